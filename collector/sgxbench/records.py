@@ -1,0 +1,120 @@
+"""The values that cross module borders, in the project's vocabulary."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Source = Literal["measured", "imported", "modelled", "synthetic"]
+Better = Literal["higher", "lower"]
+RunStatus = Literal["running", "interrupted", "complete", "failed"]
+Value = int | float | str
+
+
+class Params(Mapping[str, Value]):
+    """Resolved parameters: immutable, hashable, and in the order of their names."""
+
+    def __init__(self, values: Mapping[str, Value] | None = None) -> None:
+        # 1.0 and 1 are one value, so that neither spelling starts a series of its own.
+        self._values = {
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
+            for name, value in sorted((values or {}).items())
+        }
+
+    def __getitem__(self, name: str) -> Value:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values.items()))
+
+    def __repr__(self) -> str:
+        return f"Params({self._values!r})"
+
+    def __str__(self) -> str:
+        """The `key=value` words, quoted as in a shell."""
+        return shlex.join(f"{name}={value}" for name, value in self._values.items())
+
+
+@dataclass(frozen=True)
+class Case:
+    """One point of an experiment's grid, in one setting."""
+
+    experiment: str
+    benchmark: str
+    params: Params
+    setting: str
+
+
+@dataclass(frozen=True)
+class Series:
+    """One metric of a case, from one host and source, over runs."""
+
+    host: str
+    source: Source
+    case: Case
+    metric: str
+    unit: str
+    better: Better
+
+
+@dataclass(frozen=True)
+class Run:
+    """One visit to one host, under one environment, at one UTC time."""
+
+    uuid: str
+    host: str
+    time: datetime | None
+    source: Source
+    environment: Mapping[str, str]
+    """The facts that can move a number. A change in any of them starts a new run."""
+    status: RunStatus = "complete"
+    profile: str | None = None
+    tag: str | None = None
+    warnings: tuple[str, ...] = ()
+    details: Mapping[str, str] = field(default_factory=dict)
+    """What is worth keeping but does not define the environment, such as the command."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What one run holds of one series, by repetition. In our own runs that is the block."""
+
+    series: Series
+    values: Mapping[int, float]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A case that a run skipped, or that failed in it, and why."""
+
+    case: Case
+    kind: Literal["skipped", "failed"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a case was seen to do: its checked answer, and its setting as read back."""
+
+    case: Case
+    answer: int | None
+    proofs: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class RunResults:
+    """Everything that the store holds of one run."""
+
+    run: Run
+    samples: tuple[Samples, ...]
+    gaps: tuple[Gap, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
