@@ -1,0 +1,92 @@
+# Every path here is relative, so that a checkout may have spaces in its path.
+
+PYTHON ?= python3
+PROFILE ?= quick
+OUT ?= results
+RUNTIME ?= auto
+UV ?= uv
+
+BIN := .venv/bin
+WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# Folders count too, so that removing a file also rebuilds.
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find suites) \
+	$(shell find collector dashboard -name '*.py')
+# Recipes read these from the environment, where no character in them is special.
+export PROFILE OUT RUNTIME
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build artifact check-runtime test test-kernels test-python lint lock clean
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host\n'
+
+build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
+
+# Status 1 is a failed case, and the cases that worked still deserve their report.
+artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/report/index.html
+	@$(BIN)/sgxbench run --profile "$$PROFILE" --resume-or-start --db "$$OUT/results.db"; \
+	status=$$?; \
+	if [ $$status -le 1 ] && [ -s "$$OUT/results.db" ]; then \
+		$(BIN)/sgxbench report --db "$$OUT/results.db" --out "$$OUT/report" || exit; \
+	fi; \
+	exit $$status
+
+test: test-kernels test-python ## Run every test
+
+test-kernels: build ## Test the kernels at each instruction-set level, under the sanitizers
+	$(WITH_VENV) tests/kernels/run
+
+test-python: build .venv/dev-installed ## Test the collector and the dashboard
+	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4
+
+lint: build .venv/dev-installed ## Check format, types, imports and the C++
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(WITH_VENV) tests/kernels/lint
+
+LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-annotate \
+	--custom-compile-command 'make lock'
+
+lock: ## Lock the dependencies in pyproject.toml again (needs uv)
+	$(LOCK) pyproject.toml --group build --output-file requirements/build.txt
+	$(LOCK) --group dev --constraint requirements/build.txt --output-file requirements/dev.txt
+
+clean: ## Remove .venv and all that was built; results stay
+	rm -rf .venv build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+check-runtime:
+	@case "$$RUNTIME" in \
+		auto | host) ;; \
+		docker) echo "RUNTIME='docker' is not available, as this version has no images: use RUNTIME=host" >&2; exit 2 ;; \
+		*) echo "unknown RUNTIME '$$RUNTIME': choose from auto, host" >&2; exit 2 ;; \
+	esac
+	@[ -n "$$OUT" ] || { echo "OUT is empty: name a folder, such as OUT=results" >&2; exit 2; }
+
+# The compiler is checked first, so that a missing one does not cost the wait for the packages.
+.venv/installed: requirements/build.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || { \
+		echo "'$(PYTHON)' is not Python 3.10 or later: install the package python3, or set PYTHON" >&2; exit 2; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { \
+		echo "'$(PYTHON)' cannot make a virtual environment: install the package python3-venv" >&2; exit 2; }
+	@[ "$$(uname -sm)" != "Linux x86_64" ] || $(CXX) --version >/dev/null 2>&1 || { \
+		echo "there is no C++ compiler '$(CXX)': install the package g++, or set CXX" >&2; exit 2; }
+	@echo "Installing Python packages into .venv" >&2
+	@[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
+	@$(PIP) install --requirement requirements/build.txt
+	@touch $@
+
+.venv/dev-installed: requirements/dev.txt .venv/installed
+	$(PIP) install --requirement requirements/dev.txt
+	@touch $@
+
+# The stamp takes the time of the start, so that an edit during the build is not missed.
+.venv/built: .venv/installed $(BUILD_INPUTS)
+	@echo "Building sgxbench" >&2
+	@touch $@.started
+	@$(WITH_VENV) $(PIP) install --no-build-isolation --no-deps --editable .
+	@mv $@.started $@

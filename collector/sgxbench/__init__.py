@@ -1,0 +1,1 @@
+"""Measures what Intel SGXv2 costs a database."""

@@ -1,0 +1,5 @@
+"""`python -m sgxbench`."""
+
+from sgxbench.cli.main import main
+
+main(prog_name="sgxbench")

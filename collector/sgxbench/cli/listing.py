@@ -1,0 +1,81 @@
+"""`sgxbench list`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+
+import click
+
+from sgxbench.cli.options import json_option
+from sgxbench.cli.tables import print_table
+from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Parameter, load_catalogue
+from sgxbench.errors import unknown
+
+
+@click.command("list")
+@click.argument("benchmark", required=False)
+@json_option
+def list_(benchmark: str | None, as_json: bool) -> None:
+    """List benchmarks and experiments, or one benchmark's parameters."""
+    catalogue = load_catalogue()
+    if benchmark is not None and benchmark not in catalogue.benchmarks:
+        raise unknown("benchmark", benchmark, catalogue.benchmarks)
+    if as_json:
+        data = _benchmark(catalogue.benchmarks[benchmark]) if benchmark else _everything(catalogue)
+        click.echo(json.dumps(data, indent=2))
+    elif benchmark:
+        _print_benchmark(catalogue.benchmarks[benchmark])
+    else:
+        _print_catalogue(catalogue)
+
+
+def _benchmark(benchmark: Benchmark) -> dict[str, object]:
+    return {**benchmark.model_dump(), "unit": benchmark.metrics[benchmark.headline].unit}
+
+
+def _everything(catalogue: Catalogue) -> dict[str, object]:
+    return {
+        "suites": [asdict(suite) for suite in catalogue.suites.values()],
+        "benchmarks": [_benchmark(each) for each in catalogue.benchmarks.values()],
+        "experiments": [
+            {
+                "name": each.name,
+                "suite": each.suite,
+                "title": each.title,
+                "settings": each.settings,
+                "benchmarks": sorted({p.benchmark for grid in each.points.values() for p in grid}),
+                "blocks": each.blocks,
+            }
+            for each in catalogue.experiments.values()
+        ],
+        "profiles": PROFILES,
+    }
+
+
+def _print_catalogue(catalogue: Catalogue) -> None:
+    for suite in catalogue.suites.values():
+        click.echo(f"{suite.name}: {suite.summary}")
+        benchmarks = [each for each in catalogue.benchmarks.values() if each.suite == suite.name]
+        experiments = [each for each in catalogue.experiments.values() if each.suite == suite.name]
+        rows = [("benchmark", each.name, each.summary) for each in benchmarks]
+        print_table(rows + [("experiment", each.name, each.title) for each in experiments], "  ")
+        click.echo()
+    click.echo("`sgxbench list BENCHMARK` gives a benchmark's parameters and metrics.")
+
+
+def _print_benchmark(benchmark: Benchmark) -> None:
+    click.echo(f"{benchmark.name}: {benchmark.summary}\n")
+    rows = [(name, str(p.default), _values(p), p.help) for name, p in benchmark.params.items()]
+    print_table([("parameter", "default", "values", "meaning"), *rows])
+    click.echo()
+    rows = [(name, m.unit, m.better, m.help or m.title) for name, m in benchmark.metrics.items()]
+    print_table([("metric", "unit", "better", "meaning"), *rows])
+    if benchmark.native_label:
+        click.echo(f"\n{benchmark.native_label}")
+
+
+def _values(parameter: Parameter) -> str:
+    if parameter.min is not None and parameter.max is not None:
+        return f"{parameter.min} to {parameter.max}"
+    return ", ".join(map(str, parameter.choices)) or parameter.type

@@ -1,0 +1,79 @@
+"""The `sgxbench` command: it finds subcommands, and turns failures into exit statuses."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import sys
+from importlib import metadata
+from typing import Any, NoReturn
+
+import click
+
+from sgxbench.errors import UsageError, WorkError
+
+_GROUP = "sgxbench.commands"
+_OWN = {
+    "doctor": "sgxbench.cli.doctor:doctor",
+    "list": "sgxbench.cli.listing:list_",
+    "measure": "sgxbench.cli.measure:measure",
+    "run": "sgxbench.cli.run:run",
+    "export": "sgxbench.cli.export:export",
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is used, since some need SciPy or Flask."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_OWN, *sorted(metadata.entry_points(group=_GROUP).names)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _OWN:
+            entries = [metadata.EntryPoint(cmd_name, _OWN[cmd_name], _GROUP)]
+        else:
+            entries = list(metadata.entry_points(group=_GROUP, name=cmd_name))
+        command: click.Command | None = entries[0].load() if entries else None
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except UsageError as error:
+            _leave(str(error), 2)
+        except WorkError as error:
+            _leave(str(error), 1)
+        except KeyboardInterrupt as interrupt:
+            _leave(str(interrupt) or "interrupted", 130)
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise  # Click ends quietly when the reader has gone, as after `| head`.
+            _drop_unwritten_output()
+            target = repr(str(error.filename)) if error.filename else "the output"
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            advice = ". Free some space, and try again" if full else ""
+            _leave(f"cannot use {target}: {error.strerror or error}{advice}", 1)
+        return result
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    click.echo(f"sgxbench: {message}", err=True)
+    sys.exit(status)
+
+
+def _drop_unwritten_output() -> None:
+    # Python would try it again on exit, and print a second complaint.
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sgxbench")
+def main() -> None:
+    """Measures what Intel SGXv2 costs a database."""

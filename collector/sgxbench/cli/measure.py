@@ -1,0 +1,104 @@
+"""`sgxbench measure`."""
+
+from __future__ import annotations
+
+import json
+import statistics
+
+import click
+
+from sgxbench.cli.options import json_option, level_option, timeout_option
+from sgxbench.cli.tables import print_table
+from sgxbench.definitions import load_catalogue
+from sgxbench.errors import UsageError, unknown
+from sgxbench.quantities import counted
+from sgxbench.running.single import measure_case
+
+_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
+
+
+@click.command()
+@click.argument("name", metavar="BENCHMARK")
+@click.argument("words", metavar="[KEY=VALUE]...", nargs=-1)
+@click.option("--setting", default="plain", show_default=True, metavar="S", help="Where it runs.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 100_000),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Repetitions, all in one process.",
+)
+@level_option
+@timeout_option
+@json_option
+def measure(
+    name: str,
+    words: tuple[str, ...],
+    setting: str,
+    repeat: int,
+    level: str | None,
+    timeout_seconds: float | None,
+    as_json: bool,
+) -> None:
+    """Measure one benchmark, and store nothing."""
+    benchmarks = load_catalogue().benchmarks
+    if name not in benchmarks:
+        raise unknown("benchmark", name, benchmarks)
+    benchmark = benchmarks[name]
+    params = benchmark.resolve(_pairs(words))
+    result = measure_case(benchmark, params, setting, repeat, level, timeout_seconds)
+
+    last = result.measurements[-1]
+    samples = {
+        metric: [each.metrics[metric] for each in result.measurements if metric in each.metrics]
+        for metric in last.metrics
+    }
+    units = {metric: benchmark.metrics[metric].unit for metric in samples}
+    if as_json:
+        document = {
+            "benchmark": name,
+            "setting": setting,
+            "params": dict(result.params),
+            "unit": units[benchmark.headline],
+            "samples": samples[benchmark.headline],
+            "answer": last.answer,
+            "metrics": {key: {"unit": units[key], "samples": samples[key]} for key in samples},
+            "proofs": last.proofs,
+            "source": "measured",
+            "note": benchmark.native_label,
+        }
+        click.echo(json.dumps(document, indent=2))
+        return
+
+    click.echo(f"{name} {result.params}")
+    click.echo(f"measured in {setting}, {counted(repeat, 'repetition')}\n")
+    rows = [
+        (key, *(_scaled(summary(values), units[key]) for summary in (statistics.median, min, max)))
+        for key, values in samples.items()
+    ]
+    print_table([("metric", "median", "least", "most"), *rows])
+    click.echo()
+    if last.answer is not None:
+        click.echo(f"answer: {last.answer} (checked)")
+    click.echo(f"proofs: {' '.join(f'{key}={text}' for key, text in last.proofs.items())}")
+    if benchmark.native_label:
+        click.echo(f"note: {benchmark.native_label}")
+
+
+def _pairs(words: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise UsageError(f"{word!r} is not a parameter: write KEY=VALUE, such as threads=2")
+        if key in pairs:
+            raise UsageError(f"{key!r} is given twice, as {pairs[key]!r} and {value!r}: keep one")
+        pairs[key] = value
+    return pairs
+
+
+def _scaled(value: float, unit: str) -> str:
+    scale, prefix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
+    space = " " if prefix and unit not in ("s", "B", "B/s") else ""
+    return f"{value / scale:.4g} {prefix}{space}{unit}"

@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from sgxbench.quantities import parse_number
+
+db_option = click.option(
+    "--db",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="SGXBENCH_DB",
+    default="results/results.db",
+    metavar="FILE",
+    show_default=True,
+    show_envvar=True,
+    help="The store.",
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+level_option = click.option(
+    "--level",
+    metavar="LEVEL",
+    help="Instruction set: baseline, avx2 or avx512.  [default: the host's highest]",
+)
+
+
+def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if (seconds := parse_number(text)) is None or seconds <= 0:
+        raise click.BadParameter(f"{text!r} is not a number of seconds above 0")
+    return float(seconds)
+
+
+timeout_option = click.option(
+    "--timeout",
+    "timeout_seconds",
+    callback=_seconds,
+    metavar="SECONDS",
+    help="When a repetition counts as hung.  [default: 120 s + 30 times its estimate]",
+)

@@ -1,0 +1,161 @@
+"""`sgxbench run`."""
+
+from __future__ import annotations
+
+import itertools
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sgxbench.cli.options import db_option, level_option, timeout_option
+from sgxbench.cli.tables import print_table
+from sgxbench.definitions import PROFILES, load_catalogue
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.environment import host_name
+from sgxbench.quantities import counted, format_duration, format_size, parse_size
+from sgxbench.records import RunResults
+from sgxbench.running import drivers
+from sgxbench.running.lock import host_lock
+from sgxbench.running.plan import Plan
+from sgxbench.running.preparation import Mode, prepare
+from sgxbench.running.progress import gap_lines, say
+from sgxbench.running.request import Request
+from sgxbench.running.runner import carry_out
+from sgxbench.store import Store
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    # `4G`, as Docker and systemd write it, is `4GB`.
+    size = parse_size(text) or parse_size(f"{text}B")
+    if size is None or size < 1:
+        raise click.BadParameter(f"{text!r} is not a size above 0, such as 4GB")
+    return int(size)
+
+
+def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> list[str]:
+    return sorted(set(names))
+
+
+@click.command()
+@click.argument("suites", metavar="[SUITE]...", nargs=-1, callback=_set)
+@click.option("--profile", metavar="P", help=f"How large: {', '.join(PROFILES)}.  [default: quick]")
+@click.option(
+    "--setting", "settings", multiple=True, callback=_set, metavar="S", help="Only these settings."
+)
+@click.option(
+    "--experiment",
+    "experiments",
+    multiple=True,
+    callback=_set,
+    metavar="NAME",
+    help="Only these experiments.",
+)
+@click.option(
+    "--blocks", type=click.IntRange(1, 1000), metavar="N", help="Blocks, in place of the profile's."
+)
+@click.option("--cpus", metavar="COUNT|LIST", help="Use at most 4 CPUs, say, or only 0-3,8.")
+@click.option(
+    "--memory", "memory_bytes", callback=_size, metavar="SIZE", help="Skip cases that need more."
+)
+@level_option
+@timeout_option
+@click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
+@click.option("--host", metavar="NAME", help="The host's name in the store.")
+@click.option("--resume", is_flag=True, help="Continue the host's latest unfinished run.")
+@click.option(
+    "--resume-or-start",
+    is_flag=True,
+    help="Continue an unfinished run with just these options, or else start one.",
+)
+@click.option("--dry-run", is_flag=True, help="Print the plan, and measure nothing.")
+@db_option
+def run(
+    db: Path, host: str | None, resume: bool, resume_or_start: bool, dry_run: bool, **options: Any
+) -> None:
+    """Run experiments, and store every sample."""
+    if host is not None and not (host.strip() and host.isprintable()):
+        raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
+    mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
+    request = Request(**{name: value for name, value in options.items() if value not in (None, [])})
+    catalogue = load_catalogue()
+    # What can be refused is refused before any wait for the lock.
+    request.select(catalogue)
+    drivers.describe()
+    _stop_on_signals()
+
+    with ExitStack() as stack:
+        if not dry_run:
+            stack.enter_context(host_lock(say))
+        store = None
+        if Store.exists(db):
+            store = stack.enter_context(Store.open(db, create=not dry_run))
+        work = prepare(catalogue, store, host or host_name(), request, mode)
+        if work is None:
+            say(f"nothing is left to resume in {str(db)!r}")
+        elif dry_run:
+            _print_plan(work.plan)
+        else:
+            store = store or stack.enter_context(Store.open(db, create=True))
+            for line in [f"warning: {w}" for w in work.run.warnings] + gap_lines(work.plan.gaps):
+                say(line)
+            say(_totals(work.plan))
+            try:
+                _conclude(carry_out(work, store), db)
+            except KeyboardInterrupt:
+                raise KeyboardInterrupt(
+                    "interrupted. What was measured is stored: continue with --resume"
+                ) from None
+
+
+def _stop_on_signals() -> None:
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt
+
+    # SIGINT too, since a shell starts its background jobs with it ignored.
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # It is ignored under nohup.
+        signal.signal(signal.SIGHUP, interrupt)
+
+
+def _totals(plan: Plan) -> str:
+    cases = {job.case for batch in plan.batches for job in batch.jobs}
+    return (
+        f"{counted(len(cases), 'case')} to run: about {format_duration(plan.seconds)}, "
+        f"with a peak of {format_size(plan.memory_bytes)} of memory"
+    )
+
+
+def _print_plan(plan: Plan) -> None:
+    rows = [["experiment", "settings", "cases", "blocks", "time", "memory"]]
+    for name, batches in itertools.groupby(plan.batches, lambda batch: batch.experiment):
+        part = Plan(tuple(batches), ())
+        rows.append(
+            [
+                name,
+                ", ".join(sorted({batch.setting for batch in part.batches})),
+                str(len({job.case for batch in part.batches for job in batch.jobs})),
+                str(len({batch.block for batch in part.batches})),
+                format_duration(part.seconds),
+                format_size(part.memory_bytes),
+            ]
+        )
+    print_table(rows)
+    click.echo("\n".join(["", *gap_lines(plan.gaps), _totals(plan)]))
+
+
+def _conclude(results: RunResults, db: Path) -> None:
+    samples = sum(len(each.values) for each in results.samples)
+    failures = [gap for gap in results.gaps if gap.kind == "failed"]
+    click.echo(
+        f"run {results.run.uuid}: {counted(samples, 'sample')} in {db}; "
+        f"{counted(len(results.gaps) - len(failures), 'case')} skipped, {len(failures)} failed"
+    )
+    if failures:
+        lines = [f"{counted(len(failures), 'case')} failed; the rest are stored"]
+        raise WorkError("\n".join(lines + gap_lines(failures)))

@@ -1,0 +1,76 @@
+"""A benchmark: one kernel, its parameters and its metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from sgxbench.definitions.parameters import Parameter
+from sgxbench.definitions.table import Table
+from sgxbench.errors import unknown
+from sgxbench.records import Better, Params, Value
+
+
+def better_for(unit: str) -> Better:
+    """A rate is better when higher, and anything else when lower."""
+    return "higher" if unit.endswith("/s") else "lower"
+
+
+class MetricTable(Table):
+    """A metric as suite.toml writes it."""
+
+    unit: str
+    title: str
+    help: str = ""
+    better: Better | None = None
+
+
+class Metric(Table):
+    """One number that a benchmark reports, in a base unit."""
+
+    unit: str
+    title: str
+    help: str
+    better: Better
+
+
+class BenchmarkTable(Table):
+    """A `[benchmark.NAME]` table."""
+
+    title: str
+    summary: str
+    native_label: str | None = None
+    use_params: list[str] = []
+    use_metrics: list[str] = []
+    params: dict[str, Parameter] = {}
+    metrics: dict[str, MetricTable] = {}
+
+
+class Benchmark(Table):
+    """A benchmark, with the shared groups that it uses merged in."""
+
+    name: str
+    suite: str
+    title: str
+    summary: str
+    native_label: str | None
+    params: dict[str, Parameter]
+    metrics: dict[str, Metric]
+
+    @property
+    def headline(self) -> str:
+        """The name of the first metric."""
+        return next(iter(self.metrics))
+
+    def resolve(self, written: Mapping[str, Value]) -> Params:
+        """Every parameter: the written ones parsed, and the rest at their defaults."""
+        values = {name: parameter.default_value for name, parameter in self.params.items()}
+        for name, value in written.items():
+            if name not in self.params:
+                raise unknown(f"{self.name} parameter", name, self.params)
+            values[name] = self.params[name].parse(name, value)
+        return Params(values)
+
+    def key(self, params: Params) -> Params:
+        """The parameters that identify a series: all but optional ones at their defaults."""
+        optional = {name: p.default_value for name, p in self.params.items() if p.optional}
+        return Params({name: v for name, v in params.items() if optional.get(name) != v})

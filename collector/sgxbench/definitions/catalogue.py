@@ -1,0 +1,173 @@
+"""Reads every suite.toml into one catalogue."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+import sgxbench
+from sgxbench.definitions.benchmarks import (
+    Benchmark,
+    BenchmarkTable,
+    Metric,
+    MetricTable,
+    better_for,
+)
+from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
+from sgxbench.definitions.figures import Figure
+from sgxbench.definitions.parameters import Parameter
+from sgxbench.definitions.table import Table
+from sgxbench.errors import UsageError, WorkError, unknown
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Entry = TypeVar("Entry")
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One folder of benchmarks, experiments and figures."""
+
+    name: str
+    title: str
+    summary: str
+    order: int
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Everything that is defined, by name: in the order of the suites, then of their files."""
+
+    suites: Mapping[str, Suite]
+    benchmarks: Mapping[str, Benchmark]
+    experiments: Mapping[str, Experiment]
+    figures: Mapping[str, Figure]
+
+
+class _SuiteFile(Table):
+    title: str
+    summary: str
+    order: int
+    params: dict[str, dict[str, Parameter]] = {}
+    metrics: dict[str, dict[str, MetricTable]] = {}
+    benchmark: dict[str, BenchmarkTable] = {}
+    experiment: dict[str, ExperimentTable] = {}
+    figure: dict[str, dict[str, Any]] = {}
+
+
+def load_catalogue(directory: Path | None = None) -> Catalogue:
+    """Reads `directory/*/suite.toml`; by default, the suites that come with sgxbench."""
+    paths = sorted((directory or _own_suites()).glob("*/suite.toml"))
+    files = dict(sorted(((path, _read(path)) for path in paths), key=lambda item: item[1].order))
+    param_groups: dict[str, dict[str, Parameter]] = {}
+    metric_groups: dict[str, dict[str, MetricTable]] = {}
+    benchmarks: dict[str, Benchmark] = {}
+    experiments: dict[str, Experiment] = {}
+    figures: dict[str, Figure] = {}
+
+    # One pass a kind, since a suite may use what a later suite defines.
+    for path, file in files.items():
+        with _blame(path, "params"):
+            _extend(param_groups, file.params)
+        with _blame(path, "metrics"):
+            _extend(metric_groups, file.metrics)
+    for path, file in files.items():
+        for name, table in file.benchmark.items():
+            with _blame(path, "benchmark", name):
+                benchmark = _merge(name, path.parent.name, table, param_groups, metric_groups)
+                _extend(benchmarks, {name: benchmark})
+    for path, file in files.items():
+        suite = path.parent.name
+        for name, grid in file.experiment.items():
+            with _blame(path, "experiment", name):
+                _extend(experiments, {name: expand(name, suite, grid, benchmarks)})
+        for name, keys in file.figure.items():
+            with _blame(path, "figure", name):
+                figure = Figure.model_validate(keys)
+                _extend(figures, {name: figure})
+
+    suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]
+    return Catalogue({suite.name: suite for suite in suites}, benchmarks, experiments, figures)
+
+
+def _own_suites() -> Path:
+    # In a checkout the source files are read, so that an edit needs no rebuild.
+    package = Path(sgxbench.__file__).parent
+    for directory in (package / "suites", package.parent.parent / "suites"):
+        if directory.is_dir():
+            return directory
+    raise WorkError(f"there are no suites in {str(package)!r}: install sgxbench again")
+
+
+def _read(path: Path) -> _SuiteFile:
+    with _blame(path):
+        return _SuiteFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+
+
+@contextmanager
+def _blame(path: Path, *key: str) -> Iterator[None]:
+    """Makes any complaint about a definition name its file and key."""
+    try:
+        yield
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        where = ".".join(map(str, (*key, *first["loc"])))
+        why = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+        raise UsageError(f"{path}: {where}: {why.removeprefix('Value error, ')}") from None
+    except (UsageError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(": ".join(filter(None, (str(path), ".".join(key), str(error))))) from None
+
+
+def _extend(known: dict[str, Entry], new: Mapping[str, Entry]) -> None:
+    for name, entry in new.items():
+        if name in known:
+            raise UsageError(f"{name!r} is defined twice")
+        known[name] = entry
+
+
+def _gather(
+    used: list[str], groups: Mapping[str, Mapping[str, Entry]], own: Mapping[str, Entry]
+) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for group in used:
+        if group not in groups:
+            raise unknown("group", group, groups)
+        _extend(entries, groups[group])
+    _extend(entries, own)
+    return entries
+
+
+def _merge(
+    name: str,
+    suite: str,
+    table: BenchmarkTable,
+    param_groups: Mapping[str, Mapping[str, Parameter]],
+    metric_groups: Mapping[str, Mapping[str, MetricTable]],
+) -> Benchmark:
+    if not name.startswith(f"{suite}/"):
+        raise UsageError(f"the name must start with its suite, '{suite}/'")
+    metrics = {
+        key: Metric(unit=m.unit, title=m.title, help=m.help, better=m.better or better_for(m.unit))
+        for key, m in _gather(table.use_metrics, metric_groups, table.metrics).items()
+    }
+    if not metrics:
+        raise UsageError("a benchmark needs at least one metric")
+    return Benchmark(
+        name=name,
+        suite=suite,
+        title=table.title,
+        summary=table.summary,
+        native_label=table.native_label,
+        params=_gather(table.use_params, param_groups, table.params),
+        metrics=metrics,
+    )

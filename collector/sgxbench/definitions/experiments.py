@@ -1,0 +1,99 @@
+"""An experiment: a grid of benchmarks and parameters, in each profile."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from sgxbench.definitions.benchmarks import Benchmark
+from sgxbench.definitions.table import Table
+from sgxbench.errors import UsageError, unknown
+from sgxbench.records import Params, Value
+
+SETTINGS = ("plain", "ssbd", "sgx", "sgx-outside", "sim", "gramine")
+_DEFAULT_BLOCKS = {"smoke": 2, "quick": 5, "claims": 10, "paper": 10}
+PROFILES = tuple(_DEFAULT_BLOCKS)
+
+Grid = dict[str, Value | Annotated[list[Value], Field(min_length=1)]]
+
+
+@dataclass(frozen=True)
+class Point:
+    """A benchmark with a value for every parameter. `threads` may still be `all`."""
+
+    benchmark: str
+    params: Params
+
+
+class ProfileTable(Table):
+    """What one profile changes in an experiment."""
+
+    grid: Grid = {}
+    cases: list[Grid] | None = None
+    blocks: int | None = Field(default=None, ge=1)
+
+
+class ExperimentTable(Table):
+    """An `[experiment.NAME]` table. Its own values are the paper's."""
+
+    title: str
+    benchmark: str | None = None
+    settings: list[str] = Field(min_length=1)
+    grid: Grid = {}
+    cases: list[Grid] = [{}]
+    smoke: ProfileTable = ProfileTable()
+    quick: ProfileTable = ProfileTable()
+    claims: ProfileTable = ProfileTable()
+    paper: ProfileTable = ProfileTable()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """An experiment, with its points and its number of blocks by profile."""
+
+    name: str
+    suite: str
+    title: str
+    settings: tuple[str, ...]
+    points: Mapping[str, tuple[Point, ...]]
+    blocks: Mapping[str, int]
+
+
+def expand(
+    name: str, suite: str, table: ExperimentTable, benchmarks: Mapping[str, Benchmark]
+) -> Experiment:
+    """Spells out every profile, so that a mistake in any of them shows on loading."""
+    for setting in table.settings:
+        if setting not in SETTINGS:
+            raise unknown("setting", setting, SETTINGS)
+    points, blocks = {}, {}
+    for profile in PROFILES:
+        changes: ProfileTable = getattr(table, profile)
+        points[profile] = tuple(dict.fromkeys(_points(table, changes, benchmarks)))
+        blocks[profile] = changes.blocks or _DEFAULT_BLOCKS[profile]
+    return Experiment(
+        name, suite, table.title, tuple(dict.fromkeys(table.settings)), points, blocks
+    )
+
+
+def _points(
+    table: ExperimentTable, changes: ProfileTable, benchmarks: Mapping[str, Benchmark]
+) -> Iterator[Point]:
+    grid = table.grid | changes.grid
+    for case in table.cases if changes.cases is None else changes.cases:
+        if both := sorted(case.keys() & grid.keys()):
+            raise UsageError(f"{both[0]!r} is in both cases and grid: keep it in one of them")
+        axes = case | grid
+        lists = [value if isinstance(value, list) else [value] for value in axes.values()]
+        for values in itertools.product(*lists):
+            written = dict(zip(axes, values, strict=True))
+            name = written.pop("benchmark", table.benchmark)
+            if name is None:
+                raise UsageError("no benchmark: name one in the experiment, its grid or its cases")
+            if name not in benchmarks:
+                raise unknown("benchmark", str(name), benchmarks)
+            yield Point(str(name), benchmarks[str(name)].resolve(written))

@@ -1,0 +1,23 @@
+"""The failures that a user is told of in one message, with no traceback."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(Exception):
+    """Bad usage or input. The exit status is 2."""
+
+
+class WorkError(Exception):
+    """The work failed. The exit status is 1."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not among the known ones, with the nearest of them."""
+    names = list(known)
+    near = [each for each in names if each.endswith(f"/{name}")]
+    near = near or difflib.get_close_matches(name.lower(), names, n=1)
+    guess = f" did you mean {near[0]!r}? Choose" if near else " choose"
+    return UsageError(f"unknown {kind} {name!r}:{guess} from {', '.join(names)}")

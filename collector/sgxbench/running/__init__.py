@@ -1,0 +1,1 @@
+"""From suite.toml to a plan, to driver processes, to samples."""

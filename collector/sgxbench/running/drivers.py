@@ -1,0 +1,79 @@
+"""Finds the drivers, and asks what they are."""
+
+from __future__ import annotations
+
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+from pydantic import ValidationError
+
+import sgxbench
+from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.running.replies import Description
+
+LEVELS = ("baseline", "avx2", "avx512")
+_DESCRIBE_SECONDS = 30
+
+
+def find_driver(name: str) -> Path:
+    """The program of that name, from SGXBENCH_DRIVERS if it is set, else from the package."""
+    chosen = os.environ.get("SGXBENCH_DRIVERS")
+    # An editable install has two folders: the sources, and what CMake installed.
+    folders = [Path(chosen)] if chosen else [Path(each, "bin") for each in sgxbench.__path__]
+    for folder in folders:
+        if (folder / name).is_file():
+            return (folder / name).absolute()
+    if chosen:
+        raise WorkError(f"there is no {name} in {chosen!r}: correct or unset SGXBENCH_DRIVERS")
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise WorkError(
+            f"measuring needs x86-64 Linux, and this is {platform.machine()} {platform.system()}: "
+            "measure on another host, and bring its store here"
+        )
+    raise WorkError(f"the driver {name} is not built: run `make build`")
+
+
+def describe() -> Description:
+    """Raises WorkError where there is no driver that runs."""
+    driver = find_driver("sgxbench-native-baseline")
+    try:
+        output = subprocess.run(
+            [driver, "--describe"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+            timeout=_DESCRIBE_SECONDS,
+        )
+        return Description.model_validate_json(output.stdout)
+    except subprocess.CalledProcessError as error:
+        why = error.stderr.decode(errors="replace").strip() or f"status {error.returncode}"
+    except (OSError, subprocess.TimeoutExpired) as error:
+        why = str(error)
+    except ValidationError:
+        why = "it is from another version"
+    raise WorkError(f"the driver {str(driver)!r} does not work ({why}): run `make clean build`")
+
+
+def choose_level(description: Description, wanted: str | None) -> str:
+    """The wanted instruction-set level, or else the host's highest."""
+    if wanted is None:
+        return description.levels[-1]
+    if wanted not in LEVELS:
+        raise unknown("level", wanted, LEVELS)
+    if wanted not in description.levels:
+        raise UsageError(
+            f"this CPU cannot run the level {wanted!r}: choose from {', '.join(description.levels)}"
+        )
+    return wanted
+
+
+def build_facts(description: Description, level: str) -> dict[str, str]:
+    """The facts of a run's environment that come from the driver."""
+    return {
+        "compiler": description.compiler,
+        "compiler_flags": description.flags,
+        "suite_code": description.suite_code,
+        "isa_level": level,
+    }

@@ -1,0 +1,148 @@
+"""Decides which run to work on, a new one or an unfinished one, and what is left of it."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from importlib import metadata
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from sgxbench.definitions import Catalogue
+from sgxbench.errors import WorkError
+from sgxbench.host.environment import read_environment
+from sgxbench.host.limits import read_limits
+from sgxbench.host.topology import read_topology
+from sgxbench.host.warnings import warnings_for
+from sgxbench.records import Run
+from sgxbench.running import drivers
+from sgxbench.running.plan import Plan, make_plan
+from sgxbench.running.progress import say
+from sgxbench.running.request import Request
+from sgxbench.running.resources import Resources, bound
+from sgxbench.store import Store
+
+Mode = Literal["start", "resume", "resume-or-start"]
+_RESOURCES = TypeAdapter(Resources)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A run, and what is left to do in it."""
+
+    run: Run
+    request: Request
+    plan: Plan
+    replaces: Run | None = None
+    """An unfinished run that could not be continued, and that this one repeats."""
+
+
+def prepare(
+    catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
+) -> Work | None:
+    """None means that there is nothing left to resume. It writes nothing to the store."""
+    if mode == "start":
+        return _start(catalogue, host, request)
+    ours = [
+        run
+        for run in (store.runs() if store else [])
+        if run.host == host and "request" in run.details and _matches(request, run, mode)
+    ]
+    for run in reversed(ours):
+        if store and run.status in ("running", "interrupted") and "replaced_by" not in run.details:
+            return _resume(catalogue, store, run)
+    if mode == "resume":
+        if ours or not request.model_fields_set:
+            return None
+        say(f"{host!r} has no run with these options to resume: starting one")
+    return _start(catalogue, host, request)
+
+
+def _request_of(run: Run) -> Request:
+    return Request.model_validate_json(run.details["request"])
+
+
+def _matches(request: Request, run: Run, mode: Mode) -> bool:
+    stored = _request_of(run)
+    if mode == "resume":
+        return request.agrees_with(stored)
+    return request.model_dump() == stored.model_dump()
+
+
+def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
+    definitions = _digest(catalogue, request)
+    environment = _environment(request)
+    resources = _resources(request)
+    run = Run(
+        uuid=str(uuid.uuid4()),
+        host=host,
+        time=datetime.now(timezone.utc),
+        source="measured",
+        environment=environment,
+        status="running",
+        profile=request.profile,
+        tag=request.tag,
+        warnings=warnings_for(environment),
+        details={
+            "sgxbench": metadata.version("sgxbench"),
+            "request": request.model_dump_json(exclude_unset=True),
+            "resources": _RESOURCES.dump_json(resources).decode(),
+            "definitions": definitions,
+        },
+    )
+    plan = make_plan(catalogue, request, resources, environment["isa_level"], seed=run.uuid)
+    return Work(run, request, plan)
+
+
+def _resume(catalogue: Catalogue, store: Store, run: Run) -> Work:
+    request = _request_of(run)
+    # The run keeps the bounds that it began with, so that `all` and its skips stay as they were.
+    then = _RESOURCES.validate_json(run.details["resources"])
+    now = _resources(request)
+    changes = _differences(run.environment, _environment(request))
+    if run.details["definitions"] != _digest(catalogue, request):
+        changes.append("the experiments in suite.toml")
+    if not set(then.cpus) <= set(now.cpus) or then.max_threads > now.max_threads:
+        changes.append("the usable CPUs")
+    if changes:
+        say(f"starting a new run, since this changed after run {run.uuid}: {'; '.join(changes)}")
+        return replace(_start(catalogue, run.host, request), replaces=run)
+
+    stored = store.results(run.uuid)
+    done = {(each.series.case, block) for each in stored.samples for block in each.values}
+    plan = make_plan(catalogue, request, then, run.environment["isa_level"], seed=run.uuid)
+    plan = plan.without(done, stored.gaps)
+    if reason := now.memory_shortage(plan.memory_bytes):
+        raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
+    say(f"resuming run {run.uuid}")
+    return Work(replace(run, status="running"), request, plan)
+
+
+def _environment(request: Request) -> dict[str, str]:
+    description = drivers.describe()
+    level = drivers.choose_level(description, request.level)
+    return read_environment() | drivers.build_facts(description, level)
+
+
+def _resources(request: Request) -> Resources:
+    return bound(read_topology(), read_limits(), request.cpus, request.memory_bytes)
+
+
+def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return [
+        f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
+        for fact in sorted({*before, *after})
+        if before.get(fact) != after.get(fact)
+    ]
+
+
+def _digest(catalogue: Catalogue, request: Request) -> str:
+    grids = [
+        (each.name, each.settings, each.points[request.profile], each.blocks[request.profile])
+        for each in request.select(catalogue)
+    ]
+    return hashlib.sha256(repr(grids).encode()).hexdigest()[:16]

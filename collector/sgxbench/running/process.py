@@ -1,0 +1,181 @@
+"""One driver process, and the lines that go to and from it."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from sgxbench.definitions import Benchmark
+from sgxbench.records import Params, Value
+from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
+
+Expected = TypeVar("Expected", bound=Reply)
+
+_QUICK_SECONDS = 60
+_LONGEST_LINE_BYTES = 1 << 20
+_STDERR_BYTES = 400
+
+
+class NoResultError(Exception):
+    """The driver gave another status than `ok`, or it crashed or hung, which is `failed`."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(f"wrong answer: {reason}" if status == "wrong" else reason)
+        self.status = status
+
+
+def patience_seconds(needs: Needs) -> float:
+    """How long a case may take before it counts as hung. The estimates are only rough."""
+    return 120 + 30 * (needs.setup_seconds + needs.seconds)
+
+
+class Driver:
+    """Starts its process on first use, and a fresh one after any failure. Use it in a `with`."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._command = command
+        self._process: subprocess.Popen[bytes] | None = None
+        self._proofs: dict[str, str] = {}
+        self._stdout = b""
+        self._stderr = b""
+
+    def __enter__(self) -> Driver:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop()
+
+    def start(self) -> subprocess.Popen[bytes]:
+        """Makes sure that the process runs, and is in its setting."""
+        if self._process is None:
+            self._stdout = self._stderr = b""
+            try:
+                # In a session of its own, so that Ctrl-C reaches only the collector and is
+                # never mistaken for a crash.
+                self._process = subprocess.Popen(
+                    self._command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise NoResultError("failed", f"the driver did not start: {error}") from None
+            try:
+                self._proofs = self._receive(self._process, Greeting, _QUICK_SECONDS).proofs
+            except NoResultError:
+                self._stop()
+                raise
+        return self._process
+
+    def needs(self, benchmark: Benchmark, params: Params, cpus: Sequence[int]) -> Needs:
+        """Checks a case without running it."""
+        return self._ask(_request("needs", benchmark, params, cpus), Needs, _QUICK_SECONDS)
+
+    def run(
+        self, benchmark: Benchmark, params: Params, cpus: Sequence[int], timeout_seconds: float
+    ) -> Measurement:
+        """One repetition, with the metrics that suite.toml defines and all of its proofs."""
+        reply = self._ask(_request("run", benchmark, params, cpus), Measurement, timeout_seconds)
+        if benchmark.headline not in reply.metrics:
+            raise NoResultError("failed", f"the driver reported no {benchmark.headline}")
+        return Measurement(
+            metrics={key: reply.metrics[key] for key in benchmark.metrics if key in reply.metrics},
+            answer=reply.answer,
+            proofs=self._proofs | reply.proofs,
+        )
+
+    def _ask(self, request: bytes, expected: type[Expected], timeout_seconds: float) -> Expected:
+        process = self.start()
+        assert process.stdin
+        # If the driver is gone, reading its output says how it ended.
+        with suppress(BrokenPipeError):
+            process.stdin.write(request)
+            process.stdin.flush()
+        try:
+            return self._receive(process, expected, timeout_seconds)
+        except NoResultError as error:
+            # A kernel that went wrong may have damaged the inputs of the next case.
+            if error.status in ("wrong", "failed"):
+                self._stop()
+            raise
+
+    def _receive(
+        self, process: subprocess.Popen[bytes], expected: type[Expected], timeout_seconds: float
+    ) -> Expected:
+        line = self._read_line(process, timeout_seconds).decode(errors="replace")
+        try:
+            status = Status.model_validate_json(line)
+            if status.status != "ok":
+                raise NoResultError(status.status, status.reason)
+            return expected.model_validate_json(line)
+        except ValidationError:
+            raise NoResultError("failed", f"the driver's reply is bad: {line[:200]!r}") from None
+
+    def _read_line(self, process: subprocess.Popen[bytes], timeout_seconds: float) -> bytes:
+        assert process.stdout
+        assert process.stderr
+        deadline = time.monotonic() + timeout_seconds
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            selector.register(process.stderr, selectors.EVENT_READ)
+            while b"\n" not in self._stdout and len(self._stdout) < _LONGEST_LINE_BYTES:
+                if not selector.get_map():
+                    raise NoResultError("failed", self._cause_of_death(process))
+                for key, _ in selector.select(min(deadline - time.monotonic(), 3600)):
+                    if not (data := os.read(key.fd, 65536)):
+                        selector.unregister(key.fileobj)
+                    elif key.fileobj is process.stdout:
+                        self._stdout += data
+                    else:
+                        self._stderr = (self._stderr + data)[-_STDERR_BYTES:]
+                if b"\n" not in self._stdout and time.monotonic() >= deadline:
+                    raise NoResultError(
+                        "failed",
+                        f"the driver gave no answer in {timeout_seconds:g} s, and was stopped; "
+                        "if it is only slow, raise --timeout",
+                    )
+        line, _, self._stdout = self._stdout.partition(b"\n")
+        return line
+
+    def _cause_of_death(self, process: subprocess.Popen[bytes]) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+        code = process.returncode
+        if code is None:
+            cause = "closed its output"
+        elif code == -signal.SIGKILL:
+            cause = "was killed, perhaps because memory ran out"
+        elif code < 0:
+            cause = f"crashed ({signal.strsignal(-code)})"
+        else:
+            cause = f"exited with status {code}"
+        last_words = " ".join(self._stderr.decode(errors="replace").split())
+        return f"the driver {cause}" + (f": {last_words}" if last_words else "")
+
+    def _stop(self) -> None:
+        if (process := self._process) is not None:
+            # Leaving the `with` closes the pipes and waits, so that the memory is free again
+            # before the next driver starts.
+            with suppress(BrokenPipeError), process:
+                process.kill()
+            self._process = None
+
+
+def _request(verb: str, benchmark: Benchmark, params: Params, cpus: Sequence[int]) -> bytes:
+    fields = [f"{name}={_plain(value)}" for name, value in params.items()]
+    line = "\t".join([verb, benchmark.name, *fields, f"cpus={','.join(map(str, cpus))}"])
+    return os.fsencode(f"{line}\n")
+
+
+def _plain(value: Value) -> str:
+    return format(Decimal(repr(value)), "f") if isinstance(value, float) else str(value)

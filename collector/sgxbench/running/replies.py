@@ -1,0 +1,56 @@
+"""What a driver prints. docs/driver.md describes each reply."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sgxbench.records import Value
+
+
+class Reply(BaseModel):
+    """One line of a driver's output."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Description(Reply):
+    """What the drivers were built from, and which of them this host can run."""
+
+    levels: tuple[str, ...] = Field(min_length=1)
+    compiler: str
+    flags: str
+    suite_code: str
+    benchmarks: tuple[str, ...]
+
+
+class Status(Reply):
+    """The part that every answer to a request has."""
+
+    status: Literal["ok", "invalid", "skipped", "wrong", "failed"]
+    reason: str = ""
+
+
+class Greeting(Reply):
+    """A driver's first line: its setting, as read back."""
+
+    proofs: dict[str, str]
+
+
+class Needs(Reply):
+    """What a case will take."""
+
+    memory_bytes: int
+    setup_seconds: float
+    seconds: float
+    inputs: str = ""
+    resolved: dict[str, Value] = {}
+
+
+class Measurement(Reply):
+    """One repetition, whose answer passed its check."""
+
+    metrics: dict[str, float]
+    answer: int | None = None
+    proofs: dict[str, str] = {}

@@ -1,0 +1,51 @@
+"""What the user asked `run` for. It is stored with the run, so that the run can be resumed."""
+
+from __future__ import annotations
+
+from pydantic import BaseModel, ConfigDict
+
+from sgxbench.definitions import PROFILES, Catalogue, Experiment
+from sgxbench.errors import UsageError, unknown
+
+
+class Request(BaseModel):
+    """`model_fields_set` holds the options that were given; the rest are defaults."""
+
+    model_config = ConfigDict(frozen=True)
+
+    suites: tuple[str, ...] = ()
+    experiments: tuple[str, ...] = ()
+    profile: str = "quick"
+    settings: tuple[str, ...] = ()
+    blocks: int | None = None
+    cpus: str | None = None
+    memory_bytes: int | None = None
+    level: str | None = None
+    timeout_seconds: float | None = None
+    tag: str | None = None
+
+    def agrees_with(self, stored: Request) -> bool:
+        """Whether every option that was given here has the same value in `stored`."""
+        return all(getattr(self, name) == getattr(stored, name) for name in self.model_fields_set)
+
+    def select(self, catalogue: Catalogue) -> list[Experiment]:
+        """The experiments to run, in the catalogue's order."""
+        for kind, names, known in (
+            ("profile", (self.profile,), PROFILES),
+            ("suite", self.suites, tuple(catalogue.suites)),
+            ("experiment", self.experiments, tuple(catalogue.experiments)),
+        ):
+            for name in names:
+                if name not in known:
+                    raise unknown(kind, name, known)
+        for name in self.experiments:
+            if self.suites and (suite := catalogue.experiments[name].suite) not in self.suites:
+                raise UsageError(
+                    f"the experiment {name!r} is in the suite {suite!r}: name that suite, or none"
+                )
+        return [
+            experiment
+            for experiment in catalogue.experiments.values()
+            if experiment.suite in (self.suites or catalogue.suites)
+            and experiment.name in (self.experiments or catalogue.experiments)
+        ]

@@ -1,0 +1,137 @@
+"""The CPUs and memory that a run may use, and where each case's threads go."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sgxbench.definitions import Benchmark
+from sgxbench.definitions.parameters import node_ids
+from sgxbench.errors import UsageError
+from sgxbench.host.limits import Limits
+from sgxbench.host.topology import Cpu, Topology
+from sgxbench.quantities import counted, format_size
+from sgxbench.records import Params
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What is left of the host after affinity, cgroups, --cpus and --memory."""
+
+    cpus: tuple[Cpu, ...]
+    nodes: tuple[int, ...]
+    max_threads: int
+    memory_bytes: int | None
+    """None where the host does not say, and --memory was not given."""
+
+    def memory_shortage(self, needed_bytes: int) -> str | None:
+        """Why a case of that size does not fit; None if it does."""
+        if self.memory_bytes is None or needed_bytes <= self.memory_bytes:
+            return None
+        return (
+            f"it needs {format_size(needed_bytes)} of memory, "
+            f"and {format_size(self.memory_bytes)} may be used"
+        )
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A case on this host: its parameters with `all` resolved, and the CPU of each thread."""
+
+    params: Params
+    threads: int
+    cpus: tuple[int, ...]
+    node_shortage: str | None
+    cpu_shortage: str | None
+
+
+def bound(
+    topology: Topology, limits: Limits, cpus: str | None = None, memory_bytes: int | None = None
+) -> Resources:
+    """Applies the user's bounds. `cpus` is a count (`4`) or a list (`0-3,8`, or `3,` for one)."""
+    usable = topology.cpus
+    caps = [] if limits.cpu_quota is None else [max(1, int(limits.cpu_quota))]
+    if cpus is not None and re.fullmatch(r"0*[1-9][0-9]{0,5}", cpus):
+        caps.append(int(cpus))
+    elif cpus is not None:
+        usable = _listed(cpus, usable)
+    sizes = [size for size in (limits.memory_bytes, memory_bytes) if size]
+    return Resources(usable, topology.nodes, min([len(usable), *caps]), min(sizes, default=None))
+
+
+def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placement:
+    """Puts threads on distinct physical cores first, and on one node unless nodes are named."""
+    of_type = {parameter.type: name for name, parameter in benchmark.params.items()}
+    cores = Counter(node for node, _ in {(cpu.node, cpu.core) for cpu in resources.cpus})
+    home = min(cores, key=lambda node: (-cores[node], node))
+    if "nodes" in of_type:
+        nodes = node_ids(params[of_type["nodes"]])
+        pools = [_spread([cpu for cpu in resources.cpus if cpu.node == n], n) for n in nodes]
+    else:
+        nodes, pools = [home], [_spread(resources.cpus, home)]
+    order = [cpu for turn in zip(*pools, strict=False) for cpu in turn][: resources.max_threads]
+
+    written = params[of_type["threads"]] if "threads" in of_type else 1
+    if written == "all":
+        # A missing node counts like the home one, so that even a skipped case has a number.
+        share = min(cores[node] or cores[home] for node in nodes)
+        written = max(1, min(share, resources.max_threads // len(nodes))) * len(nodes)
+        params = Params({**params, of_type["threads"]: written})
+    threads = int(written)
+
+    cpu_shortage = None
+    if threads > len(order):
+        cpu_shortage = f"it needs {threads} CPUs, and {len(order)} may be used"
+    named = [
+        n for k, p in benchmark.params.items() if p.type == "node" for n in node_ids(params[k])
+    ]
+    node_shortage = _node_shortage(nodes, named, threads, resources)
+    return Placement(params, threads, tuple(order[:threads]), node_shortage, cpu_shortage)
+
+
+def _spread(cpus: Sequence[Cpu], home: int) -> list[int]:
+    siblings_before: Counter[int] = Counter()
+    ranked = []
+    for cpu in cpus:
+        ranked.append((siblings_before[cpu.core], cpu.node != home, cpu.node, cpu.id))
+        siblings_before[cpu.core] += 1
+    return [rank[-1] for rank in sorted(ranked)]
+
+
+def _node_shortage(
+    thread_nodes: list[int], memory_nodes: list[int], threads: int, resources: Resources
+) -> str | None:
+    if missing := set(thread_nodes + memory_nodes) - set(resources.nodes):
+        has = f"this host has {counted(len(resources.nodes), 'NUMA node')}"
+        if max(missing) < len(resources.nodes):
+            return f"{has}, and node {max(missing)} is not among them"
+        return f"{has}, and the experiment needs {max(missing) + 1}"
+    if idle := set(thread_nodes) - {cpu.node for cpu in resources.cpus}:
+        return f"no CPU of NUMA node {min(idle)} may be used"
+    if threads % len(thread_nodes):
+        return f"{len(thread_nodes)} NUMA nodes cannot share {counted(threads, 'thread')} equally"
+    return None
+
+
+def _listed(text: str, allowed: tuple[Cpu, ...]) -> tuple[Cpu, ...]:
+    span = r"[0-9]{1,5}(-[0-9]{1,5})?"
+    bad = UsageError(
+        f"bad value {text!r} for --cpus: give a count of 1 or more, such as 4, "
+        "or a list, such as 0-3,8 (one CPU is 0-0)"
+    )
+    if not re.fullmatch(rf"{span}(,{span})*,?", text) or text.isdigit():
+        raise bad
+    ids: set[int] = set()
+    for part in text.rstrip(",").split(","):
+        first, _, last = part.partition("-")
+        if int(first) > int(last or first):
+            raise bad
+        ids.update(range(int(first), int(last or first) + 1))
+    if absent := ids - {cpu.id for cpu in allowed}:
+        raise UsageError(
+            f"bad value {text!r} for --cpus: this process may not use CPU {min(absent)}; "
+            f"choose from {','.join(str(cpu.id) for cpu in allowed)}"
+        )
+    return tuple(cpu for cpu in allowed if cpu.id in ids)

@@ -1,0 +1,71 @@
+"""Carries out a plan, and stores each case as it ends."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sgxbench.errors import WorkError
+from sgxbench.records import Case, Evidence, Run, RunResults, Samples, Series
+from sgxbench.running.plan import Job, gap_for
+from sgxbench.running.preparation import Work
+from sgxbench.running.process import NoResultError, patience_seconds
+from sgxbench.running.progress import Progress, gap_lines, say
+from sgxbench.running.replies import Measurement
+from sgxbench.running.settings import driver_for
+from sgxbench.store import Store
+
+
+def carry_out(work: Work, store: Store) -> RunResults:
+    """Runs what is left, and returns all that the store then holds of the run."""
+    run = work.run
+    store.add(RunResults(run, (), work.plan.gaps))
+    try:
+        if old := work.replaces:
+            details = {**old.details, "replaced_by": run.uuid}
+            store.add(RunResults(replace(old, status="interrupted", details=details), ()))
+        _run_batches(work, store)
+    except BaseException:
+        # On a full disk this fails too. The run then stays `running`, and resumes all the same.
+        with suppress(WorkError):
+            store.add(RunResults(replace(run, status="interrupted"), ()))
+        raise
+    failed = any(gap.kind == "failed" for gap in store.results(run.uuid).gaps)
+    store.add(RunResults(replace(run, status="failed" if failed else "complete"), ()))
+    return store.results(run.uuid)
+
+
+def _run_batches(work: Work, store: Store) -> None:
+    run = work.run
+    closed: set[Case] = set()
+    with Progress(work.plan) as progress:
+        for batch in work.plan.batches:
+            progress.begin(batch)
+            with driver_for(batch.setting, run.environment["isa_level"], batch.demand) as driver:
+                for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
+                    if job.case in closed:
+                        progress.advance(estimate, ran=False)
+                        continue
+                    timeout = work.request.timeout_seconds or patience_seconds(job.needs)
+                    placement = job.placement
+                    try:
+                        result = driver.run(
+                            job.benchmark, placement.params, placement.cpus, timeout
+                        )
+                    except NoResultError as error:
+                        gaps = (gap_for(job.case, error),)
+                        closed.add(job.case)
+                        store.add(RunResults(run, (), gaps))
+                        say(*gap_lines(gaps))
+                    else:
+                        store.add(_records(run, job, batch.block, result))
+                    progress.advance(estimate, ran=True)
+
+
+def _records(run: Run, job: Job, block: int, result: Measurement) -> RunResults:
+    samples = []
+    for name, value in result.metrics.items():
+        metric = job.benchmark.metrics[name]
+        series = Series(run.host, run.source, job.case, name, metric.unit, metric.better)
+        samples.append(Samples(series, {block: value}))
+    return RunResults(run, tuple(samples), (), (Evidence(job.case, result.answer, result.proofs),))

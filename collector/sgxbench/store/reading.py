@@ -1,0 +1,104 @@
+"""Rows to records."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
+
+_RUN = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
+_CASE = "experiment, benchmark, params, setting"
+_SERIES = f"""SELECT series.id, host, source, metric, unit, better, {_CASE}
+    FROM series JOIN cases ON cases.id = case_id"""
+
+
+def runs(connection: sqlite3.Connection) -> list[Run]:
+    """Every run, oldest first. Undated ones come before all others."""
+    return [_run(row) for row in connection.execute(f"SELECT {_RUN} FROM runs ORDER BY time, id")]
+
+
+def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
+    """All of one run, in the order in which the store first saw each series and case."""
+    row = connection.execute(f"SELECT id, {_RUN} FROM runs WHERE uuid = ?", (uuid,)).fetchone()
+    if row is None:
+        return None
+    run_id = (row[0],)
+    values: dict[int, dict[int, float]] = defaultdict(dict)
+    for series_id, repetition, value in connection.execute(
+        "SELECT series_id, repetition, value FROM samples WHERE run_id = ? ORDER BY 1, 2", run_id
+    ):
+        values[series_id][repetition] = value
+    series = connection.execute(
+        f"{_SERIES} WHERE series.id IN (SELECT series_id FROM samples WHERE run_id = ?) ORDER BY 1",
+        run_id,
+    )
+    of_run = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
+    gaps = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {of_run}", run_id)
+    evidence = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {of_run}", run_id)
+    return RunResults(
+        _run(row[1:]),
+        tuple(Samples(_series(each[1:]), values[each[0]]) for each in series),
+        tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in gaps),
+        tuple(
+            Evidence(_case(*case), None if answer is None else int(answer), json.loads(proofs))
+            for answer, proofs, *case in evidence
+        ),
+    )
+
+
+def all_series(connection: sqlite3.Connection) -> list[Series]:
+    """Every series that has a sample."""
+    return [_series(row[1:]) for row in connection.execute(f"{_SERIES} ORDER BY 1")]
+
+
+def history(connection: sqlite3.Connection, series: Series) -> dict[str, Samples]:
+    """One series' samples by the UUID of their run, oldest first."""
+    values: dict[str, dict[int, float]] = defaultdict(dict)
+    for uuid, repetition, value in connection.execute(
+        f"""SELECT uuid, repetition, value FROM samples JOIN runs ON runs.id = run_id
+        WHERE series_id = (
+            SELECT series.id FROM series JOIN cases ON cases.id = case_id
+            WHERE (series.host, series.source, metric, {_CASE}) = (?, ?, ?, ?, ?, ?, ?)
+        ) ORDER BY time, run_id, repetition""",
+        (series.host, series.source, series.metric, *case_columns(series.case)),
+    ):
+        values[uuid][repetition] = value
+    return {uuid: Samples(series, each) for uuid, each in values.items()}
+
+
+def case_columns(case: Case) -> tuple[str, str, str, str]:
+    """A case as the store spells it."""
+    return case.experiment, case.benchmark, json.dumps(dict(case.params)), case.setting
+
+
+def _run(row: Sequence[Any]) -> Run:
+    uuid, host, time, source, environment, status, profile, tag, warnings, details = row
+    return Run(
+        uuid=uuid,
+        host=host,
+        time=None if time is None else datetime.fromisoformat(time),
+        source=source,
+        environment=json.loads(environment),
+        status=status,
+        profile=profile,
+        tag=tag,
+        warnings=tuple(json.loads(warnings)),
+        details=json.loads(details),
+    )
+
+
+# The same cases come back in run after run.
+@lru_cache(maxsize=65536)
+def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
+    return Case(experiment, benchmark, Params(json.loads(params)), setting)
+
+
+def _series(row: Sequence[Any]) -> Series:
+    host, source, metric, unit, better, *case = row
+    return Series(host, source, _case(*case), metric, unit, better)

@@ -1,0 +1,81 @@
+"""The store's tables. A change is a new migration at the end; an old one is never edited."""
+
+from __future__ import annotations
+
+import sqlite3
+
+APPLICATION_ID = int.from_bytes(b"SGXB", "big")
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY,
+            uuid TEXT NOT NULL UNIQUE,
+            host TEXT NOT NULL,
+            time TEXT,
+            source TEXT NOT NULL,
+            environment TEXT NOT NULL,
+            status TEXT NOT NULL,
+            profile TEXT,
+            tag TEXT,
+            warnings TEXT NOT NULL,
+            details TEXT NOT NULL
+        )""",
+        """CREATE TABLE cases (
+            id INTEGER PRIMARY KEY,
+            experiment TEXT NOT NULL,
+            benchmark TEXT NOT NULL,
+            params TEXT NOT NULL,
+            setting TEXT NOT NULL,
+            UNIQUE (experiment, benchmark, params, setting)
+        )""",
+        """CREATE TABLE series (
+            id INTEGER PRIMARY KEY,
+            host TEXT NOT NULL,
+            source TEXT NOT NULL,
+            case_id INTEGER NOT NULL REFERENCES cases,
+            metric TEXT NOT NULL,
+            unit TEXT NOT NULL,
+            better TEXT NOT NULL,
+            UNIQUE (host, source, case_id, metric)
+        )""",
+        """CREATE TABLE samples (
+            run_id INTEGER NOT NULL REFERENCES runs,
+            series_id INTEGER NOT NULL REFERENCES series,
+            repetition INTEGER NOT NULL,
+            value REAL NOT NULL,
+            PRIMARY KEY (run_id, series_id, repetition)
+        ) WITHOUT ROWID""",
+        # It holds the values too, so that reading a series never visits the table.
+        "CREATE INDEX samples_by_series ON samples (series_id, run_id, repetition, value)",
+        """CREATE TABLE gaps (
+            run_id INTEGER NOT NULL REFERENCES runs,
+            case_id INTEGER NOT NULL REFERENCES cases,
+            kind TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            PRIMARY KEY (run_id, case_id)
+        ) WITHOUT ROWID""",
+        # An answer is text, since an unsigned 64-bit count does not fit SQLite's integers.
+        """CREATE TABLE evidence (
+            run_id INTEGER NOT NULL REFERENCES runs,
+            case_id INTEGER NOT NULL REFERENCES cases,
+            answer TEXT,
+            proofs TEXT NOT NULL,
+            PRIMARY KEY (run_id, case_id)
+        ) WITHOUT ROWID""",
+    ),
+)
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    """How many of the migrations this store has had."""
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Brings the store up to date, inside the caller's transaction."""
+    for migration in MIGRATIONS[version_of(connection) :]:
+        for statement in migration:
+            connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
