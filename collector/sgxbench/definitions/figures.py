@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from sgxbench.definitions.benchmarks import Benchmark
+from sgxbench.definitions.experiments import SETTINGS, Experiment
+from sgxbench.errors import UsageError, unknown
 from sgxbench.records import Value
 
 PHASE = "phase"
@@ -76,3 +80,42 @@ class Figure(BaseModel):
         if self.x_scale == "log" and self.kind != "lines":
             raise ValueError('x_scale = "log" needs kind = "lines"')
         return self
+
+    def check_against(
+        self, experiments: Mapping[str, Experiment], benchmarks: Mapping[str, Benchmark]
+    ) -> None:
+        """Refuses a name or value that its experiment lacks, which would draw nothing."""
+        if self.experiment not in experiments:
+            raise unknown("experiment", self.experiment, experiments)
+        profiles = experiments[self.experiment].points.values()
+        used = {p.benchmark: benchmarks[p.benchmark] for points in profiles for p in points}
+        metrics = {name: None for benchmark in used.values() for name in benchmark.metrics}
+        for metric in (*self.metrics, *(headline.metric for headline in self.headlines)):
+            if metric not in metrics:
+                raise unknown("metric", metric, metrics)
+        params = {name: p for benchmark in used.values() for name, p in benchmark.params.items()}
+        for name in (self.x, *self.traces, *self.panels, *self.labels):
+            if name not in (BENCHMARK, SETTING, PHASE, *params):
+                raise unknown("parameter", name, params)
+        for name, value in self._selected():
+            if name in params:
+                if params[name].parse(name, value) == "all":
+                    raise UsageError(f"{name} cannot select 'all': a stored case has the number")
+            elif name not in (BENCHMARK, SETTING):
+                raise unknown("parameter", name, params)
+            elif value not in (known := SETTINGS if name == SETTING else tuple(used)):
+                raise unknown(name, str(value), known)
+
+    def _selected(self) -> Iterator[tuple[str, Value]]:
+        if self.relative_to:
+            yield SETTING, self.relative_to
+        selectors = [self.where]
+        for headline in self.headlines:
+            selectors += [headline.where, headline.numerator, headline.denominator]
+        for selector in selectors:
+            for name, wanted in selector.items():
+                yield from ((name, value) for value in alternatives(wanted))
+
+
+def alternatives(wanted: Value | tuple[Value, ...]) -> tuple[Value, ...]:
+    return wanted if isinstance(wanted, tuple) else (wanted,)

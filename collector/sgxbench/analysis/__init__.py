@@ -1,0 +1,1 @@
+"""Statistics, charts and headlines: pure functions over plain values."""

@@ -1,0 +1,229 @@
+"""A figure with its numbers: everything that a renderer needs, and nothing about how it draws."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sgxbench.analysis.statistics import Estimate, mean, ratio
+from sgxbench.analysis.vocabulary import Level, Vocabulary
+from sgxbench.definitions.figures import PHASE, SETTING, Figure
+from sgxbench.records import Case, RunResults, Samples, Source
+
+_UNITS = {
+    "rows/s": (("million rows/s", 1e6),),
+    "B/s": (("GiB/s", 2.0**30),),
+    "s": (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    x: Level
+    estimate: Estimate
+    """In the chart's unit."""
+    case: Case
+    particulars: str
+    """How its case differs from others of the chart, beyond what its place in the chart says."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    name: str
+    setting: str
+    group: int
+    """Numbers the values of the figure's `traces`, alike in every panel and setting."""
+    layer: Level | None
+    """Its phase, if it is part of a stack. The lowest rank is at the bottom."""
+    points: tuple[Point, ...]
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name}, {self.layer.label}" if self.layer else self.name
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    ticks: tuple[Level, ...]
+    traces: tuple[Trace, ...]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    paper: str | None
+    kind: Literal["bars", "stacked", "lines"]
+    x_title: str
+    x_scale: Literal["category", "linear", "log"]
+    y_title: str
+    relative_to: str | None
+    source: Source
+    error_bars: str
+    conditions: str
+    """What all of its cases share, such as sizes and threads."""
+    notes: tuple[str, ...]
+    """Labels that must be shown wherever the numbers are."""
+    panels: tuple[Panel, ...]
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        return tuple(p for panel in self.panels for trace in panel.traces for p in trace.points)
+
+
+@dataclass(frozen=True)
+class _Cell:
+    samples: Samples
+    estimate: Estimate
+
+    @property
+    def case(self) -> Case:
+        return self.samples.series.case
+
+
+def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | None:
+    """The figure as one run measured it, or None if the run has nothing to draw."""
+    cells = list(_cells(figure, results, words))
+    if not cells:
+        return None
+    layout = _Layout(figure, words, cells)
+    cases = [cell.case for cell in cells]
+    numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
+    quantity = "Time" if figure.phases else words.metric_title(cases[0], figure.metric)
+    return Chart(
+        title=figure.title,
+        caption=figure.caption,
+        paper=figure.paper,
+        kind=figure.kind,
+        x_title=figure.x_title or figure.x.replace("_", " ").capitalize(),
+        x_scale=figure.x_scale if numeric else "category",
+        y_title=f"{quantity} ({layout.unit})",
+        relative_to=figure.relative_to,
+        source=results.run.source,
+        error_bars=_error_bars(figure, results.run.source, [cell.estimate.n for cell in cells]),
+        conditions=words.describe(cases[0], layout.shared),
+        notes=words.notes(cases),
+        panels=layout.panels(),
+    )
+
+
+def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[_Cell]:
+    held = {
+        (samples.series.case, samples.series.metric): samples
+        for samples in results.samples
+        if samples.series.case.experiment == figure.experiment
+        and samples.series.metric in figure.metrics
+    }
+    for (case, metric), samples in held.items():
+        if not words.selects(figure.where, case) or case.setting == figure.relative_to:
+            continue
+        if figure.relative_to is None:
+            estimate = mean(list(samples.values.values()))
+        else:
+            twin = Case(case.experiment, case.benchmark, case.params, figure.relative_to)
+            baseline = held.get((twin, metric))
+            estimate = ratio(samples, baseline) if baseline else None
+        if estimate:
+            yield _Cell(samples, estimate)
+
+
+def _error_bars(figure: Figure, source: Source, counts: Sequence[int]) -> str:
+    least, most = min(counts), max(counts)
+    if most == 1:
+        return "One repetition (n = 1), so there are no error bars"
+    n = f"n = {least}" if least == most else f"n = {least} to {most}"
+    if figure.relative_to is None:
+        return f"Means; error bars are 95% t intervals; {n}"
+    if source == "imported":
+        return f"Ratios of geometric means; error bars are 95% Welch intervals; {n}"
+    return f"Geometric means of ratios paired by block; error bars are 95% t intervals; {n}"
+
+
+class _Layout:
+    """Gives each cell its panel, its trace and its place on the x axis."""
+
+    def __init__(self, figure: Figure, words: Vocabulary, cells: Sequence[_Cell]) -> None:
+        self._figure, self._words, self._cells = figure, words, cells
+        self._layers = (PHASE,) if figure.kind == "stacked" else ()
+        self._panel_names = figure.panels
+        # Cases that would land on one point are never pooled: what tells them apart makes panels.
+        while extra := self._collision():
+            self._panel_names += (extra,)
+        placed = {figure.x, SETTING, *figure.traces, *self._panel_names}
+        cases = [cell.case for cell in cells]
+        varying = words.differences(cases)
+        self._particular = [name for name in varying if name not in placed]
+        self.shared = [name for name in words.names(cases) if name not in {*varying, *placed}]
+        self.unit, self._unit_size = self._choose_unit()
+
+    def x(self, cell: _Cell) -> Level:
+        return self._levels(cell, [self._figure.x])[0]
+
+    def panels(self) -> tuple[Panel, ...]:
+        groups = sorted({self._levels(cell, self._figure.traces) for cell in self._cells})
+        panels = []
+        for levels, cells in self._split(self._cells, self._panel_names):
+            traces = self._split(cells, (*self._figure.traces, SETTING, *self._layers))
+            panels.append(
+                Panel(
+                    title=", ".join(level.phrase for level in levels),
+                    ticks=tuple(sorted({self.x(cell) for cell in cells})),
+                    traces=tuple(self._trace(key, own, groups) for key, own in traces),
+                )
+            )
+        return tuple(panels)
+
+    def _trace(
+        self, levels: Sequence[Level], cells: Sequence[_Cell], groups: Sequence[tuple[Level, ...]]
+    ) -> Trace:
+        layer = levels[-1] if self._layers else None
+        return Trace(
+            name=", ".join(level.phrase for level in levels if level is not layer),
+            setting=cells[0].case.setting,
+            group=groups.index(self._levels(cells[0], self._figure.traces)),
+            layer=layer,
+            points=tuple(
+                Point(
+                    self.x(cell),
+                    cell.estimate.in_units_of(self._unit_size),
+                    cell.case,
+                    self._words.describe(cell.case, self._particular),
+                )
+                for cell in sorted(cells, key=self.x)
+            ),
+        )
+
+    def _levels(self, cell: _Cell, names: Sequence[str]) -> tuple[Level, ...]:
+        series = cell.samples.series
+        return tuple(self._words.level(self._figure, series, name) for name in names)
+
+    def _split(
+        self, cells: Sequence[_Cell], names: Sequence[str]
+    ) -> list[tuple[tuple[Level, ...], list[_Cell]]]:
+        parts: dict[tuple[Level, ...], list[_Cell]] = {}
+        for cell in cells:
+            parts.setdefault(self._levels(cell, names), []).append(cell)
+        return sorted(parts.items(), key=lambda part: part[0])
+
+    def _collision(self) -> str | None:
+        figure = self._figure
+        place = (*self._panel_names, *figure.traces, SETTING, *self._layers, figure.x)
+        for _, cells in self._split(self._cells, place):
+            if len(cells) > 1:
+                names = self._words.differences([cell.case for cell in cells])
+                if not (unused := [name for name in names if name not in place]):
+                    raise ValueError(f"figure {figure.title!r} cannot tell two series apart")
+                return unused[0]
+        return None
+
+    def _choose_unit(self) -> tuple[str, float]:
+        bases = sorted({cell.samples.series.unit for cell in self._cells})
+        if self._figure.relative_to:
+            return f"ratio to {self._figure.relative_to}", 1.0
+        if len(bases) > 1:
+            raise ValueError(f"figure {self._figure.title!r} has one axis for the units {bases}")
+        largest = max(cell.estimate.value for cell in self._cells)
+        units = _UNITS.get(bases[0], ((bases[0], 1.0),))
+        return next((unit for unit in units if largest >= unit[1]), units[-1])

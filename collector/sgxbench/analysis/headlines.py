@@ -1,0 +1,57 @@
+"""The ratios that a report opens with, as each figure's `headlines` define them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from sgxbench.analysis.statistics import Estimate, ratio
+from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.definitions.figures import SETTING, Figure
+from sgxbench.records import RunResults, Source
+
+
+@dataclass(frozen=True)
+class HeadlineRatio:
+    title: str
+    estimate: Estimate
+    reads: str
+    conditions: str
+    source: Source
+    notes: tuple[str, ...]
+
+
+def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[HeadlineRatio]:
+    """One ratio for each pair of cases that differ only as a headline's two sides say."""
+    for headline in figure.headlines:
+        candidates = [
+            samples
+            for samples in results.samples
+            if samples.series.case.experiment == figure.experiment
+            and samples.series.metric == headline.metric
+            and words.selects(headline.where, samples.series.case)
+        ]
+        numerators, denominators = (
+            [samples for samples in candidates if words.selects(side, samples.series.case)]
+            for side in (headline.numerator, headline.denominator)
+        )
+        compared = {*headline.numerator, *headline.denominator}
+        for above, below in product(numerators, denominators):
+            cases = [above.series.case, below.series.case]
+            # A parameter that only one side's benchmark has is no mismatch.
+            mismatched = any(
+                name not in compared and all(words.value(case, name) is not None for case in cases)
+                for name in words.differences(cases)
+            )
+            if mismatched or not (estimate := ratio(above, below)):
+                continue
+            shared = [name for name in (SETTING, *words.names(cases)) if name not in compared]
+            yield HeadlineRatio(
+                headline.title,
+                estimate,
+                headline.reads,
+                words.describe(cases[0], shared),
+                results.run.source,
+                words.notes(cases),
+            )

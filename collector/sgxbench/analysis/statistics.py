@@ -1,0 +1,86 @@
+"""Means and ratios with their intervals. docs/statistics.md gives the reasons."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from statistics import fmean, variance
+
+from sgxbench.records import Samples
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. One repetition has no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+
+    def in_units_of(self, size: float) -> Estimate:
+        if self.low is None or self.high is None:
+            return Estimate(self.value / size, None, None, self.n)
+        return Estimate(self.value / size, self.low / size, self.high / size, self.n)
+
+
+def mean(values: Collection[float]) -> Estimate | None:
+    """The arithmetic mean with its t interval, or None if there are no values."""
+    if not values:
+        return None
+    n, centre = len(values), fmean(values)
+    if n == 1:
+        return Estimate(centre, None, None, n)
+    margin = _t_quantile(n - 1) * math.sqrt(variance(values) / n)
+    return Estimate(centre, centre - margin, centre + margin, n)
+
+
+def ratio(numerator: Samples, denominator: Samples) -> Estimate | None:
+    """The ratio of two series of one run. Imported repetitions have no blocks to pair by."""
+    if "imported" in (numerator.series.source, denominator.series.source):
+        return welch_ratio(list(numerator.values.values()), list(denominator.values.values()))
+    return paired_ratio(numerator.values, denominator.values)
+
+
+def paired_ratio(
+    numerator: Mapping[int, float], denominator: Mapping[int, float]
+) -> Estimate | None:
+    """The geometric mean of the ratios of the blocks that have both sides."""
+    pairs = [(numerator[block], denominator[block]) for block in numerator if block in denominator]
+    if any(min(pair) <= 0 for pair in pairs):
+        return None
+    logs = mean([math.log(above / below) for above, below in pairs])
+    return logs and _exp(logs)
+
+
+def welch_ratio(numerator: Collection[float], denominator: Collection[float]) -> Estimate | None:
+    """The ratio of two independent geometric means. Its n is that of the smaller side."""
+    if not numerator or not denominator or min(*numerator, *denominator) <= 0:
+        return None
+    sides = [[math.log(value) for value in side] for side in (numerator, denominator)]
+    n, centre = min(map(len, sides)), fmean(sides[0]) - fmean(sides[1])
+    if n == 1:
+        return _exp(Estimate(centre, None, None, n))
+    errors = [(variance(side) / len(side), len(side) - 1) for side in sides]
+    total = sum(error for error, _ in errors)
+    margin = 0.0
+    if total > 0:
+        freedom = 1 / sum((error / total) ** 2 / degrees for error, degrees in errors)
+        margin = _t_quantile(freedom) * math.sqrt(total)
+    return _exp(Estimate(centre, centre - margin, centre + margin, n))
+
+
+def _exp(logs: Estimate) -> Estimate:
+    if logs.low is None or logs.high is None:
+        return Estimate(math.exp(logs.value), None, None, logs.n)
+    return Estimate(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high), logs.n)
+
+
+def _t_quantile(freedom: float) -> float:
+    # Imported here so that commands which compute no interval do not wait for SciPy.
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

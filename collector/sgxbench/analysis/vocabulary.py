@@ -1,0 +1,139 @@
+"""What the suites' definitions say about a stored case: its values, their order and their names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sgxbench.definitions import SETTINGS, Catalogue, Parameter
+from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
+from sgxbench.definitions.parameters import ROW_BYTES
+from sgxbench.quantities import format_size
+from sgxbench.records import Case, Series, Value
+
+NATIVE_SETTINGS = ("plain", "ssbd")
+_ABSENT = "none"
+
+
+@dataclass(frozen=True, order=True)
+class Level:
+    """One value of an axis, a trace or a panel. Levels sort in the order of drawing."""
+
+    rank: int
+    magnitude: float
+    value: str
+    label: str
+    phrase: str
+    """The label, with the parameter's name where the label alone would not tell."""
+    numeric: bool
+
+    @property
+    def number(self) -> float | None:
+        return self.magnitude if self.numeric else None
+
+
+class Vocabulary:
+    """A store may hold benchmarks and parameters that no suite defines: those keep their names."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._benchmarks = catalogue.benchmarks
+
+    def value(self, case: Case, name: str) -> Value | None:
+        """A case's benchmark, setting or parameter, or None if it has no such parameter."""
+        if name in (BENCHMARK, SETTING):
+            return case.benchmark if name == BENCHMARK else case.setting
+        parameter = self._parameter(case, name)
+        # A series' key leaves out an optional parameter that is at its default.
+        default = parameter.default_value if parameter and parameter.optional else None
+        return case.params.get(name, default)
+
+    def selects(self, selector: Selector, case: Case) -> bool:
+        for name, wanted in selector.items():
+            values = alternatives(wanted)
+            if parameter := self._parameter(case, name):
+                values = tuple(self._parsed(parameter, name, values))
+            if self.value(case, name) not in values:
+                return False
+        return True
+
+    def names(self, cases: Iterable[Case]) -> list[str]:
+        """`benchmark`, and each parameter that any of the cases states."""
+        return [BENCHMARK, *sorted({name for case in cases for name in case.params})]
+
+    def differences(self, cases: Sequence[Case]) -> list[str]:
+        return [
+            name
+            for name in (*self.names(cases), SETTING)
+            if len({self.value(case, name) for case in cases}) > 1
+        ]
+
+    def describe(self, case: Case, names: Iterable[str]) -> str:
+        return "; ".join(
+            str(value) if name in (BENCHMARK, SETTING) else f"{name} = {self._spell(case, name)}"
+            for name in names
+            if (value := self.value(case, name)) is not None
+        )
+
+    def notes(self, cases: Iterable[Case]) -> tuple[str, ...]:
+        """What must be said wherever these cases' numbers are shown."""
+        notes = []
+        for case in cases:
+            benchmark = self._benchmarks.get(case.benchmark)
+            if benchmark and benchmark.native_label and case.setting in NATIVE_SETTINGS:
+                notes.append(benchmark.native_label)
+            if case.setting == "sim":
+                notes.append("sim is the SDK's simulation: a functional check, not SGX.")
+        return tuple(dict.fromkeys(notes))
+
+    def metric_title(self, case: Case, metric: str) -> str:
+        benchmark = self._benchmarks.get(case.benchmark)
+        return (
+            benchmark.metrics[metric].title if benchmark and metric in benchmark.metrics else metric
+        )
+
+    def level(self, figure: Figure, series: Series, name: str) -> Level:
+        case = series.case
+        value = series.metric if name == PHASE else self.value(case, name)
+        text = _ABSENT if value is None else str(value)
+        labels = figure.labels.get(name, {})
+        order: Sequence[Value]
+        if name == PHASE:
+            order, label = figure.phases, self.metric_title(case, text)
+        elif name == SETTING:
+            order, label = SETTINGS, text
+        elif name == BENCHMARK:
+            known = self._benchmarks.get(text)
+            order, label = list(self._benchmarks), known.title if known else text
+        else:
+            parameter = self._parameter(case, name)
+            order, label = parameter.choices if parameter else (), self._spell(case, name)
+        order = [*labels, *map(str, order)]
+        label = labels.get(text, label)
+        number = value if isinstance(value, int | float) else None
+        speaks = text in labels or name in (PHASE, SETTING, BENCHMARK) or text.isalpha()
+        return Level(
+            rank=order.index(text) if text in order else len(order),
+            magnitude=number or 0,
+            value=text,
+            label=label,
+            phrase=label if speaks else f"{name} = {label}",
+            numeric=number is not None,
+        )
+
+    def _parameter(self, case: Case, name: str) -> Parameter | None:
+        benchmark = self._benchmarks.get(case.benchmark)
+        return benchmark.params.get(name) if benchmark else None
+
+    @staticmethod
+    def _parsed(parameter: Parameter, name: str, values: Sequence[Value]) -> Iterable[Value]:
+        # Two benchmarks of one experiment may offer different choices under one name.
+        if parameter.choices:
+            return [choice for choice in parameter.choices if str(choice) in map(str, values)]
+        return [parameter.parse(name, value) for value in values]
+
+    def _spell(self, case: Case, name: str) -> str:
+        value, parameter = self.value(case, name), self._parameter(case, name)
+        if isinstance(value, int) and parameter and parameter.type in ("bytes", "rows"):
+            size = value * ROW_BYTES if parameter.type == "rows" else value
+            return format_size(size) if size % 1024 == 0 else f"{value:,}"
+        return _ABSENT if value is None else str(value)

@@ -1,0 +1,1 @@
+"""How results are shown: one Flask app, served live or frozen into a static report."""

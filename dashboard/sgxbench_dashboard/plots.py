@@ -1,0 +1,160 @@
+"""Draws a chart's panel as a Plotly figure.
+
+Figures are plain dicts, which build far faster than `graph_objects`; the tests validate them.
+Colours that follow the page's theme are set in static/plots.js.
+"""
+
+from __future__ import annotations
+
+import html
+from typing import Any
+
+from sgxbench.analysis.charts import Chart, Panel, Trace
+from sgxbench_dashboard.wording import interval, number
+
+Json = dict[str, Any]
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = {
+    "plain": "#0072b2",
+    "ssbd": "#e69f00",
+    "sgx": "#009e73",
+    "sgx-outside": "#56b4e9",
+    "sim": "#cc79a7",
+    "gramine": "#d55e00",
+}
+_OTHER_COLOUR = "#888888"
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
+_PATTERNS = ("", "/", ".", "\\", "x", "-", "|", "+")
+_MOST_TICKS = 8
+
+
+def plot(chart: Chart, panel: Panel) -> Json:
+    layout: Json = {
+        "xaxis": _x_axis(chart, panel),
+        "yaxis": {
+            "title": {"text": _text(chart.y_title), "standoff": 8},
+            "range": [0, 1.06 * _top(chart)],
+            "automargin": True,
+            "zeroline": False,
+        },
+        "barmode": "stack" if chart.kind == "stacked" else "group",
+        "bargap": 0.6 if len(panel.ticks) == 1 else 0.25,
+        "bargroupgap": 0.06,
+        "showlegend": True,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+        "hovermode": "closest",
+        # A drag must scroll the page on a phone.
+        "dragmode": False,
+    }
+    if chart.kind == "stacked":
+        layout["legend"] |= {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
+    if chart.relative_to:
+        line = {"color": _colour(chart.relative_to), "dash": "dash", "width": 1.5}
+        at_one = {"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
+        layout["shapes"] = [{"type": "line", "line": line, **at_one}]
+    data = [_trace(chart, panel, trace) for trace in panel.traces]
+    return {"data": data + _stack_legend(panel), "layout": layout}
+
+
+def _text(text: str) -> str:
+    """Plotly reads a subset of HTML in every label."""
+    return html.escape(text, quote=False)
+
+
+def _colour(setting: str) -> str:
+    return COLOURS.get(setting, _OTHER_COLOUR)
+
+
+def _top(chart: Chart) -> float:
+    """The highest mark of any panel, so that panels can be compared by eye."""
+    top = 1.0 if chart.relative_to else 0.0
+    for panel in chart.panels:
+        stacks: dict[object, float] = {}
+        for trace in panel.traces:
+            for point in trace.points:
+                bar = (point.x, trace.setting, trace.group)
+                base = stacks.get(bar, 0.0)
+                top = max(top, base + (point.estimate.high or point.estimate.value))
+                stacks[bar] = base + point.estimate.value
+    return top or 1.0
+
+
+def _x_axis(chart: Chart, panel: Panel) -> Json:
+    axis: Json = {
+        "title": {"text": _text(chart.x_title), "standoff": 8},
+        "automargin": True,
+        "showgrid": False,
+        "zeroline": False,
+    }
+    ticks = panel.ticks
+    if chart.x_scale == "category":
+        # Positions rather than names, so that two values with one label stay apart.
+        axis |= {"tickvals": list(range(len(ticks))), "range": [-0.6, len(ticks) - 0.4]}
+    else:
+        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
+        axis |= {"type": chart.x_scale, "tickvals": [tick.number for tick in ticks]}
+    return axis | {"ticktext": [_text(tick.label) for tick in ticks]}
+
+
+def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
+    estimates = [point.estimate for point in trace.points]
+    categories = chart.x_scale == "category"
+    drawn: Json = {
+        "name": _text(trace.name),
+        "x": [panel.ticks.index(p.x) if categories else p.x.number for p in trace.points],
+        "y": [estimate.value for estimate in estimates],
+        "error_y": {
+            "type": "data",
+            "array": [None if e.high is None else e.high - e.value for e in estimates],
+            "arrayminus": [None if e.low is None else e.value - e.low for e in estimates],
+            "thickness": 1.2,
+            "width": 3,
+        },
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{_text(trace.full_name)}, {_text(point.x.label)}<br>{number(point.estimate.value)} "
+            f"({interval(point.estimate)}), n = {point.estimate.n}, {_text(chart.source)}"
+            for point in trace.points
+        ],
+    }
+    colour = _colour(trace.setting)
+    if chart.kind == "lines":
+        drawn["error_y"]["color"] = colour
+        return drawn | {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "line": {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)], "width": 2},
+            "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": 7},
+        }
+    return drawn | {
+        "type": "bar",
+        "offsetgroup": _offset(trace),
+        "showlegend": trace.layer is None,
+        "marker": _fill(colour, trace.layer.rank if trace.layer else trace.group),
+    }
+
+
+def _fill(colour: str, pattern: int) -> Json:
+    hatch = {"fillmode": "overlay", "fgcolor": "#ffffff", "fgopacity": 0.7, "size": 6}
+    return {"color": colour, "pattern": {"shape": _PATTERNS[pattern % len(_PATTERNS)], **hatch}}
+
+
+def _stack_legend(panel: Panel) -> list[Json]:
+    """An entry for each setting and each layer, in place of one for every pair of them."""
+    layers = sorted({trace.layer for trace in panel.traces if trace.layer})
+    if not layers:
+        return []
+    entries = {trace.name: _fill(_colour(trace.setting), 0) for trace in panel.traces}
+    entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
+    empty = {"type": "bar", "x": [None], "y": [None]}
+    return [
+        {**empty, "name": _text(name), "marker": fill, "offsetgroup": _offset(panel.traces[0])}
+        for name, fill in entries.items()
+    ]
+
+
+def _offset(trace: Trace) -> str:
+    return f"{trace.group} {trace.setting}"

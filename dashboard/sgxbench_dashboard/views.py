@@ -1,0 +1,97 @@
+"""What the pages show of one run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
+from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.definitions import Catalogue, Suite
+from sgxbench.definitions.figures import Figure
+from sgxbench.records import Case, Gap, RunResults
+
+_ENCLAVE_SETTINGS = ("sgx", "sgx-outside")
+
+
+@dataclass(frozen=True)
+class GapGroup:
+    """The cases that were skipped, or failed, for one reason."""
+
+    kind: str
+    reason: str
+    cases: tuple[Case, ...]
+
+    @property
+    def benchmarks(self) -> list[str]:
+        return sorted({case.benchmark for case in self.cases})
+
+
+@dataclass(frozen=True)
+class ShownFigure:
+    name: str
+    figure: Figure
+    chart: Chart | None
+    gaps: list[GapGroup]
+
+
+class RunView:
+    def __init__(self, results: RunResults, catalogue: Catalogue) -> None:
+        self.run = results.run
+        self._results, self._catalogue, self._words = results, catalogue, Vocabulary(catalogue)
+        self._measured = {samples.series.case for samples in results.samples}
+
+    @property
+    def in_enclave(self) -> bool:
+        return any(case.setting in _ENCLAVE_SETTINGS for case in self._measured)
+
+    @property
+    def suites(self) -> list[Suite]:
+        """Those of which the run holds a sample or a gap."""
+        cases = self._measured | {gap.case for gap in self._results.gaps}
+        experiments = {case.experiment for case in cases}
+        figures = self._catalogue.figures.values()
+        names = {self._suite_of(figure) for figure in figures if figure.experiment in experiments}
+        return [suite for suite in self._catalogue.suites.values() if suite.name in names]
+
+    @property
+    def undrawn(self) -> list[str]:
+        """The benchmarks that have samples outside every figure's experiment."""
+        drawn = {figure.experiment for figure in self._catalogue.figures.values()}
+        return sorted({case.benchmark for case in self._measured if case.experiment not in drawn})
+
+    @property
+    def gaps(self) -> list[GapGroup]:
+        return _grouped(self._results.gaps)
+
+    def headlines(self) -> list[tuple[str, str, HeadlineRatio]]:
+        """Each with the names of its suite and its figure."""
+        return [
+            (self._suite_of(figure), name, headline)
+            for name, figure in self._catalogue.figures.items()
+            for headline in headlines_of(figure, self._results, self._words)
+        ]
+
+    def figures(self, suite: Suite) -> list[ShownFigure]:
+        return [
+            ShownFigure(
+                name,
+                figure,
+                chart_of(figure, self._results, self._words),
+                _grouped(g for g in self._results.gaps if g.case.experiment == figure.experiment),
+            )
+            for name, figure in self._catalogue.figures.items()
+            if self._suite_of(figure) == suite.name
+        ]
+
+    def _suite_of(self, figure: Figure) -> str:
+        return self._catalogue.experiments[figure.experiment].suite
+
+
+def _grouped(gaps: Iterable[Gap]) -> list[GapGroup]:
+    """Failures come first."""
+    groups: dict[tuple[str, str], list[Case]] = {}
+    for gap in gaps:
+        groups.setdefault((gap.kind, gap.reason), []).append(gap.case)
+    return [GapGroup(*key, tuple(cases)) for key, cases in sorted(groups.items())]

@@ -1,0 +1,119 @@
+import html
+import json
+import re
+from uuid import UUID
+
+import plotly.graph_objects as go
+import pytest
+
+from sgxbench.definitions import SETTINGS, load_catalogue
+from sgxbench_dashboard.app import create_app, explain_errors
+from sgxbench_dashboard.plots import COLOURS
+from sgxbench_dashboard.wording import number
+
+CATALOGUE = load_catalogue()
+RUN = f"/runs/{UUID(int=1)}"
+
+
+def get(db, url):
+    app = create_app(db, CATALOGUE)
+    explain_errors(app)
+    return app.test_client().get(url)
+
+
+def text(db, url="/"):
+    main = get(db, url).text.partition("<main>")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", main)).split())
+
+
+def plots(db, suite):
+    page = get(db, f"{RUN}/suites/{suite}.html").text
+    return [json.loads(plot) for plot in re.findall(r"data-plot='([^']*)'", page)]
+
+
+def test_without_sgx_the_first_sentence_says_so_and_what_ssbd_stands_in_for(store_of):
+    first = text(store_of({})).partition(". ")[0]
+    assert first.startswith("This host has no SGX, so nothing here is an SGX measurement")
+    assert "speculative store bypass, and not for memory encryption" in first
+
+
+@pytest.mark.parametrize(
+    ("fields", "start"),
+    [
+        ({"environment": {"sgx": "yes"}}, "This host has SGX, but this run used no enclave"),
+        ({"environment": {}, "settings": ["sim"]}, "This run used no enclave"),
+        ({"environment": {}, "settings": ["sgx"]}, "This run has numbers from inside"),
+    ],
+)
+def test_only_samples_from_an_enclave_are_called_sgx(store_of, fields, start):
+    assert text(store_of(fields)).startswith(start)
+
+
+def test_headlines_are_computed_from_the_samples_and_carry_their_source(store_of):
+    page = text(store_of({}))
+    assert "Naive histogram synthetic 2.00× the time with ssbd" in page
+    assert "Naive radix join synthetic 0.500× the throughput with ssbd" in page
+
+
+def test_the_overview_is_of_the_latest_run_and_the_others_are_listed(store_of):
+    db = store_of({"host": "older"}, {"host": "newer"})
+    assert "newer" in text(db)
+    assert "older" in text(db, f"{RUN}/")
+    assert f'href="{RUN}/"' in get(db, "/runs/").text
+
+
+def test_skips_are_grouped_by_reason_and_shown_beside_their_figure(store_of):
+    db = store_of({})
+    assert text(db).count("this host has 1 NUMA node") == 1
+    assert "Skipped 4 cases of numa/join: this host" in text(db, f"{RUN}/suites/numa.html")
+
+
+@pytest.mark.parametrize("status", ["running", "interrupted", "complete"])
+def test_an_unfinished_run_is_marked_on_every_page(store_of, status):
+    db = store_of({"status": status})
+    for url in ("/", "/runs/", f"{RUN}/host.html", f"{RUN}/suites/scan.html"):
+        assert ("unfinished" in text(db, url)) == (status != "complete")
+
+
+def test_an_empty_store_says_how_to_fill_it(store_of):
+    assert "sgxbench run" in text(store_of())
+
+
+def test_each_edmm_figure_says_that_it_shows_page_faults(store_of):
+    db = store_of({})
+    assert text(db, f"{RUN}/suites/edmm.html").count("page faults") == len(plots(db, "edmm")) > 0
+
+
+def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
+    db = store_of({})
+    figures = [go.Figure(plot) for suite in CATALOGUE.suites for plot in plots(db, suite)]
+    assert len(figures) >= len(CATALOGUE.figures)
+    for trace in (trace for figure in figures for trace in figure.data if trace.hovertext):
+        colour = trace.marker.color if trace.type == "bar" else trace.line.color
+        assert colour == COLOURS[trace.name.rpartition(", ")[2]]
+    assert len({COLOURS[setting] for setting in SETTINGS}) == len(SETTINGS)
+
+
+def test_the_table_has_the_values_that_are_drawn(store_of):
+    db = store_of({})
+    trace = plots(db, "mutex")[0]["data"][0]
+    value, margin = trace["y"][0], trace["error_y"]["array"][0]
+    row = f"lock-free plain {number(value)} {number(value - margin)} to {number(value + margin)} 3"
+    assert row in text(db, f"{RUN}/suites/mutex.html")
+
+
+def test_an_unknown_page_or_a_lost_store_is_explained(store_of):
+    db = store_of({})
+    assert get(db, "/runs/nothing/").status_code == 404
+    assert get(db, f"{RUN}/suites/nothing.html").status_code == 404
+    db.unlink()
+    assert get(db, "/").status_code == 503
+    assert str(db) in text(db)
+
+
+@pytest.mark.parametrize(
+    ("value", "spelt"),
+    [(0.5, "0.500"), (9.996, "10.0"), (12345.6, "12,346"), (0.00012345, "0.000123"), (0, "0.00")],
+)
+def test_numbers_have_three_significant_digits(value, spelt):
+    assert number(value) == spelt
