@@ -10,8 +10,7 @@ BIN := .venv/bin
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Folders count too, so that removing a file also rebuilds.
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find suites) \
-	$(shell find collector dashboard -name '*.py')
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cmake suites)
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME
 

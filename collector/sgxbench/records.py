@@ -41,7 +41,7 @@ class Params(Mapping[str, Value]):
 
     def __str__(self) -> str:
         """The `key=value` words, quoted as in a shell."""
-        return shlex.join(f"{name}={value}" for name, value in self._values.items())
+        return " ".join(f"{shlex.quote(key)}={shlex.quote(str(self[key]))}" for key in self)
 
 
 @dataclass(frozen=True)

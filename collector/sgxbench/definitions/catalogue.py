@@ -86,13 +86,15 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
                 benchmark = _merge(name, path.parent.name, table, param_groups, metric_groups)
                 _extend(benchmarks, {name: benchmark})
     for path, file in files.items():
-        suite = path.parent.name
         for name, grid in file.experiment.items():
             with _blame(path, "experiment", name):
-                _extend(experiments, {name: expand(name, suite, grid, benchmarks)})
+                _extend(experiments, {name: expand(name, path.parent.name, grid, benchmarks)})
+    for path, file in files.items():
         for name, keys in file.figure.items():
             with _blame(path, "figure", name):
                 figure = Figure.model_validate(keys)
+                if figure.experiment not in experiments:
+                    raise unknown("experiment", figure.experiment, experiments)
                 _extend(figures, {name: figure})
 
     suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]

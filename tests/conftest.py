@@ -1,0 +1,44 @@
+"""What every test shares."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment(tmp_path_factory):
+    """Tests neither wait for a real run nor hold one up, and never see the user's store."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SGXBENCH_LOCK", str(tmp_path_factory.mktemp("lock") / "lock"))
+        for name in ("SGXBENCH_DB", "SGXBENCH_DRIVERS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def sgxbench(tmp_path):
+    """Runs the command in the test's folder. It must end with `status`, and no traceback."""
+
+    def run(*arguments, status=0, env=None, **options):
+        options.setdefault("stdout", subprocess.PIPE)
+        done = subprocess.run(
+            [sys.executable, "-m", "sgxbench", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=300,
+            check=False,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
