@@ -1,0 +1,21 @@
+# One native driver for each level. Separate programs, because within one the linker could
+# give baseline code the AVX-512 copy of an inline function.
+
+find_package(Threads REQUIRED)
+file(GLOB harness_sources CONFIGURE_DEPENDS suites/harness/*.cpp)
+file(GLOB linux_sources CONFIGURE_DEPENDS suites/harness/linux/*.cpp)
+
+add_library(harness OBJECT ${harness_sources})
+add_library(linux OBJECT ${linux_sources})
+add_library(native_platform OBJECT suites/harness/native/platform.cpp)
+
+foreach(level IN LISTS SGXBENCH_LEVELS)
+  add_library(kernels_${level} OBJECT ${kernel_sources})
+  target_compile_options(kernels_${level} PRIVATE ${flags_${level}})
+
+  add_executable(sgxbench-native-${level} suites/harness/native/main.cpp)
+  target_compile_definitions(sgxbench-native-${level} PRIVATE SGXBENCH_LEVEL="${level}")
+  target_link_libraries(sgxbench-native-${level}
+    PRIVATE harness linux native_platform kernels_${level} Threads::Threads)
+  install(TARGETS sgxbench-native-${level} DESTINATION sgxbench/bin)
+endforeach()

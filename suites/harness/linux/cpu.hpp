@@ -1,0 +1,19 @@
+// What the CPU can do, and the state that it is in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sgxbench::os {
+
+// The instruction-set levels that this CPU and OS can run, lowest first.
+std::vector<std::string> runnable_levels();
+
+// Timed once against the kernel's raw clock, which no time service adjusts.
+double tsc_hz();
+
+// Sets speculative store bypass disable for this thread and those that it starts, and reads
+// it back. Throws Skipped if the state is not ours to choose.
+void set_ssbd(bool on);
+
+}  // namespace sgxbench::os

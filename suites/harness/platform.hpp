@@ -1,0 +1,58 @@
+// All that a benchmark may ask of the place where it runs. native/ implements it with Linux.
+// Nothing here goes beyond what an enclave has, so the same source runs in every setting.
+#pragma once
+
+#include <x86intrin.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace sgxbench::platform {
+
+inline constexpr std::size_t page_bytes = 4096;
+
+// Data is what a kernel reads and writes in bulk. A setting may keep it apart from the rest.
+// The memory is page-aligned, zeroed and resident. Throws std::bad_alloc.
+void* allocate_data(std::size_t bytes);
+void release_data(void* data, std::size_t bytes) noexcept;
+
+// Counts the pages that this process or enclave has been given on demand, since it started.
+std::uint64_t pages_added();
+
+// Calls `body(context, thread)` on that many pinned threads at once, and waits for them.
+using ThreadBody = void (*)(void* context, unsigned thread) noexcept;
+void run_threads(unsigned threads, ThreadBody body, void* context);
+
+// The platform's ordinary sleeping mutex.
+class Mutex {
+ public:
+  Mutex();
+  ~Mutex();
+  Mutex(const Mutex&) = delete;
+  Mutex& operator=(const Mutex&) = delete;
+
+  void lock();
+  void unlock();
+
+ private:
+  struct State;
+  State* state_;
+};
+
+// RDTSCP waits for earlier instructions, and the fence holds later ones back.
+inline std::uint64_t ticks() {
+  unsigned cpu = 0;
+  const std::uint64_t now = __rdtscp(&cpu);
+  _mm_lfence();
+  return now;
+}
+
+double ticks_per_second();
+
+// Input files, read off the clock. Both throw Invalid with the cause.
+std::uint64_t file_bytes(const std::string& path);
+void read_file(const std::string& path, std::span<std::byte> into);
+
+}  // namespace sgxbench::platform

@@ -1,0 +1,117 @@
+#include "harness/team.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+namespace sgxbench {
+
+Range piece(std::size_t size, unsigned part, unsigned parts, std::size_t grain) {
+  const std::size_t grains = ceil_div(size, grain);
+  const auto cut = [&](unsigned at) { return std::min(size, grains * at / parts * grain); };
+  return {cut(part), cut(part + 1)};
+}
+
+class Barrier {
+ public:
+  struct Broken : std::exception {};
+
+  explicit Barrier(unsigned threads) : threads_(threads) {}
+
+  void wait() {
+    const unsigned round = round_.load(std::memory_order_acquire);
+    if (arrived_.fetch_add(1, std::memory_order_acq_rel) + 1 == threads_) {
+      arrived_.store(0, std::memory_order_relaxed);
+      round_.store(round + 1, std::memory_order_release);
+      return;
+    }
+    while (round_.load(std::memory_order_acquire) == round) {
+      if (broken_.load(std::memory_order_relaxed)) throw Broken{};
+      _mm_pause();
+    }
+  }
+
+  // True for the first caller.
+  bool shatter() { return !broken_.exchange(true); }
+
+ private:
+  unsigned threads_;
+  std::atomic<unsigned> arrived_{0};
+  std::atomic<unsigned> round_{0};
+  std::atomic<bool> broken_{false};
+};
+
+void Worker::sync() {
+  barrier_->wait();
+  start_lap();
+}
+
+namespace {
+
+class Team {
+ public:
+  Team(unsigned threads, const std::function<void(Worker&)>& body)
+      : body_(&body), barrier_(threads) {
+    workers_.reserve(threads);
+    for (unsigned id = 0; id < threads; ++id) workers_.emplace_back(id, threads, barrier_);
+  }
+
+  void work(unsigned thread) noexcept {
+    Worker& worker = workers_[thread];
+    try {
+      worker.sync();
+      if (thread == 0) {
+        pages_added_ = platform::pages_added();
+        start_ = platform::ticks();
+      }
+      worker.sync();  // No thread may begin before the clock is read.
+      (*body_)(worker);
+      worker.sync();
+      if (thread == 0) {
+        end_ = platform::ticks();
+        pages_added_ = platform::pages_added() - pages_added_;
+      }
+    } catch (...) {
+      if (barrier_.shatter()) error_ = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] Timing timing() const {
+    if (error_) std::rethrow_exception(error_);
+    const double rate = platform::ticks_per_second();
+    Timing timing;
+    timing.seconds = static_cast<double>(end_ - start_) / rate;
+    timing.pages_added = pages_added_;
+    for (unsigned slot = 0; slot < Worker::max_phases; ++slot) {
+      Worker::Lap longest;
+      for (const Worker& worker : workers_) {
+        if (worker.laps(slot).ticks > longest.ticks) longest = worker.laps(slot);
+      }
+      if (longest.metric == nullptr) continue;
+      timing.phase_seconds.emplace_back(longest.metric, static_cast<double>(longest.ticks) / rate);
+    }
+    return timing;
+  }
+
+ private:
+  const std::function<void(Worker&)>* body_;
+  Barrier barrier_;
+  std::vector<Worker> workers_;
+  std::uint64_t start_ = 0;
+  std::uint64_t end_ = 0;
+  std::uint64_t pages_added_ = 0;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+Timing run_team(unsigned threads, const std::function<void(Worker&)>& body) {
+  Team team(threads, body);
+  platform::run_threads(
+      threads,
+      [](void* context, unsigned thread) noexcept { static_cast<Team*>(context)->work(thread); },
+      &team);
+  return team.timing();
+}
+
+}  // namespace sgxbench

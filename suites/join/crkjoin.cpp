@@ -1,0 +1,87 @@
+// CrkJoin (Maliszewski et al., 2023). It partitions in place, one bit at a time, so it makes no
+// random access and needs no second copy. The price: bit k can keep only 2^k threads busy.
+#include <algorithm>
+
+#include "join/algorithms.hpp"
+#include "join/chain_table.hpp"
+
+namespace sgxbench::join {
+namespace {
+
+constexpr Phase partition_phase{2, "partition"};
+constexpr std::uint64_t partition_bytes = std::uint64_t{1280} << 10;  // The paper's L2 cache.
+
+unsigned bits_for(std::uint64_t build_rows, unsigned threads, Partitions partitions) {
+  const std::uint64_t to_fit = ceil_div(build_rows * sizeof(Tuple), partition_bytes);
+  return ceil_log2(std::max<std::uint64_t>(threads, partitions == Partitions::cache_sized ? to_fit : 1));
+}
+
+// Moves the rows without `bit` to the front, from both ends, and returns how many they are.
+std::size_t crack(std::span<Tuple> rows, std::uint32_t bit) {
+  std::size_t front = 0;
+  std::size_t back = rows.size();
+  for (;;) {
+    while (front < back && (rows[front].key & bit) == 0) ++front;
+    while (front < back && (rows[back - 1].key & bit) != 0) --back;
+    if (front == back) return front;
+    std::swap(rows[front++], rows[--back]);
+  }
+}
+
+// A relation and its cracker index: piece p holds the keys whose cracked low bits are p.
+class Cracked {
+ public:
+  // The rows are copied before the clock starts, because later cases use the same input.
+  Cracked(Rows rows, unsigned bits) : rows_(rows.size()), pieces_(pow2(bits)) {
+    std::copy(rows.begin(), rows.end(), rows_.data());
+    pieces_[0] = rows_.span();
+  }
+
+  void split(std::size_t piece, std::uint32_t bit) {
+    const std::span<Tuple> whole = pieces_[piece];
+    const std::size_t zeros = crack(whole, bit);
+    pieces_[piece] = whole.first(zeros);
+    pieces_[piece + bit] = whole.subspan(zeros);
+  }
+
+  Rows operator[](std::size_t piece) const { return pieces_[piece]; }
+
+ private:
+  Buffer<Tuple> rows_;
+  std::vector<std::span<Tuple>> pieces_;
+};
+
+}  // namespace
+
+Timing crkjoin(const Join& join, Partitions partitions) {
+  const unsigned bits = bits_for(join.build.size(), join.threads, partitions);
+  Cracked build(join.build, bits);
+  Cracked probe(join.probe, bits);
+  std::vector<ChainTable> tables = chain_tables(join.threads, join.build.size(), bits);
+
+  return run_team(join.threads, [&](Worker& worker) {
+    for (std::uint32_t bit = 1; bit < pow2(bits); bit *= 2) {
+      for (std::size_t piece = worker.id(); piece < bit; piece += worker.count()) {
+        build.split(piece, bit);
+        probe.split(piece, bit);
+      }
+      worker.lap(partition_phase);
+      worker.sync();
+    }
+    ChainTable& table = tables[worker.id()];
+    for (std::size_t piece = worker.id(); piece < pow2(bits); piece += worker.count()) {
+      table.build<1>(build[piece]);
+      worker.lap(build_phase);
+      join.output->emit(worker, [&](auto& sink) { table.probe(probe[piece], sink); });
+      worker.lap(probe_phase);
+    }
+  });
+}
+
+std::uint64_t crkjoin_bytes(const Size& size, Partitions partitions) {
+  const unsigned bits = bits_for(size.build_rows, size.threads, partitions);
+  return size.input_bytes() + 2 * pow2(bits) * sizeof(Rows) +
+         chain_tables_bytes(size.threads, size.build_rows, bits, size.dense);
+}
+
+}  // namespace sgxbench::join

@@ -1,0 +1,18 @@
+// Reading and copying with the least possible work, by the same means as the scan.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace sgxbench::scan {
+
+inline constexpr std::size_t read_ahead_bytes = 2048;
+
+// The sum of the bytes as 64-bit words, with the last one padded with zeros.
+std::uint64_t sum_words(std::span<const std::uint8_t> bytes);
+
+// `to` is aligned to a cache line.
+void copy_streaming(std::span<const std::uint8_t> bytes, std::uint8_t* to);
+
+}  // namespace sgxbench::scan

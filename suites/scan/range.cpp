@@ -1,0 +1,149 @@
+#include "scan/range.hpp"
+
+#include "harness/vector.hpp"
+#include "scan/bandwidth.hpp"
+
+namespace sgxbench::scan {
+namespace {
+
+using std::uint16_t;
+using std::uint64_t;
+using std::uint8_t;
+
+// A bit for each of the next sizeof(Vector) values that is in range. With wrapping arithmetic,
+// low <= v <= high is the one comparison v - low <= width.
+#if defined(__AVX512F__)
+
+uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
+  const Vector moved = _mm512_sub_epi8(load_vector(values), _mm512_set1_epi8(static_cast<char>(low)));
+  return _mm512_cmple_epu8_mask(moved, _mm512_set1_epi8(static_cast<char>(width)));
+}
+
+uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
+  const auto half = [&](const uint16_t* from) -> uint64_t {
+    const Vector moved = _mm512_sub_epi16(load_vector(from), _mm512_set1_epi16(static_cast<short>(low)));
+    return _mm512_cmple_epu16_mask(moved, _mm512_set1_epi16(static_cast<short>(width)));
+  };
+  return half(values) | half(values + 32) << 32;
+}
+
+#elif defined(__AVX2__)
+
+// There is no unsigned comparison, but a saturating subtraction gives 0 where it would hold.
+uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
+  const Vector moved = _mm256_sub_epi8(load_vector(values), _mm256_set1_epi8(static_cast<char>(low)));
+  const Vector excess = _mm256_subs_epu8(moved, _mm256_set1_epi8(static_cast<char>(width)));
+  return static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(excess, Vector{})));
+}
+
+uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
+  const auto half = [&](const uint16_t* from) {
+    const Vector moved = _mm256_sub_epi16(load_vector(from), _mm256_set1_epi16(static_cast<short>(low)));
+    return _mm256_cmpeq_epi16(_mm256_subs_epu16(moved, _mm256_set1_epi16(static_cast<short>(width))), Vector{});
+  };
+  // Packing works within each 128-bit lane, so the middle quarters come out swapped.
+  const Vector packed = _mm256_packs_epi16(half(values), half(values + 16));
+  return static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))));
+}
+
+#else
+
+uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
+  const Vector moved = _mm_sub_epi8(load_vector(values), _mm_set1_epi8(static_cast<char>(low)));
+  const Vector excess = _mm_subs_epu8(moved, _mm_set1_epi8(static_cast<char>(width)));
+  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(excess, Vector{})));
+}
+
+uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
+  const auto half = [&](const uint16_t* from) {
+    const Vector moved = _mm_sub_epi16(load_vector(from), _mm_set1_epi16(static_cast<short>(low)));
+    return _mm_cmpeq_epi16(_mm_subs_epu16(moved, _mm_set1_epi16(static_cast<short>(width))), Vector{});
+  };
+  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_packs_epi16(half(values), half(values + 8))));
+}
+
+#endif
+
+// Without the instruction, the builtin is a call into the compiler's runtime library.
+uint64_t ones(uint64_t word) {
+#ifdef __POPCNT__
+  return static_cast<uint64_t>(__builtin_popcountll(word));
+#else
+  word -= (word >> 1) & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
+  return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
+#endif
+}
+
+// Calls take(word's number, word, matches before it) for each 64 values, and counts the matches.
+template <class T, class Take>
+[[gnu::flatten]] uint64_t each_word(RangeScan<T> range, std::span<const T> values, Take take) {
+  const auto width = static_cast<T>(range.high - range.low);
+  const std::size_t words = values.size() / word_values;
+  uint64_t matches = 0;
+  for (std::size_t i = 0; i < words; ++i) {
+    const T* const from = values.data() + i * word_values;
+    prefetch_bytes<word_values * sizeof(T)>(from, read_ahead_bytes);
+    uint64_t word = 0;
+    unroll<word_values / sizeof(Vector)>([&](std::size_t part) {
+      word |= match_vector(from + part * sizeof(Vector), range.low, width) << (part * sizeof(Vector));
+    });
+    take(i, word, matches);
+    matches += ones(word);
+  }
+  const std::span<const T> rest = values.subspan(words * word_values);
+  if (rest.empty()) return matches;
+  uint64_t word = 0;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    word |= static_cast<uint64_t>(range.low <= rest[i] && rest[i] <= range.high) << i;
+  }
+  take(words, word, matches);
+  return matches + ones(word);
+}
+
+void write_ids(uint64_t word, uint64_t first_id, uint64_t* ids) {
+#ifdef __AVX512F__
+  // Compressing in a register and storing all of it is faster than the compressing store.
+  Vector candidates = _mm512_add_epi64(_mm512_set1_epi64(static_cast<long long>(first_id)),
+                                       _mm512_set_epi64(7, 6, 5, 4, 3, 2, 1, 0));
+  unroll<8>([&](std::size_t part) {
+    const auto hits = static_cast<__mmask8>(word >> (8 * part));
+    _mm512_storeu_si512(ids, _mm512_maskz_compress_epi64(hits, candidates));
+    ids += ones(hits);
+    candidates = _mm512_add_epi64(candidates, _mm512_set1_epi64(8));
+  });
+#else
+  // Four at a time, wanted or not: how many there are is a branch that cannot be predicted.
+  do {
+    unroll<4>([&](std::size_t i) {
+      ids[i] = first_id + static_cast<uint64_t>(__builtin_ctzll(word | pow2(63)));
+      word &= word - 1;
+    });
+    ids += 4;
+  } while (word != 0);
+#endif
+}
+
+}  // namespace
+
+template <class T>
+uint64_t RangeScan<T>::count(std::span<const T> values) const {
+  return each_word(*this, values, [](std::size_t, uint64_t, uint64_t) {});
+}
+
+template <class T>
+uint64_t RangeScan<T>::to_bitmap(std::span<const T> values, uint64_t* bitmap) const {
+  return each_word(*this, values, [bitmap](std::size_t i, uint64_t word, uint64_t) { bitmap[i] = word; });
+}
+
+template <class T>
+uint64_t RangeScan<T>::to_row_ids(std::span<const T> values, uint64_t first_id, uint64_t* ids) const {
+  return each_word(*this, values, [=](std::size_t i, uint64_t word, uint64_t before) {
+    write_ids(word, first_id + i * word_values, ids + before);
+  });
+}
+
+template struct RangeScan<uint8_t>;
+template struct RangeScan<uint16_t>;
+
+}  // namespace sgxbench::scan
