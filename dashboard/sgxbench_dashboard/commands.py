@@ -57,7 +57,7 @@ def report(out: Path, db: Path) -> None:
 @db_option
 def serve(port: int, bind: str, db: Path) -> None:
     """Show the report's pages from the live store."""
-    from waitress import create_server
+    from waitress.server import create_server
 
     from sgxbench_dashboard.app import explain_errors
 

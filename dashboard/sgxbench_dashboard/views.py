@@ -12,7 +12,7 @@ from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import Figure
 from sgxbench.records import Case, Gap, RunResults
 
-_ENCLAVE_SETTINGS = ("sgx", "sgx-outside")
+_ENCLAVE_SETTINGS = ("sgx", "sgx-outside", "gramine")
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def test_bars_are_means_in_the_axis_unit_and_the_definitions_order():
     assert drawn(chart) == {("", "plain"): [("unrolled", 200), ("tuned", 500)]}
     assert chart.points[0].estimate.high == pytest.approx(200 + 12.706 * 100, abs=0.1)
     assert chart.y_title == "Throughput (million rows/s)"
-    assert chart.conditions == "join/rho; build_rows = 100 MiB; threads = 2"
+    assert chart.conditions == "join/rho; build_rows=100 MiB; threads=2"
     assert chart.error_bars.endswith("n = 1 to 2")
 
 
@@ -58,16 +58,16 @@ def test_cases_that_differ_get_panels_and_are_never_pooled():
         series([3e6], variant="naive", threads=2, skew=1.5),
     )
     assert drawn(chart_of(figure(), results, WORDS)) == {
-        ("skew = 0, threads = 2", "plain"): [("naive", 2)],
-        ("skew = 0, threads = 16", "plain"): [("naive", 1)],
-        ("skew = 1.5, threads = 2", "plain"): [("naive", 3)],
+        ("skew=0, threads=2", "plain"): [("naive", 2)],
+        ("skew=0, threads=16", "plain"): [("naive", 1)],
+        ("skew=1.5, threads=2", "plain"): [("naive", 3)],
     }
 
 
 def test_a_difference_that_the_layout_hides_is_stated_for_each_point():
     results = run(series([1], variant="naive", threads=1), series([1], variant="tuned", threads=2))
     chart = chart_of(figure(), results, WORDS)
-    assert [point.particulars for point in chart.points] == ["threads = 1", "threads = 2"]
+    assert [point.particulars for point in chart.points] == ["threads=1", "threads=2"]
     assert "threads" not in chart.conditions
 
 
@@ -135,7 +135,7 @@ def test_a_headline_compares_only_cases_that_are_otherwise_alike():
     )
     (headline,) = headlines_of(CATALOGUE.figures["join-variants"], results, WORDS)
     assert headline.estimate.value == pytest.approx(3)
-    assert headline.conditions == "plain; join/rho; threads = 1"
+    assert headline.conditions == "plain; join/rho; threads=1"
 
 
 def test_a_headline_can_compare_two_benchmarks():

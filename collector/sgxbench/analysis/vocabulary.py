@@ -69,7 +69,7 @@ class Vocabulary:
 
     def describe(self, case: Case, names: Iterable[str]) -> str:
         return "; ".join(
-            str(value) if name in (BENCHMARK, SETTING) else f"{name} = {self._spell(case, name)}"
+            str(value) if name in (BENCHMARK, SETTING) else f"{name}={self._spell(case, name)}"
             for name in names
             if (value := self.value(case, name)) is not None
         )
@@ -116,7 +116,7 @@ class Vocabulary:
             magnitude=number or 0,
             value=text,
             label=label,
-            phrase=label if speaks else f"{name} = {label}",
+            phrase=label if speaks else f"{name}={label}",
             numeric=number is not None,
         )
 
