@@ -72,7 +72,7 @@ def test_more_threads_than_cpus_get_a_warning(sgxbench):
         (["join/rho", "threads"], "'threads' is not a parameter"),
         (["join/rho", "threads=1", "threads=2"], "'threads' is given twice"),
         (["join/rho", "--setting", "sxg"], "unknown setting 'sxg'"),
-        (["scan/range", "bytes=100TB"], "of memory"),
+        (["scan/range", "bytes=60TB"], "of memory"),
         (["numa/scan", "memory_node=999"], "NUMA node"),
         (["join/rho", "build_file=cut.bin", "probe_file=cut.bin"], "cut.bin"),
         (["join/rho", "build_file=absent.bin", "probe_file=absent.bin"], "absent.bin"),

@@ -137,6 +137,21 @@ def test_a_changed_environment_starts_one_new_run(sgxbench, stand_in, stored, in
     assert sum(len(each.values) for each in new.samples) == 12 * 2
 
 
+def test_a_rebuild_stops_the_run_before_the_new_driver_measures(
+    stand_in, background, until, stored
+):
+    stand_in.script(hang_at=3)
+    process = background(*SMALL)
+    until(lambda: len(stand_in.log()) == 3)
+    stand_in.script(suite_code="def")
+    os.kill(stand_in.log()[-1]["pid"], signal.SIGKILL)
+
+    _, errors = process.communicate(timeout=60)
+    assert "rebuilt during the run" in errors
+    assert (process.returncode, len(stand_in.log())) == (1, 3)
+    assert stored()[0].run.status == "interrupted"
+
+
 def test_resume_or_start_continues_only_the_same_request(sgxbench, stored, interrupted):
     interrupted()
 

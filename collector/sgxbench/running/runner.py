@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sgxbench.errors import WorkError
 from sgxbench.records import Case, Evidence, Run, RunResults, Samples, Series
+from sgxbench.running import drivers
 from sgxbench.running.plan import Job, gap_for
 from sgxbench.running.preparation import Work
 from sgxbench.running.process import NoResultError, patience_seconds
@@ -40,6 +41,7 @@ def _run_batches(work: Work, store: Store) -> None:
     closed: set[Case] = set()
     with Progress(work.plan) as progress:
         for batch in work.plan.batches:
+            _require_same_build(run)
             progress.begin(batch)
             with driver_for(batch.setting, run.environment["isa_level"], batch.demand) as driver:
                 for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
@@ -60,6 +62,15 @@ def _run_batches(work: Work, store: Store) -> None:
                     else:
                         store.add(_records(run, job, batch.block, result))
                     progress.advance(estimate, ran=True)
+
+
+def _require_same_build(run: Run) -> None:
+    facts = drivers.build_facts(drivers.describe(), run.environment["isa_level"])
+    if any(run.environment[name] != value for name, value in facts.items()):
+        raise WorkError(
+            "the driver was rebuilt during the run, so its numbers would be mislabelled. "
+            "What was measured is stored: start a new run"
+        )
 
 
 def _records(run: Run, job: Job, block: int, result: Measurement) -> RunResults:
