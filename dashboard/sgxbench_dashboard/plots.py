@@ -69,8 +69,11 @@ def _colour(setting: str) -> str:
 
 
 def _top(chart: Chart) -> float:
-    """The highest mark of any panel, so that panels can be compared by eye."""
-    top = 1.0 if chart.relative_to else 0.0
+    """The highest mark of any panel, so that panels can be compared by eye.
+
+    An interval of few repetitions runs off the plot rather than flatten every value.
+    """
+    top = tallest = 1.0 if chart.relative_to else 0.0
     for panel in chart.panels:
         stacks: dict[object, float] = {}
         for trace in panel.traces:
@@ -79,13 +82,15 @@ def _top(chart: Chart) -> float:
                 base = stacks.get(bar, 0.0)
                 top = max(top, base + (point.estimate.high or point.estimate.value))
                 stacks[bar] = base + point.estimate.value
-    return top or 1.0
+                tallest = max(tallest, stacks[bar])
+    return min(top, 1.5 * tallest) or 1.0
 
 
 def _x_axis(chart: Chart, panel: Panel) -> Json:
     axis: Json = {
         "title": {"text": _text(chart.x_title), "standoff": 8},
         "automargin": True,
+        "autotickangles": [0, -45],
         "showgrid": False,
         "zeroline": False,
     }

@@ -117,3 +117,9 @@ def test_an_unknown_page_or_a_lost_store_is_explained(store_of):
 )
 def test_numbers_have_three_significant_digits(value, spelt):
     assert number(value) == spelt
+
+
+def test_a_wide_interval_does_not_flatten_the_values(store_of):
+    for plot in plots(store_of({}), "mutex"):
+        tallest = max(max(trace["y"]) for trace in plot["data"])
+        assert tallest < plot["layout"]["yaxis"]["range"][1] < 1.6 * tallest

@@ -47,6 +47,7 @@ class Trace:
 class Panel:
     title: str
     ticks: tuple[Level, ...]
+    """The same in every panel, so that what one lacks shows as a hole."""
     traces: tuple[Trace, ...]
 
 
@@ -169,7 +170,7 @@ class _Layout:
             panels.append(
                 Panel(
                     title=", ".join(level.phrase for level in levels),
-                    ticks=tuple(sorted({self.x(cell) for cell in cells})),
+                    ticks=tuple(sorted({self.x(cell) for cell in self._cells})),
                     traces=tuple(self._trace(key, own, groups) for key, own in traces),
                 )
             )
