@@ -44,7 +44,8 @@ def plot(chart: Chart, panel: Panel) -> Json:
         "bargroupgap": 0.06,
         "showlegend": True,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+        # Room for the y axis: a margin that grows rewraps the legend, which moves it again.
+        "margin": {"l": 60, "r": 16, "t": 8, "b": 8},
         "hovermode": "closest",
         # A drag must scroll the page on a phone.
         "dragmode": False,
