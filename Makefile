@@ -39,7 +39,7 @@ test-kernels: build ## Test the kernels at each instruction-set level, under the
 	$(WITH_VENV) tests/kernels/run
 
 test-python: build .venv/dev-installed ## Test the collector and the dashboard
-	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4
+	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check

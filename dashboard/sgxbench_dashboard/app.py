@@ -26,8 +26,6 @@ _PLOTLY_JS = "plotly/package_data/plotly.min.js"
 
 
 def create_app(db: Path, catalogue: Catalogue) -> Flask:
-    for figure in catalogue.figures.values():
-        figure.check_against(catalogue.experiments, catalogue.benchmarks)
     app = Flask(__name__)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, plot=plot)

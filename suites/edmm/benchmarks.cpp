@@ -8,9 +8,11 @@ using join::OutputKind;
 
 join::JoinCase case_of(const Params& params) {
   const auto output = params.choice<OutputKind>(
-      "output_memory", {{"preallocated", OutputKind::preallocated}, {"growing", OutputKind::growing}});
+      "output_memory",
+      {{"preallocated", OutputKind::preallocated}, {"growing", OutputKind::growing}});
   if (output == OutputKind::growing && params.text("pages") != "4k") {
-    throw Invalid("pages='" + params.text("pages") + "' cannot be given to output that grows 16 KiB at a time");
+    throw Invalid("pages='" + params.text("pages") +
+                  "' cannot be given to output that grows 16 KiB at a time");
   }
   return join::rho_case({.variant = join::variant_of(params)}, output);
 }

@@ -7,7 +7,7 @@ namespace {
 
 std::string quoted(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
-  std::string json = "\"";
+  std::string json{'"'};
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 0x20 || c == '"' || c == '\\') {
@@ -39,8 +39,9 @@ JsonObject& JsonObject::text(std::string_view key, std::string_view value) {
 
 JsonObject& JsonObject::texts(std::string_view key, const std::vector<std::string>& values) {
   std::string items;
-  for (const std::string& value : values) items += (items.empty() ? "" : ",") + quoted(value);
-  return add(key, "[" + items + "]");
+  for (const std::string& value : values) items += quoted(value) + ',';
+  if (!items.empty()) items.pop_back();
+  return add(key, '[' + items + ']');
 }
 
 JsonObject& JsonObject::whole(std::string_view key, std::uint64_t value) {

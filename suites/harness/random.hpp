@@ -37,7 +37,8 @@ class Permutation {
 
   constexpr std::uint32_t operator()(std::uint32_t x) const {
     for (const std::uint64_t key : keys_) {
-      x = (x * (static_cast<std::uint32_t>(key) | 1) + static_cast<std::uint32_t>(key >> 32)) & mask_;
+      x = (x * (static_cast<std::uint32_t>(key) | 1) + static_cast<std::uint32_t>(key >> 32)) &
+          mask_;
       x ^= x >> shift_;
     }
     return x;

@@ -18,11 +18,15 @@ inline Vector load_vector(const void* from) { return _mm512_loadu_si512(from); }
 inline void stream_vector(void* to, Vector v) { _mm512_stream_si512(static_cast<Vector*>(to), v); }
 #elif defined(__AVX2__)
 using Vector = __m256i;
-inline Vector load_vector(const void* from) { return _mm256_loadu_si256(static_cast<const Vector*>(from)); }
+inline Vector load_vector(const void* from) {
+  return _mm256_loadu_si256(static_cast<const Vector*>(from));
+}
 inline void stream_vector(void* to, Vector v) { _mm256_stream_si256(static_cast<Vector*>(to), v); }
 #else
 using Vector = __m128i;
-inline Vector load_vector(const void* from) { return _mm_loadu_si128(static_cast<const Vector*>(from)); }
+inline Vector load_vector(const void* from) {
+  return _mm_loadu_si128(static_cast<const Vector*>(from));
+}
 inline void stream_vector(void* to, Vector v) { _mm_stream_si128(static_cast<Vector*>(to), v); }
 #endif
 
@@ -40,13 +44,12 @@ inline void stream_bytes(void* to, const void* from) {
 inline void finish_streaming() { _mm_sfence(); }
 
 // The hardware's prefetchers stop at every 4 KiB page, and this does not. The address need not
-// be valid, so it is worked out as a number.
+// be valid. g++ would drop a lambda that holds nothing but __builtin_prefetch, as having no effect.
 template <std::size_t Bytes>
 inline void prefetch_bytes(const void* from, std::size_t ahead_bytes) {
   const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(from) + ahead_bytes;
   unroll<ceil_div(Bytes, cache_line_bytes)>([&](std::size_t line) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(first + line * cache_line_bytes));
+    asm volatile("prefetcht0 %a0" : : "p"(first + line * cache_line_bytes));
   });
 }
 

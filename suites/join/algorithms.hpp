@@ -18,7 +18,9 @@ struct Size {
   // R's keys are known to be 1 to |R|, so that no partition or bucket will overflow.
   bool dense;
 
-  [[nodiscard]] std::uint64_t input_bytes() const { return (build_rows + probe_rows) * sizeof(Tuple); }
+  [[nodiscard]] std::uint64_t input_bytes() const {
+    return (build_rows + probe_rows) * sizeof(Tuple);
+  }
 };
 
 struct Join {

@@ -35,8 +35,8 @@ Answer answer_by_sorting(Rows build, Rows probe) {
     const Answer a = take_group(left.span(), l, key, Answer::build_factor);
     const Answer b = take_group(right.span(), r, key,
                                 [](Tuple row) { return Answer::probe_factor(row.payload); });
-    answer += {a.matches * b.matches, a.payload_product * b.payload_product,
-               a.row_digest * b.row_digest};
+    answer +=
+        {a.matches * b.matches, a.payload_product * b.payload_product, a.row_digest * b.row_digest};
   }
   return answer;
 }

@@ -32,7 +32,9 @@ struct Answer {
   static std::uint64_t build_factor(Tuple row) {
     return mix(std::uint64_t{row.key} << 32 | row.payload) | 1;
   }
-  static std::uint64_t probe_factor(std::uint32_t payload) { return std::uint64_t{payload} * 2 + 1; }
+  static std::uint64_t probe_factor(std::uint32_t payload) {
+    return std::uint64_t{payload} * 2 + 1;
+  }
 };
 
 // Sorts copies of both sides, and multiplies the sums of each key's two groups.

@@ -44,7 +44,8 @@ void BTree::load(Rows sorted) {
   for (std::size_t width = ceil_div(sorted.size(), leaf_rows); width > 1; ++height_) {
     for (std::size_t child = 0; child < width; ++child) {
       Node& node = nodes_[level + child / fanout];
-      node.greatest[node.count] = sorted[std::min(sorted.size(), (child + 1) * rows_a_child) - 1].key;
+      node.greatest[node.count] =
+          sorted[std::min(sorted.size(), (child + 1) * rows_a_child) - 1].key;
       node.children[node.count++] = static_cast<std::uint32_t>(below + child);
     }
     width = ceil_div(width, fanout);
@@ -58,7 +59,8 @@ Rows BTree::from(std::uint32_t key) const {
   std::size_t at = root_;
   for (unsigned depth = 0; depth < height_; ++depth) {
     const Node& node = nodes_[at];
-    const std::size_t child = first_at_least(node.count, key, [&](std::size_t i) { return node.greatest[i]; });
+    const std::size_t child =
+        first_at_least(node.count, key, [&](std::size_t i) { return node.greatest[i]; });
     if (child == node.count) return {};
     at = node.children[child];
   }

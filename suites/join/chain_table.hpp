@@ -20,7 +20,9 @@ class alignas(cache_line_bytes) ChainTable {
     reserve(expected_rows);
   }
 
-  static std::uint64_t bytes(std::uint64_t rows) { return 2 * room_for(rows) * sizeof(std::uint32_t); }
+  static std::uint64_t bytes(std::uint64_t rows) {
+    return 2 * room_for(rows) * sizeof(std::uint32_t);
+  }
 
   // Batch is 1 for the naive shape, and 4 for the unrolled one.
   template <std::size_t Batch>
@@ -41,7 +43,8 @@ class alignas(cache_line_bytes) ChainTable {
     std::size_t row = 0;
     for (; row + Batch <= rows.size(); row += Batch) {
       std::size_t buckets[Batch];
-      unroll<Batch>([&](std::size_t i) { buckets[i] = in_register(view.bucket(rows[row + i].key)); });
+      unroll<Batch>(
+          [&](std::size_t i) { buckets[i] = in_register(view.bucket(rows[row + i].key)); });
       unroll<Batch>([&](std::size_t i) { link(row + i, buckets[i]); });
     }
     for (; row < rows.size(); ++row) link(row, view.bucket(rows[row].key));
@@ -72,7 +75,9 @@ class alignas(cache_line_bytes) ChainTable {
 
   [[nodiscard]] View view() const { return {rows_, heads_.data(), next_.data(), hash_, skip_}; }
 
-  static std::uint64_t room_for(std::uint64_t rows) { return pow2(ceil_log2(rows + rows / 16 + 64)); }
+  static std::uint64_t room_for(std::uint64_t rows) {
+    return pow2(ceil_log2(rows + rows / 16 + 64));
+  }
 
   void reserve(std::size_t rows) {
     heads_ = {};
@@ -97,7 +102,8 @@ inline std::vector<ChainTable> chain_tables(unsigned threads, std::size_t rows, 
 }
 
 // With keys that are not known to be dense, all rows may land in one partition.
-inline std::uint64_t chain_tables_bytes(unsigned threads, std::uint64_t rows, unsigned bits, bool dense) {
+inline std::uint64_t chain_tables_bytes(unsigned threads, std::uint64_t rows, unsigned bits,
+                                        bool dense) {
   return threads * ChainTable::bytes(rows >> bits) + (dense ? 0 : ChainTable::bytes(rows));
 }
 

@@ -13,7 +13,8 @@ constexpr std::uint64_t partition_bytes = std::uint64_t{1280} << 10;  // The pap
 
 unsigned bits_for(std::uint64_t build_rows, unsigned threads, Partitions partitions) {
   const std::uint64_t to_fit = ceil_div(build_rows * sizeof(Tuple), partition_bytes);
-  return ceil_log2(std::max<std::uint64_t>(threads, partitions == Partitions::cache_sized ? to_fit : 1));
+  return ceil_log2(
+      std::max<std::uint64_t>(threads, partitions == Partitions::cache_sized ? to_fit : 1));
 }
 
 // Moves the rows without `bit` to the front, from both ends, and returns how many they are.

@@ -36,9 +36,9 @@ class EightBins {
 #ifdef __AVX2__
     const auto* pairs = reinterpret_cast<const float*>(rows);
     const __m256 keys = _mm256_shuffle_ps(_mm256_loadu_ps(pairs), _mm256_loadu_ps(pairs + 8), even);
-    bins_ = _mm256_and_si256(
-        _mm256_srlv_epi32(_mm256_castps_si256(keys), _mm256_set1_epi32(static_cast<int>(radix.shift))),
-        _mm256_set1_epi32(static_cast<int>(radix.mask)));
+    bins_ = _mm256_and_si256(_mm256_srlv_epi32(_mm256_castps_si256(keys),
+                                               _mm256_set1_epi32(static_cast<int>(radix.shift))),
+                             _mm256_set1_epi32(static_cast<int>(radix.mask)));
     asm volatile("" : "+v"(bins_));
 #else
     low_ = four_bins(rows, radix);

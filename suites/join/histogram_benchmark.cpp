@@ -23,10 +23,12 @@ CountBins kernel_of(const Params& params) {
   enum class Shape : std::uint8_t { naive, unrolled, simd };
   const auto shape = params.choice<Shape>(
       "variant", {{"naive", Shape::naive}, {"unrolled", Shape::unrolled}, {"simd", Shape::simd}});
-  const unsigned batch = params.small("unroll", 0, shape == Shape::simd ? max_simd_unroll : max_unroll);
+  const unsigned batch =
+      params.small("unroll", 0, shape == Shape::simd ? max_simd_unroll : max_unroll);
   if (shape == Shape::unrolled) return count_unrolled(batch == 0 ? best_unroll : batch);
   if (shape == Shape::simd) return count_simd(batch == 0 ? best_simd_unroll : batch);
-  if (batch != 0) throw Invalid("unroll='" + params.text("unroll") + "' needs variant=unrolled or simd");
+  if (batch != 0)
+    throw Invalid("unroll='" + params.text("unroll") + "' needs variant=unrolled or simd");
   return count_naive;
 }
 
@@ -63,8 +65,11 @@ void check_counts(Rows rows, std::span<const std::uint32_t> counts) {
 Needs needs(const Params& params) {
   const HistogramCase c = case_of(params);
   const auto rows = static_cast<double>(c.rows);
-  return {c.rows * sizeof(Tuple) + c.radix.bins() * sizeof(std::uint32_t), c.inputs(), rows * 5e-9,
-          rows * 3e-9, {}};
+  return {c.rows * sizeof(Tuple) + c.radix.bins() * sizeof(std::uint32_t),
+          c.inputs(),
+          rows * 5e-9,
+          rows * 3e-9,
+          {}};
 }
 
 Result run(const Params& params) {

@@ -53,10 +53,12 @@ void look_up(const BTree& index, Rows outer, Sink& sink) {
 
 Timing inl(const Join& join, Index index) {
   IndexBuilder builder(join.probe, join.threads);
-  if (index == Index::existing) run_team(join.threads, [&](Worker& worker) { builder.work(worker); });
+  if (index == Index::existing)
+    run_team(join.threads, [&](Worker& worker) { builder.work(worker); });
   return run_team(join.threads, [&](Worker& worker) {
     if (index == Index::on_the_clock) builder.work(worker);
-    join.output->emit(worker, [&](auto& sink) { look_up(builder.tree(), worker.share(join.build), sink); });
+    join.output->emit(worker,
+                      [&](auto& sink) { look_up(builder.tree(), worker.share(join.build), sink); });
     worker.lap(probe_phase);
   });
 }

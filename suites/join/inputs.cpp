@@ -17,7 +17,8 @@ std::uint64_t rows_of_file(const std::string& path) {
                   std::to_string(bytes) + " bytes are not whole pairs of 32-bit key and payload");
   }
   if (bytes / sizeof(Tuple) > max_rows) {
-    throw Invalid("'" + path + "' has more than the limit of " + std::to_string(max_rows) + " rows");
+    throw Invalid("'" + path + "' has more than the limit of " + std::to_string(max_rows) +
+                  " rows");
   }
   return bytes / sizeof(Tuple);
 }
@@ -67,7 +68,9 @@ class Generator {
  private:
   static constexpr std::uint64_t spread_stream = 0, build_stream = 1, first_probe_stream = 2;
 
-  static std::uint32_t build_payload(std::uint32_t key) { return (key ^ (key >> 15)) * 0x85ebca6bU + 1; }
+  static std::uint32_t build_payload(std::uint32_t key) {
+    return (key ^ (key >> 15)) * 0x85ebca6bU + 1;
+  }
 
   // Permutes the next power of two, and keeps the numbers that are in range.
   void shuffle_keys(std::span<Tuple> rows, std::uint64_t stream) const {
@@ -140,9 +143,8 @@ std::string InputSpec::name() const {
 
 Inputs make_inputs(const InputSpec& spec, unsigned threads) {
   if (!spec.from_files()) return generate(spec, threads);
-  Inputs inputs{read_rows(spec.build_file, spec.build_rows),
-                read_rows(spec.probe_file, spec.probe_rows),
-                {}};
+  Inputs inputs{
+      read_rows(spec.build_file, spec.build_rows), read_rows(spec.probe_file, spec.probe_rows), {}};
   inputs.expected = answer_by_sorting(inputs.build.span(), inputs.probe.span());
   return inputs;
 }

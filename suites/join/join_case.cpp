@@ -9,7 +9,8 @@ namespace sgxbench::join {
 
 Variant variant_of(const Params& params) {
   return params.choice<Variant>(
-      "variant", {{"naive", Variant::naive}, {"unrolled", Variant::unrolled}, {"tuned", Variant::tuned}});
+      "variant",
+      {{"naive", Variant::naive}, {"unrolled", Variant::unrolled}, {"tuned", Variant::tuned}});
 }
 
 JoinCase rho_case(const RhoOptions& options, OutputKind output) {
@@ -20,7 +21,8 @@ JoinCase rho_case(const RhoOptions& options, OutputKind output) {
 
 Needs join_needs(const Params& params, const JoinCase& join_case) {
   const InputSpec spec = InputSpec::from(params);
-  const Size size{spec.build_rows, spec.probe_rows, params.threads(), !spec.sparse && !spec.from_files()};
+  const Size size{spec.build_rows, spec.probe_rows, params.threads(),
+                  !spec.sparse && !spec.from_files()};
   // Files may have more matches than probe rows. run_join sees to that, once it knows.
   const std::uint64_t working =
       join_case.bytes(size) + Output::bytes(join_case.output, size.threads, size.probe_rows);
@@ -34,7 +36,8 @@ Needs join_needs(const Params& params, const JoinCase& join_case) {
               giga_rows * (spec.from_files() ? 100 : 8 + drawing),
               giga_rows * (4 + (join_case.nanoseconds_a_row + writing) / size.threads),
               {}};
-  if (spec.from_files()) needs.resolved = {{"build_rows", spec.build_rows}, {"probe_rows", spec.probe_rows}};
+  if (spec.from_files())
+    needs.resolved = {{"build_rows", spec.build_rows}, {"probe_rows", spec.probe_rows}};
   return needs;
 }
 
@@ -44,7 +47,8 @@ Result run_join(const Params& params, const JoinCase& join_case) {
   const Inputs& inputs = cached_inputs(spec.name(), [&] { return make_inputs(spec, threads); });
   const std::uint64_t matches = inputs.expected.matches;
   if (join_case.output != OutputKind::count && matches > spec.probe_rows) {
-    const std::uint64_t beyond_plan = Output::bytes(join_case.output, 0, std::min(matches - spec.probe_rows, max_bytes));
+    const std::uint64_t beyond_plan =
+        Output::bytes(join_case.output, 0, std::min(matches - spec.probe_rows, max_bytes));
     if (beyond_plan > params.number("spare_bytes")) {
       throw Invalid("the inputs have " + std::to_string(matches) +
                     " matching pairs, which do not fit in memory: count them instead");
@@ -57,7 +61,8 @@ Result run_join(const Params& params, const JoinCase& join_case) {
 
   Result result = timed_result(timing, spec.rows());
   result.answer = matches;
-  if (join_case.output == OutputKind::growing) result.metrics.emplace_back("pages_added", timing.pages_added);
+  if (join_case.output == OutputKind::growing)
+    result.metrics.emplace_back("pages_added", timing.pages_added);
   return result;
 }
 

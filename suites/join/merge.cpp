@@ -28,7 +28,8 @@ void sort_run(std::span<Tuple> run, Tuple* spare) {
   // Levels come in pairs, so that the rows end where they began.
   for (std::size_t width = 1; width < size || from == spare; width *= 2) {
     for (std::size_t at = 0; at < size; at += 2 * width) {
-      merge_two(from + at, from + std::min(size, at + width), from + std::min(size, at + 2 * width), to + at);
+      merge_two(from + at, from + std::min(size, at + width), from + std::min(size, at + 2 * width),
+                to + at);
     }
     std::swap(from, to);
   }
@@ -44,7 +45,9 @@ void sort_runs(std::span<Tuple> rows, Tuple* spare) {
   }
 }
 
-std::size_t contenders_for(std::size_t rows) { return 2 * pow2(ceil_log2(ceil_div(rows, run_rows))); }
+std::size_t contenders_for(std::size_t rows) {
+  return 2 * pow2(ceil_log2(ceil_div(rows, run_rows)));
+}
 
 void merge_runs(Rows rows, Tuple* out, Contender* tournament) {
   // A complete binary tree from index 1. Each node holds the least standing below it.
@@ -55,7 +58,8 @@ void merge_runs(Rows rows, Tuple* out, Contender* tournament) {
   };
   for (std::size_t run = 0; run < leaves; ++run) enter(run, run * run_rows);
   for (std::size_t node = leaves - 1; node > 0; --node) {
-    tournament[node].standing = std::min(tournament[2 * node].standing, tournament[2 * node + 1].standing);
+    tournament[node].standing =
+        std::min(tournament[2 * node].standing, tournament[2 * node + 1].standing);
   }
   for (std::size_t written = 0; written < rows.size(); ++written) {
     const std::size_t run = tournament[1].standing & UINT32_MAX;

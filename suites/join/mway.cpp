@@ -70,7 +70,8 @@ Timing mway(const Join& join) {
   for (std::size_t bin = 0; bin < bins; ++bin) partitions.push(bin);
 
   return run_team(join.threads, [&](Worker& worker) {
-    for (Side* side : {&build, &probe}) side->partitioner.run(worker, side->input, side->runs.data());
+    for (Side* side : {&build, &probe})
+      side->partitioner.run(worker, side->input, side->runs.data());
     while (const auto bin = partitions.pop()) {
       const Rows left = sorters[worker.id()].sorted(worker, build, *bin);
       const Rows right = sorters[worker.id()].sorted(worker, probe, *bin);
@@ -81,8 +82,9 @@ Timing mway(const Join& join) {
 }
 
 std::uint64_t mway_bytes(const Size& size) {
-  const std::uint64_t sorter = run_rows * sizeof(Tuple) +
-                               contenders_for(size.build_rows + size.probe_rows) * sizeof(Contender);
+  const std::uint64_t sorter =
+      run_rows * sizeof(Tuple) +
+      contenders_for(size.build_rows + size.probe_rows) * sizeof(Contender);
   return 2 * size.input_bytes() + size.threads * sorter;
 }
 

@@ -14,13 +14,16 @@ std::uint64_t chunks_for(std::uint64_t matches, unsigned threads) {
 
 Output::Output(OutputKind kind, unsigned threads, std::uint64_t expected_matches)
     : kind_(kind),
-      lanes_(threads, Lane{{}, RowSink{this}}),
-      pool_(kind == OutputKind::preallocated ? chunks_for(expected_matches, threads) : 0) {}
+      lanes_(threads),
+      pool_(kind == OutputKind::preallocated ? chunks_for(expected_matches, threads) : 0) {
+  for (Lane& lane : lanes_) lane.rows = {this, &lane};
+}
 
 Output::~Output() {
   if (kind_ != OutputKind::growing) return;
   for (Lane& lane : lanes_) {
-    while (lane.rows.last != nullptr) delete std::exchange(lane.rows.last, lane.rows.last->previous);
+    while (lane.rows.last != nullptr)
+      delete std::exchange(lane.rows.last, lane.rows.last->previous);
   }
 }
 
@@ -30,7 +33,7 @@ std::uint64_t Output::bytes(OutputKind kind, unsigned threads, std::uint64_t mat
   return chunks_for(matches, threads) * (sizeof(Chunk) + allocator_header);
 }
 
-Chunk* Output::chunk_after(Chunk* previous) {
+Chunk* Output::chunk_after(Lane& lane) {
   Chunk* chunk = nullptr;
   if (kind_ == OutputKind::growing) {
     chunk = new Chunk;
@@ -39,7 +42,8 @@ Chunk* Output::chunk_after(Chunk* previous) {
     if (index >= pool_.size()) throw WrongAnswer("the join wrote more rows than there are matches");
     chunk = &pool_[index];
   }
-  chunk->previous = previous;
+  // The lane learns of it at once, so that it is freed even if the sink's copy never returns.
+  chunk->previous = std::exchange(lane.rows.last, chunk);
   return chunk;
 }
 
@@ -56,7 +60,8 @@ void Output::check(const Answer& expected) const {
   Answer found;
   for (const Answer& part : parts) found += part;
   check_answer("the number of matches", found.matches, expected.matches);
-  check_answer("the checksum of the matched payloads", found.payload_product, expected.payload_product);
+  check_answer("the checksum of the matched payloads", found.payload_product,
+               expected.payload_product);
   if (kind_ != OutputKind::count) {
     check_answer("the digest of the rows written", found.row_digest, expected.row_digest);
   }

@@ -27,6 +27,8 @@ struct Chunk {
 };
 
 class Output {
+  struct Lane;
+
  public:
   // A sink takes add(probe row, build payload), and add_if, which need not branch.
   struct CountSink {
@@ -36,18 +38,20 @@ class Output {
     void add(Tuple probe, std::uint32_t build_payload) { add_if(true, probe, build_payload); }
     void add_if(bool hit, Tuple probe, std::uint32_t build_payload) {
       matches += static_cast<std::uint64_t>(hit);
-      payload_product += std::uint64_t{build_payload & -static_cast<std::uint32_t>(hit)} * probe.payload;
+      payload_product +=
+          std::uint64_t{build_payload & -static_cast<std::uint32_t>(hit)} * probe.payload;
     }
   };
 
   struct RowSink {
     Output* output = nullptr;
+    Lane* lane = nullptr;
     Chunk* last = nullptr;
     std::size_t filled = Chunk::capacity;
 
     void add(Tuple probe, std::uint32_t build_payload) {
       if (filled == Chunk::capacity) [[unlikely]] {
-        last = output->chunk_after(last);
+        last = output->chunk_after(*lane);
         filled = 0;
       }
       last->rows[filled++] = {probe.key, build_payload, probe.payload};
@@ -67,21 +71,11 @@ class Output {
   // Calls produce(sink) on a copy of the worker's sink, which can then stay in registers.
   template <class Produce>
   void emit(const Worker& worker, Produce produce) {
-    const auto run = [&](auto& kept) {
-      auto sink = kept;
-      try {
-        produce(sink);
-      } catch (...) {
-        kept = sink;  // Its chunks must still be freed.
-        throw;
-      }
-      kept = sink;
-    };
     Lane& lane = lanes_[worker.id()];
     if (kind_ == OutputKind::count) {
-      run(lane.count);
+      produce_into(lane.count, produce);
     } else {
-      run(lane.rows);
+      produce_into(lane.rows, produce);
     }
   }
 
@@ -104,7 +98,15 @@ class Output {
     RowSink rows;
   };
 
-  Chunk* chunk_after(Chunk* previous);
+  // A function of its own, so that its loop has all the registers, whoever calls it.
+  template <class Sink, class Produce>
+  [[gnu::noinline, gnu::flatten]] static void produce_into(Sink& kept, Produce produce) {
+    Sink sink = kept;
+    produce(sink);
+    kept = sink;
+  }
+
+  Chunk* chunk_after(Lane& lane);
 
   OutputKind kind_;
   std::vector<Lane> lanes_;

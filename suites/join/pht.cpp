@@ -63,19 +63,18 @@ template <class Sink>
 inline void search_chain(const Bucket* bucket, Tuple row, Sink& sink) {
   for (; bucket != nullptr; bucket = bucket->next) {
     for (std::uint32_t slot = 0; slot < bucket->count; ++slot) {
-      if (bucket->rows[slot].key == row.key) sink.add(row, bucket->rows[slot].payload);
+      sink.add_if(bucket->rows[slot].key == row.key, row, bucket->rows[slot].payload);
     }
   }
 }
 
-// No branch depends on the bucket's rows, so several buckets' cache misses can overlap.
+// No branch depends on the bucket's rows, so several buckets' cache misses can overlap. Empty
+// slots hold the key 0, so only that key needs the count.
 template <class Sink>
 inline void search_branch_free(const Bucket& bucket, Tuple row, Sink& sink) {
-  unroll<Bucket::capacity>([&](std::size_t slot) {
-    const bool hit = (static_cast<int>(slot < bucket.count) & static_cast<int>(bucket.rows[slot].key == row.key)) != 0;
-    sink.add_if(hit, row, bucket.rows[slot].payload);
-  });
-  if (bucket.next != nullptr) [[unlikely]] search_chain(bucket.next, row, sink);
+  if (row.key == 0 || bucket.next != nullptr) [[unlikely]]
+    return search_chain(&bucket, row, sink);
+  for (const Tuple& slot : bucket.rows) sink.add_if(slot.key == row.key, row, slot.payload);
 }
 
 struct Table {
@@ -128,16 +127,22 @@ void build(Table table, Rows rows, Variant variant, Overflow& overflow) {
   }
 }
 
-template <class Sink>
-[[gnu::flatten]] inline void probe(Table table, Rows rows, Variant variant, Sink& sink) {
-  const auto visit = [&](const Bucket& bucket, Tuple row) { search_branch_free(bucket, row, sink); };
+void probe(Table table, Rows rows, Variant variant, Output& output, const Worker& worker) {
+  const auto branch_free = [](auto& sink) {
+    return [&sink](const Bucket& bucket, Tuple row) { search_branch_free(bucket, row, sink); };
+  };
   switch (variant) {
     case Variant::naive:
-      return one_by_one(table, rows, [&](const Bucket& bucket, Tuple row) { search_chain(&bucket, row, sink); });
+      return output.emit(worker, [=](auto& sink) {
+        one_by_one(table, rows,
+                   [&](const Bucket& bucket, Tuple row) { search_chain(&bucket, row, sink); });
+      });
     case Variant::unrolled:
-      return in_batches<4>(table, rows, visit);
+      return output.emit(worker,
+                         [=](auto& sink) { in_batches<4>(table, rows, branch_free(sink)); });
     case Variant::tuned:
-      return with_prefetch(table, rows, visit);
+      return output.emit(worker,
+                         [=](auto& sink) { with_prefetch(table, rows, branch_free(sink)); });
   }
 }
 
@@ -156,7 +161,7 @@ Timing pht(const Join& join, Variant variant) {
     build(table, worker.share(join.build), variant, overflows[worker.id()]);
     worker.lap(build_phase);
     worker.sync();
-    join.output->emit(worker, [&](auto& sink) { probe(table, worker.share(join.probe), variant, sink); });
+    probe(table, worker.share(join.probe), variant, *join.output, worker);
     worker.lap(probe_phase);
   });
 }

@@ -26,11 +26,17 @@ Plan plan_for(std::uint64_t build_rows, unsigned threads, const RhoOptions& opti
           : ceil_log2(std::max<std::uint64_t>(threads, ceil_div(build_rows, partition_rows)));
   const unsigned first_bits = bits / options.passes;
   const Loops loops = options.variant == Variant::naive ? Loops::naive() : Loops::unrolled();
-  const Pass second{loops, Radix::of(bits - first_bits, first_bits), line_padding_rows,
-                    {4, "histogram_2"}, {5, "copy_2"}};
+  const Pass second{loops,
+                    Radix::of(bits - first_bits, first_bits),
+                    line_padding_rows,
+                    {4, "histogram_2"},
+                    {5, "copy_2"}};
   // The first pass leaves room for the second's padding, so both use the same offsets.
-  const Pass first{loops, Radix::of(first_bits), second.output_rows(line_padding_rows),
-                   {2, "histogram_1"}, {3, "copy_1"}};
+  const Pass first{loops,
+                   Radix::of(first_bits),
+                   second.output_rows(line_padding_rows),
+                   {2, "histogram_1"},
+                   {3, "copy_1"}};
   return {bits, options.passes == 2, first, second};
 }
 
@@ -79,7 +85,8 @@ class RadixJoin {
         to_join_(pow2(plan_.bits), options.queue) {}
 
   void work(Worker& worker) {
-    for (Side* side : {&build_, &probe_}) side->first.run(worker, side->input, side->after_first.data());
+    for (Side* side : {&build_, &probe_})
+      side->first.run(worker, side->input, side->after_first.data());
     if (worker.id() == 0) queue_first_partitions();
     worker.sync();
     while (const auto bin = to_split_.pop()) split_again(worker, *bin);

@@ -25,7 +25,8 @@ Split split_for(std::uint64_t build_rows, unsigned threads, unsigned radix_bits)
 std::vector<StreamPartitioner> partitioners(Split split, std::size_t rows, unsigned threads) {
   std::vector<StreamPartitioner> all;
   all.reserve(threads);
-  for (unsigned id = 0; id < threads; ++id) all.emplace_back(split, piece(rows, id, threads).size());
+  for (unsigned id = 0; id < threads; ++id)
+    all.emplace_back(split, piece(rows, id, threads).size());
   return all;
 }
 
@@ -39,7 +40,8 @@ Timing tuned_rho(const Join& join, unsigned radix_bits) {
   tables.reserve(join.threads);
   for (unsigned id = 0; id < join.threads; ++id) tables.emplace_back(split);
   TaskQueue<std::size_t> tasks(split.partitions());
-  for (std::size_t partition = 0; partition < split.partitions(); ++partition) tasks.push(partition);
+  for (std::size_t partition = 0; partition < split.partitions(); ++partition)
+    tasks.push(partition);
 
   return run_team(join.threads, [&](Worker& worker) {
     build[worker.id()].run(worker.share(join.build));
@@ -71,8 +73,10 @@ std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
     return StreamPartitioner::bytes(split, ceil_div(rows, size.threads));
   };
   // At worst every row of R is displaced in one partition, into a buffer that doubles.
-  const std::uint64_t crowded = 2 * size.build_rows * sizeof(Tuple) + ChainTable::bytes(size.build_rows);
-  return size.threads * (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split)) +
+  const std::uint64_t crowded =
+      2 * size.build_rows * sizeof(Tuple) + ChainTable::bytes(size.build_rows);
+  return size.threads *
+             (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split)) +
          (size.dense ? 0 : crowded);
 }
 

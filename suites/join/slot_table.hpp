@@ -35,7 +35,8 @@ class alignas(cache_line_bytes) SlotTable {
   void insert(Rows rows, Rows next) {
     Tuple* const slots = slots_.data();
     each_slot(rows, next, [&](Tuple row, std::size_t slot) {
-      if (row.key == 0 || slots[slot].key != 0) [[unlikely]] return displace(row);
+      if (row.key == 0 || slots[slot].key != 0) [[unlikely]]
+        return displace(row);
       slots[slot] = row;
     });
   }
@@ -46,7 +47,7 @@ class alignas(cache_line_bytes) SlotTable {
   }
 
   template <class Sink>
-  [[gnu::flatten]] void probe(Rows rows, Rows next, Sink& sink) const {
+  void probe(Rows rows, Rows next, Sink& sink) const {
     const Tuple* const slots = slots_.data();
     each_slot(rows, next, [&](Tuple row, std::size_t slot) {
       sink.add_if(slots[slot].key == row.key, row, slots[slot].payload);

@@ -52,7 +52,8 @@ void StreamPartitioner::run(Rows rows) {
   const auto place = [&](Tuple row, std::size_t partition) {
     const std::uint32_t at = cursors[partition]++;
     stage[at] = row;
-    if (at % stage_rows == stage_rows - 1) [[unlikely]] flush(partition);
+    if (at % stage_rows == stage_rows - 1) [[unlikely]]
+      flush(partition);
   };
 
   const Tuple* row = rows.data();

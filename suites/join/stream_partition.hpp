@@ -17,7 +17,9 @@ struct Split {
 
   [[nodiscard]] std::size_t partitions() const { return pow2(partition_bits); }
   [[nodiscard]] std::size_t slots() const { return hash.buckets() >> partition_bits; }
-  [[nodiscard]] std::uint32_t partition(std::uint32_t key) const { return hash(key) & low_mask(partition_bits); }
+  [[nodiscard]] std::uint32_t partition(std::uint32_t key) const {
+    return hash(key) & low_mask(partition_bits);
+  }
   [[nodiscard]] std::uint32_t slot(std::uint32_t key) const { return hash(key) >> partition_bits; }
 };
 

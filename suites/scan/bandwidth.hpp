@@ -7,8 +7,6 @@
 
 namespace sgxbench::scan {
 
-inline constexpr std::size_t read_ahead_bytes = 2048;
-
 // The sum of the bytes as 64-bit words, with the last one padded with zeros.
 std::uint64_t sum_words(std::span<const std::uint8_t> bytes);
 

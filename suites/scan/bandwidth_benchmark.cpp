@@ -8,7 +8,9 @@
 namespace sgxbench::scan {
 namespace {
 
-bool copies(const Params& params) { return params.choice<bool>("access", {{"read", false}, {"copy", true}}); }
+bool copies(const Params& params) {
+  return params.choice<bool>("access", {{"read", false}, {"copy", true}});
+}
 
 Result time_read(const Params& params, const Column& column) {
   struct alignas(cache_line_bytes) Sum {
@@ -32,7 +34,8 @@ Result time_copy(const Params& params, const Column& column) {
     const Range mine = worker.share(bytes.size(), cache_line_bytes);
     copy_streaming(mine.of(bytes), mine.of(copy.span()).data());
   });
-  if (!std::equal(bytes.begin(), bytes.end(), copy.data())) throw WrongAnswer("the copy differs from the column");
+  if (!std::equal(bytes.begin(), bytes.end(), copy.data()))
+    throw WrongAnswer("the copy differs from the column");
   return result;
 }
 
@@ -41,7 +44,8 @@ Needs needs(const Params& params) {
 }
 
 Result run(const Params& params) {
-  return copies(params) ? time_copy(params, column_of(params)) : time_read(params, column_of(params));
+  return copies(params) ? time_copy(params, column_of(params))
+                        : time_read(params, column_of(params));
 }
 
 const Registration bandwidth("scan/bandwidth", {needs, run});

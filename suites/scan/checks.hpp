@@ -31,8 +31,8 @@ std::uint64_t expected_count(RangeScan<T> range, std::span<const T> values) {
 
 // As many distinct positions as there are matches, each of them a match, are exactly the matches.
 template <class T>
-void check_bitmap(RangeScan<T> range, std::span<const T> values, std::span<const std::uint64_t> bitmap,
-                  std::uint64_t matches) {
+void check_bitmap(RangeScan<T> range, std::span<const T> values,
+                  std::span<const std::uint64_t> bitmap, std::uint64_t matches) {
   std::uint64_t set = 0;
   for (std::size_t i = 0; i < bitmap.size(); ++i) {
     for (std::uint64_t word = bitmap[i]; word != 0; word &= word - 1, ++set) {

@@ -49,8 +49,11 @@ Needs column_needs(const Params& params, std::uint64_t output_bytes) {
   const std::uint64_t bytes = bytes_of(params);
   const auto moved = static_cast<double>(bytes + output_bytes);
   const double timed = moved * static_cast<double>(passes_over(bytes)) * 0.06e-9;
-  return {bytes + output_bytes, name_of(params), static_cast<double>(bytes) * 0.6e-9,
-          static_cast<double>(output_bytes) * 0.5e-9 + (timed + moved * 0.3e-9) / params.threads(), {}};
+  return {bytes + output_bytes,
+          name_of(params),
+          static_cast<double>(bytes) * 0.6e-9,
+          static_cast<double>(output_bytes) * 0.5e-9 + (timed + moved * 0.3e-9) / params.threads(),
+          {}};
 }
 
 Result time_passes(const Params& params, const std::function<void(Worker&)>& pass) {

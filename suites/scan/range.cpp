@@ -1,7 +1,8 @@
 #include "scan/range.hpp"
 
-#include "harness/vector.hpp"
-#include "scan/bandwidth.hpp"
+#include <type_traits>
+
+#include "scan/streams.hpp"
 
 namespace sgxbench::scan {
 namespace {
@@ -10,56 +11,66 @@ using std::uint16_t;
 using std::uint64_t;
 using std::uint8_t;
 
-// A bit for each of the next sizeof(Vector) values that is in range. With wrapping arithmetic,
-// low <= v <= high is the one comparison v - low <= width.
-#if defined(__AVX512F__)
+// With wrapping arithmetic, low <= v <= high is the one comparison v - low <= width. Each
+// match_word gives a bit for each of the next 64 values.
+#ifdef __AVX512F__
 
-uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
-  const Vector moved = _mm512_sub_epi8(load_vector(values), _mm512_set1_epi8(static_cast<char>(low)));
+uint64_t match_word(const uint8_t* values, uint8_t low, uint8_t width) {
+  const Vector moved =
+      _mm512_sub_epi8(load_vector(values), _mm512_set1_epi8(static_cast<char>(low)));
   return _mm512_cmple_epu8_mask(moved, _mm512_set1_epi8(static_cast<char>(width)));
 }
 
-uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
+uint64_t match_word(const uint16_t* values, uint16_t low, uint16_t width) {
   const auto half = [&](const uint16_t* from) -> uint64_t {
-    const Vector moved = _mm512_sub_epi16(load_vector(from), _mm512_set1_epi16(static_cast<short>(low)));
+    const Vector moved =
+        _mm512_sub_epi16(load_vector(from), _mm512_set1_epi16(static_cast<short>(low)));
     return _mm512_cmple_epu16_mask(moved, _mm512_set1_epi16(static_cast<short>(width)));
   };
   return half(values) | half(values + 32) << 32;
 }
 
-#elif defined(__AVX2__)
-
-// There is no unsigned comparison, but a saturating subtraction gives 0 where it would hold.
-uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
-  const Vector moved = _mm256_sub_epi8(load_vector(values), _mm256_set1_epi8(static_cast<char>(low)));
-  const Vector excess = _mm256_subs_epu8(moved, _mm256_set1_epi8(static_cast<char>(width)));
-  return static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_cmpeq_epi8(excess, Vector{})));
-}
-
-uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
-  const auto half = [&](const uint16_t* from) {
-    const Vector moved = _mm256_sub_epi16(load_vector(from), _mm256_set1_epi16(static_cast<short>(low)));
-    return _mm256_cmpeq_epi16(_mm256_subs_epu16(moved, _mm256_set1_epi16(static_cast<short>(width))), Vector{});
-  };
-  // Packing works within each 128-bit lane, so the middle quarters come out swapped.
-  const Vector packed = _mm256_packs_epi16(half(values), half(values + 16));
-  return static_cast<std::uint32_t>(_mm256_movemask_epi8(_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))));
-}
-
 #else
 
-uint64_t match_vector(const uint8_t* values, uint8_t low, uint8_t width) {
-  const Vector moved = _mm_sub_epi8(load_vector(values), _mm_set1_epi8(static_cast<char>(low)));
-  const Vector excess = _mm_subs_epu8(moved, _mm_set1_epi8(static_cast<char>(width)));
-  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(excess, Vector{})));
+template <class T>
+struct LanesOf {
+  using Type [[gnu::vector_size(sizeof(Vector))]] = T;
+};
+
+// Sets the lanes that are out of range. These levels compare only signed numbers, so both sides
+// are moved by half of the type's range.
+template <class T>
+Vector misses(const T* values, T low, T width) {
+  using Signed = std::make_signed_t<T>;
+  constexpr T half = T{1} << (8 * sizeof(T) - 1);
+  const auto moved =
+      reinterpret_cast<typename LanesOf<T>::Type>(load_vector(values)) + static_cast<T>(half - low);
+  return reinterpret_cast<Vector>(reinterpret_cast<typename LanesOf<Signed>::Type>(moved) >
+                                  static_cast<Signed>(width ^ half));
 }
 
-uint64_t match_vector(const uint16_t* values, uint16_t low, uint16_t width) {
-  const auto half = [&](const uint16_t* from) {
-    const Vector moved = _mm_sub_epi16(load_vector(from), _mm_set1_epi16(static_cast<short>(low)));
-    return _mm_cmpeq_epi16(_mm_subs_epu16(moved, _mm_set1_epi16(static_cast<short>(width))), Vector{});
-  };
-  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_packs_epi16(half(values), half(values + 8))));
+#ifdef __AVX2__
+uint64_t top_bits(Vector bytes) { return static_cast<std::uint32_t>(_mm256_movemask_epi8(bytes)); }
+// Packing works within each 128-bit lane, so the middle quarters come out swapped.
+Vector narrowed(Vector first, Vector second) {
+  return _mm256_permute4x64_epi64(_mm256_packs_epi16(first, second), _MM_SHUFFLE(3, 1, 2, 0));
+}
+#else
+uint64_t top_bits(Vector bytes) { return static_cast<std::uint32_t>(_mm_movemask_epi8(bytes)); }
+Vector narrowed(Vector first, Vector second) { return _mm_packs_epi16(first, second); }
+#endif
+
+template <class T>
+uint64_t match_word(const T* values, T low, T width) {
+  uint64_t missed = 0;
+  unroll<word_values / sizeof(Vector)>([&](std::size_t part) {
+    const T* const from = values + part * sizeof(Vector);
+    Vector bytes = misses(from, low, width);
+    if constexpr (sizeof(T) == 2)
+      bytes = narrowed(bytes, misses(from + sizeof(Vector) / 2, low, width));
+    missed |= top_bits(bytes) << (part * sizeof(Vector));
+  });
+  return ~missed;
 }
 
 #endif
@@ -75,22 +86,17 @@ uint64_t ones(uint64_t word) {
 #endif
 }
 
-// Calls take(word's number, word, matches before it) for each 64 values, and counts the matches.
-template <class T, class Take>
+// Calls take(word's number, word, matches so far) for each 64 values, and counts the matches.
+template <std::size_t Streams, class T, class Take>
 [[gnu::flatten]] uint64_t each_word(RangeScan<T> range, std::span<const T> values, Take take) {
   const auto width = static_cast<T>(range.high - range.low);
   const std::size_t words = values.size() / word_values;
   uint64_t matches = 0;
-  for (std::size_t i = 0; i < words; ++i) {
-    const T* const from = values.data() + i * word_values;
-    prefetch_bytes<word_values * sizeof(T)>(from, read_ahead_bytes);
-    uint64_t word = 0;
-    unroll<word_values / sizeof(Vector)>([&](std::size_t part) {
-      word |= match_vector(from + part * sizeof(Vector), range.low, width) << (part * sizeof(Vector));
-    });
+  each_unit<Streams, word_values * sizeof(T)>(values.data(), words, [&](std::size_t i) {
+    const uint64_t word = match_word(values.data() + i * word_values, range.low, width);
     take(i, word, matches);
     matches += ones(word);
-  }
+  });
   const std::span<const T> rest = values.subspan(words * word_values);
   if (rest.empty()) return matches;
   uint64_t word = 0;
@@ -128,17 +134,19 @@ void write_ids(uint64_t word, uint64_t first_id, uint64_t* ids) {
 
 template <class T>
 uint64_t RangeScan<T>::count(std::span<const T> values) const {
-  return each_word(*this, values, [](std::size_t, uint64_t, uint64_t) {});
+  return each_word<fastest_streams>(*this, values, [](std::size_t, uint64_t, uint64_t) {});
 }
 
 template <class T>
 uint64_t RangeScan<T>::to_bitmap(std::span<const T> values, uint64_t* bitmap) const {
-  return each_word(*this, values, [bitmap](std::size_t i, uint64_t word, uint64_t) { bitmap[i] = word; });
+  return each_word<fastest_streams>(
+      *this, values, [bitmap](std::size_t i, uint64_t word, uint64_t) { bitmap[i] = word; });
 }
 
 template <class T>
-uint64_t RangeScan<T>::to_row_ids(std::span<const T> values, uint64_t first_id, uint64_t* ids) const {
-  return each_word(*this, values, [=](std::size_t i, uint64_t word, uint64_t before) {
+uint64_t RangeScan<T>::to_row_ids(std::span<const T> values, uint64_t first_id,
+                                  uint64_t* ids) const {
+  return each_word<1>(*this, values, [=](std::size_t i, uint64_t word, uint64_t before) {
     write_ids(word, first_id + i * word_values, ids + before);
   });
 }

@@ -24,7 +24,8 @@ struct RangeScan {
   // Bit i of the bitmap is for values[i]. The last word's spare bits are 0.
   std::uint64_t to_bitmap(std::span<const T> values, std::uint64_t* bitmap) const;
   // The id of values[i] is first_id + i.
-  std::uint64_t to_row_ids(std::span<const T> values, std::uint64_t first_id, std::uint64_t* ids) const;
+  std::uint64_t to_row_ids(std::span<const T> values, std::uint64_t first_id,
+                           std::uint64_t* ids) const;
 };
 
 extern template struct RangeScan<std::uint8_t>;

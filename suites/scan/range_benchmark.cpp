@@ -20,11 +20,13 @@ struct ScanCase {
 };
 
 ScanCase case_of(const Params& params) {
-  const auto output = params.choice<OutputKind>(
-      "output", {{"count", OutputKind::count}, {"bitmap", OutputKind::bitmap}, {"row-ids", OutputKind::row_ids}});
+  const auto output = params.choice<OutputKind>("output", {{"count", OutputKind::count},
+                                                           {"bitmap", OutputKind::bitmap},
+                                                           {"row-ids", OutputKind::row_ids}});
   const auto bits = params.choice<unsigned>("bits", {{"8", 8}, {"16", 16}});
   const std::uint64_t bytes = params.number("bytes", 0, max_bytes);
-  if (bytes % (bits / 8) != 0) throw Invalid("bytes='" + params.text("bytes") + "' is not whole 16-bit values");
+  if (bytes % (bits / 8) != 0)
+    throw Invalid("bytes='" + params.text("bytes") + "' is not whole 16-bit values");
   const double high = std::round(params.real("selectivity", 0, 1) * low_mask(bits));
   return {output, bits, bytes / (bits / 8), static_cast<unsigned>(high)};
 }
@@ -39,7 +41,8 @@ struct alignas(cache_line_bytes) Part {
   Buffer<std::uint64_t> output;
 
   void allocate(OutputKind kind) {
-    if (kind == OutputKind::bitmap) output = Buffer<std::uint64_t>(ceil_div(values.size(), word_values));
+    if (kind == OutputKind::bitmap)
+      output = Buffer<std::uint64_t>(ceil_div(values.size(), word_values));
     if (kind == OutputKind::row_ids) output = Buffer<std::uint64_t>(expected + row_id_slack);
   }
 
@@ -52,7 +55,8 @@ struct alignas(cache_line_bytes) Part {
   void check(RangeScan<T> range, OutputKind kind) const {
     check_answer("a thread's number of matches", found, expected);
     if (kind == OutputKind::bitmap) check_bitmap(range, values, output.span(), expected);
-    if (kind == OutputKind::row_ids) check_row_ids(range, values, first_id, output.span().first(found));
+    if (kind == OutputKind::row_ids)
+      check_row_ids(range, values, first_id, output.span().first(found));
   }
 };
 
@@ -70,7 +74,8 @@ Result run_for(const Params& params, const ScanCase& c) {
   });
   for (Part<T>& part : parts) part.allocate(c.output);
 
-  Result result = time_passes(params, [&](Worker& worker) { parts[worker.id()].scan(range, c.output); });
+  Result result =
+      time_passes(params, [&](Worker& worker) { parts[worker.id()].scan(range, c.output); });
 
   run_team(params.threads(), [&](Worker& worker) { parts[worker.id()].check(range, c.output); });
   result.answer = 0;

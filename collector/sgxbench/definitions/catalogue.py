@@ -93,8 +93,7 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
         for name, keys in file.figure.items():
             with _blame(path, "figure", name):
                 figure = Figure.model_validate(keys)
-                if figure.experiment not in experiments:
-                    raise unknown("experiment", figure.experiment, experiments)
+                figure.check_against(experiments, benchmarks)
                 _extend(figures, {name: figure})
 
     suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]

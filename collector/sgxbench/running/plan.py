@@ -24,6 +24,7 @@ class Job:
     benchmark: Benchmark
     placement: Placement
     needs: Needs
+    spare_bytes: int
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def make_plan(
                     if reason := obstacles[setting]:
                         gaps.append(Gap(case, "skipped", reason))
                     elif isinstance(needs, Needs):
-                        jobs.setdefault(setting, []).append(Job(case, benchmark, placement, needs))
+                        spare = resources.memory_bytes - needs.memory_bytes
+                        job = Job(case, benchmark, placement, needs, spare)
+                        jobs.setdefault(setting, []).append(job)
                     else:
                         gaps.append(gap_for(case, needs))
             blocks = request.blocks or experiment.blocks[request.profile]

@@ -82,10 +82,16 @@ class Driver:
         return self._ask(_request("needs", benchmark, params, cpus), Needs, _QUICK_SECONDS)
 
     def run(
-        self, benchmark: Benchmark, params: Params, cpus: Sequence[int], timeout_seconds: float
+        self,
+        benchmark: Benchmark,
+        params: Params,
+        cpus: Sequence[int],
+        timeout_seconds: float,
+        spare_bytes: int,
     ) -> Measurement:
         """One repetition, with the metrics that suite.toml defines and all of its proofs."""
-        reply = self._ask(_request("run", benchmark, params, cpus), Measurement, timeout_seconds)
+        request = _request("run", benchmark, Params({**params, "spare_bytes": spare_bytes}), cpus)
+        reply = self._ask(request, Measurement, timeout_seconds)
         if benchmark.headline not in reply.metrics:
             raise NoResultError("failed", f"the driver reported no {benchmark.headline}")
         return Measurement(

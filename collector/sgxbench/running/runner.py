@@ -52,7 +52,11 @@ def _run_batches(work: Work, store: Store) -> None:
                     placement = job.placement
                     try:
                         result = driver.run(
-                            job.benchmark, placement.params, placement.cpus, timeout
+                            job.benchmark,
+                            placement.params,
+                            placement.cpus,
+                            timeout,
+                            job.spare_bytes,
                         )
                     except NoResultError as error:
                         gaps = (gap_for(job.case, error),)

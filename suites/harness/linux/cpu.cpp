@@ -70,17 +70,19 @@ void set_ssbd(bool on) {
   if (state < 0) {
     throw Skipped("the kernel does not say whether speculative store bypass is disabled");
   }
-  const bool is_on = (static_cast<unsigned>(state) & (PR_SPEC_DISABLE | PR_SPEC_FORCE_DISABLE)) != 0;
+  const bool is_on =
+      (static_cast<unsigned>(state) & (PR_SPEC_DISABLE | PR_SPEC_FORCE_DISABLE)) != 0;
   if (is_on == on) return;
   if (is_on) {
     throw Skipped(
         "speculative store bypass is forced off for this process, so there is no plain setting: "
         "boot with spec_store_bypass_disable=prctl, or run outside the seccomp sandbox");
   }
-  throw Skipped(state == PR_SPEC_NOT_AFFECTED
-                    ? "the kernel reports that this CPU has no speculative store bypass to disable"
-                    : "the kernel does not let a process disable speculative store bypass: it needs "
-                      "microcode with SSBD, and spec_store_bypass_disable=prctl");
+  throw Skipped(
+      state == PR_SPEC_NOT_AFFECTED
+          ? "the kernel reports that this CPU has no speculative store bypass to disable"
+          : "the kernel does not let a process disable speculative store bypass: it needs "
+            "microcode with SSBD, and spec_store_bypass_disable=prctl");
 }
 
 }  // namespace sgxbench::os

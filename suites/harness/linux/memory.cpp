@@ -37,7 +37,8 @@ void bind_to(std::optional<unsigned> node) {
   std::array<std::uint64_t, max_nodes / 64> mask{};
   if (node) mask.at(*node / 64) = pow2(*node % 64);
   // The kernel reads one bit fewer than it is told.
-  if (syscall(SYS_set_mempolicy, node ? MPOL_BIND : MPOL_DEFAULT, mask.data(), max_nodes + 1) != 0) {
+  if (syscall(SYS_set_mempolicy, node ? MPOL_BIND : MPOL_DEFAULT, mask.data(), max_nodes + 1) !=
+      0) {
     refuse_numa("place memory on node " + std::to_string(node.value_or(0)));
   }
 }
@@ -46,7 +47,8 @@ void bind_to(std::optional<unsigned> node) {
 void confirm_node(char* pages, std::size_t bytes, unsigned wanted) {
   for (std::size_t offset = 0; offset < bytes; offset += huge_page_bytes) {
     int node = -1;
-    if (syscall(SYS_get_mempolicy, &node, nullptr, 0, pages + offset, MPOL_F_NODE | MPOL_F_ADDR) != 0) {
+    if (syscall(SYS_get_mempolicy, &node, nullptr, 0, pages + offset, MPOL_F_NODE | MPOL_F_ADDR) !=
+        0) {
       refuse_numa("read back the node of a page");
     }
     if (node != static_cast<int>(wanted)) {
@@ -72,7 +74,8 @@ void touch(char* pages, std::size_t bytes) {
 }
 
 char* map(std::size_t bytes, int flags) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   return static_cast<char*>(pages);
 }

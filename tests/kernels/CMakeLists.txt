@@ -1,0 +1,15 @@
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(FATAL_ERROR "The kernels' tests need GoogleTest: install the package libgtest-dev")
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER linux_sources EXCLUDE REGEX "/(memory|serve)\\.cpp$")
+add_library(kernel_tests OBJECT ${test_sources} ${linux_sources})
+target_link_libraries(kernel_tests PUBLIC GTest::gtest)
+
+foreach(level IN LISTS SGXBENCH_LEVELS)
+  add_executable(kernel-tests-${level})
+  target_link_libraries(kernel-tests-${level}
+    PRIVATE kernel_tests harness native_platform kernels_${level} Threads::Threads)
+endforeach()

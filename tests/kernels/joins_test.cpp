@@ -1,0 +1,178 @@
+// Every join, on keys of every awkward kind, against the pairs that a std::multimap gives.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <random>
+
+#include "harness/refusal.hpp"
+#include "join/algorithms.hpp"
+
+namespace sgxbench::join {
+namespace {
+
+using Pair = std::array<std::uint32_t, 3>;
+using Relation = std::vector<Tuple>;
+using Algorithm = std::function<Timing(const Join&)>;
+
+Algorithm rho_with(RhoOptions options) {
+  return [options](const Join& join) { return rho(join, options); };
+}
+
+const std::map<std::string, Algorithm>& algorithms() {
+  static const std::map<std::string, Algorithm> all = {
+      {"rho_naive", rho_with({Variant::naive})},
+      {"rho_unrolled", rho_with({Variant::unrolled})},
+      {"rho_one_pass", rho_with({Variant::unrolled, 1, 5})},
+      {"rho_spin_lock", rho_with({Variant::unrolled, 2, 7, Guard::spin_lock})},
+      {"rho_mutex", rho_with({Variant::unrolled, 2, 7, Guard::mutex})},
+      {"rho_tuned", rho_with({Variant::tuned})},
+      {"rho_tuned_9_bits", rho_with({Variant::tuned, 2, 9})},
+      {"pht_naive", [](const Join& join) { return pht(join, Variant::naive); }},
+      {"pht_unrolled", [](const Join& join) { return pht(join, Variant::unrolled); }},
+      {"pht_tuned", [](const Join& join) { return pht(join, Variant::tuned); }},
+      {"mway", mway},
+      {"inl", [](const Join& join) { return inl(join, Index::existing); }},
+      {"inl_on_the_clock", [](const Join& join) { return inl(join, Index::on_the_clock); }},
+      {"crkjoin", [](const Join& join) { return crkjoin(join, Partitions::cache_sized); }},
+  };
+  return all;
+}
+
+Relation rows_with(std::size_t count, const std::function<std::uint64_t(std::uint64_t)>& key_from) {
+  std::mt19937_64 random(count);
+  Relation rows(count);
+  for (Tuple& row : rows) {
+    row = {static_cast<std::uint32_t>(key_from(random())), static_cast<std::uint32_t>(random())};
+  }
+  return rows;
+}
+
+std::vector<Pair> pairs_by_multimap(const Relation& build, const Relation& probe) {
+  std::multimap<std::uint32_t, std::uint32_t> payloads;
+  for (const Tuple row : build) payloads.emplace(row.key, row.payload);
+  std::vector<Pair> pairs;
+  for (const Tuple row : probe) {
+    for (auto [at, end] = payloads.equal_range(row.key); at != end; ++at) {
+      pairs.push_back({row.key, at->second, row.payload});
+    }
+  }
+  std::sort(pairs.begin(), pairs.end());
+  return pairs;
+}
+
+std::vector<Pair> pairs_in(const Output& output, unsigned threads) {
+  std::vector<Pair> pairs;
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    output.each_chunk(thread, [&](std::span<const Match> rows) {
+      for (const Match& row : rows)
+        pairs.push_back({row.key, row.build_payload, row.probe_payload});
+    });
+  }
+  std::sort(pairs.begin(), pairs.end());
+  return pairs;
+}
+
+class EveryJoin : public testing::TestWithParam<std::string> {
+ protected:
+  static void expect_right(const Relation& build, const Relation& probe,
+                           std::initializer_list<unsigned> thread_counts = {1, 2}) {
+    const std::vector<Pair> expected = pairs_by_multimap(build, probe);
+    Answer answer;
+    for (const Pair& pair : expected) answer.add(pair[0], pair[1], pair[2]);
+    for (const unsigned threads : thread_counts) {
+      SCOPED_TRACE(std::to_string(build.size()) + " x " + std::to_string(probe.size()) + " rows, " +
+                   std::to_string(threads) + " threads");
+      Output counted(OutputKind::count, threads, expected.size());
+      algorithms().at(GetParam())({build, probe, threads, &counted});
+      EXPECT_NO_THROW(counted.check(answer));
+
+      Output written(threads == 1 ? OutputKind::growing : OutputKind::preallocated, threads,
+                     expected.size());
+      algorithms().at(GetParam())({build, probe, threads, &written});
+      EXPECT_TRUE(pairs_in(written, threads) == expected);
+    }
+  }
+};
+
+TEST_P(EveryJoin, TakesEmptyInputs) {
+  const Relation some = rows_with(100, [](auto r) { return r % 7; });
+  expect_right({}, {});
+  expect_right({}, some);
+  expect_right(some, {});
+}
+
+TEST_P(EveryJoin, TakesSizesThatDivideByNothing) {
+  for (const std::size_t rows : {1U, 2U, 11U, 33U, 67U, 1031U}) {
+    const auto key = [rows](auto r) { return r % (rows + 1); };
+    expect_right(rows_with(rows, key), rows_with(3 * rows + 1, key));
+  }
+}
+
+TEST_P(EveryJoin, PairsDuplicatesOnBothSides) {
+  const auto key = [](auto r) { return r % 97; };
+  expect_right(rows_with(997, key), rows_with(1499, key), {1, 2, 3});
+}
+
+TEST_P(EveryJoin, TakesOneKeyInEveryRow) {
+  for (const std::uint32_t only : {0U, 1U, UINT32_MAX}) {
+    const auto key = [only](auto) { return only; };
+    expect_right(rows_with(131, key), rows_with(67, key));
+  }
+}
+
+TEST_P(EveryJoin, NeverTakesAnEmptySlotForTheKeysZeroOrOne) {
+  const Relation probe = {{0, 0}, {0, 5}, {1, 0}, {1, 6}, {UINT32_MAX, 7}};
+  expect_right(rows_with(50, [](auto r) { return r % 64 + 2; }), probe);
+  expect_right({{0, 0}}, probe);
+  expect_right({{1, 0}, {UINT32_MAX, UINT32_MAX}}, probe);
+}
+
+TEST_P(EveryJoin, TakesSparseKeys) {
+  const auto key = [](auto r) { return r % 6000 * 0x9e3779b97f4a7c15 >> 32; };
+  expect_right(rows_with(5003, key), rows_with(7001, key));
+}
+
+TEST_P(EveryJoin, TakesKeysThatDifferOnlyInHighBits) {
+  const auto key = [](auto r) { return r << 19; };
+  expect_right(rows_with(5003, key), rows_with(7001, key));
+}
+
+TEST_P(EveryJoin, TakesInputsThatCrowdOnePartitionFarBeyondItsSize) {
+  const auto key = [](auto r) { return r % 2'000'000 * 128; };
+  expect_right(rows_with(170'003, key), rows_with(50'021, key), {2});
+}
+
+std::vector<std::string> names() {
+  std::vector<std::string> all;
+  for (const auto& [name, algorithm] : algorithms()) all.push_back(name);
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryJoin, testing::ValuesIn(names()),
+                         [](const auto& test) { return test.param; });
+
+TEST(AnswerBySorting, SumsTheSamePairsAsAMultimap) {
+  const Relation build = rows_with(700, [](auto r) { return r % 300; });
+  const Relation probe = rows_with(900, [](auto r) { return r % 300 + 100; });
+  Answer expected;
+  for (const Pair& pair : pairs_by_multimap(build, probe)) expected.add(pair[0], pair[1], pair[2]);
+  const Answer found = answer_by_sorting(build, probe);
+  EXPECT_EQ(found.matches, expected.matches);
+  EXPECT_EQ(found.payload_product, expected.payload_product);
+  EXPECT_EQ(found.row_digest, expected.row_digest);
+}
+
+TEST(Output, RefusesTheRightCountWithTheWrongPartners) {
+  const Relation build = {{1, 10}, {2, 20}};
+  const Relation swapped = {{1, 20}, {2, 10}};
+  const Relation probe = {{1, 3}, {2, 4}};
+  Output output(OutputKind::count, 1, 2);
+  mway({swapped, probe, 1, &output});
+  EXPECT_THROW(output.check(answer_by_sorting(build, probe)), WrongAnswer);
+}
+
+}  // namespace
+}  // namespace sgxbench::join
