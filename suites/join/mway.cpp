@@ -62,6 +62,7 @@ Timing mway(const Join& join) {
   Side build(join.build, join.threads);
   Side probe(join.probe, join.threads);
   std::vector<Sorter> sorters;
+  sorters.reserve(join.threads);
   for (unsigned i = 0; i < join.threads; ++i) {
     sorters.emplace_back(std::max(join.build.size(), join.probe.size()));
   }

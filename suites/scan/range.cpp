@@ -62,13 +62,13 @@ Vector narrowed(Vector first, Vector second) { return _mm_packs_epi16(first, sec
 
 template <class T>
 uint64_t match_word(const T* values, T low, T width) {
+  constexpr std::size_t step = sizeof(Vector);  // Values that one vector of bytes stands for.
   uint64_t missed = 0;
-  unroll<word_values / sizeof(Vector)>([&](std::size_t part) {
-    const T* const from = values + part * sizeof(Vector);
+  unroll<word_values / step>([&](std::size_t part) {
+    const T* const from = values + part * step;
     Vector bytes = misses(from, low, width);
-    if constexpr (sizeof(T) == 2)
-      bytes = narrowed(bytes, misses(from + sizeof(Vector) / 2, low, width));
-    missed |= top_bits(bytes) << (part * sizeof(Vector));
+    if constexpr (sizeof(T) == 2) bytes = narrowed(bytes, misses(from + step / 2, low, width));
+    missed |= top_bits(bytes) << (part * step);
   });
   return ~missed;
 }

@@ -102,7 +102,7 @@ def make_plan(
                     if reason := obstacles[setting]:
                         gaps.append(Gap(case, "skipped", reason))
                     elif isinstance(needs, Needs):
-                        spare = resources.memory_bytes - needs.memory_bytes
+                        spare = resources.spare_bytes(needs.memory_bytes)
                         job = Job(case, benchmark, placement, needs, spare)
                         jobs.setdefault(setting, []).append(job)
                     else:

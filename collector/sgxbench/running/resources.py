@@ -26,6 +26,10 @@ class Resources:
     memory_bytes: int | None
     """None where the host does not say, and --memory was not given."""
 
+    def spare_bytes(self, needed_bytes: int) -> int:
+        """What is left beside a case that fits. With no known bound, that is ample."""
+        return 1 << 62 if self.memory_bytes is None else self.memory_bytes - needed_bytes
+
     def memory_shortage(self, needed_bytes: int) -> str | None:
         """Why a case of that size does not fit; None if it does."""
         if self.memory_bytes is None or needed_bytes <= self.memory_bytes:

@@ -52,7 +52,7 @@ def measure_case(
         timeout = timeout_seconds or patience_seconds(needs)
         demand = settings.Demand(needs.memory_bytes, placement.threads)
         with host_lock(say), settings.driver_for(setting, level, demand) as driver:
-            spare = resources.memory_bytes - needs.memory_bytes
+            spare = resources.spare_bytes(needs.memory_bytes)
             results = tuple(
                 driver.run(benchmark, params, cpus, timeout, spare) for _ in range(repeat)
             )
