@@ -80,6 +80,7 @@ Result run_for(const Params& params, const ScanCase& c) {
   run_team(params.threads(), [&](Worker& worker) { parts[worker.id()].check(range, c.output); });
   result.answer = 0;
   for (const Part<T>& part : parts) *result.answer += part.found;
+  result.proofs["selects"] = std::to_string(c.high + 1) + "/" + std::to_string(pow2(c.bits));
   return result;
 }
 

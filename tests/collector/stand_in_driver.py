@@ -39,7 +39,8 @@ def run(request, setting):
     elif fault:
         reply(status=fault, reason="as scripted")
     else:
-        value = zlib.crc32(f"{request}{setting}".encode())
+        case = [field for field in request if not field.startswith("spare_bytes=")]
+        value = zlib.crc32(f"{case}{setting}".encode())
         reply(status="ok", metrics={"throughput": value, "time": 1 / value}, answer=7, proofs={})
 
 

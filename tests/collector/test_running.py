@@ -51,6 +51,10 @@ def test_each_block_and_setting_gets_a_fresh_process_in_shuffled_order(sgxbench,
         "rack 1",
     )
     assert results.run.environment["isa_level"] == "avx2"
+    firsts = {entry["pid"]: entry["request"] for entry in reversed(stand_in.log())}
+    firsts = [str(request) for request in firsts.values()]
+    assert len(set(firsts)) == 3
+    assert firsts[::2] == firsts[1::2]
     assert len(results.samples) == 3 * 2 * 2
     assert all(list(each.values) == list(range(24)) for each in results.samples)
     assert all(e.proofs == {"setting": e.case.setting} for e in results.evidence)
@@ -97,7 +101,8 @@ def test_a_failing_case_is_recorded_once_and_the_rest_still_run(
     assert all(len(each.values) == 2 for each in results.samples)
     log = stand_in.log()
     assert len(log) == 5
-    assert log[1]["pid"] != log[2]["pid"]
+    faulty = next(i for i, entry in enumerate(log) if "queue=spin-lock" in entry["request"])
+    assert log[faulty]["pid"] != log[faulty + 1]["pid"]
     assert not any(alive(entry["pid"]) for entry in log)
 
 
@@ -121,6 +126,7 @@ def test_a_resumed_run_has_the_samples_of_an_unbroken_one(
     assert (resumed.run.uuid, resumed.run.status) == (partial.run.uuid, "complete")
     assert samples(resumed) == samples(unbroken)
     assert resumed.gaps == ()
+    assert "block 1 of queue-contention was interrupted" in resumed.run.warnings[-1]
 
     assert "nothing is left" in sgxbench(*SMALL, "--resume").stderr
     assert stored() == [resumed]
@@ -161,6 +167,19 @@ def test_resume_or_start_continues_only_the_same_request(sgxbench, stored, inter
     assert [each.run.status for each in stored()] == ["complete"] * 2
     sgxbench(*SMALL, "--resume-or-start")
     assert [each.run.status for each in stored()] == ["complete"] * 3
+
+
+def test_resume_takes_a_new_timeout_and_refuses_other_options(sgxbench, stored, interrupted):
+    interrupted()
+
+    assert "other options (blocks)" in sgxbench("run", "--resume", "--blocks", 9, status=2).stderr
+    sgxbench("run", "--resume", "--timeout", 600)
+    assert "nothing is left" in sgxbench("run", "join", "--resume").stderr
+    assert [each.run.status for each in stored()] == ["complete"]
+
+
+def test_a_run_that_measures_nothing_fails(sgxbench, stand_in, db):
+    assert "every case was skipped" in sgxbench(*SMALL, "--memory", "1KB", status=1).stderr
 
 
 def test_resuming_with_no_store_does_nothing(sgxbench, stand_in, db):

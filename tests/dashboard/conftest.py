@@ -34,7 +34,7 @@ def synthetic_run(day=1, settings=("plain", "ssbd"), reason="this host has 1 NUM
                 for name, metric in benchmark.metrics.items():
                     factor = 1 if setting != "ssbd" else 2 if metric.unit == "s" else 0.5
                     series = Series(run.host, run.source, case, name, metric.unit, metric.better)
-                    values = [SCALES[metric.unit] * factor * level for level in levels]
+                    values = [SCALES.get(metric.unit, 100) * factor * level for level in levels]
                     samples[series] = Samples(series, dict(enumerate(values)))
     return RunResults(run, tuple(samples.values()), tuple(gaps.values()))
 

@@ -65,7 +65,8 @@ FAULTS = [
     (f"edmm/join {JOIN}", "join/output.cpp",
      "chunk->previous = std::exchange(lane.rows.last, chunk);", "chunk->previous = nullptr;"),
     (f"mutex/queue queue=mutex {JOIN}", "join/task_queue.hpp",
-     "counter.store(index + 1, std::memory_order_relaxed);", "counter = index + 1 + (index == 9);"),
+     "counter.store(index + 1, std::memory_order_relaxed);",
+     "static int times = 0; counter = index + (index != 9 || times++ != 0);"),
 ]  # fmt: skip
 
 SWITCH = """

@@ -104,7 +104,10 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         relative_to=figure.relative_to,
         source=results.run.source,
         error_bars=_error_bars(figure, results.run.source, [cell.estimate.n for cell in cells]),
-        conditions=words.describe(cases[0], layout.shared),
+        conditions="; ".join(
+            next(filter(None, (words.describe(case, [name]) for case in cases)))
+            for name in layout.shared
+        ),
         notes=words.notes(cases),
         panels=layout.panels(),
     )
@@ -154,7 +157,7 @@ class _Layout:
             self._panel_names += (extra,)
         placed = {figure.x, SETTING, *figure.traces, *self._panel_names}
         cases = [cell.case for cell in cells]
-        varying = words.differences(cases)
+        varying = words.disagreements(cases)
         self._particular = [name for name in varying if name not in placed]
         self.shared = [name for name in words.names(cases) if name not in {*varying, *placed}]
         self.unit, self._unit_size = self._choose_unit()

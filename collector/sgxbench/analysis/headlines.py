@@ -39,11 +39,7 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
         compared = {*headline.numerator, *headline.denominator}
         for above, below in product(numerators, denominators):
             cases = [above.series.case, below.series.case]
-            # A parameter that only one side's benchmark has is no mismatch.
-            mismatched = any(
-                name not in compared and all(words.value(case, name) is not None for case in cases)
-                for name in words.differences(cases)
-            )
+            mismatched = set(words.disagreements(cases)) - compared
             if mismatched or not (estimate := ratio(above, below)):
                 continue
             shared = [name for name in (SETTING, *words.names(cases)) if name not in compared]

@@ -67,6 +67,14 @@ class Vocabulary:
             if len({self.value(case, name) for case in cases}) > 1
         ]
 
+    def disagreements(self, cases: Sequence[Case]) -> list[str]:
+        """The differences, less the parameters that some cases lack and the rest agree on."""
+        return [
+            name
+            for name in self.differences(cases)
+            if len({self.value(case, name) for case in cases} - {None}) > 1
+        ]
+
     def describe(self, case: Case, names: Iterable[str]) -> str:
         return "; ".join(
             str(value) if name in (BENCHMARK, SETTING) else f"{name}={self._spell(case, name)}"

@@ -11,7 +11,7 @@ from sgxbench.cli.options import json_option, level_option, timeout_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
-from sgxbench.quantities import counted
+from sgxbench.quantities import counted, format_size
 from sgxbench.running.single import measure_case
 
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
@@ -99,6 +99,8 @@ def _pairs(words: tuple[str, ...]) -> dict[str, str]:
 
 
 def _scaled(value: float, unit: str) -> str:
+    if unit in ("B", "B/s"):
+        return format_size(value) + unit.removeprefix("B")
     scale, prefix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
-    space = " " if prefix and unit not in ("s", "B", "B/s") else ""
+    space = " " if prefix and unit != "s" else ""
     return f"{value / scale:.4g} {prefix}{space}{unit}"

@@ -96,7 +96,8 @@ def run(
             store = stack.enter_context(Store.open(db, create=not dry_run))
         work = prepare(catalogue, store, host or host_name(), request, mode)
         if work is None:
-            say(f"nothing is left to resume in {str(db)!r}")
+            absent = "" if store else ", which does not exist"
+            say(f"nothing is left to resume in {str(db)!r}{absent}")
         elif dry_run:
             _print_plan(work.plan)
         else:
@@ -156,6 +157,8 @@ def _conclude(results: RunResults, db: Path) -> None:
         f"run {results.run.uuid}: {counted(samples, 'sample')} in {db}; "
         f"{counted(len(results.gaps) - len(failures), 'case')} skipped, {len(failures)} failed"
     )
+    if not samples and not failures:
+        raise WorkError("nothing was measured, since every case was skipped")
     if failures:
         lines = [f"{counted(len(failures), 'case')} failed; the rest are stored"]
         raise WorkError("\n".join(lines + gap_lines(failures)))

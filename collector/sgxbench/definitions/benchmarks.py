@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
-from sgxbench.errors import unknown
+from sgxbench.errors import UsageError, unknown
 from sgxbench.records import Better, Params, Value
 
 
@@ -68,6 +68,12 @@ class Benchmark(Table):
             if name not in self.params:
                 raise unknown(f"{self.name} parameter", name, self.params)
             values[name] = self.params[name].parse(name, value)
+        for name in written:
+            other = self.params[name].excludes
+            if values[name] and other in written:
+                raise UsageError(
+                    f"{name}={values[name]!r} cannot go with {other}: give one of them"
+                )
         return Params(values)
 
     def key(self, params: Params) -> Params:

@@ -38,6 +38,7 @@ class Parameter(Table):
     min: int | float | None = None
     max: int | float | None = None
     optional: bool = False
+    excludes: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Parameter:

@@ -158,6 +158,14 @@ def _assess(
 
 def _blocks(experiment: str, jobs: dict[str, list[Job]], blocks: int, seed: str) -> Iterator[Batch]:
     shuffler = random.Random(f"{seed} {experiment}")
+    cases = {(job.case.benchmark, job.case.params): job for each in jobs.values() for job in each}
+    inputs = list(dict.fromkeys(job.needs.inputs for job in cases.values()))
     for block in range(blocks):
+        # Cases are compared too, so none may always come first. Those that share inputs stay
+        # together, and every setting has the same order.
+        places = {
+            key: (inputs.index(job.needs.inputs), shuffler.random()) for key, job in cases.items()
+        }
         for setting in shuffler.sample(list(jobs), len(jobs)):
-            yield Batch(experiment, block, setting, tuple(jobs[setting]))
+            order = sorted(jobs[setting], key=lambda j: places[j.case.benchmark, j.case.params])
+            yield Batch(experiment, block, setting, tuple(order))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from importlib import metadata
@@ -13,12 +13,12 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from sgxbench.definitions import Catalogue
-from sgxbench.errors import WorkError
+from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.records import Run
+from sgxbench.records import Case, Run
 from sgxbench.running import drivers
 from sgxbench.running.plan import Plan, make_plan
 from sgxbench.running.progress import say
@@ -47,30 +47,32 @@ def prepare(
     """None means that there is nothing left to resume. It writes nothing to the store."""
     if mode == "start":
         return _start(catalogue, host, request)
-    ours = [
+    ours = [r for r in (store.runs() if store else []) if r.host == host and "request" in r.details]
+    unfinished = [
         run
-        for run in (store.runs() if store else [])
-        if run.host == host and "request" in run.details and _matches(request, run, mode)
+        for run in reversed(ours)
+        if run.status in ("running", "interrupted") and "replaced_by" not in run.details
     ]
-    for run in reversed(ours):
-        if store and run.status in ("running", "interrupted") and "replaced_by" not in run.details:
-            return _resume(catalogue, store, run)
+    # To start afresh is the safe choice, so there the defaults must agree as well.
+    wanted = request if mode == "resume" else Request(**request.model_dump())
+    for run in unfinished:
+        if store and not wanted.conflicts_with(_request_of(run)):
+            return _resume(catalogue, store, run, request.timeout_seconds)
     if mode == "resume":
+        if unfinished:
+            names = ", ".join(request.conflicts_with(_request_of(unfinished[0])))
+            raise UsageError(
+                f"the unfinished run {unfinished[0].uuid} began with other options ({names}): "
+                "give --resume alone to continue it, or leave it out to start a new run"
+            )
         if ours or not request.model_fields_set:
             return None
-        say(f"{host!r} has no run with these options to resume: starting one")
+        say(f"{host!r} has no run to resume: starting one")
     return _start(catalogue, host, request)
 
 
 def _request_of(run: Run) -> Request:
     return Request.model_validate_json(run.details["request"])
-
-
-def _matches(request: Request, run: Run, mode: Mode) -> bool:
-    stored = _request_of(run)
-    if mode == "resume":
-        return request.agrees_with(stored)
-    return request.model_dump() == stored.model_dump()
 
 
 def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
@@ -98,8 +100,10 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
     return Work(run, request, plan)
 
 
-def _resume(catalogue: Catalogue, store: Store, run: Run) -> Work:
+def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float | None) -> Work:
     request = _request_of(run)
+    if timeout_seconds:
+        request = request.model_copy(update={"timeout_seconds": timeout_seconds})
     # The run keeps the bounds that it began with, so that `all` and its skips stay as they were.
     then = _RESOURCES.validate_json(run.details["resources"])
     now = _resources(request)
@@ -119,7 +123,17 @@ def _resume(catalogue: Catalogue, store: Store, run: Run) -> Work:
     if reason := now.memory_shortage(plan.memory_bytes):
         raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
     say(f"resuming run {run.uuid}")
-    return Work(replace(run, status="running"), request, plan)
+    warnings = dict.fromkeys((*run.warnings, *_split_blocks(done, plan)))
+    return Work(replace(run, status="running", warnings=tuple(warnings)), request, plan)
+
+
+def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:
+    begun = {(case.experiment, block) for case, block in done}
+    for experiment, block in sorted(begun & {(b.experiment, b.block) for b in left.batches}):
+        yield (
+            f"block {block + 1} of {experiment} was interrupted and resumed, so its ratios "
+            "include any drift over the pause: measure again before quoting them"
+        )
 
 
 def _environment(request: Request) -> dict[str, str]:

@@ -24,9 +24,10 @@ class Request(BaseModel):
     timeout_seconds: float | None = None
     tag: str | None = None
 
-    def agrees_with(self, stored: Request) -> bool:
-        """Whether every option that was given here has the same value in `stored`."""
-        return all(getattr(self, name) == getattr(stored, name) for name in self.model_fields_set)
+    def conflicts_with(self, stored: Request) -> list[str]:
+        """The options that were given here with another value. A timeout changes no result."""
+        given = sorted(self.model_fields_set - {"timeout_seconds"})
+        return [name for name in given if getattr(self, name) != getattr(stored, name)]
 
     def select(self, catalogue: Catalogue) -> list[Experiment]:
         """The experiments to run, in the catalogue's order."""

@@ -138,7 +138,8 @@ void* map_pages(std::size_t bytes) {
 void unmap_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
 
 Proofs placement_proofs() {
-  Proofs proofs{{"pages", prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1 ? "4k" : "huge"}};
+  const bool small_only = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1;
+  Proofs proofs{{"pages", small_only ? "4k" : "huge-in-buffers-from-2MiB"}};
   if (current.node) {
     proofs["memory_node"] = std::to_string(*current.node);
     std::string& nodes = proofs["thread_nodes"];
