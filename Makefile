@@ -11,18 +11,30 @@ WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Folders count too, so that removing a file also rebuilds.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cmake suites)
+# Where `make sdk` installs, with no need for root.
+USER_SDK_PREFIX = $${XDG_DATA_HOME:-$$HOME/.local/share}/sgxbench
+# The SDK that a build would use. The stamp holds it, so that a change of SDK rebuilds.
+SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls -d /opt/intel/sgxsdk 2>/dev/null)}
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build artifact check-runtime test test-kernels test-python lint lock clean
+.PHONY: always help build sdk hardware-check artifact check-runtime test test-kernels test-python lint lock clean
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
 	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host\n'
+	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
 
 build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
+
+# Isolated, or the script's neighbours would hide modules of the standard library.
+sdk: ## Download, check and install Intel's SGX SDK for this user
+	@$(PYTHON) -I collector/sgxbench/host/sdk_install.py "$(USER_SDK_PREFIX)"
+
+hardware-check: build ## On a host with SGX, try all that simulation cannot
+	@$(BIN)/sgxbench hardware-check
 
 # Status 1 is a failed case, and the cases that worked still deserve their report.
 artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/report/index.html
@@ -83,9 +95,12 @@ check-runtime:
 	$(PIP) install --requirement requirements/dev.txt
 	@touch $@
 
+.venv/sdk: .venv/installed always
+	@sdk="$(SDK_IN_USE)"; [ -f $@ ] && [ "$$(cat $@)" = "$$sdk" ] || printf '%s\n' "$$sdk" > $@
+
 # The stamp takes the time of the start, so that an edit during the build is not missed.
-.venv/built: .venv/installed $(BUILD_INPUTS)
+.venv/built: .venv/installed .venv/sdk $(BUILD_INPUTS)
 	@echo "Building sgxbench" >&2
 	@touch $@.started
-	@$(WITH_VENV) $(PIP) install --no-build-isolation --no-deps --editable .
+	@SGX_SDK="$(SDK_IN_USE)" $(WITH_VENV) $(PIP) install --no-build-isolation --no-deps --editable .
 	@mv $@.started $@
