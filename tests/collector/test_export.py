@@ -2,7 +2,7 @@ import csv
 import io
 import json
 import shlex
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -64,3 +64,14 @@ def test_exporting_to_a_full_disk_gets_one_message(sgxbench):
     with Path("/dev/full").open("w") as full:
         [message] = sgxbench("export", status=1, stdout=full).stderr.splitlines()
     assert "No space left" in message
+
+
+def test_both_exports_say_which_values_are_simulated(sgxbench, db):
+    series = Series(HOST, "synthetic", replace(CASE, setting="sim"), "time", "s", "lower")
+    with Store.open(db, create=True) as store:
+        store.add(RunResults(RESULTS.run, (Samples(series, {0: 1.0}),)))
+
+    rows = csv.DictReader(io.StringIO(sgxbench("export", "--format", "csv").stdout))
+    assert {row["setting"]: row["simulated"] for row in rows} == {"plain": "no", "sim": "yes"}
+    exported = json.loads(sgxbench("export").stdout)["series"]
+    assert {s["setting"]: s["simulated"] for s in exported} == {"plain": False, "sim": True}
