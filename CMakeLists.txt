@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sgxbench LANGUAGES NONE)
 
 option(SGXBENCH_TESTS "Build the kernels' tests" OFF)
+option(SGXBENCH_ENCLAVES "Build the enclaves, if there is an SGX SDK" ON)
 
 # A suite is a folder with a suite.toml. Adding one needs no change here.
 file(GLOB suite_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" suites/*/suite.toml)
@@ -22,4 +23,7 @@ include(cmake/flags.cmake)
 include(cmake/native.cmake)
 if(SGXBENCH_TESTS)
   add_subdirectory(tests/kernels)
+endif()
+if(SGXBENCH_ENCLAVES)
+  include(cmake/enclave.cmake)
 endif()

@@ -88,7 +88,7 @@ check-runtime:
 		echo "there is no C++ compiler '$(CXX)': install the package g++, or set CXX" >&2; exit 2; }
 	@echo "Installing Python packages into .venv" >&2
 	@[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
-	@$(PIP) install --requirement requirements/build.txt
+	@$(PIP) install --no-compile --requirement requirements/build.txt
 	@touch $@
 
 .venv/dev-installed: requirements/dev.txt .venv/installed

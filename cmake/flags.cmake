@@ -33,8 +33,13 @@ set(flags_baseline -march=x86-64)
 set(flags_avx2 ${flags_baseline} -mavx2 -mbmi -mbmi2 -mpopcnt -mtune=icelake-server)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
+# Parsing these would take most of the build's time.
+set(common_headers
+  <algorithm> <array> <atomic> <cmath> <functional> <map> <memory> <optional> <span> <stdexcept>
+  <string> <vector>)
+
 file(GLOB_RECURSE digested CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-  suites/*.cpp suites/*.hpp suites/*.edl cmake/*.cmake)
+  suites/*.cpp suites/*.hpp suites/*.edl suites/*.lds cmake/*.cmake)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${digested})
 foreach(path IN LISTS digested)
   file(SHA256 "${PROJECT_SOURCE_DIR}/${path}" digest)

@@ -12,6 +12,7 @@ add_library(native_platform OBJECT suites/harness/native/platform.cpp)
 foreach(level IN LISTS SGXBENCH_LEVELS)
   add_library(kernels_${level} OBJECT ${kernel_sources})
   target_compile_options(kernels_${level} PRIVATE ${flags_${level}})
+  target_precompile_headers(kernels_${level} PRIVATE <immintrin.h> ${common_headers})
 
   add_executable(sgxbench-native-${level} suites/harness/native/main.cpp)
   target_compile_definitions(sgxbench-native-${level} PRIVATE SGXBENCH_LEVEL="${level}")

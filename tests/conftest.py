@@ -16,6 +16,7 @@ def own_environment(tmp_path_factory):
     """Tests neither wait for a real run nor hold one up, and never see the user's store."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGXBENCH_LOCK", str(tmp_path_factory.mktemp("lock") / "lock"))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         for name in ("SGXBENCH_DB", "SGXBENCH_DRIVERS"):
             patch.delenv(name, raising=False)
         yield

@@ -9,6 +9,7 @@ from flask import Blueprint, Flask, Response, abort, render_template, send_file
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import NotFound
 
+from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.records import Run
@@ -30,7 +31,10 @@ def create_app(db: Path, catalogue: Catalogue) -> Flask:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, plot=plot)
     app.jinja_env.filters.update(
-        number=wording.number, interval=wording.interval, moment=wording.moment
+        number=wording.number,
+        interval=wording.interval,
+        moment=wording.moment,
+        setting=setting_label,
     )
     app.register_blueprint(_pages(db, catalogue))
 

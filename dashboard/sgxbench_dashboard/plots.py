@@ -10,6 +10,7 @@ import html
 from typing import Any
 
 from sgxbench.analysis.charts import Chart, Panel, Trace
+from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench_dashboard.wording import interval, number
 
 Json = dict[str, Any]
@@ -108,6 +109,8 @@ def _x_axis(chart: Chart, panel: Panel) -> Json:
 def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     estimates = [point.estimate for point in trace.points]
     categories = chart.x_scale == "category"
+    simulated = trace.setting == SIMULATION and chart.source == "measured"
+    source = "simulated" if simulated else chart.source
     drawn: Json = {
         "name": _text(trace.name),
         "x": [panel.ticks.index(p.x) if categories else p.x.number for p in trace.points],
@@ -122,7 +125,7 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         "hoverinfo": "text",
         "hovertext": [
             f"{_text(trace.full_name)}, {_text(point.x.label)}<br>{number(point.estimate.value)} "
-            f"({interval(point.estimate)}), n = {point.estimate.n}, {_text(chart.source)}"
+            f"({interval(point.estimate)}), n = {point.estimate.n}, {_text(source)}"
             for point in trace.points
         ],
     }
@@ -132,9 +135,15 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         return drawn | {
             "type": "scatter",
             "mode": "lines+markers",
+            "cliponaxis": False,
             "line": {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)], "width": 2},
             "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": 7},
         }
+    if trace.layer is None:
+        # A bar of no height would look like a case that is missing.
+        zeros = ["0" if estimate.value == 0 else "" for estimate in estimates]
+        drawn |= {"text": zeros, "textposition": "outside", "constraintext": "none"}
+        drawn["textfont"] = {"color": colour, "size": 14}
     return drawn | {
         "type": "bar",
         "offsetgroup": _offset(trace),

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
 from sgxbench.definitions import Catalogue, Suite
-from sgxbench.definitions.figures import Figure
+from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, RunResults
-
-_ENCLAVE_SETTINGS = ("sgx", "sgx-outside", "gramine")
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,30 @@ class ShownFigure:
     chart: Chart | None
     gaps: list[GapGroup]
 
+    @property
+    def needs_enclave(self) -> bool:
+        settings = alternatives(self.figure.where.get(SETTING, ()))
+        return bool(settings) and {*settings} <= {*HARDWARE_SETTINGS, SIMULATION}
+
 
 class RunView:
     def __init__(self, results: RunResults, catalogue: Catalogue) -> None:
         self.run = results.run
         self._results, self._catalogue, self._words = results, catalogue, Vocabulary(catalogue)
         self._measured = {samples.series.case for samples in results.samples}
+        self.proofs = proofs_by_setting(results.evidence)
+        self.answers = answers_by_experiment(results.evidence)
+        self.unavailable = _unavailable(results)
+        absent = {setting for settings in self.unavailable.values() for setting in settings}
+        self._gaps = [gap for gap in results.gaps if gap.case.setting not in absent]
 
     @property
     def in_enclave(self) -> bool:
-        return any(case.setting in _ENCLAVE_SETTINGS for case in self._measured)
+        return any(case.setting in HARDWARE_SETTINGS for case in self._measured)
+
+    @property
+    def simulated(self) -> bool:
+        return any(case.setting == SIMULATION for case in self._measured)
 
     @property
     def suites(self) -> list[Suite]:
@@ -63,15 +76,17 @@ class RunView:
 
     @property
     def gaps(self) -> list[GapGroup]:
-        return _grouped(self._results.gaps)
+        """All but those of the `unavailable` settings."""
+        return _grouped(self._gaps)
 
     def headlines(self) -> list[tuple[str, str, HeadlineRatio]]:
-        """Each with the names of its suite and its figure."""
-        return [
+        """Each with the names of its suite and its figure. Those from an enclave come first."""
+        found = [
             (self._suite_of(figure), name, headline)
             for name, figure in self._catalogue.figures.items()
             for headline in headlines_of(figure, self._results, self._words)
         ]
+        return sorted(found, key=lambda each: not each[2].in_enclave)
 
     def figures(self, suite: Suite) -> list[ShownFigure]:
         return [
@@ -79,7 +94,12 @@ class RunView:
                 name,
                 figure,
                 chart_of(figure, self._results, self._words),
-                _grouped(g for g in self._results.gaps if g.case.experiment == figure.experiment),
+                _grouped(
+                    gap
+                    for gap in self._gaps
+                    if gap.case.experiment == figure.experiment
+                    and self._words.selects(figure.where, gap.case)
+                ),
             )
             for name, figure in self._catalogue.figures.items()
             if self._suite_of(figure) == suite.name
@@ -87,6 +107,17 @@ class RunView:
 
     def _suite_of(self, figure: Figure) -> str:
         return self._catalogue.experiments[figure.experiment].suite
+
+
+def _unavailable(results: RunResults) -> dict[str, list[str]]:
+    """The enclave settings whose every case was skipped for one reason, by that reason."""
+    measured = {samples.series.case.setting for samples in results.samples}
+    settings: dict[str, list[str]] = {}
+    for setting in HARDWARE_SETTINGS:
+        groups = _grouped(gap for gap in results.gaps if gap.case.setting == setting)
+        if setting not in measured and [group.kind for group in groups] == ["skipped"]:
+            settings.setdefault(groups[0].reason, []).append(setting)
+    return settings
 
 
 def _grouped(gaps: Iterable[Gap]) -> list[GapGroup]:

@@ -1,11 +1,12 @@
-// All that a benchmark may ask of the place where it runs. native/ implements it with Linux.
-// Nothing here goes beyond what an enclave has, so the same source runs in every setting.
+// All that a benchmark may ask of the place where it runs. native/ implements it with Linux, and
+// enclave/trusted/ with the SGX SDK, so the same source runs in every setting.
 #pragma once
 
-#include <x86intrin.h>
+#include <emmintrin.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -17,6 +18,9 @@ inline constexpr std::size_t page_bytes = 4096;
 // The memory is page-aligned, zeroed and resident. Throws std::bad_alloc.
 void* allocate_data(std::size_t bytes);
 void release_data(void* data, std::size_t bytes) noexcept;
+
+// Whether data is in another kind of memory than what `new` gives.
+bool data_is_apart();
 
 // Counts the pages that this process or enclave has been given on demand, since it started.
 std::uint64_t pages_added();
@@ -41,10 +45,13 @@ class Mutex {
   State* state_;
 };
 
+// How often a Mutex has left the enclave so far, to sleep or to wake a sleeper. Natively, nothing.
+std::optional<std::uint64_t> mutex_exits();
+
 // RDTSCP waits for earlier instructions, and the fence holds later ones back.
 inline std::uint64_t ticks() {
   unsigned cpu = 0;
-  const std::uint64_t now = __rdtscp(&cpu);
+  const std::uint64_t now = __builtin_ia32_rdtscp(&cpu);
   _mm_lfence();
   return now;
 }

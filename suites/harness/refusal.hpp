@@ -1,6 +1,7 @@
 // The ways in which a case can end without a time. docs/driver.md gives their meanings.
 #pragma once
 
+#include <new>
 #include <stdexcept>
 #include <string>
 
@@ -31,5 +32,11 @@ struct WrongAnswer : Refusal {
 struct Failed : Refusal {
   explicit Failed(const std::string& reason) : Refusal("failed", reason) {}
 };
+
+inline Refusal as_refusal(const std::exception& error) {
+  if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) return *refusal;
+  const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  return {"failed", out_of_memory ? "the benchmark ran out of memory" : error.what()};
+}
 
 }  // namespace sgxbench

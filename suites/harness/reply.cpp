@@ -1,7 +1,5 @@
 #include "harness/reply.hpp"
 
-#include <new>
-
 #include "harness/benchmark.hpp"
 #include "harness/json.hpp"
 
@@ -62,12 +60,9 @@ std::string ready_reply(const Proofs& proofs) {
 std::string or_refusal(const std::function<std::string()>& work) {
   try {
     return work();
-  } catch (const Refusal& refusal) {
-    return with_status(refusal.status()).text("reason", refusal.what()).str();
-  } catch (const std::bad_alloc&) {
-    return with_status("failed").text("reason", "the benchmark ran out of memory").str();
   } catch (const std::exception& error) {
-    return with_status("failed").text("reason", error.what()).str();
+    const Refusal refusal = as_refusal(error);
+    return with_status(refusal.status()).text("reason", refusal.what()).str();
   }
 }
 

@@ -65,6 +65,14 @@ double Params::real(const std::string& name, double least, double most) const {
   return value;
 }
 
+std::map<std::string, std::string> Params::under(const std::string& prefix) const {
+  std::map<std::string, std::string> found;
+  for (const auto& [name, value] : values_) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = value;
+  }
+  return found;
+}
+
 Request parse_request(std::string_view line) {
   const std::vector<std::string> fields = split(line, '\t');
   if (fields.size() < 2) throw Invalid("a request needs a verb and a benchmark");

@@ -32,6 +32,8 @@ class Params {
   [[nodiscard]] std::vector<unsigned> list(const std::string& name, char separator,
                                            unsigned most) const;
   [[nodiscard]] double real(const std::string& name, double least, double most) const;
+  // Those whose names start with `prefix`, by the rest of their names.
+  [[nodiscard]] std::map<std::string, std::string> under(const std::string& prefix) const;
   [[nodiscard]] unsigned threads() const { return small("threads", 1, max_threads); }
 
   template <class T>

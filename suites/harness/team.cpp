@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <optional>
+
+#include "harness/refusal.hpp"
 
 namespace sgxbench {
 
@@ -71,13 +74,14 @@ class Team {
         end_ = platform::ticks();
         pages_added_ = platform::pages_added() - pages_added_;
       }
-    } catch (...) {
-      if (barrier_.shatter()) error_ = std::current_exception();
+    } catch (const std::exception& error) {
+      // The SDK has no std::exception_ptr.
+      if (barrier_.shatter()) error_.emplace(as_refusal(error));
     }
   }
 
   [[nodiscard]] Timing timing() const {
-    if (error_) std::rethrow_exception(error_);
+    if (error_) throw Refusal(*error_);
     const double rate = platform::ticks_per_second();
     Timing timing;
     timing.seconds = static_cast<double>(end_ - start_) / rate;
@@ -100,7 +104,7 @@ class Team {
   std::uint64_t start_ = 0;
   std::uint64_t end_ = 0;
   std::uint64_t pages_added_ = 0;
-  std::exception_ptr error_;
+  std::optional<Refusal> error_;
 };
 
 }  // namespace

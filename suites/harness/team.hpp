@@ -61,8 +61,9 @@ class alignas(cache_line_bytes) Worker {
   // Charges `phase` with the time since the last lap, start_lap or sync.
   void lap(Phase phase) {
     const std::uint64_t now = platform::ticks();
-    laps_[phase.slot].metric = phase.metric;
-    laps_[phase.slot].ticks += now - std::exchange(lap_start_, now);
+    Lap& total = laps_[phase.slot % max_phases];
+    total.metric = phase.metric;
+    total.ticks += now - std::exchange(lap_start_, now);
   }
   void start_lap() { lap_start_ = platform::ticks(); }
 
@@ -89,7 +90,7 @@ struct Timing {
   std::uint64_t pages_added = 0;
 };
 
-// If a thread throws, the others stop at their next sync, and this throws the same.
+// If a thread throws, the others stop at their next sync, and this throws its Refusal.
 Timing run_team(unsigned threads, const std::function<void(Worker&)>& body);
 
 }  // namespace sgxbench

@@ -61,8 +61,7 @@ Result run_join(const Params& params, const JoinCase& join_case) {
 
   Result result = timed_result(timing, spec.rows());
   result.answer = matches;
-  if (join_case.output != OutputKind::count)
-    result.metrics.emplace_back("pages_added", timing.pages_added);
+  if (join_case.finish) join_case.finish(timing, result);
   return result;
 }
 

@@ -15,6 +15,8 @@ struct JoinCase {
   // A guess at one thread's time for a row of input, working memory included.
   double nanoseconds_a_row;
   OutputKind output;
+  // Adds the benchmark's own metrics and checks to a result whose answer is right.
+  std::function<void(const Timing&, Result&)> finish = {};
 };
 
 Variant variant_of(const Params& params);

@@ -181,3 +181,18 @@ def test_a_figure_that_cannot_be_drawn_is_refused(keys, complaint):
 def test_a_name_that_the_experiment_lacks_is_refused(keys, complaint):
     with pytest.raises(UsageError, match=complaint):
         figure(**keys).check_against(CATALOGUE.experiments, CATALOGUE.benchmarks)
+
+
+def test_a_simulated_case_is_never_a_side_of_a_headline():
+    sides = {"numerator": {"variant": "tuned"}, "denominator": {"variant": "naive"}}
+    compared = figure(headlines=[{"title": "H", "reads": "r", **sides}])
+    settings, variants = ("plain", "sgx", "sim"), ("tuned", "naive")
+    results = run(*(series([1], each, variant=v) for each in settings for v in variants))
+    found = [(h.conditions, h.in_enclave) for h in headlines_of(compared, results, WORDS)]
+    assert found == [("plain; join/rho", False), ("sgx; join/rho", True)]
+
+
+def test_a_figure_cannot_rename_sim_out_of_its_label():
+    renamed = figure(labels={"setting": {"sim": "enclave"}})
+    chart = chart_of(renamed, run(series([1e6], "sim", variant="naive")), WORDS)
+    assert list(drawn(chart)) == [("", "enclave (simulated)")]

@@ -32,6 +32,7 @@ def test_measure_gives_the_documented_json_and_stores_nothing(sgxbench, tmp_path
     assert (result["unit"], result["source"], result["answer"]) == ("rows/s", "measured", 4096)
     assert (result["params"]["probe_rows"], result["params"]["threads"]) == (4096, 1)
     assert "seed" not in result["params"]
+    assert (result["simulated"], result["note"]) == (False, None)
     times = result["metrics"]["time"]["samples"]
     assert len(times) == 3
     assert result["samples"] == pytest.approx([5096 / time for time in times], rel=1e-4)
@@ -43,6 +44,18 @@ def test_native_edmm_is_labelled_in_both_outputs(sgxbench):
     arguments = ("measure", "edmm/join", *SMALL, "--repeat", 1)
     assert "not EDMM" in sgxbench(*arguments).stdout
     assert "not EDMM" in json.loads(sgxbench(*arguments, "--json").stdout)["note"]
+
+
+@pytest.mark.skipif(not os.environ.get("SGX_SDK"), reason="SGX_SDK is not set")
+def test_sim_is_labelled_simulated_and_not_as_native(sgxbench):
+    arguments = ("measure", "edmm/join", *SMALL, "heap=static", "--repeat", 1, "--setting", "sim")
+    text, result = sgxbench(*arguments).stdout, json.loads(sgxbench(*arguments, "--json").stdout)
+
+    assert "simulated in sim" in text
+    assert result["simulated"] is True
+    for output in (text, result["note"]):
+        assert "no evidence about SGX" in output
+        assert "page faults" not in output
 
 
 def test_the_rows_of_input_files_are_reported(sgxbench, tmp_path):

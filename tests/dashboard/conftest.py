@@ -6,37 +6,53 @@ from uuid import UUID
 
 import pytest
 
-from sgxbench.definitions import load_catalogue
-from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.definitions import SETTINGS, load_catalogue
+from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 
 CATALOGUE = load_catalogue()
 SCALES = {"rows/s": 2e8, "B/s": 1e10, "s": 0.1}
+RATES = {"ssbd": 0.5, "sgx": 0.25}
+NO_SGX = "this CPU has no SGX"
 
 
-def synthetic_run(day=1, settings=("plain", "ssbd"), reason="this host has 1 NUMA node", **fields):
-    """The quick profile's cases with made-up values, in which ssbd halves every rate."""
+def synthetic_run(
+    day=1, settings=("plain", "ssbd"), reason="this host has 1 NUMA node", skipped=(), **fields
+):
+    """The quick profile's cases with made-up values, in which RATES scale every rate."""
     noise = random.Random(day)
     fields = {"host": "lab", "environment": {"sgx": "no"}, "profile": "quick"} | fields
     time = datetime(2025, 1, day, tzinfo=timezone.utc)
     run = Run(uuid=str(UUID(int=day)), time=time, source="synthetic", **fields)
-    samples, gaps = {}, {}
+    samples, gaps, evidence = {}, {}, {}
     for experiment in CATALOGUE.experiments.values():
         for point in experiment.points["quick"]:
             benchmark = CATALOGUE.benchmarks[point.benchmark]
             params = Params({k: 16 if v == "all" else v for k, v in point.params.items()})
             levels = [noise.gauss(1, 0.03) * noise.choice((1, 1.5)) for _ in range(3)]
-            for setting in settings:
+            left_out = {*SETTINGS} - {*point.only_in}
+            for setting in (each for each in (*settings, *skipped) if each not in left_out):
                 case = Case(experiment.name, benchmark.name, benchmark.key(params), setting)
-                if params.get("thread_nodes", "0") != "0":
-                    gaps[case] = Gap(case, "skipped", reason)
+                if setting in skipped or params.get("thread_nodes", "0") != "0":
+                    gaps[case] = Gap(case, "skipped", NO_SGX if setting in skipped else reason)
                     continue
+                evidence[case] = Evidence(case, 4242, _proofs(case))
                 for name, metric in benchmark.metrics.items():
-                    factor = 1 if setting != "ssbd" else 2 if metric.unit == "s" else 0.5
+                    factor = RATES.get(setting, 1) ** (-1 if metric.unit == "s" else 1)
+                    if name == "enclave_exits" and params["queue"] != "mutex":
+                        factor = 0
                     series = Series(run.host, run.source, case, name, metric.unit, metric.better)
                     values = [SCALES.get(metric.unit, 100) * factor * level for level in levels]
                     samples[series] = Samples(series, dict(enumerate(values)))
-    return RunResults(run, tuple(samples.values()), tuple(gaps.values()))
+    return RunResults(run, tuple(samples.values()), tuple(gaps.values()), tuple(evidence.values()))
+
+
+def _proofs(case):
+    if case.setting in ("plain", "ssbd"):
+        return {"pages": "4k", "ssbd": "on" if case.setting == "ssbd" else "off"}
+    heap = "grown" if case.params.get("heap") == "growing" else "static"
+    made_up = case.experiment.encode().hex().ljust(64, "0")
+    return {"mrenclave": made_up, "debug": "no", "xfrm": "0xe7", "heap": heap, "pages": "4k"}
 
 
 @pytest.fixture

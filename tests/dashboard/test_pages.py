@@ -41,7 +41,7 @@ def test_without_sgx_the_first_sentence_says_so_and_what_ssbd_stands_in_for(stor
     ("fields", "start"),
     [
         ({"environment": {"sgx": "yes"}}, "This host has SGX, but this run used no enclave"),
-        ({"environment": {}, "settings": ["sim"]}, "This run used no enclave"),
+        ({"environment": {}, "settings": ["sim"]}, "This run used no hardware enclave"),
         ({"environment": {}, "settings": ["sgx"]}, "This run has numbers from inside"),
     ],
 )
@@ -81,16 +81,20 @@ def test_an_empty_store_says_how_to_fill_it(store_of):
 
 def test_each_edmm_figure_says_that_it_shows_page_faults(store_of):
     db = store_of({})
-    assert text(db, f"{RUN}/suites/edmm.html").count("page faults") == len(plots(db, "edmm")) > 0
+    assert (
+        text(db, f"{RUN}/suites/edmm.html").count("page faults, not EDMM")
+        == len(plots(db, "edmm"))
+        > 0
+    )
 
 
 def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
-    db = store_of({})
+    db = store_of({"settings": ["plain", "ssbd", "sgx", "sim"]})
     figures = [go.Figure(plot) for suite in CATALOGUE.suites for plot in plots(db, suite)]
     assert len(figures) >= len(CATALOGUE.figures)
     for trace in (trace for figure in figures for trace in figure.data if trace.hovertext):
         colour = trace.marker.color if trace.type == "bar" else trace.line.color
-        assert colour == COLOURS[trace.name.rpartition(", ")[2]]
+        assert colour == COLOURS[trace.name.rpartition(", ")[2].removesuffix(" (simulated)")]
     assert len({COLOURS[setting] for setting in SETTINGS}) == len(SETTINGS)
 
 
@@ -123,3 +127,48 @@ def test_a_wide_interval_does_not_flatten_the_values(store_of):
     for plot in plots(store_of({}), "mutex"):
         tallest = max(max(trace["y"]) for trace in plot["data"])
         assert tallest < plot["layout"]["yaxis"]["range"][1] < 1.6 * tallest
+
+
+def test_sim_is_called_simulated_wherever_it_is_drawn_or_listed(store_of):
+    db = store_of({"settings": ["plain", "sim"]})
+    assert text(db).startswith("This host has no SGX, so nothing here is an SGX measurement")
+    assert "sim is simulated" in text(db)
+    for suite in CATALOGUE.suites:
+        for plot in plots(db, suite):
+            drawn = [each for each in plot["data"] if COLOURS["sim"] in json.dumps(each)]
+            labels = [label for t in drawn for label in (t["name"], *t.get("hovertext", ()))]
+            assert labels
+            assert all("simulated" in label for label in labels)
+        page = text(db, f"{RUN}/suites/{suite}.html")
+        assert not re.search(r"\bsim\b(?! \(simulated\)| is simulated)", page)
+
+
+def test_with_sgx_the_headlines_lead_with_sgx_against_plain(store_of):
+    page = text(store_of({"settings": ["plain", "ssbd", "sgx"], "environment": {"sgx": "yes"}}))
+    assert "Headline ratios Naive radix join synthetic 0.250× the throughput in sgx" in page
+    assert page.rindex("in sgx, against plain") < page.index("with ssbd, against plain")
+    for title in ("Scan to a bitmap", "Growing with EDMM", "Task queue with a mutex"):
+        assert page.count(title) == 1
+
+
+def test_a_setting_that_the_host_lacks_is_explained_once_a_page(store_of):
+    db = store_of({"skipped": ["sgx", "sgx-outside"]})
+    for url in ("/", *(f"{RUN}/suites/{suite}.html" for suite in CATALOGUE.suites)):
+        page = text(db, url)
+        assert "Every case in sgx and sgx-outside was skipped: this CPU has no SGX" in page
+        assert page.count("this CPU has no SGX") == 1
+    assert "Only an enclave gives these numbers" in text(db, f"{RUN}/suites/mutex.html")
+
+
+def test_a_bar_of_zero_is_marked(store_of):
+    [trace] = plots(store_of({"settings": ["plain", "sgx"]}), "mutex")[1]["data"]
+    assert (trace["y"][:2], trace["text"]) == ([0, 0], ["0", "0", ""])
+
+
+def test_the_host_page_has_each_settings_proofs_and_answers(store_of):
+    page = text(store_of({"settings": ["plain", "sgx", "sim"]}), f"{RUN}/host.html")
+    assert re.search(r"sgx, \d+ cases debug no heap static in \d+grown in 1 mrenclave", page)
+    assert re.search(r"sim \(simulated\), \d+ cases debug no", page)
+    assert "xfrm 0xe7" in page
+    assert b"scan-size".hex() in page
+    assert "4242" * 3 in page.partition("Checked answers")[2]

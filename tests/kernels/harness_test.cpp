@@ -34,7 +34,13 @@ TEST(Team, OneThreadsErrorStopsTheOthersAndReachesTheCaller) {
     if (worker.id() == 1) throw Skipped("why");
     worker.sync();
   };
-  EXPECT_THROW(run_team(2, body), Skipped);
+  try {
+    run_team(2, body);
+    FAIL();
+  } catch (const Refusal& refusal) {
+    EXPECT_STREQ(refusal.status(), "skipped");
+    EXPECT_STREQ(refusal.what(), "why");
+  }
 }
 
 TEST(Team, ReportsAPhaseThatOnlyOneThreadRan) {

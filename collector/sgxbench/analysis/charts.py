@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sgxbench.analysis.statistics import Estimate, mean, ratio
-from sgxbench.analysis.vocabulary import Level, Vocabulary
+from sgxbench.analysis.vocabulary import SIMULATION, Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import PHASE, SETTING, Figure
 from sgxbench.records import Case, RunResults, Samples, Source
 
@@ -72,6 +72,11 @@ class Chart:
     @property
     def points(self) -> tuple[Point, ...]:
         return tuple(p for panel in self.panels for trace in panel.traces for p in trace.points)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any of its values comes from the SDK's simulation."""
+        return SIMULATION in (self.relative_to, *(point.case.setting for point in self.points))
 
 
 @dataclass(frozen=True)
@@ -184,7 +189,7 @@ class _Layout:
     ) -> Trace:
         layer = levels[-1] if self._layers else None
         return Trace(
-            name=", ".join(level.phrase for level in levels if level is not layer),
+            name=", ".join(each.phrase for each in levels if each is not layer and each.phrase),
             setting=cells[0].case.setting,
             group=groups.index(self._levels(cells[0], self._figure.traces)),
             layer=layer,
@@ -225,7 +230,7 @@ class _Layout:
     def _choose_unit(self) -> tuple[str, float]:
         bases = sorted({cell.samples.series.unit for cell in self._cells})
         if self._figure.relative_to:
-            return f"ratio to {self._figure.relative_to}", 1.0
+            return f"ratio to {setting_label(self._figure.relative_to)}", 1.0
         if len(bases) > 1:
             raise ValueError(f"figure {self._figure.title!r} has one axis for the units {bases}")
         largest = max(cell.estimate.value for cell in self._cells)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from sgxbench.analysis.statistics import Estimate, ratio
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
 from sgxbench.definitions.figures import SETTING, Figure
 from sgxbench.records import RunResults, Source
 
@@ -20,16 +20,22 @@ class HeadlineRatio:
     conditions: str
     source: Source
     notes: tuple[str, ...]
+    in_enclave: bool
+    """Whether either side ran on SGX hardware."""
 
 
 def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[HeadlineRatio]:
-    """One ratio for each pair of cases that differ only as a headline's two sides say."""
+    """One ratio for each pair of cases that differ only as a headline's two sides say.
+
+    A simulated case is never a side: a headline gets quoted without its label.
+    """
     for headline in figure.headlines:
         candidates = [
             samples
             for samples in results.samples
             if samples.series.case.experiment == figure.experiment
             and samples.series.metric == headline.metric
+            and samples.series.case.setting != SIMULATION
             and words.selects(headline.where, samples.series.case)
         ]
         numerators, denominators = (
@@ -50,4 +56,5 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
                 words.describe(cases[0], shared),
                 results.run.source,
                 words.notes(cases),
+                any(case.setting in HARDWARE_SETTINGS for case in cases),
             )

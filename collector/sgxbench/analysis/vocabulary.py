@@ -12,7 +12,13 @@ from sgxbench.quantities import format_size
 from sgxbench.records import Case, Series, Value
 
 NATIVE_SETTINGS = ("plain", "ssbd")
+HARDWARE_SETTINGS = ("sgx", "sgx-outside", "gramine")
+SIMULATION = "sim"
 _ABSENT = "none"
+
+
+def setting_label(setting: str) -> str:
+    return f"{setting} (simulated)" if setting == SIMULATION else setting
 
 
 @dataclass(frozen=True, order=True)
@@ -89,8 +95,8 @@ class Vocabulary:
             benchmark = self._benchmarks.get(case.benchmark)
             if benchmark and benchmark.native_label and case.setting in NATIVE_SETTINGS:
                 notes.append(benchmark.native_label)
-            if case.setting == "sim":
-                notes.append("sim is the SDK's simulation: a functional check, not SGX.")
+            if case.setting == SIMULATION:
+                notes.append("sim is simulated: a functional check, and no evidence about SGX.")
         return tuple(dict.fromkeys(notes))
 
     def metric_title(self, case: Case, metric: str) -> str:
@@ -117,6 +123,8 @@ class Vocabulary:
             order, label = parameter.choices if parameter else (), self._spell(case, name)
         order = [*labels, *map(str, order)]
         label = labels.get(text, label)
+        if (name, text) == (SETTING, SIMULATION):
+            label = f"{label} (simulated)"
         number = value if isinstance(value, int | float) else None
         speaks = text in labels or name in (PHASE, SETTING, BENCHMARK) or text.isalpha()
         return Level(

@@ -7,11 +7,13 @@ import statistics
 
 import click
 
-from sgxbench.cli.options import json_option, level_option, timeout_option
+from sgxbench.analysis.vocabulary import SIMULATION, Vocabulary
+from sgxbench.cli.options import debug_enclave_option, json_option, level_option, timeout_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import counted, format_size
+from sgxbench.records import Case
 from sgxbench.running.single import measure_case
 
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
@@ -30,6 +32,7 @@ _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u
     help="Repetitions, all in one process.",
 )
 @level_option
+@debug_enclave_option
 @timeout_option
 @json_option
 def measure(
@@ -38,16 +41,18 @@ def measure(
     setting: str,
     repeat: int,
     level: str | None,
+    debug_enclave: bool,
     timeout_seconds: float | None,
     as_json: bool,
 ) -> None:
     """Measure one benchmark, and store nothing."""
-    benchmarks = load_catalogue().benchmarks
+    catalogue = load_catalogue()
+    benchmarks = catalogue.benchmarks
     if name not in benchmarks:
         raise unknown("benchmark", name, benchmarks)
     benchmark = benchmarks[name]
     params = benchmark.resolve(_pairs(words))
-    result = measure_case(benchmark, params, setting, repeat, level, timeout_seconds)
+    result = measure_case(benchmark, params, setting, repeat, level, debug_enclave, timeout_seconds)
 
     last = result.measurements[-1]
     samples = {
@@ -55,6 +60,8 @@ def measure(
         for metric in last.metrics
     }
     units = {metric: benchmark.metrics[metric].unit for metric in samples}
+    simulated = setting == SIMULATION
+    note = " ".join(Vocabulary(catalogue).notes([Case("", name, result.params, setting)]))
     if as_json:
         document = {
             "benchmark": name,
@@ -66,13 +73,15 @@ def measure(
             "metrics": {key: {"unit": units[key], "samples": samples[key]} for key in samples},
             "proofs": last.proofs,
             "source": "measured",
-            "note": benchmark.native_label,
+            "simulated": simulated,
+            "note": note or None,
         }
         click.echo(json.dumps(document, indent=2))
         return
 
     click.echo(f"{name} {result.params}")
-    click.echo(f"measured in {setting}, {counted(repeat, 'repetition')}\n")
+    how = "simulated" if simulated else "measured"
+    click.echo(f"{how} in {setting}, {counted(repeat, 'repetition')}\n")
     rows = [
         (key, *(_scaled(summary(values), units[key]) for summary in (statistics.median, min, max)))
         for key, values in samples.items()
@@ -82,8 +91,8 @@ def measure(
     if last.answer is not None:
         click.echo(f"answer: {last.answer} (checked)")
     click.echo(f"proofs: {' '.join(f'{key}={text}' for key, text in last.proofs.items())}")
-    if benchmark.native_label:
-        click.echo(f"note: {benchmark.native_label}")
+    if note:
+        click.echo(f"note: {note}")
 
 
 def _pairs(words: tuple[str, ...]) -> dict[str, str]:

@@ -27,6 +27,10 @@ level_option = click.option(
     help="Instruction set: baseline, avx2 or avx512.  [default: the host's highest]",
 )
 
+debug_enclave_option = click.option(
+    "--debug-enclave", is_flag=True, help="Run debug enclaves, in which hardware counters work."
+)
+
 
 def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from sgxbench.cli.options import db_option, level_option, timeout_option
+from sgxbench.cli.options import db_option, debug_enclave_option, level_option, timeout_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES, load_catalogue
 from sgxbench.errors import UsageError, WorkError
@@ -45,7 +45,12 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
 @click.argument("suites", metavar="[SUITE]...", nargs=-1, callback=_set)
 @click.option("--profile", metavar="P", help=f"How large: {', '.join(PROFILES)}.  [default: quick]")
 @click.option(
-    "--setting", "settings", multiple=True, callback=_set, metavar="S", help="Only these settings."
+    "--setting",
+    "settings",
+    multiple=True,
+    callback=_set,
+    metavar="S",
+    help="Run in these settings.",
 )
 @click.option(
     "--experiment",
@@ -63,6 +68,7 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
     "--memory", "memory_bytes", callback=_size, metavar="SIZE", help="Skip cases that need more."
 )
 @level_option
+@debug_enclave_option
 @timeout_option
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
 @click.option("--host", metavar="NAME", help="The host's name in the store.")
@@ -81,7 +87,7 @@ def run(
     if host is not None and not (host.strip() and host.isprintable()):
         raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
-    request = Request(**{name: value for name, value in options.items() if value not in (None, [])})
+    request = Request(**{name: value for name, value in options.items() if value})
     catalogue = load_catalogue()
     # What can be refused is refused before any wait for the lock.
     request.select(catalogue)

@@ -39,6 +39,7 @@ class BenchmarkTable(Table):
     title: str
     summary: str
     native_label: str | None = None
+    measures_paging: bool = False
     use_params: list[str] = []
     use_metrics: list[str] = []
     params: dict[str, Parameter] = {}
@@ -53,6 +54,7 @@ class Benchmark(Table):
     title: str
     summary: str
     native_label: str | None
+    measures_paging: bool
     params: dict[str, Parameter]
     metrics: dict[str, Metric]
 

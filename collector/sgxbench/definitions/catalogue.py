@@ -169,6 +169,7 @@ def _merge(
         title=table.title,
         summary=table.summary,
         native_label=table.native_label,
+        measures_paging=table.measures_paging,
         params=_gather(table.use_params, param_groups, table.params),
         metrics=metrics,
     )

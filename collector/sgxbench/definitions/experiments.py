@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -27,6 +27,8 @@ class Point:
 
     benchmark: str
     params: Params
+    only_in: tuple[str, ...] = SETTINGS
+    """The settings in which it has a meaning."""
 
 
 class ProfileTable(Table):
@@ -42,7 +44,7 @@ class ExperimentTable(Table):
 
     title: str
     benchmark: str | None = None
-    settings: list[str] = Field(min_length=1)
+    settings: list[str] = Field(default=["plain", "ssbd", "sgx"], min_length=1)
     grid: Grid = {}
     cases: list[Grid] = [{}]
     smoke: ProfileTable = ProfileTable()
@@ -67,17 +69,20 @@ def expand(
     name: str, suite: str, table: ExperimentTable, benchmarks: Mapping[str, Benchmark]
 ) -> Experiment:
     """Spells out every profile, so that a mistake in any of them shows on loading."""
-    for setting in table.settings:
-        if setting not in SETTINGS:
-            raise unknown("setting", setting, SETTINGS)
     points, blocks = {}, {}
     for profile in PROFILES:
         changes: ProfileTable = getattr(table, profile)
         points[profile] = tuple(dict.fromkeys(_points(table, changes, benchmarks)))
         blocks[profile] = changes.blocks or _DEFAULT_BLOCKS[profile]
-    return Experiment(
-        name, suite, table.title, tuple(dict.fromkeys(table.settings)), points, blocks
-    )
+    return Experiment(name, suite, table.title, _settings(table.settings), points, blocks)
+
+
+def _settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
+    listed = [names] if isinstance(names, Value) else names
+    for name in listed:
+        if name not in SETTINGS:
+            raise unknown("setting", str(name), SETTINGS)
+    return tuple(dict.fromkeys(map(str, listed)))
 
 
 def _points(
@@ -88,6 +93,7 @@ def _points(
         if both := sorted(case.keys() & grid.keys()):
             raise UsageError(f"{both[0]!r} is in both cases and grid: keep it in one of them")
         axes = case | grid
+        only_in = _settings(axes.pop("only_in", SETTINGS))
         lists = [value if isinstance(value, list) else [value] for value in axes.values()]
         for values in itertools.product(*lists):
             written = dict(zip(axes, values, strict=True))
@@ -96,4 +102,4 @@ def _points(
                 raise UsageError("no benchmark: name one in the experiment, its grid or its cases")
             if name not in benchmarks:
                 raise unknown("benchmark", str(name), benchmarks)
-            yield Point(str(name), benchmarks[str(name)].resolve(written))
+            yield Point(str(name), benchmarks[str(name)].resolve(written), only_in)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sgxbench.host.sysfs import CPUS, NODES, ROOT, parse_list, read_fields, read_text
+from sgxbench.host.sysfs import CPUS, NODES, ROOT, parse_list, read_fields, read_int, read_text
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,20 @@ class Topology:
     """The online CPUs that the process's affinity allows."""
     nodes: tuple[int, ...]
     """Every NUMA node, whether or not one of `cpus` is on it."""
+    epc_bytes: Mapping[int, int] = field(default_factory=dict)
+    """The enclave memory of each node. Empty without SGX, and before Linux 5.17."""
 
 
 def read_topology(root: Path = ROOT) -> Topology:
     status = read_fields(root / "proc/self/status")
     allowed = set(parse_list(status.get("Cpus_allowed_list")))
     cpus = tuple(cpu for cpu in online_cpus(root) if not allowed or cpu.id in allowed)
-    return Topology(cpus, online_nodes(root))
+    return Topology(cpus, online_nodes(root), epc_by_node(root))
+
+
+def epc_by_node(root: Path = ROOT) -> dict[int, int]:
+    sizes = {n: read_int(root / NODES / f"node{n}/x86/sgx_total_bytes") for n in online_nodes(root)}
+    return {node: size for node, size in sizes.items() if size is not None}
 
 
 def online_nodes(root: Path) -> tuple[int, ...]:

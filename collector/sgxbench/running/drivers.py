@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import platform
 import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 import sgxbench
 from sgxbench.errors import UsageError, WorkError, unknown
@@ -15,6 +17,38 @@ from sgxbench.running.replies import Description
 
 LEVELS = ("baseline", "avx2", "avx512")
 _DESCRIBE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Target:
+    """Which build of the kernels runs."""
+
+    level: str
+    debug_enclave: bool = False
+
+    @staticmethod
+    def of(environment: Mapping[str, str]) -> Target:
+        """The target that `build_facts` recorded."""
+        return Target(environment["isa_level"], environment.get("enclave") == "debug")
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """The SGX SDK with which the enclaves were built."""
+
+    sdk: Path
+    version: str
+
+
+_SDK: TypeAdapter[Sdk | None] = TypeAdapter(Sdk | None)
+
+
+def installed_sdk() -> Sdk | None:
+    """None if this build has no enclaves."""
+    try:
+        return _SDK.validate_json(find_driver("enclaves.json").read_bytes())
+    except WorkError:
+        return None
 
 
 def find_driver(name: str) -> Path:
@@ -69,11 +103,15 @@ def choose_level(description: Description, wanted: str | None) -> str:
     return wanted
 
 
-def build_facts(description: Description, level: str) -> dict[str, str]:
-    """The facts of a run's environment that come from the driver."""
-    return {
+def build_facts(description: Description, target: Target) -> dict[str, str]:
+    """The facts of a run's environment that come from the drivers."""
+    facts = {
         "compiler": description.compiler,
         "compiler_flags": description.flags,
         "suite_code": description.suite_code,
-        "isa_level": level,
+        "isa_level": target.level,
     }
+    if sdk := installed_sdk():
+        facts["sgx_sdk"] = sdk.version
+        facts["enclave"] = "debug" if target.debug_enclave else "production"
+    return facts

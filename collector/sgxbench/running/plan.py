@@ -6,25 +6,16 @@ import random
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from sgxbench.definitions import Benchmark, Catalogue, Experiment
+from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Gap, Params
-from sgxbench.running import settings
+from sgxbench.running.drivers import Target, installed_sdk
+from sgxbench.running.job import Job, share_enclaves
 from sgxbench.running.process import Driver, NoResultError
 from sgxbench.running.replies import Needs
 from sgxbench.running.request import Request
 from sgxbench.running.resources import Placement, Resources, place
-
-
-@dataclass(frozen=True)
-class Job:
-    """A case that can run, with all that its driver must be told."""
-
-    case: Case
-    benchmark: Benchmark
-    placement: Placement
-    needs: Needs
-    spare_bytes: int
+from sgxbench.running.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -36,20 +27,12 @@ class Batch:
     setting: str
     jobs: tuple[Job, ...]
 
-    @property
-    def demand(self) -> settings.Demand:
-        return settings.Demand(
-            max(job.needs.memory_bytes for job in self.jobs),
-            max(job.placement.threads for job in self.jobs),
-        )
-
     def estimates(self) -> Iterator[float]:
         """The seconds that each job should take. Neighbours with the same inputs share them."""
-        inputs = None
+        previous = None
         for job in self.jobs:
-            shared = job.needs.inputs and job.needs.inputs == inputs
-            yield job.needs.seconds + (0 if shared else job.needs.setup_seconds)
-            inputs = job.needs.inputs
+            yield job.needs.seconds + (0 if job.follows(previous) else job.setup_seconds)
+            previous = job
 
 
 @dataclass(frozen=True)
@@ -65,7 +48,7 @@ class Plan:
 
     @property
     def memory_bytes(self) -> int:
-        return max((batch.demand.memory_bytes for batch in self.batches), default=0)
+        return max((job.memory_bytes for batch in self.batches for job in batch.jobs), default=0)
 
     def without(self, done: Collection[tuple[Case, int]], gaps: Sequence[Gap]) -> Plan:
         """What is left after the (case, block) pairs that are done, and the known gaps."""
@@ -79,34 +62,36 @@ class Plan:
 
 
 def make_plan(
-    catalogue: Catalogue, request: Request, resources: Resources, level: str, seed: str
+    catalogue: Catalogue, request: Request, resources: Resources, target: Target, seed: str
 ) -> Plan:
     """Plans a run. The same seed gives the same order."""
     experiments = request.select(catalogue)
+    host = Settings(target)
     for setting in request.settings:
-        settings.require(setting, level)
-    wanted = request.settings or {setting for each in experiments for setting in each.settings}
-    obstacles = {setting: settings.obstacle(setting, level) for setting in wanted}
+        host.require(setting)
 
     batches: list[Batch] = []
     gaps: list[Gap] = []
-    with settings.driver_for("plain", level, settings.Demand()) as driver:
+    with host.driver("plain") as driver:
         for experiment in experiments:
+            wanted = _wanted(experiment, request)
             jobs: dict[str, list[Job]] = {}
-            for benchmark, placement in _placed(catalogue, experiment, request.profile, resources):
+            for point, benchmark, placement in _placed(catalogue, experiment, request, resources):
                 needs = _assess(driver, experiment, benchmark, placement, resources)
                 resolved = needs.resolved if isinstance(needs, Needs) else {}
                 key = benchmark.key(Params({**placement.params, **resolved}))
-                for setting in (each for each in experiment.settings if each in wanted):
+                for setting in (each for each in wanted if each in point.only_in):
                     case = Case(experiment.name, benchmark.name, key, setting)
-                    if reason := obstacles[setting]:
+                    if reason := host.obstacle(setting):
                         gaps.append(Gap(case, "skipped", reason))
-                    elif isinstance(needs, Needs):
-                        spare = resources.spare_bytes(needs.memory_bytes)
-                        job = Job(case, benchmark, placement, needs, spare)
+                    elif not isinstance(needs, Needs):
+                        gaps.append(gap_for(case, needs))
+                    elif isinstance(
+                        job := host.job(case, benchmark, placement, needs, resources), Job
+                    ):
                         jobs.setdefault(setting, []).append(job)
                     else:
-                        gaps.append(gap_for(case, needs))
+                        gaps.append(Gap(case, "skipped", job))
             blocks = request.blocks or experiment.blocks[request.profile]
             batches += _blocks(experiment.name, jobs, blocks, seed)
     if not batches and not gaps:
@@ -122,16 +107,25 @@ def gap_for(case: Case, error: NoResultError) -> Gap:
     return Gap(case, "skipped" if error.status == "skipped" else "failed", str(error))
 
 
+def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:
+    if request.settings:
+        return tuple(setting for setting in SETTINGS if setting in request.settings)
+    # Simulation shows that the enclave works, which is what the smoke profile is for.
+    if request.profile == "smoke" and "sgx" in experiment.settings and installed_sdk():
+        return tuple(dict.fromkeys((*experiment.settings, "sim")))
+    return experiment.settings
+
+
 def _placed(
-    catalogue: Catalogue, experiment: Experiment, profile: str, resources: Resources
-) -> Iterator[tuple[Benchmark, Placement]]:
+    catalogue: Catalogue, experiment: Experiment, request: Request, resources: Resources
+) -> Iterator[tuple[Point, Benchmark, Placement]]:
     seen = set()
-    for point in experiment.points[profile]:
+    for point in experiment.points[request.profile]:
         benchmark = catalogue.benchmarks[point.benchmark]
         placement = place(benchmark, point.params, resources)
         if (benchmark.name, placement.params) not in seen:
             seen.add((benchmark.name, placement.params))
-            yield benchmark, placement
+            yield point, benchmark, placement
 
 
 def _assess(
@@ -168,4 +162,4 @@ def _blocks(experiment: str, jobs: dict[str, list[Job]], blocks: int, seed: str)
         }
         for setting in shuffler.sample(list(jobs), len(jobs)):
             order = sorted(jobs[setting], key=lambda j: places[j.case.benchmark, j.case.params])
-            yield Batch(experiment, block, setting, tuple(order))
+            yield Batch(experiment, block, setting, share_enclaves(order))

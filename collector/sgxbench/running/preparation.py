@@ -20,6 +20,7 @@ from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
 from sgxbench.records import Case, Run
 from sgxbench.running import drivers
+from sgxbench.running.drivers import Target
 from sgxbench.running.plan import Plan, make_plan
 from sgxbench.running.progress import say
 from sgxbench.running.request import Request
@@ -96,7 +97,7 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
             "definitions": definitions,
         },
     )
-    plan = make_plan(catalogue, request, resources, environment["isa_level"], seed=run.uuid)
+    plan = make_plan(catalogue, request, resources, Target.of(environment), seed=run.uuid)
     return Work(run, request, plan)
 
 
@@ -118,7 +119,7 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
 
     stored = store.results(run.uuid)
     done = {(each.series.case, block) for each in stored.samples for block in each.values}
-    plan = make_plan(catalogue, request, then, run.environment["isa_level"], seed=run.uuid)
+    plan = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
     plan = plan.without(done, stored.gaps)
     if reason := now.memory_shortage(plan.memory_bytes):
         raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
@@ -139,7 +140,9 @@ def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:
 def _environment(request: Request) -> dict[str, str]:
     description = drivers.describe()
     level = drivers.choose_level(description, request.level)
-    return read_environment() | drivers.build_facts(description, level)
+    return read_environment() | drivers.build_facts(
+        description, Target(level, request.debug_enclave)
+    )
 
 
 def _resources(request: Request) -> Resources:

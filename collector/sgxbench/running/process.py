@@ -7,7 +7,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import TypeVar
@@ -16,11 +16,13 @@ from pydantic import ValidationError
 
 from sgxbench.definitions import Benchmark
 from sgxbench.records import Params, Value
+from sgxbench.running.job import Job
 from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
 
 Expected = TypeVar("Expected", bound=Reply)
+Same = TypeVar("Same", bound="Driver")
 
-_QUICK_SECONDS = 60
+QUICK_SECONDS = 60
 _LONGEST_LINE_BYTES = 1 << 20
 _STDERR_BYTES = 400
 
@@ -48,7 +50,7 @@ class Driver:
         self._stdout = b""
         self._stderr = b""
 
-    def __enter__(self) -> Driver:
+    def __enter__(self: Same) -> Same:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -71,7 +73,7 @@ class Driver:
             except OSError as error:
                 raise NoResultError("failed", f"the driver did not start: {error}") from None
             try:
-                self._proofs = self._receive(self._process, Greeting, _QUICK_SECONDS).proofs
+                self._proofs = self._receive(self._process, Greeting, QUICK_SECONDS).proofs
             except NoResultError:
                 self._stop()
                 raise
@@ -79,18 +81,13 @@ class Driver:
 
     def needs(self, benchmark: Benchmark, params: Params, cpus: Sequence[int]) -> Needs:
         """Checks a case without running it."""
-        return self._ask(_request("needs", benchmark, params, cpus), Needs, _QUICK_SECONDS)
+        return self._ask(request_line("needs", benchmark.name, params, cpus), Needs, QUICK_SECONDS)
 
-    def run(
-        self,
-        benchmark: Benchmark,
-        params: Params,
-        cpus: Sequence[int],
-        timeout_seconds: float,
-        spare_bytes: int,
-    ) -> Measurement:
+    def run(self, job: Job, timeout_seconds: float) -> Measurement:
         """One repetition, with the metrics that suite.toml defines and all of its proofs."""
-        request = _request("run", benchmark, Params({**params, "spare_bytes": spare_bytes}), cpus)
+        benchmark = job.benchmark
+        fields = {**job.placement.params, "spare_bytes": job.spare_bytes}
+        request = request_line("run", benchmark.name, fields, job.placement.cpus)
         reply = self._ask(request, Measurement, timeout_seconds)
         if benchmark.headline not in reply.metrics:
             raise NoResultError("failed", f"the driver reported no {benchmark.headline}")
@@ -177,9 +174,12 @@ class Driver:
             self._process = None
 
 
-def _request(verb: str, benchmark: Benchmark, params: Params, cpus: Sequence[int]) -> bytes:
+def request_line(
+    verb: str, subject: str, params: Mapping[str, Value], cpus: Sequence[int]
+) -> bytes:
+    """One request, as docs/driver.md gives it."""
     fields = [f"{name}={_plain(value)}" for name, value in params.items()]
-    line = "\t".join([verb, benchmark.name, *fields, f"cpus={','.join(map(str, cpus))}"])
+    line = "\t".join([verb, subject, *fields, f"cpus={','.join(map(str, cpus))}"])
     return os.fsencode(f"{line}\n")
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 from rich import progress
 from rich.console import Console
 
 from sgxbench.quantities import counted, format_duration
-from sgxbench.records import Gap
+from sgxbench.records import Case, Gap
 from sgxbench.running.plan import Batch, Plan
 
 # The driver's guesses count for this much observed work, so that one case cannot swing the scale.
@@ -24,20 +24,22 @@ def say(message: str) -> None:
 
 
 def gap_lines(gaps: Iterable[Gap]) -> list[str]:
-    """A line for each failure, and for each reason that a benchmark was skipped."""
+    """A line for each failure, and for each reason that cases were skipped."""
     lines = []
-    skips: Counter[tuple[str, str, str]] = Counter()
+    skips: dict[str, list[Case]] = defaultdict(list)
     for gap in gaps:
         case = gap.case
         if gap.kind == "failed":
             where = f"{case.experiment}, {case.setting}"
             lines.append(f"failed {case.benchmark} {case.params} ({where}): {gap.reason}")
         else:
-            skips[case.benchmark, case.experiment, gap.reason] += 1
-    return lines + [
-        f"skipped {benchmark} ({counted(count, 'case')} of {experiment}): {reason}"
-        for (benchmark, experiment, reason), count in skips.items()
-    ]
+            skips[gap.reason].append(case)
+    for reason, cases in skips.items():
+        names = dict.fromkeys(case.experiment for case in cases)
+        where = ", ".join(names) if len(names) <= 3 else f"{len(names)} experiments"
+        settings = ", ".join(dict.fromkeys(case.setting for case in cases))
+        lines.append(f"skipped {counted(len(cases), 'case')} of {where} in {settings}: {reason}")
+    return lines
 
 
 def seconds_left(estimated_left: float, estimated_done: float, elapsed: float) -> float:

@@ -23,6 +23,7 @@ class Description(Reply):
     flags: str
     suite_code: str
     benchmarks: tuple[str, ...]
+    sgx: dict[str, int] = {}
 
 
 class Status(Reply):

@@ -21,6 +21,7 @@ class Request(BaseModel):
     cpus: str | None = None
     memory_bytes: int | None = None
     level: str | None = None
+    debug_enclave: bool = False
     timeout_seconds: float | None = None
     tag: str | None = None
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sgxbench.definitions import Benchmark
 from sgxbench.definitions.parameters import node_ids
@@ -25,6 +25,8 @@ class Resources:
     max_threads: int
     memory_bytes: int | None
     """None where the host does not say, and --memory was not given."""
+    epc_bytes: Mapping[int, int] = field(default_factory=dict)
+    """By NUMA node. Empty where the host does not say."""
 
     def spare_bytes(self, needed_bytes: int) -> int:
         """What is left beside a case that fits. With no known bound, that is ample."""
@@ -62,7 +64,8 @@ def bound(
     elif cpus is not None:
         usable = _listed(cpus, usable)
     sizes = [size for size in (limits.memory_bytes, memory_bytes) if size]
-    return Resources(usable, topology.nodes, min([len(usable), *caps]), min(sizes, default=None))
+    threads = min([len(usable), *caps])
+    return Resources(usable, topology.nodes, threads, min(sizes, default=None), topology.epc_bytes)
 
 
 def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placement:

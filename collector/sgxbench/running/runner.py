@@ -8,12 +8,14 @@ from dataclasses import replace
 from sgxbench.errors import WorkError
 from sgxbench.records import Case, Evidence, Run, RunResults, Samples, Series
 from sgxbench.running import drivers
-from sgxbench.running.plan import Job, gap_for
+from sgxbench.running.drivers import Target
+from sgxbench.running.job import Job
+from sgxbench.running.plan import gap_for
 from sgxbench.running.preparation import Work
 from sgxbench.running.process import NoResultError, patience_seconds
 from sgxbench.running.progress import Progress, gap_lines, say
 from sgxbench.running.replies import Measurement
-from sgxbench.running.settings import driver_for
+from sgxbench.running.settings import Settings
 from sgxbench.store import Store
 
 
@@ -38,26 +40,20 @@ def carry_out(work: Work, store: Store) -> RunResults:
 
 def _run_batches(work: Work, store: Store) -> None:
     run = work.run
+    settings = Settings(Target.of(run.environment))
     closed: set[Case] = set()
     with Progress(work.plan) as progress:
         for batch in work.plan.batches:
             _require_same_build(run)
             progress.begin(batch)
-            with driver_for(batch.setting, run.environment["isa_level"], batch.demand) as driver:
+            with settings.driver(batch.setting) as driver:
                 for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
                     if job.case in closed:
                         progress.advance(estimate, ran=False)
                         continue
                     timeout = work.request.timeout_seconds or patience_seconds(job.needs)
-                    placement = job.placement
                     try:
-                        result = driver.run(
-                            job.benchmark,
-                            placement.params,
-                            placement.cpus,
-                            timeout,
-                            job.spare_bytes,
-                        )
+                        result = driver.run(job, timeout)
                     except NoResultError as error:
                         gaps = (gap_for(job.case, error),)
                         closed.add(job.case)
@@ -69,8 +65,8 @@ def _run_batches(work: Work, store: Store) -> None:
 
 
 def _require_same_build(run: Run) -> None:
-    facts = drivers.build_facts(drivers.describe(), run.environment["isa_level"])
-    if any(run.environment[name] != value for name, value in facts.items()):
+    facts = drivers.build_facts(drivers.describe(), Target.of(run.environment))
+    if any(run.environment.get(name) != value for name, value in facts.items()):
         raise WorkError(
             "the driver was rebuilt during the run, so its numbers would be mislabelled. "
             "What was measured is stored: start a new run"

@@ -1,5 +1,6 @@
 #include "harness/linux/cpu.hpp"
 
+#include <cpuid.h>
 #include <sys/prctl.h>
 
 #include <chrono>
@@ -56,6 +57,28 @@ std::vector<std::string> runnable_levels() {
     levels.emplace_back("avx512");
   }
   return levels;
+}
+
+std::map<std::string, std::uint32_t> sgx_cpuid() {
+  std::map<std::string, std::uint32_t> registers;
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  const auto read = [&](unsigned leaf, const std::string& leaf_name, unsigned subleaf) {
+    if (__get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx) == 0) return false;
+    const std::string at = leaf_name + "." + std::to_string(subleaf);
+    registers.insert(
+        {{at + ".eax", eax}, {at + ".ebx", ebx}, {at + ".ecx", ecx}, {at + ".edx", edx}});
+    return true;
+  };
+  constexpr unsigned has_sgx = 1U << 2;
+  if (!read(7, "7", 0) || (ebx & has_sgx) == 0) return registers;
+  // Subleaves from 2 are EPC sections, up to the first of type 0.
+  for (unsigned subleaf = 0; subleaf < 64 && read(0x12, "12", subleaf); ++subleaf) {
+    if (subleaf >= 2 && (eax & 0xFU) == 0) break;
+  }
+  return registers;
 }
 
 double tsc_hz() {

@@ -1,6 +1,8 @@
 // What the CPU can do, and the state that it is in.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,10 @@ namespace sgxbench::os {
 
 // The instruction-set levels that this CPU and OS can run, lowest first.
 std::vector<std::string> runnable_levels();
+
+// The CPUID registers that describe SGX, named by leaf (in hex), subleaf and register, as in
+// "12.0.eax". Leaves that this CPU lacks are left out.
+std::map<std::string, std::uint32_t> sgx_cpuid();
 
 // Timed once against the kernel's raw clock, which no time service adjusts.
 double tsc_hz();

@@ -19,12 +19,15 @@ namespace {
 std::string description() {
   std::vector<std::string> names;
   for (const auto& [name, benchmark] : benchmarks()) names.push_back(name);
+  JsonObject sgx;
+  for (const auto& [name, value] : os::sgx_cpuid()) sgx.whole(name, value);
   return JsonObject()
       .texts("levels", os::runnable_levels())
       .text("compiler", build_facts::compiler)
       .text("flags", build_facts::flags)
       .text("suite_code", build_facts::suite_code)
       .texts("benchmarks", names)
+      .object("sgx", sgx)
       .str();
 }
 

@@ -16,6 +16,8 @@ void* allocate_data(std::size_t bytes) { return os::map_pages(bytes); }
 
 void release_data(void* data, std::size_t bytes) noexcept { os::unmap_pages(data, bytes); }
 
+bool data_is_apart() { return false; }
+
 std::uint64_t pages_added() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -34,6 +36,8 @@ Mutex::Mutex() : state_(new State) {}
 Mutex::~Mutex() { delete state_; }
 void Mutex::lock() { state_->mutex.lock(); }
 void Mutex::unlock() { state_->mutex.unlock(); }
+
+std::optional<std::uint64_t> mutex_exits() { return std::nullopt; }
 
 double ticks_per_second() { return os::tsc_hz(); }
 

@@ -1,0 +1,1 @@
+"""Sizes, signs and drives enclaves."""

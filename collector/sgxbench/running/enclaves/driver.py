@@ -1,0 +1,64 @@
+"""The driver of the settings sgx, sgx-outside and sim, which loads an enclave for its jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from sgxbench.host.sgx_errors import with_advice
+from sgxbench.records import Value
+from sgxbench.running.drivers import Sdk, Target, find_driver
+from sgxbench.running.enclaves.layout import Layout
+from sgxbench.running.enclaves.signing import signed
+from sgxbench.running.job import Enclave, Job
+from sgxbench.running.process import QUICK_SECONDS, Driver, NoResultError, request_line
+from sgxbench.running.replies import Greeting, Measurement
+
+
+class EnclaveDriver(Driver):
+    """Keeps an enclave for as long as jobs share it and its inputs."""
+
+    def __init__(self, mode: str, data: str, target: Target, sdk: Sdk) -> None:
+        program = find_driver(f"sgxbench-enclave-{mode}")
+        super().__init__([str(program), "--level", target.level, "--data", data])
+        self._image = find_driver(f"enclave-{mode}-{target.level}.so")
+        self._debug = target.debug_enclave
+        self._sdk = sdk
+        self._previous: Job | None = None
+
+    def probe(self, cpu: int, *, growing: bool = False) -> dict[str, str]:
+        """Loads a small enclave, and returns what it reports of itself."""
+        layout = Layout.for_case(0, 1, growing=growing, data_outside=False)
+        return self.load(Enclave(layout, cpu), {}, [cpu])
+
+    def load(
+        self, enclave: Enclave, params: Mapping[str, Value], cpus: Sequence[int]
+    ) -> dict[str, str]:
+        """Replaces the process's enclave."""
+        self._previous = None
+        image = signed(self._image, enclave.layout.configuration(self._debug), self._sdk)
+        fields = {
+            **params,
+            "image": str(image),
+            "debug": "yes" if self._debug else "no",
+            "heap": "growing" if enclave.layout.growing else "static",
+            "enclave_cpu": enclave.cpu,
+        }
+        patience = QUICK_SECONDS + 30 * enclave.seconds_to_load
+        try:
+            return self._ask(request_line("load", "-", fields, cpus), Greeting, patience).proofs
+        except NoResultError as error:
+            raise NoResultError(error.status, with_advice(str(error))) from None
+
+    def run(self, job: Job, timeout_seconds: float) -> Measurement:
+        """One repetition, in an enclave that fits it."""
+        assert job.enclave
+        if not job.follows(self._previous):
+            self.load(job.enclave, job.placement.params, job.placement.cpus)
+        self._previous = None  # A failure ends the process, and the enclave with it.
+        try:
+            measurement = super().run(job, timeout_seconds)
+        except NoResultError as error:
+            error.args = (with_advice(str(error)),)
+            raise
+        self._previous = job
+        return measurement

@@ -1,0 +1,52 @@
+"""Gives a job its enclave, or says why this host cannot hold one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sgxbench.quantities import format_size
+from sgxbench.running.enclaves.layout import Layout
+from sgxbench.running.job import Enclave, Job
+from sgxbench.running.resources import Resources
+
+
+def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | str:
+    """The job with its enclave, or the reason to skip it."""
+    params, setting = job.placement.params, job.case.setting
+    if params.get("pages") == "huge":
+        return "an enclave has only 4 KiB pages"
+    node_of = {cpu.id: cpu.node for cpu in resources.cpus}
+    node = int(params.get("memory_node", node_of[job.placement.cpus[0]]))
+    builders = [cpu for cpu in (*job.placement.cpus, *node_of) if node_of[cpu] == node]
+    if not builders:
+        return f"an enclave is placed by building it on node {node}, whose CPUs may not be used"
+
+    outside = setting == "sgx-outside"
+    layout = Layout.for_case(
+        job.needs.memory_bytes,
+        job.placement.threads,
+        growing=params.get("heap") == "growing",
+        data_outside=outside,
+    )
+    if setting == "sim":
+        reason = resources.memory_shortage(layout.total_bytes)
+    elif job.benchmark.measures_paging:
+        reason = None
+    else:
+        reason = _epc_shortage(layout, node, resources, total_epc_bytes)
+    # What a case takes beyond its needs must come from a heap whose size is fixed by now.
+    spare = job.spare_bytes if outside else (layout.heap_bytes - job.needs.memory_bytes) // 2
+    return reason or replace(job, enclave=Enclave(layout, builders[0]), spare_bytes=spare)
+
+
+def _epc_shortage(layout: Layout, node: int, resources: Resources, total_bytes: int) -> str | None:
+    if not resources.epc_bytes and len(resources.nodes) > 1:
+        return "the kernel does not give the EPC of each NUMA node: it needs Linux 5.17"
+    epc_bytes = resources.epc_bytes.get(node, 0) if resources.epc_bytes else total_bytes
+    if layout.total_bytes <= epc_bytes:
+        return None
+    # The kernel would take another node's EPC, and then page, and say nothing of either.
+    return (
+        f"its enclave needs {format_size(layout.total_bytes)}, and node {node} has "
+        f"{format_size(epc_bytes)} of EPC: raise the PRMRR size in the BIOS"
+    )

@@ -1,0 +1,189 @@
+"""Tries on a real host what simulation cannot show. docs/enclaves.md lists the points."""
+
+from __future__ import annotations
+
+import statistics
+import struct
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sgxbench.definitions import Catalogue, Point
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.topology import read_topology
+from sgxbench.quantities import counted
+from sgxbench.records import Value
+from sgxbench.running.drivers import Target, describe
+from sgxbench.running.replies import Measurement
+from sgxbench.running.settings import Settings
+from sgxbench.running.single import measure_case
+
+_SMALL_JOIN: Mapping[str, Value] = {"build_rows": "4MB", "probe_rows": "16MB"}
+_CLOCK_TOLERANCE = 0.25
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One point of the check."""
+
+    point: str
+    result: Literal["pass", "fail", "skip"]
+    detail: str
+
+
+class _NotHereError(Exception):
+    """The point does not apply to this host."""
+
+
+def _require(holds: bool, detail: str) -> str:
+    if not holds:
+        raise WorkError(detail)
+    return detail
+
+
+class HardwareCheck:
+    """With the setting sim it rehearses the same points, and shows nothing about SGX."""
+
+    def __init__(self, catalogue: Catalogue, setting: str) -> None:
+        self._catalogue, self._setting = catalogue, setting
+        self._levels = describe().levels
+        self._topology = read_topology()
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """Each point as it ends."""
+        first = self._outcome("A production enclave starts", self._production)
+        yield first
+        points: dict[str, Callable[[], str]] = {
+            "A debug enclave starts": self._debug,
+            "Every kernel runs, at every level": self._kernels,
+            "Data can stay outside": self._outside,
+            "Files reach the enclave": self._files,
+            "The enclave's clock is right": self._clock,
+            "A static heap does not grow": self._static,
+            "A heap grows with EDMM": self._growth,
+            "The mutex leaves the enclave": self._mutex,
+            "An enclave is built on each node": self._nodes,
+            "The paper's join fits the EPC": self._large,
+        }
+        for point, check in points.items():
+            if first.result == "pass":
+                yield self._outcome(point, check)
+            else:
+                yield Outcome(point, "skip", "no enclave starts")
+
+    @staticmethod
+    def _outcome(point: str, check: Callable[[], str]) -> Outcome:
+        try:
+            return Outcome(point, "pass", check())
+        except _NotHereError as reason:
+            return Outcome(point, "skip", str(reason))
+        except (UsageError, WorkError) as error:
+            return Outcome(point, "fail", str(error))
+
+    def _measure(
+        self,
+        name: str,
+        params: Mapping[str, Value],
+        setting: str | None = None,
+        level: str | None = None,
+        debug: bool = False,
+    ) -> Measurement:
+        benchmark = self._catalogue.benchmarks[name]
+        resolved = benchmark.resolve({key: value for key, value in params.items() if value != ""})
+        done = measure_case(benchmark, resolved, setting or self._setting, 1, level, debug, None)
+        return done.measurements[0]
+
+    def _production(self) -> str:
+        Settings(Target(self._levels[-1])).require(self._setting)
+        proofs = self._measure("join/rho", _SMALL_JOIN).proofs
+        shown = (f"{name}={proofs[name]}" for name in ("debug", "xfrm", "level", "sgx_sdk"))
+        return _require(proofs["debug"] == "no", " ".join(shown))
+
+    def _debug(self) -> str:
+        flag = self._measure("join/rho", _SMALL_JOIN, debug=True).proofs["debug"]
+        return _require(flag == "yes", f"debug={flag}")
+
+    def _one_case_a_kernel(self) -> list[Point]:
+        """The first smoke case of each benchmark, variant and output."""
+        chosen: dict[object, Point] = {}
+        for experiment in self._catalogue.experiments.values():
+            for point in experiment.points["smoke"]:
+                kernel = (point.benchmark, point.params.get("variant"), point.params.get("output"))
+                if {"plain", self._setting} <= set(point.only_in):
+                    chosen.setdefault(kernel, point)
+        return list(chosen.values())
+
+    def _same_answer(
+        self, name: str, params: Mapping[str, Value], setting: str, level: str | None = None
+    ) -> None:
+        inside, plain = (self._measure(name, params, s, level).answer for s in (setting, "plain"))
+        _require(inside == plain, f"{name} gives {inside} in {setting}, and {plain} in plain")
+
+    def _kernels(self) -> str:
+        points = self._one_case_a_kernel()
+        for level in self._levels:
+            for point in points:
+                self._same_answer(point.benchmark, point.params, self._setting, level)
+        return f"{counted(len(points), 'kernel')} answer as in plain at {', '.join(self._levels)}"
+
+    def _outside(self) -> str:
+        if self._setting == "sim":
+            raise _NotHereError("sgx-outside needs SGX")
+        self._same_answer("join/rho", _SMALL_JOIN, "sgx-outside")
+        self._same_answer("scan/range", {"bytes": "64MB", "output": "bitmap"}, "sgx-outside")
+        return "the join and the scan answer as in plain"
+
+    def _files(self) -> str:
+        rows = 100_003
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "rows.bin")
+            path.write_bytes(b"".join(struct.pack("<II", row, row) for row in range(rows)))
+            files = {"build_file": str(path), "probe_file": str(path)}
+            answer = self._measure("join/rho", files).answer
+        return _require(answer == rows, f"{answer} of {rows} rows match")
+
+    def _clock(self) -> str:
+        # A scan of the first-level cache costs the same everywhere, so it shows a wrong clock.
+        def speed(setting: str) -> float:
+            return self._measure("scan/range", {"bytes": "16KB"}, setting).metrics["throughput"]
+
+        ratio = statistics.median(speed(self._setting) / speed("plain") for _ in range(5))
+        detail = f"a cached scan runs at {ratio:.2f} of plain"
+        return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
+
+    def _static(self) -> str:
+        pages = self._measure("edmm/join", _SMALL_JOIN).metrics["pages_added"]
+        return _require(pages == 0, f"{pages:.0f} pages were added")
+
+    def _growth(self) -> str:
+        if self._setting == "sim":
+            raise _NotHereError("the SDK's simulation has no EDMM")
+        result = self._measure("edmm/join", {**_SMALL_JOIN, "heap": "growing"})
+        detail = f"{result.metrics['pages_added']:.0f} pages were added on the clock"
+        return _require(result.proofs["heap"] == "grown", detail)
+
+    def _mutex(self) -> str:
+        if len(self._topology.cpus) < 2:
+            raise _NotHereError("threads cannot meet on one CPU")
+        params = {**_SMALL_JOIN, "threads": min(len(self._topology.cpus), 16), "radix_bits": 18}
+        locked, free = (
+            self._measure("mutex/queue", {**params, "queue": queue}).metrics["enclave_exits"]
+            for queue in ("mutex", "lock-free")
+        )
+        return _require(locked > 0 == free, f"{locked:.0f} exits with it, and {free:.0f} without")
+
+    def _nodes(self) -> str:
+        nodes = sorted({cpu.node for cpu in self._topology.cpus})
+        if len(nodes) < 2:
+            raise _NotHereError("the usable CPUs are on one NUMA node")
+        for node in nodes:
+            params: dict[str, Value] = {"memory_node": node, "thread_nodes": nodes[0]}
+            built = self._measure("numa/scan", params).proofs["enclave_built_on_node"]
+            _require(built == str(node), f"the enclave for node {node} was built on node {built}")
+        return f"nodes {', '.join(map(str, nodes))}"
+
+    def _large(self) -> str:
+        answer = self._measure("join/rho", {"variant": "naive", "threads": "all"}).answer
+        return f"100 MB × 400 MB gives {answer} checked matches"

@@ -1,0 +1,76 @@
+// The enclave driver. docs/driver.md gives its protocol.
+#include <iostream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/enclave/untrusted/enclave.hpp"
+#include "harness/json.hpp"
+#include "harness/linux/cpu.hpp"
+#include "harness/linux/memory.hpp"
+#include "harness/linux/serve.hpp"
+#include "harness/linux/threads.hpp"
+
+namespace sgxbench::untrusted {
+namespace {
+
+class Driver {
+ public:
+  Driver(std::string level, std::string data) : level_(std::move(level)), data_(std::move(data)) {}
+
+  std::string reply(const std::string& line) {
+    const Request request = parse_request(line);
+    return request.verb == "load" ? load(request.params) : forward(request.params, line);
+  }
+
+ private:
+  std::string load(const Params& params) {
+    enclave_.reset();  // First, so that the two never need the EPC together.
+    os::prepare_host(params);
+    // The paper's way to place an enclave: the kernel takes EPC from the node that asks for it.
+    os::use_cpus({params.small("enclave_cpu", 0, os::max_cpu)});
+    node_ = std::to_string(os::nodes_of_threads().at(0));
+    if (params.has("memory_node") && params.text("memory_node") != node_) {
+      throw Skipped("the enclave is meant for node " + params.text("memory_node") +
+                    ", and would be built on node " + node_);
+    }
+    enclave_.emplace(params.text("image"), params.text("debug") == "yes",
+                     params.text("heap") == "growing");
+    return enclave_->start("start\t-\tlevel=" + level_ + "\tdata=" + data_ +
+                           "\theap=" + params.text("heap") + "\ttsc_hz=" + decimal(os::tsc_hz()));
+  }
+
+  std::string forward(const Params& params, std::string line) {
+    if (!enclave_) throw Invalid("no enclave is loaded");
+    os::prepare_host(params);
+    Proofs proofs = os::placement_proofs();
+    // Nothing tells which node an EPC page is on, so that is not claimed.
+    if (data_ == "inside") proofs.erase("memory_node");
+    proofs["enclave_built_on_node"] = node_;
+    for (const auto& [name, value] : proofs) line.append("\tproof.").append(name) += "=" + value;
+    return enclave_->request(line);
+  }
+
+  std::string level_;
+  std::string data_;
+  std::string node_;
+  std::optional<Enclave> enclave_;
+};
+
+int run_driver(const std::vector<std::string>& words) {
+  if (words.size() != 4 || words[0] != "--level" || words[2] != "--data") {
+    std::cerr << "usage: --level LEVEL --data inside|outside\n"
+                 "The sgxbench command starts this program itself.\n";
+    return 2;
+  }
+  Driver driver(words[1], words[3]);
+  const auto start = [] {
+    return Proofs{{"enclave", SGXBENCH_MODE}, {"sgx_sdk", SGXBENCH_SDK_VERSION}};
+  };
+  return os::serve(words[1], {start, [&](const std::string& line) { return driver.reply(line); }});
+}
+
+}  // namespace
+}  // namespace sgxbench::untrusted
+
+int main(int argc, char** argv) { return sgxbench::untrusted::run_driver({argv + 1, argv + argc}); }
