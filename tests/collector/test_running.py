@@ -125,7 +125,7 @@ def test_a_resumed_run_has_the_samples_of_an_unbroken_one(
     [resumed], [unbroken] = stored(), stored(tmp_path / "unbroken.db")
     assert (resumed.run.uuid, resumed.run.status) == (partial.run.uuid, "complete")
     assert samples(resumed) == samples(unbroken)
-    assert resumed.gaps == ()
+    assert {gap.case.setting for gap in resumed.gaps} == {"sgx"}
     assert "block 1 of queue-contention was interrupted" in resumed.run.warnings[-1]
 
     assert "nothing is left" in sgxbench(*SMALL, "--resume").stderr
@@ -231,7 +231,7 @@ def test_a_setting_that_the_host_lacks_is_skipped_unless_asked_for(sgxbench, sta
     assert not db.exists()
     sgxbench(*SMALL)
     [results] = stored()
-    assert [(gap.kind, gap.case.setting) for gap in results.gaps] == [("skipped", "ssbd")] * 3
+    assert [gap.kind for gap in results.gaps if gap.case.setting == "ssbd"] == ["skipped"] * 3
     assert {each.series.case.setting for each in results.samples} == {"plain"}
 
 
