@@ -20,6 +20,7 @@ _OWN = {
     "list": "sgxbench.cli.listing:list_",
     "measure": "sgxbench.cli.measure:measure",
     "run": "sgxbench.cli.run:run",
+    "claims": "sgxbench.cli.claims:claims",
     "export": "sgxbench.cli.export:export",
 }
 

@@ -19,6 +19,7 @@ from sgxbench.definitions.benchmarks import (
     MetricTable,
     better_for,
 )
+from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
 from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
@@ -51,6 +52,8 @@ class Catalogue:
     benchmarks: Mapping[str, Benchmark]
     experiments: Mapping[str, Experiment]
     figures: Mapping[str, Figure]
+    papers: Mapping[str, Paper]
+    claims: Mapping[str, Claim]
 
 
 class _SuiteFile(Table):
@@ -62,6 +65,8 @@ class _SuiteFile(Table):
     benchmark: dict[str, BenchmarkTable] = {}
     experiment: dict[str, ExperimentTable] = {}
     figure: dict[str, dict[str, Any]] = {}
+    paper: dict[str, Paper] = {}
+    claim: dict[str, dict[str, Any]] = {}
 
 
 def load_catalogue(directory: Path | None = None) -> Catalogue:
@@ -73,6 +78,8 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
     benchmarks: dict[str, Benchmark] = {}
     experiments: dict[str, Experiment] = {}
     figures: dict[str, Figure] = {}
+    papers: dict[str, Paper] = {}
+    claims: dict[str, Claim] = {}
 
     # One pass a kind, since a suite may use what a later suite defines.
     for path, file in files.items():
@@ -80,6 +87,8 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
             _extend(param_groups, file.params)
         with _blame(path, "metrics"):
             _extend(metric_groups, file.metrics)
+        with _blame(path, "paper"):
+            _extend(papers, file.paper)
     for path, file in files.items():
         for name, table in file.benchmark.items():
             with _blame(path, "benchmark", name):
@@ -95,9 +104,26 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
                 figure = Figure.model_validate(keys)
                 figure.check_against(experiments, benchmarks)
                 _extend(figures, {name: figure})
+    for path, file in files.items():
+        for name, keys in file.claim.items():
+            with _blame(path, "claim", name):
+                claim = Claim.model_validate(keys)
+                for kind, key, known in (
+                    ("paper", claim.paper, papers),
+                    ("figure", claim.figure, figures),
+                ):
+                    if key not in known:
+                        raise unknown(kind, key, known)
+                claim.check_against(experiments[figures[claim.figure].experiment], benchmarks)
+                _extend(claims, {name: claim})
+    for name, experiment in experiments.items():
+        own = [claim for claim in claims.values() if figures[claim.figure].experiment == name]
+        experiments[name] = with_claimed_points(experiment, own, benchmarks)
 
     suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]
-    return Catalogue({suite.name: suite for suite in suites}, benchmarks, experiments, figures)
+    return Catalogue(
+        {suite.name: suite for suite in suites}, benchmarks, experiments, figures, papers, claims
+    )
 
 
 def _own_suites() -> Path:

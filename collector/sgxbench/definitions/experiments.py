@@ -36,6 +36,7 @@ class ProfileTable(Table):
 
     grid: Grid = {}
     cases: list[Grid] | None = None
+    without: list[str] = []
     blocks: int | None = Field(default=None, ge=1)
 
 
@@ -49,7 +50,6 @@ class ExperimentTable(Table):
     cases: list[Grid] = [{}]
     smoke: ProfileTable = ProfileTable()
     quick: ProfileTable = ProfileTable()
-    claims: ProfileTable = ProfileTable()
     paper: ProfileTable = ProfileTable()
 
 
@@ -61,6 +61,8 @@ class Experiment:
     suite: str
     title: str
     settings: tuple[str, ...]
+    left_out: Mapping[str, tuple[str, ...]]
+    """By profile, the settings that it leaves out to save time."""
     points: Mapping[str, tuple[Point, ...]]
     blocks: Mapping[str, int]
 
@@ -69,12 +71,14 @@ def expand(
     name: str, suite: str, table: ExperimentTable, benchmarks: Mapping[str, Benchmark]
 ) -> Experiment:
     """Spells out every profile, so that a mistake in any of them shows on loading."""
-    points, blocks = {}, {}
+    points, blocks, left_out = {}, {}, {}
     for profile in PROFILES:
-        changes: ProfileTable = getattr(table, profile)
+        # The catalogue narrows `claims` to the points that the claims need.
+        changes: ProfileTable = getattr(table, "paper" if profile == "claims" else profile)
         points[profile] = tuple(dict.fromkeys(_points(table, changes, benchmarks)))
+        left_out[profile] = _settings(changes.without)
         blocks[profile] = changes.blocks or _DEFAULT_BLOCKS[profile]
-    return Experiment(name, suite, table.title, _settings(table.settings), points, blocks)
+    return Experiment(name, suite, table.title, _settings(table.settings), left_out, points, blocks)
 
 
 def _settings(names: Value | Sequence[Value]) -> tuple[str, ...]:

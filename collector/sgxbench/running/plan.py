@@ -110,10 +110,11 @@ def gap_for(case: Case, error: NoResultError) -> Gap:
 def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:
     if request.settings:
         return tuple(setting for setting in SETTINGS if setting in request.settings)
+    settings = [s for s in experiment.settings if s not in experiment.left_out[request.profile]]
     # Simulation shows that the enclave works, which is what the smoke profile is for.
-    if request.profile == "smoke" and "sgx" in experiment.settings and installed_sdk():
-        return tuple(dict.fromkeys((*experiment.settings, "sim")))
-    return experiment.settings
+    if request.profile == "smoke" and "sgx" in settings and installed_sdk():
+        settings.append("sim")
+    return tuple(dict.fromkeys(settings))
 
 
 def _placed(

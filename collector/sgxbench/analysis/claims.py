@@ -1,0 +1,133 @@
+"""Judges each published claim on a host's stored samples."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sgxbench.analysis.claimed_cases import CaseFinder, NotMeasuredError
+from sgxbench.analysis.statistics import Estimate, ratio
+from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions.claims import Claim
+from sgxbench.quantities import counted, format_size
+from sgxbench.records import Run, RunResults
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One claim, on one run."""
+
+    id: str
+    claim: Claim
+    run: Run
+    verdict: Verdict
+    reason: str
+    estimate: Estimate | None = None
+    size_differences: tuple[str, ...] = ()
+    host_differences: tuple[str, ...] = ()
+
+    @property
+    def full_reason(self) -> str:
+        """The reason, with each way in which the measurement was not the paper's."""
+        differences = "; ".join((*self.size_differences, *self.host_differences))
+        return f"{self.reason}. Unlike the paper: {differences}" if differences else self.reason
+
+
+def judge(catalogue: Catalogue, newest_first: Iterable[RunResults]) -> list[Judgement]:
+    """Each claim on the newest run that tests it. The runs are of one host and source."""
+    judgements: dict[str, Judgement] = {}
+    settled: set[str] = set()
+    for results in newest_first:
+        cases = [each.series.case for each in results.samples] + [g.case for g in results.gaps]
+        experiments = {case.experiment for case in cases}
+        for name, claim in catalogue.claims.items():
+            attempted = catalogue.figures[claim.figure].experiment in experiments
+            if name in judgements and (judgements[name].estimate or not attempted):
+                continue
+            judgement = _judge(name, claim, results, catalogue)
+            # The reason for a claim that no run tests is that of the newest run that tried.
+            if judgement.estimate or name not in settled:
+                judgements[name] = judgement
+            if attempted:
+                settled.add(name)
+        if all(each.estimate for each in judgements.values()):
+            break
+    return list(judgements.values())
+
+
+def summary(judgements: Sequence[Judgement]) -> str:
+    """Such as `31 claims: 3 reproduced, 28 not-measured`."""
+    counts = Counter(each.verdict for each in judgements)
+    parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    return f"{counted(len(judgements), 'claim')}: {parts}"
+
+
+def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
+    finder = CaseFinder(claim, results, catalogue)
+    estimates, sizes = [], []
+    try:
+        for pair in claim.pairs():
+            above, below = map(finder.find, pair)
+            same_threads = pair[0].get("thread_nodes") == pair[1].get("thread_nodes")
+            if same_threads and above.differences != below.differences:
+                raise NotMeasuredError("its two sides were not measured at the same size")
+            if not (estimate := ratio(above.samples, below.samples)):
+                raise NotMeasuredError("no block has a positive sample of both of its sides")
+            estimates.append(estimate)
+            sizes += [*above.differences, *below.differences]
+    except NotMeasuredError as reason:
+        return Judgement(name, claim, results.run, "not-measured", str(reason))
+    estimate = _lowest(estimates) if claim.combine == "lowest" else _mean(estimates)
+    hosts = _host_differences(catalogue.papers[claim.paper].host, results.run.environment, claim)
+    return Judgement(
+        name,
+        claim,
+        results.run,
+        *verdict_on(claim, estimate),
+        estimate,
+        tuple(dict.fromkeys(sizes)),
+        tuple(hosts),
+    )
+
+
+def _lowest(estimates: Sequence[Estimate]) -> Estimate:
+    value, n = min(each.value for each in estimates), min(each.n for each in estimates)
+    if n == 1:
+        return Estimate(value, None, None, n)
+    return Estimate(
+        value,
+        min(each.low or 0 for each in estimates),
+        min(each.high or 0 for each in estimates),
+        n,
+    )
+
+
+def _mean(estimates: Sequence[Estimate]) -> Estimate:
+    """Independent errors add in squares."""
+    count, n = len(estimates), min(each.n for each in estimates)
+    value = sum(each.value for each in estimates) / count
+    if n == 1:
+        return Estimate(value, None, None, n)
+    down = math.hypot(*(each.value - (each.low or 0) for each in estimates)) / count
+    up = math.hypot(*((each.high or 0) - each.value for each in estimates)) / count
+    return Estimate(value, value - down, value + up, n)
+
+
+def _host_differences(
+    papers: Mapping[str, str], ours: Mapping[str, str], claim: Claim
+) -> Iterator[str]:
+    for fact, wanted in papers.items():
+        if fact in ("sgx_sdk", "epc_bytes") and claim.settings <= {"plain", "ssbd"}:
+            continue
+        found = ours.get(fact, "unknown")
+        # The paper gives 6.5 where a host says 6.5.0-26-generic.
+        if not re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\w)", found):
+            yield f"{fact} {_spelled(fact, found)} (paper: {_spelled(fact, wanted)})"
+
+
+def _spelled(fact: str, value: str) -> str:
+    return format_size(int(value)) if fact.endswith("_bytes") and value.isdigit() else value

@@ -1,0 +1,102 @@
+"""`sgxbench claims`."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from sgxbench.analysis.claims import Judgement, judge, summary
+from sgxbench.cli.options import db_option, json_option
+from sgxbench.cli.tables import print_table
+from sgxbench.definitions import Catalogue, load_catalogue
+from sgxbench.errors import UsageError, unknown
+from sgxbench.store import Store
+
+
+@click.command()
+@click.option("--host", metavar="H", help="Only this host.")
+@json_option
+@db_option
+def claims(host: str | None, as_json: bool, db: Path) -> None:
+    """Judge the published claims on the stored samples."""
+    catalogue = load_catalogue()
+    with Store.open(db) as store:
+        runs: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for run in reversed(store.runs()):
+            runs[run.host, run.source].append(run.uuid)
+        if not runs:
+            raise UsageError(f"{str(db)!r} holds no run: use `sgxbench run` or `sgxbench import`")
+        hosts = sorted({name for name, _ in runs})
+        if host is not None and host not in hosts:
+            raise unknown("host", host, hosts)
+        groups = [
+            judge(catalogue, map(store.results, uuids))
+            for (name, _), uuids in runs.items()
+            if host in (None, name)
+        ]
+    if as_json:
+        documents = [_document(each, catalogue) for group in groups for each in group]
+        click.echo(json.dumps(documents, indent=2))
+        return
+    for index, group in enumerate(groups):
+        click.echo("\n" * bool(index), nl=False)
+        print_verdicts(group, catalogue)
+
+
+def print_verdicts(judgements: Sequence[Judgement], catalogue: Catalogue) -> None:
+    """One host's verdicts, ending with their summary."""
+    run = judgements[0].run
+    tested = [each for each in judgements if each.estimate]
+    if tested:
+        header = ("claim", "figure", "paper", run.source, "95% interval", "verdict", "")
+        print_table([header, *(_row(each, catalogue) for each in tested)])
+        click.echo()
+    if differences := dict.fromkeys(text for each in tested for text in each.host_differences):
+        click.echo(f"Unlike the paper's host: {'; '.join(differences)}\n")
+    untested: dict[str, list[str]] = defaultdict(list)
+    for each in judgements:
+        if not each.estimate:
+            untested[each.reason].append(each.id)
+    for reason, names in untested.items():
+        click.echo(f"not-measured ({reason}): {', '.join(names)}\n")
+    click.secho(f"{run.host} ({run.source}), {summary(judgements)}", bold=True)
+
+
+def _row(judgement: Judgement, catalogue: Catalogue) -> tuple[str, ...]:
+    estimate = judgement.estimate
+    assert estimate
+    return (
+        judgement.id,
+        catalogue.figures[judgement.claim.figure].paper or "",
+        judgement.claim.stated,
+        f"{estimate.value:#.3g}",
+        "none" if estimate.n == 1 else f"{estimate.low:#.3g} to {estimate.high:#.3g}",
+        judgement.verdict,
+        "; ".join(judgement.size_differences),
+    )
+
+
+def _document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:
+    claim, estimate = judgement.claim, judgement.estimate
+    return {
+        "id": judgement.id,
+        "host": judgement.run.host,
+        "source": judgement.run.source,
+        "paper": claim.value,
+        "bound": claim.bound,
+        "measured": estimate and estimate.value,
+        "interval": [estimate.low, estimate.high] if estimate and estimate.n > 1 else None,
+        "n": estimate.n if estimate else 0,
+        "verdict": judgement.verdict,
+        "reason": judgement.full_reason,
+        "differences": [*judgement.size_differences, *judgement.host_differences],
+        "ratio": claim.ratio,
+        "figure": catalogue.figures[claim.figure].paper,
+        "papers_hardware": catalogue.papers[claim.paper].hardware,
+        "note": claim.note,
+        "run": judgement.run.uuid if estimate else None,
+    }

@@ -1,0 +1,103 @@
+"""The `[claim.ID]` and `[paper.NAME]` tables of suite.toml. docs/claims.md describes each key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sgxbench.definitions.benchmarks import Benchmark
+from sgxbench.definitions.experiments import Experiment, Point
+from sgxbench.definitions.figures import BENCHMARK, SETTING, alternatives
+from sgxbench.definitions.table import Table
+from sgxbench.errors import UsageError, unknown
+from sgxbench.records import Value
+
+Side = dict[str, Value | tuple[Value, ...]]
+"""One case as the paper measured it. Of several values, the best case counts."""
+
+
+class Paper(Table):
+    """A publication, and the host on which it measured, in the names of a run's environment."""
+
+    citation: str
+    hardware: str
+    host: dict[str, str] = {}
+
+
+class Claim(BaseModel):
+    """A ratio that a paper states."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    paper: str
+    figure: str
+    ratio: str
+    """What is divided by what, in words."""
+    value: float = Field(gt=0)
+    bound: Literal["above", "below"] | None = None
+    metric: str = "throughput"
+    where: Side = {}
+    numerator: Side = Field(min_length=1)
+    denominator: Side = Field(min_length=1)
+    over: tuple[Side, ...] = Field(default=({},), min_length=1)
+    combine: Literal["mean", "lowest"] = "mean"
+    least: dict[str, Value] = {}
+    note: str = ""
+
+    @property
+    def stated(self) -> str:
+        return f"{self.bound or ''} {self.value:g}".strip()
+
+    def pairs(self) -> Iterator[tuple[Side, Side]]:
+        """The numerator and denominator of each ratio that goes into the claim."""
+        for case in self.over:
+            yield self.where | case | self.numerator, self.where | case | self.denominator
+
+    def sides(self) -> Iterator[Side]:
+        for pair in self.pairs():
+            yield from pair
+
+    @property
+    def settings(self) -> set[str]:
+        return {str(side[SETTING]) for side in self.sides()}
+
+    def check_against(self, experiment: Experiment, benchmarks: Mapping[str, Benchmark]) -> None:
+        """Refuses a claim that the profile `paper` could never test."""
+        for side in self.sides():
+            if side.get(SETTING) not in experiment.settings:
+                raise unknown("setting", str(side.get(SETTING)), experiment.settings)
+            points = [p for p in experiment.points["paper"] if _selects(side, p, benchmarks)]
+            if not points:
+                raise UsageError(f"the experiment {experiment.name!r} has no case with {side}")
+            for benchmark in (benchmarks[point.benchmark] for point in points):
+                if self.metric not in benchmark.metrics:
+                    raise unknown("metric", self.metric, benchmark.metrics)
+                benchmark.resolve(self.least)
+
+
+def with_claimed_points(
+    experiment: Experiment, claims: Iterable[Claim], benchmarks: Mapping[str, Benchmark]
+) -> Experiment:
+    """Fills the profile `claims`: the paper's points that a claim needs, in just its settings."""
+    sides = [side for claim in claims for side in claim.sides()]
+    points = []
+    for point in experiment.points["paper"]:
+        needed = {side[SETTING] for side in sides if _selects(side, point, benchmarks)}
+        if only_in := tuple(setting for setting in point.only_in if setting in needed):
+            points.append(replace(point, only_in=only_in))
+    return replace(experiment, points={**experiment.points, "claims": tuple(points)})
+
+
+def _selects(side: Side, point: Point, benchmarks: Mapping[str, Benchmark]) -> bool:
+    parameters = benchmarks[point.benchmark].params
+    if point.benchmark not in alternatives(side.get(BENCHMARK, point.benchmark)):
+        return False
+    return all(
+        name in parameters
+        and point.params[name] in (parameters[name].parse(name, v) for v in alternatives(wanted))
+        for name, wanted in side.items()
+        if name not in (BENCHMARK, SETTING)
+    )
