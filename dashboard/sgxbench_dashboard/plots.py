@@ -57,6 +57,12 @@ def plot(chart: Chart, panel: Panel) -> Json:
         line = {"color": _colour(chart.relative_to), "dash": "dash", "width": 1.5}
         at_one = {"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
         layout["shapes"] = [{"type": "line", "line": line, **at_one}]
+    if panel.reference:
+        line = {"color": _OTHER_COLOUR, "dash": "dash", "width": 1.5}
+        level = panel.reference.value
+        across = {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
+        named = {"name": _text(panel.reference.label), "showlegend": True}
+        layout.setdefault("shapes", []).append({"type": "line", "line": line, **across, **named})
     data = [_trace(chart, panel, trace) for trace in panel.traces]
     return {"data": data + _stack_legend(panel), "layout": layout}
 
@@ -146,7 +152,7 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         drawn["textfont"] = {"color": colour, "size": 14}
     return drawn | {
         "type": "bar",
-        "offsetgroup": _offset(trace),
+        "offsetgroup": _offset(panel, trace),
         "showlegend": trace.layer is None,
         "marker": _fill(colour, trace.layer.rank if trace.layer else trace.group),
     }
@@ -164,12 +170,14 @@ def _stack_legend(panel: Panel) -> list[Json]:
         return []
     entries = {trace.name: _fill(_colour(trace.setting), 0) for trace in panel.traces}
     entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
-    empty = {"type": "bar", "x": [None], "y": [None]}
-    return [
-        {**empty, "name": _text(name), "marker": fill, "offsetgroup": _offset(panel.traces[0])}
-        for name, fill in entries.items()
-    ]
+    empty = {
+        "type": "bar",
+        "x": [None],
+        "y": [None],
+        "offsetgroup": _offset(panel, panel.traces[0]),
+    }
+    return [{**empty, "name": _text(name), "marker": fill} for name, fill in entries.items()]
 
 
-def _offset(trace: Trace) -> str:
-    return f"{trace.group} {trace.setting}"
+def _offset(panel: Panel, trace: Trace) -> str:
+    return f"{trace.group} {trace.setting}" if panel.side_by_side else "alone"

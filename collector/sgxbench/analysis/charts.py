@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import SIMULATION, Level, Vocabulary, setting_label
-from sgxbench.definitions.figures import PHASE, SETTING, Figure
+from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
 from sgxbench.records import Case, RunResults, Samples, Source
 
 _UNITS = {
@@ -44,11 +44,25 @@ class Trace:
 
 
 @dataclass(frozen=True)
+class ReferenceLine:
+    label: str
+    value: float
+    """In the chart's unit."""
+
+
+@dataclass(frozen=True)
 class Panel:
     title: str
     ticks: tuple[Level, ...]
     """The same in every panel, so that what one lacks shows as a hole."""
     traces: tuple[Trace, ...]
+    reference: ReferenceLine | None = None
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether any tick has several bars. If none has, each bar stands on its tick."""
+        bars = {(p.x, trace.setting, trace.group) for trace in self.traces for p in trace.points}
+        return len(bars) > len({tick for tick, _, _ in bars})
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,8 @@ class Chart:
     notes: tuple[str, ...]
     """Labels that must be shown wherever the numbers are."""
     panels: tuple[Panel, ...]
+    note: str = ""
+    """Where the authors' artifact and their text part ways, or ours and theirs."""
 
     @property
     def points(self) -> tuple[Point, ...]:
@@ -83,6 +99,7 @@ class Chart:
 class _Cell:
     samples: Samples
     estimate: Estimate
+    bar: Level | None = None
 
     @property
     def case(self) -> Case:
@@ -92,6 +109,8 @@ class _Cell:
 def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | None:
     """The figure as one run measured it, or None if the run has nothing to draw."""
     cells = list(_cells(figure, results, words))
+    if figure.bars:
+        cells = list(_picked(figure, cells, words))
     if not cells:
         return None
     layout = _Layout(figure, words, cells)
@@ -103,7 +122,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         caption=figure.caption,
         paper=figure.paper,
         kind=figure.kind,
-        x_title=figure.x_title or figure.x.replace("_", " ").capitalize(),
+        x_title=figure.x_title or ("" if figure.bars else figure.x.replace("_", " ").capitalize()),
         x_scale=figure.x_scale if numeric else "category",
         y_title=f"{quantity} ({layout.unit})",
         relative_to=figure.relative_to,
@@ -115,6 +134,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         ),
         notes=words.notes(cases),
         panels=layout.panels(),
+        note=figure.note,
     )
 
 
@@ -136,6 +156,16 @@ def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[_
             estimate = ratio(samples, baseline) if baseline else None
         if estimate:
             yield _Cell(samples, estimate)
+
+
+def _picked(figure: Figure, cells: Sequence[_Cell], words: Vocabulary) -> Iterator[_Cell]:
+    for rank, bar in enumerate(figure.bars):
+        own = [cell for cell in cells if words.selects(bar.where, cell.case)]
+        held = {cell.case.setting for cell in own}
+        if setting := next((each for each in bar.settings if each in held), None):
+            label = f"{bar.label}, {setting_label(setting)}"
+            level = Level(rank, 0, label, label, label, numeric=False)
+            yield from (replace(cell, bar=level) for cell in own if cell.case.setting == setting)
 
 
 def _error_bars(figure: Figure, source: Source, counts: Sequence[int]) -> str:
@@ -180,9 +210,18 @@ class _Layout:
                     title=", ".join(level.phrase for level in levels),
                     ticks=tuple(sorted({self.x(cell) for cell in self._cells})),
                     traces=tuple(self._trace(key, own, groups) for key, own in traces),
+                    reference=self._reference(cells),
                 )
             )
         return tuple(panels)
+
+    def _reference(self, cells: Sequence[_Cell]) -> ReferenceLine | None:
+        if not (line := self._figure.reference):
+            return None
+        values = [c.estimate.value for c in cells if self._words.selects(line.where, c.case)]
+        if not values:
+            return None
+        return ReferenceLine(line.label, line.share * max(values) / self._unit_size)
 
     def _trace(
         self, levels: Sequence[Level], cells: Sequence[_Cell], groups: Sequence[tuple[Level, ...]]
@@ -206,7 +245,10 @@ class _Layout:
 
     def _levels(self, cell: _Cell, names: Sequence[str]) -> tuple[Level, ...]:
         series = cell.samples.series
-        return tuple(self._words.level(self._figure, series, name) for name in names)
+        return tuple(
+            cell.bar if cell.bar and name == BAR else self._words.level(self._figure, series, name)
+            for name in names
+        )
 
     def _split(
         self, cells: Sequence[_Cell], names: Sequence[str]

@@ -12,6 +12,7 @@ from sgxbench.definitions.experiments import SETTINGS, Experiment
 from sgxbench.errors import UsageError, unknown
 from sgxbench.records import Value
 
+BAR = "bar"
 PHASE = "phase"
 SETTING = "setting"
 BENCHMARK = "benchmark"
@@ -34,6 +35,27 @@ class Headline(BaseModel):
     """What follows the number, such as "times as long with ssbd as in plain"."""
 
 
+class Bar(BaseModel):
+    """One hand-picked bar, for a figure that is not a grid of cases and settings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: str
+    where: Selector = {}
+    settings: tuple[str, ...] = Field(min_length=1)
+    """It shows the first of these that the run has, and its label names that one."""
+
+
+class Reference(BaseModel):
+    """A line across each panel, at a share of the highest of the values that `where` picks."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: str
+    where: Selector = {}
+    share: float = Field(default=1, gt=0)
+
+
 class Figure(BaseModel):
     """How one experiment's samples are drawn. It holds no number of its own."""
 
@@ -42,6 +64,7 @@ class Figure(BaseModel):
     experiment: str
     title: str
     caption: str = ""
+    note: str = ""
     paper: str | None = None
     kind: Literal["bars", "stacked", "lines"] = "bars"
     metric: str = "throughput"
@@ -54,6 +77,8 @@ class Figure(BaseModel):
     where: Selector = {}
     relative_to: str | None = None
     labels: dict[str, dict[str, str]] = {}
+    bars: tuple[Bar, ...] = ()
+    reference: Reference | None = None
     headlines: tuple[Headline, ...] = ()
 
     @property
@@ -77,6 +102,10 @@ class Figure(BaseModel):
             raise ValueError('phases go with kind = "stacked", or "phase" in x, traces or panels')
         if stacked and self.relative_to:
             raise ValueError("ratios do not add up, so a stacked figure cannot have relative_to")
+        if stacked and self.reference:
+            raise ValueError("a stacked figure cannot have a reference")
+        if bool(self.bars) != (self.x == BAR) or BAR in dimensions[1:]:
+            raise ValueError('bars go with x = "bar"')
         if self.x_scale == "log" and self.kind != "lines":
             raise ValueError('x_scale = "log" needs kind = "lines"')
         return self
@@ -95,7 +124,7 @@ class Figure(BaseModel):
                 raise unknown("metric", metric, metrics)
         params = {name: p for benchmark in used.values() for name, p in benchmark.params.items()}
         for name in (self.x, *self.traces, *self.panels, *self.labels):
-            if name not in (BENCHMARK, SETTING, PHASE, *params):
+            if name not in (BENCHMARK, SETTING, PHASE, BAR, *params):
                 raise unknown("parameter", name, params)
         for name, value in self._selected():
             if name in params:
@@ -109,7 +138,9 @@ class Figure(BaseModel):
     def _selected(self) -> Iterator[tuple[str, Value]]:
         if self.relative_to:
             yield SETTING, self.relative_to
-        selectors = [self.where]
+        selectors = [self.where, self.reference.where if self.reference else {}]
+        for bar in self.bars:
+            selectors += [bar.where, {SETTING: bar.settings}]
         for headline in self.headlines:
             selectors += [headline.where, headline.numerator, headline.denominator]
         for selector in selectors:
