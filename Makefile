@@ -20,7 +20,7 @@ export PROFILE OUT RUNTIME
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: always help build sdk hardware-check artifact check-runtime test test-kernels test-python lint lock clean
+.PHONY: always help build sdk hardware-check artifact check-runtime test test-kernels test-python lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,7 @@ artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/repor
 	status=$$?; \
 	if [ $$status -le 1 ] && [ -s "$$OUT/results.db" ]; then \
 		$(BIN)/sgxbench report --db "$$OUT/results.db" --out "$$OUT/report" || exit; \
+		echo; $(BIN)/sgxbench claims --db "$$OUT/results.db" || exit; \
 	fi; \
 	exit $$status
 
@@ -59,6 +60,16 @@ lint: build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(WITH_VENV) tests/kernels/lint
+
+NAME = sgxbench-$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+
+dist: ## Write the source archive to deposit, and its checksum, into dist/
+	@[ -e .git ] || { echo "the archive is made from a git checkout, and this is not one" >&2; exit 2; }
+	@git diff --quiet HEAD || { echo "uncommitted changes would be left out: commit them first" >&2; exit 2; }
+	@mkdir -p dist
+	@git archive --prefix=$(NAME)/ --output=dist/$(NAME).tar.gz HEAD
+	@cd dist && sha256sum $(NAME).tar.gz > SHA256SUMS
+	@echo dist/$(NAME).tar.gz
 
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-annotate \
 	--custom-compile-command 'make lock'

@@ -10,12 +10,14 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import NotFound
 
 from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.analysis.claims import summary
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.records import Run
 from sgxbench.store import Store
 from sgxbench_dashboard import wording
 from sgxbench_dashboard.plots import plot
+from sgxbench_dashboard.readings import Reading, readings
 from sgxbench_dashboard.views import RunView
 
 # Plotly.js styles its elements inline.
@@ -29,7 +31,7 @@ _PLOTLY_JS = "plotly/package_data/plotly.min.js"
 def create_app(db: Path, catalogue: Catalogue) -> Flask:
     app = Flask(__name__)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(policy=POLICY, plot=plot)
+    app.jinja_env.globals.update(policy=POLICY, plot=plot, summary=summary)
     app.jinja_env.filters.update(
         number=wording.number,
         interval=wording.interval,
@@ -67,13 +69,19 @@ def _pages(db: Path, catalogue: Catalogue) -> Blueprint:
 
     def all_runs() -> list[Run]:
         with Store.open(db) as store:
-            return store.runs()[::-1]
+            return [reading.run for reading in readings(store)]
 
     def view_of(uuid: str) -> RunView:
         with Store.open(db) as store:
-            if all(run.uuid != uuid for run in store.runs()):
-                abort(404)
-            return RunView(store.results(uuid), catalogue)
+            stored = readings(store)
+            shown = next((each for each in stored if each.run.uuid == uuid), None) or abort(404)
+
+            def view(reading: Reading, authors: RunView | None = None) -> RunView:
+                members = [store.results(member) for member in reading.members]
+                return RunView(reading.run, members, catalogue, authors)
+
+            theirs = next((each for each in stored if each.is_authors), shown)
+            return view(shown, None if theirs is shown else view(theirs))
 
     @pages.get("/")
     def latest() -> str:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.claims import Judgement, judge
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
-from sgxbench.records import Case, Gap, RunResults
+from sgxbench.records import Case, Gap, Run, RunResults
+from sgxbench_dashboard.readings import merged
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class ShownFigure:
     name: str
     figure: Figure
     chart: Chart | None
+    authors: Chart | None
+    verdicts: list[Judgement]
     gaps: list[GapGroup]
 
     @property
@@ -41,8 +46,17 @@ class ShownFigure:
 
 
 class RunView:
-    def __init__(self, results: RunResults, catalogue: Catalogue) -> None:
-        self.run = results.run
+    """One reading, beside the authors' own where the store has them."""
+
+    def __init__(
+        self,
+        run: Run,
+        members: Sequence[RunResults],
+        catalogue: Catalogue,
+        authors: RunView | None = None,
+    ) -> None:
+        results = merged(run, members)
+        self.run, self.authors, self._members = run, authors, members
         self._results, self._catalogue, self._words = results, catalogue, Vocabulary(catalogue)
         self._measured = {samples.series.case for samples in results.samples}
         self.proofs = proofs_by_setting(results.evidence)
@@ -50,6 +64,15 @@ class RunView:
         self.unavailable = _unavailable(results)
         absent = {setting for settings in self.unavailable.values() for setting in settings}
         self._gaps = [gap for gap in results.gaps if gap.case.setting not in absent]
+
+    @cached_property
+    def verdicts(self) -> dict[str, Judgement]:
+        return {each.id: each for each in judge(self._catalogue, self._members)}
+
+    @property
+    def host_differences(self) -> list[str]:
+        judgements = self.verdicts.values()
+        return list(dict.fromkeys(text for each in judgements for text in each.host_differences))
 
     @property
     def in_enclave(self) -> bool:
@@ -63,6 +86,7 @@ class RunView:
     def suites(self) -> list[Suite]:
         """Those of which the run holds a sample or a gap."""
         cases = self._measured | {gap.case for gap in self._results.gaps}
+        cases |= self.authors._measured if self.authors else set()
         experiments = {case.experiment for case in cases}
         figures = self._catalogue.figures.values()
         names = {self._suite_of(figure) for figure in figures if figure.experiment in experiments}
@@ -93,7 +117,9 @@ class RunView:
             ShownFigure(
                 name,
                 figure,
-                chart_of(figure, self._results, self._words),
+                self._chart(figure),
+                self.authors._chart(figure) if self.authors else None,
+                [each for each in self.verdicts.values() if each.claim.figure == name],
                 _grouped(
                     gap
                     for gap in self._gaps
@@ -104,6 +130,12 @@ class RunView:
             for name, figure in self._catalogue.figures.items()
             if self._suite_of(figure) == suite.name
         ]
+
+    def suite_of(self, figure: str) -> str:
+        return self._suite_of(self._catalogue.figures[figure])
+
+    def _chart(self, figure: Figure) -> Chart | None:
+        return chart_of(figure, self._results, self._words)
 
     def _suite_of(self, figure: Figure) -> str:
         return self._catalogue.experiments[figure.experiment].suite

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -33,11 +34,11 @@ def make(checkout, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("status", "commands"), [(0, ["run", "report"]), (1, ["run", "report"]), (130, ["run"])]
+    ("status", "commands"), [(0, ["run", "report", "claims"]), (1, ["run", "report", "claims"]), (130, ["run"])]
 )
 def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, commands):
     program = checkout / ".venv/bin/sgxbench"
-    program.write_text(f'#!/bin/sh\necho "$1" >> calls\n[ "$1" = report ] || exit {status}\n')
+    program.write_text(f'#!/bin/sh\necho "$1" >> calls\n[ "$1" != run ] || exit {status}\n')
     program.chmod(0o755)
     (checkout / "my out").mkdir()
     (checkout / "my out/results.db").write_text("a store")
@@ -62,3 +63,25 @@ def test_what_is_missing_is_named_before_anything_is_installed(checkout, argumen
     assert done.returncode != 0
     assert message in done.stderr
     assert list((checkout / ".venv/bin").iterdir()) == []
+
+
+def test_the_archive_has_the_committed_files_and_no_others(checkout):
+    def git(*words):
+        identity = ["-c", "user.name=tests", "-c", "user.email=tests@localhost"]
+        subprocess.run(["git", *identity, *words], cwd=checkout, check=True, capture_output=True)
+
+    assert "git checkout" in make(checkout, "dist").stderr
+    (checkout / "pyproject.toml").write_text('version = "1.2.3"\n')
+    (checkout / ".gitignore").write_text("/dist/\n")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    (checkout / "results.db").touch()
+
+    assert make(checkout, "dist").returncode == 0
+    with tarfile.open(checkout / "dist/sgxbench-1.2.3.tar.gz") as archive:
+        assert "sgxbench-1.2.3/Makefile" in archive.getnames()
+        assert "sgxbench-1.2.3/results.db" not in archive.getnames()
+    subprocess.run(["sha256sum", "-c", "SHA256SUMS"], cwd=checkout / "dist", check=True)
+    (checkout / "CMakeLists.txt").write_text("changed")
+    assert "uncommitted" in make(checkout, "dist").stderr

@@ -42,7 +42,7 @@ def test_without_sgx_the_first_sentence_says_so_and_what_ssbd_stands_in_for(stor
     [
         ({"environment": {"sgx": "yes"}}, "This host has SGX, but this run used no enclave"),
         ({"environment": {}, "settings": ["sim"]}, "This run used no hardware enclave"),
-        ({"environment": {}, "settings": ["sgx"]}, "This run has numbers from inside"),
+        ({"environment": {}, "settings": ["sgx"]}, "These numbers are synthetic, not measured"),
     ],
 )
 def test_only_samples_from_an_enclave_are_called_sgx(store_of, fields, start):
@@ -156,7 +156,7 @@ def test_a_setting_that_the_host_lacks_is_explained_once_a_page(store_of):
     for url in ("/", *(f"{RUN}/suites/{suite}.html" for suite in CATALOGUE.suites)):
         page = text(db, url)
         assert "Every case in sgx and sgx-outside was skipped: this CPU has no SGX" in page
-        assert page.count("this CPU has no SGX") == 1
+        assert page.count("was skipped: this CPU has no SGX") == 1
     assert "Only an enclave gives these numbers" in text(db, f"{RUN}/suites/mutex.html")
 
 
