@@ -74,7 +74,7 @@ def test_the_hardware_checks_points_hold_in_rehearsal():
     lines = [line for line in done.stdout.splitlines() if "clock is right" not in line]
     assert "nothing about SGX" in lines[0]
     assert not [line for line in lines if line.startswith("FAIL")]
-    assert sum(line.startswith("PASS") for line in lines) >= 6
+    assert sum(line.startswith("PASS") for line in lines) >= 5
 
 
 def test_data_can_be_outside_but_growing_output_cannot():

@@ -141,7 +141,7 @@ def _driver(root: Path, device: Path | None) -> Check:
         )
     return Check(
         "no",
-        "the kernel's SGX driver is not running: boot Linux 5.11 or later with CONFIG_X86_SGX "
+        "the kernel's SGX driver is not running: boot Linux 6.0 or later with CONFIG_X86_SGX "
         "and without nosgx; `dmesg | grep -i sgx` shows whether the BIOS is at fault",
     )
 
@@ -181,12 +181,22 @@ def _runtime(root: Path) -> Check:
     return Check("absent", known.NO_RUNTIME.advice)
 
 
+def runtime_version(root: Path = ROOT) -> str | None:
+    """The file behind Intel's runtime, whose name ends in its version. It is updated by itself."""
+    check = _runtime(root)
+    return None if check.problem else (root / check.found.lstrip("/")).resolve().name
+
+
 def _edmm_kernel(root: Path) -> Check:
     release = read_text(root / "proc/sys/kernel/osrelease") or "unknown"
     major = release.partition(".")[0]
     if major.isdecimal() and int(major) >= 6:
         return Check(release)
-    return Check(release, "an enclave's heap cannot grow (EDMM) before Linux 6.0: boot a later one")
+    return Check(
+        release,
+        "an enclave's heap cannot grow (EDMM) before Linux 6.0, and before 5.17 a host with "
+        "several NUMA nodes skips every enclave, as their EPC is unknown: boot a later one",
+    )
 
 
 def _provision(root: Path) -> Check:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import sgxbench
 from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.host.sgx import runtime_version
 from sgxbench.running.replies import Description
 
 LEVELS = ("baseline", "avx2", "avx512")
@@ -113,5 +114,6 @@ def build_facts(description: Description, target: Target) -> dict[str, str]:
     }
     if sdk := installed_sdk():
         facts["sgx_sdk"] = sdk.version
+        facts["sgx_runtime"] = runtime_version() or "none"
         facts["enclave"] = "debug" if target.debug_enclave else "production"
     return facts

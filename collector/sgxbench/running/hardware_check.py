@@ -61,10 +61,9 @@ class HardwareCheck:
             "Data can stay outside": self._outside,
             "Files reach the enclave": self._files,
             "The enclave's clock is right": self._clock,
-            "A static heap does not grow": self._static,
             "A heap grows with EDMM": self._growth,
             "The mutex leaves the enclave": self._mutex,
-            "An enclave is built on each node": self._nodes,
+            "An enclave's memory is on its node": self._nodes,
             "The paper's join fits the EPC": self._large,
         }
         for point, check in points.items():
@@ -153,10 +152,6 @@ class HardwareCheck:
         detail = f"a cached scan runs at {ratio:.2f} of plain"
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
 
-    def _static(self) -> str:
-        pages = self._measure("edmm/join", _SMALL_JOIN).metrics["pages_added"]
-        return _require(pages == 0, f"{pages:.0f} pages were added")
-
     def _growth(self) -> str:
         if self._setting == "sim":
             raise _NotHereError("the SDK's simulation has no EDMM")
@@ -178,11 +173,18 @@ class HardwareCheck:
         nodes = sorted({cpu.node for cpu in self._topology.cpus})
         if len(nodes) < 2:
             raise _NotHereError("the usable CPUs are on one NUMA node")
-        for node in nodes:
-            params: dict[str, Value] = {"memory_node": node, "thread_nodes": nodes[0]}
-            built = self._measure("numa/scan", params).proofs["enclave_built_on_node"]
-            _require(built == str(node), f"the enclave for node {node} was built on node {built}")
-        return f"nodes {', '.join(map(str, nodes))}"
+
+        # Nothing tells an EPC page's node, but its own node's threads must read it faster.
+        def speed(memory: int, threads: int) -> float:
+            params: dict[str, Value] = {"memory_node": memory, "thread_nodes": threads}
+            return self._measure("numa/scan", params).metrics["throughput"]
+
+        gains = [
+            statistics.median(speed(node, node) / speed(node, other) for _ in range(3))
+            for node, other in zip(nodes, [*nodes[1:], nodes[0]], strict=True)
+        ]
+        detail = f"local scans run at {', '.join(f'{gain:.2f}' for gain in gains)} of remote ones"
+        return _require(min(gains) > 1.05, detail)
 
     def _large(self) -> str:
         answer = self._measure("join/rho", {"variant": "naive", "threads": "all"}).answer

@@ -106,5 +106,7 @@ class Settings:
         except NoResultError as error:
             if error.status == "skipped":
                 return str(error)
+            if growing:  # Static enclaves work, so their cases should still run.
+                return f"an enclave that grows does not start: {error}"
             raise WorkError(f"cannot start the setting {setting!r}: {error}") from None
         return None

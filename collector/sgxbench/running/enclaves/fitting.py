@@ -43,7 +43,8 @@ def _epc_shortage(layout: Layout, node: int, resources: Resources, total_bytes: 
     if not resources.epc_bytes and len(resources.nodes) > 1:
         return "the kernel does not give the EPC of each NUMA node: it needs Linux 5.17"
     epc_bytes = resources.epc_bytes.get(node, 0) if resources.epc_bytes else total_bytes
-    if layout.total_bytes <= epc_bytes:
+    # The kernel keeps its own records in the EPC, and a shared enclave may get more threads.
+    if layout.total_bytes <= 0.98 * epc_bytes:
         return None
     # The kernel would take another node's EPC, and then page, and say nothing of either.
     return (

@@ -54,7 +54,7 @@ std::string start(const Params& params) {
   identity = {{"mrenclave", measurement},
               {"debug", (report.attributes.flags & SGX_FLAGS_DEBUG) != 0 ? "yes" : "no"},
               {"xfrm", "0x" + hexadecimal(report.attributes.xfrm, 1)},
-              {"edmm", EDMM_supported != 0 ? "yes" : "no"},
+              {"heap_can_grow", EDMM_supported != 0 ? "yes" : "no"},
               {"data", params.text("data")}};
   return ready_reply(identity);
 }
