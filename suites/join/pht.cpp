@@ -38,7 +38,7 @@ class alignas(cache_line_bytes) Overflow {
   std::size_t used_ = 0;
 };
 
-// Called with the latch held, and releases it.
+// Releases the latch, if it is held.
 [[gnu::noinline]] void insert_past_full(Bucket& head, Tuple row, Overflow& overflow) {
   if (head.next == nullptr || head.next->count == Bucket::capacity) {
     Bucket* const fresh = overflow.take();
@@ -49,14 +49,15 @@ class alignas(cache_line_bytes) Overflow {
   overflow.replenish();
 }
 
+template <bool Latched>
 inline void insert(Bucket& bucket, Tuple row, Overflow& overflow) {
-  bucket.latch.lock();
+  if constexpr (Latched) bucket.latch.lock();
   if (bucket.count == Bucket::capacity) [[unlikely]] {
     insert_past_full(bucket, row, overflow);
     return;
   }
   bucket.rows[bucket.count++] = row;
-  bucket.latch.unlock();
+  if constexpr (Latched) bucket.latch.unlock();
 }
 
 template <class Sink>
@@ -115,8 +116,9 @@ void with_prefetch(Table table, Rows rows, Visit visit) {
   one_by_one(table, rows.subspan(i), visit);
 }
 
+template <bool Latched>
 void build(Table table, Rows rows, Variant variant, Overflow& overflow) {
-  const auto visit = [&](Bucket& bucket, Tuple row) { insert(bucket, row, overflow); };
+  const auto visit = [&](Bucket& bucket, Tuple row) { insert<Latched>(bucket, row, overflow); };
   switch (variant) {
     case Variant::naive:
       return one_by_one(table, rows, visit);
@@ -157,8 +159,10 @@ Timing pht(const Join& join, Variant variant) {
   Buffer<Bucket> buckets(hash.buckets());
   std::vector<Overflow> overflows(join.threads);
   const Table table{buckets.data(), hash};
+  // A latch is a fence: it would keep one thread's misses from overlapping even without SSBD.
+  const auto fill = join.threads == 1 ? build<false> : build<true>;
   return run_team(join.threads, [&](Worker& worker) {
-    build(table, worker.share(join.build), variant, overflows[worker.id()]);
+    fill(table, worker.share(join.build), variant, overflows[worker.id()]);
     worker.lap(build_phase);
     worker.sync();
     probe(table, worker.share(join.probe), variant, *join.output, worker);
