@@ -21,6 +21,7 @@ _OWN = {
     "measure": "sgxbench.cli.measure:measure",
     "run": "sgxbench.cli.run:run",
     "claims": "sgxbench.cli.claims:claims",
+    "import": "sgxbench.cli.importing:import_",
     "export": "sgxbench.cli.export:export",
 }
 

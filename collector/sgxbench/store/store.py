@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 
 from sgxbench.errors import UsageError
@@ -64,3 +65,8 @@ class Store:
         """
         with explained(self.path), transaction(self._connection, write=True):
             return writing.add(self._connection, results)
+
+    def add_all(self, runs: Iterable[RunResults]) -> list[int]:
+        """As `add` for each run, but a conflict in one adds nothing of any."""
+        with explained(self.path), transaction(self._connection, write=True):
+            return [writing.add(self._connection, results) for results in runs]

@@ -1,0 +1,96 @@
+"""Makes one undated run of one of the authors' files."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from collections.abc import Callable, Set
+
+from sgxbench.definitions.benchmarks import better_for
+from sgxbench.errors import UsageError
+from sgxbench.formats.authors import histograms, joins, memory, scans, tpch
+from sgxbench.formats.authors.counters import COUNTERS
+from sgxbench.formats.authors.sheet import Sheet
+from sgxbench.formats.delimited import Row, read_rows
+from sgxbench.formats.source import Reading, SourceFile
+from sgxbench.records import Run, RunResults, Samples, Series
+
+HOST = "edbt-2025-authors"
+_PAPER = "edbt"
+_REPOSITORY = "https://github.com/DataManagementLab/sgxv2-analytical-query-processing-benchmarks"
+_JOINS, _MICRO = "Apache-2.0", "MIT"
+
+_FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None], str], ...] = (
+    (joins.LAYOUTS, joins.OPTIONAL, joins.read, _JOINS),
+    (tpch.LAYOUTS, "", tpch.read, _JOINS),
+    (scans.LAYOUTS, COUNTERS, scans.read, _MICRO),
+    (histograms.LAYOUTS, f"{histograms.OPTIONAL} {COUNTERS}", histograms.read, _MICRO),
+    (memory.LAYOUTS, COUNTERS, memory.read, _MICRO),
+)
+"""The columns that each layout needs, those that it may have, its reader and its licence."""
+
+
+def read_authors(source: SourceFile) -> Reading | None:
+    rows = read_rows(source.text, lambda columns: _family(columns) is not None)
+    if rows is None or (family := _family(rows[0].cells.keys())) is None:
+        return None
+    known, read, licence = family
+    # An unknown column may be all that tells two cases apart.
+    if strange := [name for name in rows[0].cells if name not in known]:
+        raise UsageError(f"none of the authors' scripts writes its column {strange[0]!r}")
+    host = source.host or HOST
+    sheet = Sheet(source.name, rows, source.catalogue, rerun=host != HOST)
+    read(sheet)
+    if not sheet.values:
+        raise UsageError("none of its rows is a time or a throughput")
+
+    paper = source.catalogue.papers[_PAPER]
+    details = {"file": source.name.encode(errors="replace").decode()}
+    environment: dict[str, str] = {}
+    if sheet.rerun:
+        details["credit"] = f"Measured with the scripts of {paper.citation} ({_REPOSITORY})"
+    else:
+        details |= {"paper": _PAPER, "credit": f"{paper.citation} ({_REPOSITORY}, {licence})"}
+        environment |= paper.host
+    if not sheet.rerun or any(case.setting.startswith("sgx") for case, _, _ in sheet.values):
+        environment["sgx"] = "yes"
+    if source.microcode:
+        environment["microcode"] = source.microcode
+    run = Run(
+        _identity(host, sheet),
+        host,
+        None,
+        "imported",
+        environment,
+        warnings=tuple(sheet.warnings),
+        details=details,
+    )
+    samples = tuple(
+        Samples(
+            Series(host, "imported", case, metric, unit, better_for(unit)), dict(enumerate(all_))
+        )
+        for (case, metric, unit), all_ in sheet.values.items()
+    )
+    return Reading((RunResults(run, samples),), sheet.left_out)
+
+
+def _family(columns: Set[str]) -> tuple[set[str], Callable[[Sheet], None], str] | None:
+    for layouts, optional, read, licence in _FAMILIES:
+        for layout in layouts:
+            if (needed := set(layout.split())) <= columns:
+                return needed | set(optional.split()), read, licence
+    return None
+
+
+def _identity(host: str, sheet: Sheet) -> str:
+    """The same however the file was saved."""
+    columns = sorted(set(sheet.rows[0].cells) - set(COUNTERS.split()))
+    digest = hashlib.sha256(repr((host, sheet.placement, columns)).encode())
+    for row in sheet.rows:
+        digest.update(repr([_meaning(row, column) for column in columns]).encode())
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, digest.hexdigest()))
+
+
+def _meaning(row: Row, column: str) -> float | list[str]:
+    number = row.as_number(column)
+    return sorted(row.cells[column].lower().split()) if number is None else number
