@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from pydantic import ValidationError
 
@@ -121,7 +124,7 @@ def test_a_phase_that_a_variant_lacks_is_absent_and_not_zero():
 @pytest.mark.parametrize(("setting", "labelled"), [("plain", True), ("ssbd", True), ("sgx", False)])
 def test_native_edmm_numbers_are_labelled_as_page_faults(setting, labelled):
     results = run(series([1], setting, "edmm/join", experiment="output-growth"))
-    chart = chart_of(CATALOGUE.figures["output-growth"], results, WORDS)
+    chart = chart_of(figure(experiment="output-growth", x="output_memory"), results, WORDS)
     assert any("page faults" in note for note in chart.notes) == labelled
 
 
@@ -148,6 +151,62 @@ def test_a_headline_can_compare_two_benchmarks():
     assert headline.estimate.value == pytest.approx(0.9)
 
 
+@pytest.mark.parametrize(
+    ("settings", "shown"),
+    [(("ssbd", "sgx"), "sgx"), (("ssbd",), "ssbd"), (("sim",), "sim (simulated)")],
+)
+def test_a_picked_bar_shows_and_names_the_first_setting_that_the_run_has(settings, shown):
+    speeds = {"plain": 4e6, "sgx": 3e6, "ssbd": 2e6, "sim": 1e6}
+    results = run(
+        *(
+            series([speeds[each]], each, experiment="join-intro", variant=variant)
+            for each in ("plain", *settings)
+            for variant in ("unrolled", "naive")
+        )
+    )
+    chart = chart_of(CATALOGUE.figures["join-intro"], results, WORDS)
+    speed = speeds[settings[-1]] / 1e6
+    assert [(p.x.label, p.estimate.value) for p in sorted(chart.points, key=lambda p: p.x)] == [
+        (f"Naive RHO, {shown}", speed),
+        (f"Unrolled RHO, {shown}", speed),
+        ("Unrolled RHO, plain", 4),
+    ]
+    assert not chart.panels[0].side_by_side
+    assert "CrkJoin" in chart.note
+
+
+def test_a_reference_line_is_a_share_of_its_own_panels_highest_pick():
+    results = run(
+        series([4e6], variant="naive", threads=1),
+        series([8e6], variant="tuned", threads=1),
+        series([9e6], "sgx", variant="tuned", threads=1),
+        series([2e6], variant="naive", threads=2),
+        series([9e6], "sgx", variant="naive", threads=3),
+    )
+    line = {"label": "Half", "where": {"setting": "plain"}, "share": 0.5}
+    panels = chart_of(figure(panels=["threads"], reference=line), results, WORDS).panels
+    assert [panel.reference and panel.reference.value for panel in panels] == [4, 1, None]
+    assert panels[0].side_by_side
+
+
+@pytest.mark.parametrize(("version", "column", "last"), [("EDBT", 0, 17), ("arXiv", 1, 21)])
+def test_each_measured_figure_of_the_paper_is_drawn_and_listed(version, column, last):
+    defined = {
+        (int(number), name)
+        for name, each in CATALOGUE.figures.items()
+        for number in re.findall(rf"{version} (\d+)", each.paper or "")
+    }
+    assert {number for number, _ in defined} == set(range(1, last + 1)) - {2}
+    page = (Path(__file__).parents[2] / "docs/figures.md").read_text()
+    rows = [line.split("|")[1:] for line in page.splitlines() if re.match(r"\|[\d, ]+\|", line)]
+    assert defined <= {
+        (int(number), name)
+        for row in rows
+        for number in re.findall(r"\d+", row[column])
+        for name in re.findall(r"`(.+?)`", row[2])
+    }
+
+
 def test_every_experiment_has_a_figure():
     assert {each.experiment for each in CATALOGUE.figures.values()} == set(CATALOGUE.experiments)
 
@@ -160,6 +219,8 @@ def test_every_experiment_has_a_figure():
         ({"kind": "stacked"}, "phases go with"),
         ({"kind": "stacked", "phases": ["build"], "relative_to": "plain"}, "do not add up"),
         ({"x_scale": "log"}, "lines"),
+        ({"x": "bar"}, "bars go with"),
+        ({"bars": [{"label": "B", "settings": ["plain"]}]}, "bars go with"),
     ],
 )
 def test_a_figure_that_cannot_be_drawn_is_refused(keys, complaint):
@@ -176,6 +237,8 @@ def test_a_figure_that_cannot_be_drawn_is_refused(keys, complaint):
         ({"relative_to": "native"}, "'native'"),
         ({"where": {"variant": "fast"}}, "'fast'"),
         ({"where": {"threads": "all"}}, "'all'"),
+        ({"x": "bar", "bars": [{"label": "B", "settings": ["enclave"]}]}, "'enclave'"),
+        ({"reference": {"label": "R", "where": {"variant": "fast"}}}, "'fast'"),
     ],
 )
 def test_a_name_that_the_experiment_lacks_is_refused(keys, complaint):

@@ -53,7 +53,7 @@ class Reference(BaseModel):
 
     label: str
     where: Selector = {}
-    share: float = Field(default=1, gt=0)
+    share: float = Field(default=1, gt=0, le=1)
 
 
 class Figure(BaseModel):
