@@ -101,6 +101,10 @@ class CaseFinder:
         return f"{self._words.describe(case, [name])} (paper: {shown})"
 
     def _unfit(self, side: Side, case: Case) -> str | None:
+        benchmark = self._catalogue.benchmarks.get(case.benchmark)
+        # An import adds these to a case that is not the one that the figure means.
+        if extras := [name for name in case.params if benchmark and name not in benchmark.params]:
+            return f"its case has {self._words.describe(case, extras)}, and the paper's has not"
         for name in self._off(side, case):
             parameter, value = self._sizes(side, case)[name], float(case.params[name])
             contrast = self._contrast(side, case, name)

@@ -59,9 +59,12 @@ def read(sheet: Sheet) -> None:
         for row in sheet.rows
     ]
     timed = {case for _, case, name in entries if name == "total"}
-    hz = sheet.tsc_hz(_implied_hz(entries), tolerance=0.01) if timed else 0
+    hz = sheet.tsc_hz(_implied_hz(entries), tolerance=0.01)
+    mixed = _with_mixed_copies(entries)
     for row, case, name in entries:
         value = row.number("value", zero=name not in ("throughput", "total"))
+        known = sheet.catalogue.benchmarks.get(case.benchmark)
+        metric = _PHASES.get(name, "time")
         if name == "throughput":
             sheet.add(case, "throughput", value * 1e6, "rows/s")
             if case not in timed:
@@ -70,12 +73,23 @@ def read(sheet: Sheet) -> None:
             sheet.left_out["sums of phases"] += 1
         elif name in _MISSES:
             sheet.left_out["cache-miss counts"] += 1
-        elif name in ("partition_s", "partition_2_c") and "MUTEX_QUEUE" in flags_of(row):
-            sheet.left_out["copy times under MUTEX_QUEUE, which mix the two passes"] += 1
-        elif case in timed:
-            sheet.add(case, _PHASES.get(name, "time"), value / hz)
+        elif case in mixed and metric in ("copy_1", "copy_2"):
+            sheet.left_out["copy times under MUTEX_QUEUE that mix the two passes"] += 1
+        elif known and metric not in known.metrics:
+            sheet.left_out["phases that the join does not have"] += 1
         else:
-            sheet.left_out["phases of a join that has no total"] += 1
+            sheet.add(case, metric, value / hz)
+
+
+def _with_mixed_copies(entries: list[tuple[Row, Case, str]]) -> set[Case]:
+    """With MUTEX_QUEUE the authors' code may count pass 2's copy as pass 1's.
+
+    Such a case has no time for the second copy, though that pass ran.
+    """
+    cases = {case for row, case, _ in entries if "MUTEX_QUEUE" in flags_of(row)}
+    second = [(case, row) for row, case, name in entries if name == "partition_2_c"]
+    idle = {case for case, row in second if row.number("value", zero=True) == 0}
+    return cases - ({case for case, _ in second} - idle)
 
 
 def _rows(row: Row) -> int:

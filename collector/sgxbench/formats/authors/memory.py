@@ -8,7 +8,7 @@ from sgxbench.records import Value
 
 LAYOUTS = (f"pattern preload sgx totaldatasize workload writeops writesize {TIMES}",)
 
-_ACCESSES = {"read": "read", "write_u": "write"}
+_ACCESSES = {"read": "read", "write_u": "write", "write": "write"}
 
 
 def read(sheet: Sheet) -> None:
@@ -19,6 +19,8 @@ def read(sheet: Sheet) -> None:
         ours: dict[str, Value] = {"bytes": row.whole("totaldatasize"), "accesses": accesses}
         if workload in _ACCESSES and (pattern, width) == ("random", 8):
             ours |= {"access": _ACCESSES[workload], "pages": "4k"}
+            if workload == "write":
+                extras["authors_workload"] = "write"  # The figure's writes are unrolled.
             case = sheet.case(row, "random-access", "memory/random", setting, ours, extras)
         else:
             extras |= {"workload": workload, "pattern": pattern, "access_bytes": width}

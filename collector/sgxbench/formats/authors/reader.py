@@ -18,23 +18,23 @@ from sgxbench.records import Run, RunResults, Samples, Series
 HOST = "edbt-2025-authors"
 _PAPER = "edbt"
 _REPOSITORY = "https://github.com/DataManagementLab/sgxv2-analytical-query-processing-benchmarks"
-_JOINS, _MICRO = "Apache-2.0", "MIT"
+_LICENCES = "Apache-2.0 for the joins and queries, MIT for the rest"
 
-_FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None], str], ...] = (
-    (joins.LAYOUTS, joins.OPTIONAL, joins.read, _JOINS),
-    (tpch.LAYOUTS, "", tpch.read, _JOINS),
-    (scans.LAYOUTS, COUNTERS, scans.read, _MICRO),
-    (histograms.LAYOUTS, f"{histograms.OPTIONAL} {COUNTERS}", histograms.read, _MICRO),
-    (memory.LAYOUTS, COUNTERS, memory.read, _MICRO),
+_FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None]], ...] = (
+    (joins.LAYOUTS, joins.OPTIONAL, joins.read),
+    (tpch.LAYOUTS, "", tpch.read),
+    (scans.LAYOUTS, COUNTERS, scans.read),
+    (histograms.LAYOUTS, f"{histograms.OPTIONAL} {COUNTERS}", histograms.read),
+    (memory.LAYOUTS, COUNTERS, memory.read),
 )
-"""The columns that each layout needs, those that it may have, its reader and its licence."""
+"""The columns that each layout needs, those that it may have, and its reader."""
 
 
 def read_authors(source: SourceFile) -> Reading | None:
     rows = read_rows(source.text, lambda columns: _family(columns) is not None)
     if rows is None or (family := _family(rows[0].cells.keys())) is None:
         return None
-    known, read, licence = family
+    known, read = family
     # An unknown column may be all that tells two cases apart.
     if strange := [name for name in rows[0].cells if name not in known]:
         raise UsageError(f"none of the authors' scripts writes its column {strange[0]!r}")
@@ -50,7 +50,7 @@ def read_authors(source: SourceFile) -> Reading | None:
     if sheet.rerun:
         details["credit"] = f"Measured with the scripts of {paper.citation} ({_REPOSITORY})"
     else:
-        details |= {"paper": _PAPER, "credit": f"{paper.citation} ({_REPOSITORY}, {licence})"}
+        details |= {"paper": _PAPER, "credit": f"{paper.citation} ({_REPOSITORY}; {_LICENCES})"}
         environment |= paper.host
     if not sheet.rerun or any(case.setting.startswith("sgx") for case, _, _ in sheet.values):
         environment["sgx"] = "yes"
@@ -74,11 +74,11 @@ def read_authors(source: SourceFile) -> Reading | None:
     return Reading((RunResults(run, samples),), sheet.left_out)
 
 
-def _family(columns: Set[str]) -> tuple[set[str], Callable[[Sheet], None], str] | None:
-    for layouts, optional, read, licence in _FAMILIES:
+def _family(columns: Set[str]) -> tuple[set[str], Callable[[Sheet], None]] | None:
+    for layouts, optional, read in _FAMILIES:
         for layout in layouts:
             if (needed := set(layout.split())) <= columns:
-                return needed | set(optional.split()), read, licence
+                return needed | set(optional.split()), read
     return None
 
 
