@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Literal
 
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, unknown
 from sgxbench.records import Better, Params, Value
+
+DataSetName = Literal["tpch"]
 
 
 def better_for(unit: str) -> Better:
@@ -40,6 +43,7 @@ class BenchmarkTable(Table):
     summary: str
     native_label: str | None = None
     measures_paging: bool = False
+    data_set: DataSetName | None = None
     use_params: list[str] = []
     use_metrics: list[str] = []
     params: dict[str, Parameter] = {}
@@ -57,6 +61,7 @@ class Benchmark(Table):
     measures_paging: bool
     params: dict[str, Parameter]
     metrics: dict[str, Metric]
+    data_set: DataSetName | None = None
 
     @property
     def headline(self) -> str:

@@ -196,6 +196,7 @@ def _merge(
         summary=table.summary,
         native_label=table.native_label,
         measures_paging=table.measures_paging,
+        data_set=table.data_set,
         params=_gather(table.use_params, param_groups, table.params),
         metrics=metrics,
     )

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from sgxbench.definitions import Benchmark
 from sgxbench.records import Case
+from sgxbench.running.data_sets.cache import DataSet
+from sgxbench.running.data_sets.known import data_set_for
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.replies import Needs
 from sgxbench.running.resources import Placement
@@ -44,6 +46,11 @@ class Job:
         if self.enclave and self.case.setting == "sim":
             return self.enclave.layout.total_bytes
         return self.needs.memory_bytes
+
+    @property
+    def data_set(self) -> DataSet | None:
+        """What must be prepared before it runs."""
+        return data_set_for(self.benchmark, self.placement.params)
 
     @property
     def setup_seconds(self) -> float:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Gap, Params
+from sgxbench.running.data_sets.cache import DataSet
 from sgxbench.running.drivers import Target, installed_sdk
 from sgxbench.running.job import Job, share_enclaves
 from sgxbench.running.process import Driver, NoResultError
@@ -44,7 +45,14 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        return sum(sum(batch.estimates()) for batch in self.batches)
+        making = sum(data_set.seconds for data_set in self.missing_data)
+        return making + sum(sum(batch.estimates()) for batch in self.batches)
+
+    @property
+    def missing_data(self) -> tuple[DataSet, ...]:
+        """The data sets that have to be made first."""
+        used = {d.name: d for batch in self.batches for job in batch.jobs if (d := job.data_set)}
+        return tuple(data_set for data_set in used.values() if not data_set.cached)
 
     @property
     def memory_bytes(self) -> int:

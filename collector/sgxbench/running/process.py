@@ -87,6 +87,8 @@ class Driver:
         """One repetition, with the metrics that suite.toml defines and all of its proofs."""
         benchmark = job.benchmark
         fields = {**job.placement.params, "spare_bytes": job.spare_bytes}
+        if data_set := job.data_set:
+            fields["data_folder"] = str(data_set.folder)
         request = request_line("run", benchmark.name, fields, job.placement.cpus)
         reply = self._ask(request, Measurement, timeout_seconds)
         if benchmark.headline not in reply.metrics:

@@ -90,6 +90,10 @@ class Progress:
         else:
             say(f"[{self._done_jobs}/{self._total_jobs}] {title}: {self._left()}")
 
+    def prepared(self, estimated_seconds: float) -> None:
+        """A data set has been made."""
+        self._done_seconds += estimated_seconds
+
     def advance(self, estimated_seconds: float, ran: bool) -> None:
         """A job is over, or was left out because it had failed before."""
         self._done_jobs += 1

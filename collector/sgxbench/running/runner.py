@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sgxbench.errors import WorkError
-from sgxbench.records import Case, Evidence, Run, RunResults, Samples, Series
+from sgxbench.records import Case, Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target
 from sgxbench.running.job import Job
@@ -45,6 +45,10 @@ def _run_batches(work: Work, store: Store) -> None:
     with Progress(work.plan) as progress:
         for batch in work.plan.batches:
             _require_same_build(run)
+            if gaps := _prepare_data([j for j in batch.jobs if j.case not in closed], progress):
+                closed.update(gap.case for gap in gaps)
+                store.add(RunResults(run, (), gaps))
+                say("\n".join(gap_lines(gaps)))
             progress.begin(batch)
             with settings.driver(batch.setting) as driver:
                 for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
@@ -62,6 +66,24 @@ def _run_batches(work: Work, store: Store) -> None:
                     else:
                         store.add(_records(run, job, batch.block, result))
                     progress.advance(estimate, ran=True)
+
+
+def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
+    """Makes the jobs' data sets before any of them runs. Returns the cases left without one."""
+    failures: dict[str, str] = {}
+    gaps = []
+    for job in jobs:
+        if (data_set := job.data_set) is None or data_set.cached:
+            continue
+        if data_set.name not in failures:
+            try:
+                data_set.prepare(say)
+                progress.prepared(data_set.seconds)
+                continue
+            except WorkError as error:
+                failures[data_set.name] = str(error)
+        gaps.append(Gap(job.case, "failed", failures[data_set.name]))
+    return tuple(gaps)
 
 
 def _require_same_build(run: Run) -> None:

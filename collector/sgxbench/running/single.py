@@ -58,6 +58,8 @@ def measure_case(
             say(f"warning: {placement.cpu_shortage}, so threads will share CPUs and run slower")
         timeout = timeout_seconds or patience_seconds(needs)
         with host_lock(say), settings.driver(setting) as driver:
+            if data_set := job.data_set:
+                data_set.prepare(say)
             results = tuple(driver.run(job, timeout) for _ in range(repeat))
     except NoResultError as error:
         if error.status == "invalid":

@@ -1,0 +1,136 @@
+// The operators of a query. Each allocates its memory, and then runs on the clock with all threads.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "harness/benchmark.hpp"
+#include "join/algorithms.hpp"
+#include "tpch/filters.hpp"
+
+namespace sgxbench::tpch {
+
+using join::Answer;
+using join::Match;
+using join::Tuple;
+
+// The input of a join.
+struct Relation {
+  explicit Relation(std::size_t room) : tuples(room) {}
+  [[nodiscard]] join::Rows rows() const { return tuples.span().first(filled); }
+
+  Buffer<Tuple> tuples;
+  std::size_t filled = 0;
+};
+
+using Joined = std::unique_ptr<join::Output>;
+
+// A table with no filter is a join's input as it stands, so this is off the clock.
+template <class TupleOf>
+Relation whole(std::size_t rows, TupleOf tuple_of) {
+  Relation out(rows);
+  for (; out.filled < rows; ++out.filled)
+    out.tuples[out.filled] = tuple_of(static_cast<Key>(out.filled));
+  return out;
+}
+
+class Operators {
+ public:
+  Operators(unsigned threads, join::Variant variant)
+      : threads_(threads), variant_(variant), counts_(threads) {}
+
+  // Scans into a bitmap with filter(first row), then writes tuple_of(row) for each of its bits.
+  template <class Filter, class TupleOf>
+  Relation select(std::size_t rows, std::size_t room, Filter filter, TupleOf tuple_of) {
+    Relation out(room);
+    Buffer<Word> bitmap(ceil_div(rows, word_rows));
+    selection_ += timed([&](Worker& worker) {
+      const Range words = worker.share(bitmap.size());
+      std::size_t count = 0;
+      for (std::size_t i = words.begin; i < words.end; ++i) {
+        const std::size_t left = rows - i * word_rows;
+        Word word = filter(i * word_rows);
+        if (left < word_rows) word &= pow2(static_cast<unsigned>(left)) - 1;
+        bitmap[i] = word;
+        count += ones(word);
+      }
+      Tuple* to = place(worker, count, out);
+      for (std::size_t i = words.begin; i < words.end; ++i) {
+        const auto first = static_cast<Key>(i * word_rows);
+        for (Word word = bitmap[i]; word != 0; word &= word - 1)
+          *to++ = tuple_of(first + static_cast<Key>(__builtin_ctzll(word)));
+      }
+    });
+    return out;
+  }
+
+  // RHO, with its output materialised.
+  Joined join(const Relation& build, const Relation& probe, std::size_t room);
+
+  // Turns a join's output into the next one's input.
+  template <class TupleOf>
+  Relation copy(const Joined& joined, std::size_t room, TupleOf tuple_of) {
+    Relation out(room);
+    copy_ += timed([&](Worker& worker) {
+      std::size_t count = 0;
+      joined->each_chunk(worker.id(), [&](std::span<const Match> rows) { count += rows.size(); });
+      Tuple* to = place(worker, count, out);
+      joined->each_chunk(worker.id(), [&](std::span<const Match> rows) {
+        for (const Match& row : rows) *to++ = tuple_of(row);
+      });
+    });
+    return out;
+  }
+
+  // Sums up a join's output, off the clock.
+  [[nodiscard]] Answer all_of(const Joined& joined) const;
+
+  // The same for the rows that meet a condition, which is a selection on the clock.
+  template <class Condition>
+  Answer those_of(const Joined& joined, Condition condition) {
+    std::vector<Answer> parts(threads_);
+    selection_ += timed([&](Worker& worker) {
+      Answer part;
+      joined->each_chunk(worker.id(), [&](std::span<const Match> rows) {
+        for (const Match& row : rows) {
+          if (condition(row)) part.add(row.key, row.build_payload, row.probe_payload);
+        }
+      });
+      parts[worker.id()] = part;
+    });
+    Answer answer;
+    for (const Answer& part : parts) answer += part;
+    return answer;
+  }
+
+  // The times so far, as metrics.
+  [[nodiscard]] Result result(std::uint64_t base_rows) const;
+
+ private:
+  // Without POPCNT the builtin is a call into libgcc, which an enclave lacks.
+  static std::size_t ones(Word word) {
+#ifdef __POPCNT__
+    return static_cast<std::size_t>(__builtin_popcountll(word));
+#else
+    word -= (word >> 1) & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
+    return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
+#endif
+  }
+
+  double timed(const std::function<void(Worker&)>& body) const {
+    return run_team(threads_, body).seconds;
+  }
+  // Every worker calls it, and learns where its `count` tuples go.
+  Tuple* place(Worker& worker, std::size_t count, Relation& out);
+
+  unsigned threads_;
+  join::Variant variant_;
+  std::vector<std::size_t> counts_;
+  double selection_ = 0;
+  double join_ = 0;
+  double copy_ = 0;
+};
+
+}  // namespace sgxbench::tpch
