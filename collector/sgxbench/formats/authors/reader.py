@@ -31,9 +31,11 @@ _FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None]], ...] = (
 
 
 def read_authors(source: SourceFile) -> Reading | None:
-    rows = read_rows(source.text, lambda columns: _family(columns) is not None)
-    if rows is None or (family := _family(rows[0].cells.keys())) is None:
+    rows = read_rows(source.text, lambda columns: len(_lacking(columns)) <= 1)
+    if rows is None:
         return None
+    if (family := _family(rows[0].cells.keys())) is None:
+        raise UsageError(f"it lacks the column {min(_lacking(rows[0].cells.keys()))!r}")
     known, read = family
     # An unknown column may be all that tells two cases apart.
     if strange := [name for name in rows[0].cells if name not in known]:
@@ -80,6 +82,12 @@ def _family(columns: Set[str]) -> tuple[set[str], Callable[[Sheet], None]] | Non
             if (needed := set(layout.split())) <= columns:
                 return needed | set(optional.split()), read
     return None
+
+
+def _lacking(columns: Set[str]) -> set[str]:
+    """The columns that are missing from the nearest layout."""
+    layouts = (layout for family in _FAMILIES for layout in family[0])
+    return min((set(layout.split()) - set(columns) for layout in layouts), key=len)
 
 
 def _identity(host: str, sheet: Sheet) -> str:
