@@ -20,7 +20,7 @@ export PROFILE OUT RUNTIME
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: always help build sdk hardware-check artifact check-runtime test test-kernels test-python lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -45,6 +45,9 @@ artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/repor
 		echo; $(BIN)/sgxbench claims --db "$$OUT/results.db" || exit; \
 	fi; \
 	exit $$status
+
+figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
+	@$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures"
 
 test: test-kernels test-python ## Run every test
 

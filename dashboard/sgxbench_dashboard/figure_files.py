@@ -1,0 +1,142 @@
+"""`sgxbench figures`: which charts are written, and their tables.
+
+Every command loads this module, so Matplotlib and the analysis are imported only when it runs.
+"""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import click
+
+from sgxbench.cli.options import db_option
+from sgxbench.definitions import load_catalogue
+from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.formats.csv_table import _as_text
+from sgxbench.records import Run
+from sgxbench.store import Store
+from sgxbench_dashboard.readings import Reading, readings, results_of
+
+if TYPE_CHECKING:
+    from sgxbench.analysis.charts import Chart
+
+_TEXT_COLUMNS = (
+    "host",
+    "source",
+    "simulated",
+    "credit",
+    "benchmark",
+    "params",
+    "setting",
+    "panel",
+    "trace",
+    "x",
+    "quantity",
+)
+
+
+@click.command()
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="The folder to write to. Files that this command did not write are left alone.",
+)
+@click.option("--host", metavar="H", help="Draw this host's newest run.  [default: any host's]")
+@db_option
+def figures(out: Path, host: str | None, db: Path) -> None:
+    """Write each figure as PDF and SVG, with its table as CSV."""
+    with Store.open(db) as store:
+        charts = _charts(store, _chosen(readings(store), host))
+    if not charts:
+        raise UsageError(
+            f"{str(db)!r} has no run to draw, or its newest has no figure's samples: "
+            "use `sgxbench run` or `sgxbench import`"
+        )
+    try:
+        _write(charts, out)
+    except (FileExistsError, NotADirectoryError):
+        raise UsageError(f"a file is in the way of {str(out)!r}: choose another --out") from None
+    except OSError as error:
+        raise WorkError(
+            f"cannot write the figures to {str(out)!r} ({error.strerror}): "
+            "mend that, or choose another --out"
+        ) from None
+    for name in charts:
+        click.echo(out / f"{name}.pdf")
+
+
+def _chosen(held: Sequence[Reading], host: str | None) -> list[Reading]:
+    """The newest reading of one's own, and then the authors'."""
+    hosts = sorted({reading.run.host for reading in held})
+    if host is not None and hosts and host not in hosts:
+        raise unknown("host", host, hosts)
+    own = [each for each in held if not each.is_authors and host in (None, each.run.host)]
+    authors = [each for each in held if each.is_authors]
+    return own[:1] + sorted(authors, key=lambda each: each.run.host != host)
+
+
+def _charts(store: Store, chosen: Sequence[Reading]) -> dict[str, tuple[Chart, Run]]:
+    """By the name of their files."""
+    from sgxbench.analysis.charts import chart_of
+    from sgxbench.analysis.vocabulary import Vocabulary
+
+    catalogue = load_catalogue()
+    words = Vocabulary(catalogue)
+    charts: dict[str, tuple[Chart, Run]] = {}
+    for reading in chosen:
+        results = results_of(store, reading)
+        folder = "authors/" if reading.is_authors else ""
+        for name, figure in catalogue.figures.items():
+            if chart := chart_of(figure, results, words):
+                charts.setdefault(folder + name, (chart, reading.run))
+    return charts
+
+
+def _write(charts: Mapping[str, tuple[Chart, Run]], out: Path) -> None:
+    from sgxbench_dashboard.print_plots import save
+    from sgxbench_dashboard.static_site import MANIFEST, _publish
+
+    # The two share a manifest, and each would take the other's files for its own stale ones.
+    if (out / MANIFEST).exists() and (out / "index.html").exists():
+        raise UsageError(f"{str(out)!r} holds a report: choose another --out")
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f"{MANIFEST}-", dir=out) as folder:
+        staging = Path(folder)
+        for name, (chart, run) in charts.items():
+            (staging / name).parent.mkdir(exist_ok=True)
+            save(chart, run, pdf=staging / f"{name}.pdf", svg=staging / f"{name}.svg")
+            write_table(chart, run, staging / f"{name}.csv")
+        _publish(staging, out)
+
+
+def write_table(chart: Chart, run: Run, path: Path) -> None:
+    """One row for each mark, with its value and 95% interval in the unit of the y axis."""
+    # Without the byte-order mark, Excel misreads a unit such as µs.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow((*_TEXT_COLUMNS, "value", "low", "high", "n"))
+        for panel in chart.panels:
+            for trace in panel.traces:
+                for point in trace.points:
+                    case, estimate = point.case, point.estimate
+                    texts = (
+                        run.host,
+                        chart.source,
+                        "yes" if "sim" in (case.setting, chart.relative_to) else "no",
+                        run.details.get("credit", ""),
+                        case.benchmark,
+                        str(case.params),
+                        case.setting,
+                        panel.title,
+                        trace.full_name,
+                        point.x.label if chart.x_scale == "category" else point.x.value,
+                        chart.y_title,
+                    )
+                    numbers = (estimate.value, estimate.low, estimate.high, estimate.n)
+                    writer.writerow((*map(_as_text, texts), *numbers))
