@@ -26,8 +26,9 @@ std::uint64_t state_after(std::uint64_t steps) {
   return state;
 }
 
-[[gnu::noinline]] std::uint64_t read_randomly(Words words, std::uint64_t accesses) {
-  const std::uint64_t mask = words.size() - 1;
+[[gnu::noinline]] std::uint64_t read_randomly(Words array, std::uint64_t accesses) {
+  const std::uint64_t* const words = array.data();
+  const std::uint64_t mask = array.size() - 1;
   std::uint64_t state = first_state;
   std::uint64_t sum = 0;
   for (; accesses != 0; --accesses) {
@@ -38,9 +39,10 @@ std::uint64_t state_after(std::uint64_t steps) {
 }
 
 // As in the paper, four positions are worked out before their four stores.
-[[gnu::noinline, gnu::flatten]] void write_randomly(Words words, std::uint64_t accesses) {
+[[gnu::noinline, gnu::flatten]] void write_randomly(Words array, std::uint64_t accesses) {
   constexpr std::size_t batch = 4;
-  const std::uint64_t mask = words.size() - 1;
+  std::uint64_t* const words = array.data();
+  const std::uint64_t mask = array.size() - 1;
   std::uint64_t state = first_state;
   for (; accesses >= batch; accesses -= batch) {
     std::uint64_t values[batch];
