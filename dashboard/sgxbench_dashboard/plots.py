@@ -138,12 +138,15 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     colour = _colour(trace.setting)
     if chart.kind == "lines":
         drawn["error_y"]["color"] = colour
+        # Settings often coincide, so each one's marks are smaller than those that they cover.
+        settings = list(dict.fromkeys(each.setting for each in panel.traces))
+        size = 5 + 2.5 * settings[::-1].index(trace.setting)
         return drawn | {
             "type": "scatter",
             "mode": "lines+markers",
             "cliponaxis": False,
             "line": {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)], "width": 2},
-            "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": 7},
+            "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": size},
         }
     if trace.layer is None:
         # A bar of no height would look like a case that is missing.

@@ -67,6 +67,25 @@ def test_cases_that_differ_get_panels_and_are_never_pooled():
     }
 
 
+def test_an_imported_rerun_is_left_out_only_beside_the_case_that_it_repeats():
+    results = run(
+        series([2e6], variant="unrolled"),
+        series([9e6], variant="unrolled", authors_flags="X"),
+        series([4e6], variant="tuned", authors_passes="unrecorded"),
+    )
+    chart = chart_of(figure(), results, WORDS)
+    assert drawn(chart) == {("", "plain"): [("unrolled", 2), ("tuned", 4)]}
+    assert chart.conditions.endswith("; not drawn: reruns that differ only in authors_flags")
+    (headline,) = headlines_of(CATALOGUE.figures["join-variants"], results, WORDS)
+    assert headline.estimate.value == pytest.approx(2)
+
+
+def test_a_size_keeps_the_unit_in_which_it_is_whole():
+    results = run(*(series([1], build_rows=mib * MIB_OF_ROWS) for mib in (4000, 4096)))
+    chart = chart_of(figure(x="build_rows"), results, WORDS)
+    assert [point.x.label for point in chart.points] == ["4000 MiB", "4 GiB"]
+
+
 def test_a_difference_that_the_layout_hides_is_stated_for_each_point():
     results = run(series([1], variant="naive", threads=1), series([1], variant="tuned", threads=2))
     chart = chart_of(figure(), results, WORDS)

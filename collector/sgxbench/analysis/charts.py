@@ -113,6 +113,10 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         cells = list(_picked(figure, cells, words))
     if not cells:
         return None
+    reruns = words.reruns(cell.case for cell in cells)
+    cells = [cell for cell in cells if cell.case not in reruns]
+    switches = ", ".join(sorted({name for names in reruns.values() for name in names}))
+    left_out = f"; not drawn: reruns that differ only in {switches}" if reruns else ""
     layout = _Layout(figure, words, cells)
     cases = [cell.case for cell in cells]
     numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
@@ -131,7 +135,8 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         conditions="; ".join(
             next(filter(None, (words.describe(case, [name]) for case in cases)))
             for name in layout.shared
-        ),
+        )
+        + left_out,
         notes=words.notes(cases),
         panels=layout.panels(),
         note=figure.note,

@@ -38,6 +38,8 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
             and samples.series.case.setting != SIMULATION
             and words.selects(headline.where, samples.series.case)
         ]
+        reruns = words.reruns(samples.series.case for samples in candidates)
+        candidates = [samples for samples in candidates if samples.series.case not in reruns]
         numerators, denominators = (
             [samples for samples in candidates if words.selects(side, samples.series.case)]
             for side in (headline.numerator, headline.denominator)

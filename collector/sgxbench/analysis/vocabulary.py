@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sgxbench.definitions import SETTINGS, Catalogue, Parameter
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
 from sgxbench.definitions.parameters import ROW_BYTES
 from sgxbench.quantities import format_size
-from sgxbench.records import Case, Series, Value
+from sgxbench.records import Case, Params, Series, Value
 
 NATIVE_SETTINGS = ("plain", "ssbd")
 HARDWARE_SETTINGS = ("sgx", "sgx-outside", "gramine")
@@ -65,6 +65,18 @@ class Vocabulary:
     def names(self, cases: Iterable[Case]) -> list[str]:
         """`benchmark`, and each parameter that any of the cases states."""
         return [BENCHMARK, *sorted({name for case in cases for name in case.params})]
+
+    def reruns(self, cases: Iterable[Case]) -> dict[Case, list[str]]:
+        """The cases that repeat another but for parameters that their benchmark lacks, and those.
+
+        An import has them, such as an enclave's run with a switch that only acts outside one.
+        """
+        held, found = set(cases), {}
+        for case in held:
+            defined = Params({k: v for k, v in case.params.items() if self._parameter(case, k)})
+            if defined != case.params and replace(case, params=defined) in held:
+                found[case] = sorted(set(case.params) - set(defined))
+        return found
 
     def differences(self, cases: Sequence[Case]) -> list[str]:
         return [
@@ -151,5 +163,7 @@ class Vocabulary:
         value, parameter = self.value(case, name), self._parameter(case, name)
         if isinstance(value, int) and parameter and parameter.type in ("bytes", "rows"):
             size = value * ROW_BYTES if parameter.type == "rows" else value
+            if size > 2**30 and size % 2**30 and size % 2**20 == 0:
+                return f"{size >> 20} MiB"
             return format_size(size) if size % 1024 == 0 else f"{value:,}"
         return _ABSENT if value is None else str(value)
