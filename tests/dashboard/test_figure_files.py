@@ -10,8 +10,10 @@ import pytest
 from sgxbench.analysis.charts import chart_of
 from sgxbench.analysis.vocabulary import Vocabulary
 from sgxbench.definitions import load_catalogue
+from sgxbench.errors import UsageError
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
+from sgxbench_dashboard.figure_files import figures
 from sgxbench_dashboard.plots import COLOURS
 from sgxbench_dashboard.print_plots import save
 
@@ -90,13 +92,17 @@ def test_figures_carry_their_values_and_labels_and_repeat_exactly(sgxbench, db, 
     assert contents(tmp_path / "b") == contents(out)
 
 
-def test_host_picks_the_run_and_a_users_file_is_kept(sgxbench, db, tmp_path):
-    sgxbench("figures", "--out", "a", "--db", db, "--host", "old")
+def test_host_picks_the_run_and_a_users_file_is_kept(db, tmp_path):
+    def draw():
+        figures.callback(out=tmp_path / "a", host="old", db=db)
+
+    draw()
     table = tmp_path / "a/pointer-chase.csv"
     assert {(row["host"], row["setting"]) for row in rows(table)} == {("old", "ssbd")}
 
     table.write_text("mine")
-    assert "pointer-chase.csv" in sgxbench("figures", "--out", "a", "--db", db, status=2).stderr
+    with pytest.raises(UsageError, match=r"pointer-chase\.csv"):
+        draw()
     assert table.read_text() == "mine"
 
 
