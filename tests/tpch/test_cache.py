@@ -92,7 +92,7 @@ def test_a_missing_or_broken_tool_is_named(data, tmp_path, monkeypatch, script, 
 
 def test_a_dry_run_or_a_skipped_case_makes_nothing(sgxbench, data):
     assert "tpch-queries" in sgxbench("run", "tpch", "--profile", "quick", "--dry-run").stdout
-    skipped = sgxbench("run", "tpch", "--profile", "paper", "--memory", "100MB")
+    skipped = sgxbench("run", "tpch", "--profile", "paper", "--memory", "100MB", status=1)
     assert "skipped" in skipped.stderr + skipped.stdout
     assert not data.exists()
 
