@@ -16,6 +16,8 @@ set(kernel_flags
   ${SGXBENCH_OPTIMISATION}
   # An enclave needs these, so native code has them too.
   -fPIE -fvisibility=hidden -fstack-protector-strong -U_FORTIFY_SOURCE
+  # Without this the SDK's libc++ checks every index, and the host's library does not.
+  -DNDEBUG
   # A loop then meets the same instruction-fetch boundaries wherever the linker puts it.
   -falign-functions=64 -falign-loops=32)
 # A loop must not become a call to memcpy or memset: the SDK's are slower than glibc's.

@@ -9,8 +9,8 @@ from flask import Blueprint, Flask, Response, abort, render_template, send_file
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import NotFound
 
-from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.analysis.claims import summary
+from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.records import Run

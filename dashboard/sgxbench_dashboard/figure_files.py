@@ -8,7 +8,6 @@ from __future__ import annotations
 import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
@@ -16,9 +15,10 @@ import click
 from sgxbench.cli.options import db_option
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError, unknown
-from sgxbench.formats.csv_table import _as_text
+from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
 from sgxbench.store import Store
+from sgxbench_dashboard.own_files import replacing
 from sgxbench_dashboard.readings import Reading, readings, results_of
 
 if TYPE_CHECKING:
@@ -100,19 +100,12 @@ def _charts(store: Store, chosen: Sequence[Reading]) -> dict[str, tuple[Chart, R
 
 def _write(charts: Mapping[str, tuple[Chart, Run]], out: Path) -> None:
     from sgxbench_dashboard.print_plots import save
-    from sgxbench_dashboard.static_site import MANIFEST, _publish
 
-    # The two share a manifest, and each would take the other's files for its own stale ones.
-    if (out / MANIFEST).exists() and (out / "index.html").exists():
-        raise UsageError(f"{str(out)!r} holds a report: choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f"{MANIFEST}-", dir=out) as folder:
-        staging = Path(folder)
+    with replacing(out, "figures") as staging:
         for name, (chart, run) in charts.items():
             (staging / name).parent.mkdir(exist_ok=True)
             save(chart, run, pdf=staging / f"{name}.pdf", svg=staging / f"{name}.svg")
             write_table(chart, run, staging / f"{name}.csv")
-        _publish(staging, out)
 
 
 def write_table(chart: Chart, run: Run, path: Path) -> None:
@@ -139,4 +132,4 @@ def write_table(chart: Chart, run: Run, path: Path) -> None:
                         chart.y_title,
                     )
                     numbers = (estimate.value, estimate.low, estimate.high, estimate.n)
-                    writer.writerow((*map(_as_text, texts), *numbers))
+                    writer.writerow((*map(as_text, texts), *numbers))

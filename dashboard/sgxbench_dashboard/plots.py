@@ -36,7 +36,7 @@ def plot(chart: Chart, panel: Panel) -> Json:
         "xaxis": _x_axis(chart, panel),
         "yaxis": {
             "title": {"text": _text(chart.y_title), "standoff": 8},
-            "range": [0, 1.06 * _top(chart)],
+            "range": [0, 1.06 * axis_top(chart, panel)],
             "automargin": True,
             "zeroline": False,
         },
@@ -54,7 +54,7 @@ def plot(chart: Chart, panel: Panel) -> Json:
     if chart.kind == "stacked":
         layout["legend"] |= {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
     if chart.relative_to:
-        line = {"color": _colour(chart.relative_to), "dash": "dash", "width": 1.5}
+        line = {"color": colour_of(chart.relative_to), "dash": "dash", "width": 1.5}
         at_one = {"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
         layout["shapes"] = [{"type": "line", "line": line, **at_one}]
     if panel.reference:
@@ -72,17 +72,17 @@ def _text(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def _colour(setting: str) -> str:
+def colour_of(setting: str) -> str:
     return COLOURS.get(setting, _OTHER_COLOUR)
 
 
-def _top(chart: Chart) -> float:
+def axis_top(chart: Chart, own: Panel) -> float:
     """The highest mark of any panel, so that panels can be compared by eye.
 
     An interval of few repetitions runs off the plot rather than flatten every value.
     """
     top = tallest = 1.0 if chart.relative_to else 0.0
-    for panel in chart.panels:
+    for panel in chart.panels if chart.shared_y else (own,):
         stacks: dict[object, float] = {}
         for trace in panel.traces:
             for point in trace.points:
@@ -135,7 +135,7 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
             for point in trace.points
         ],
     }
-    colour = _colour(trace.setting)
+    colour = colour_of(trace.setting)
     if chart.kind == "lines":
         drawn["error_y"]["color"] = colour
         # Settings often coincide, so each one's marks are smaller than those that they cover.
@@ -171,7 +171,7 @@ def _stack_legend(panel: Panel) -> list[Json]:
     layers = sorted({trace.layer for trace in panel.traces if trace.layer})
     if not layers:
         return []
-    entries = {trace.name: _fill(_colour(trace.setting), 0) for trace in panel.traces}
+    entries = {trace.name: _fill(colour_of(trace.setting), 0) for trace in panel.traces}
     entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
     empty = {
         "type": "bar",

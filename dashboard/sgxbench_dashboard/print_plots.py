@@ -22,7 +22,7 @@ from matplotlib.textpath import text_to_path
 from sgxbench.analysis.charts import Chart, Panel, Point, Trace
 from sgxbench.definitions import SETTINGS
 from sgxbench.records import Run
-from sgxbench_dashboard.plots import _colour, _top
+from sgxbench_dashboard.plots import axis_top, colour_of
 from sgxbench_dashboard.wording import moment
 
 # In inches: one column and both columns of ACM's two-column format.
@@ -150,11 +150,11 @@ def _wrapped(paragraphs: Iterable[str], size: float, room: float) -> str:
 
 
 def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
-    axes.set_ylim(0, 1.06 * _top(chart))
+    axes.set_ylim(0, 1.06 * axis_top(chart, panel))
     axes.grid(axis="y", color="0.88", linewidth=0.5)
     axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     if chart.relative_to:
-        axes.axhline(1, color=_colour(chart.relative_to), linestyle="--", linewidth=0.7)
+        axes.axhline(1, color=colour_of(chart.relative_to), linestyle="--", linewidth=0.7)
     if panel.reference:
         axes.axhline(panel.reference.value, color="0.3", linestyle="--", linewidth=0.7)
     slots = _slots(chart.panels)
@@ -167,7 +167,7 @@ def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
             # Settings often coincide, so each one's marks are smaller than those they cover.
             covering = len({slot[1] for slot in slots if slot[1] > _slot(trace)[1]})
             axes.plot(xs, ys, markersize=2.5 + 0.8 * covering, **_line(trace))
-            _error_bars(axes, xs, ys, trace.points, _colour(trace.setting))
+            _error_bars(axes, xs, ys, trace.points, colour_of(trace.setting))
             continue
         bases = [stacks.get(x, 0.0) for x in xs]
         axes.bar(xs, ys, thickness, bottom=bases, **_fill(chart, trace))
@@ -213,7 +213,7 @@ def _error_bars(
 
 def _line(trace: Trace) -> dict[str, Any]:
     group, setting = _slot(trace)
-    colour = _colour(trace.setting)
+    colour = colour_of(trace.setting)
     return {
         "color": colour,
         "linestyle": _DASHES[group % len(_DASHES)],
@@ -225,7 +225,7 @@ def _line(trace: Trace) -> dict[str, Any]:
 def _fill(chart: Chart, trace: Trace) -> dict[str, Any]:
     pattern = trace.layer.rank if trace.layer else _slots(chart.panels).index(_slot(trace))
     hatch = _HATCHES[pattern % len(_HATCHES)]
-    return {"facecolor": _colour(trace.setting), "edgecolor": "black", "hatch": hatch}
+    return {"facecolor": colour_of(trace.setting), "edgecolor": "black", "hatch": hatch}
 
 
 def _legend(chart: Chart) -> dict[str, Artist]:

@@ -40,6 +40,17 @@ inline void stream_bytes(void* to, const void* from) {
   });
 }
 
+// Without the instruction, the builtin is a call into the compiler's runtime library.
+inline std::uint64_t ones(std::uint64_t word) {
+#ifdef __POPCNT__
+  return static_cast<std::uint64_t>(__builtin_popcountll(word));
+#else
+  word -= (word >> 1) & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
+  return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
+#endif
+}
+
 // Streaming stores are not ordered with others until this.
 inline void finish_streaming() { _mm_sfence(); }
 

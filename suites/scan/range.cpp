@@ -75,17 +75,6 @@ uint64_t match_word(const T* values, T low, T width) {
 
 #endif
 
-// Without the instruction, the builtin is a call into the compiler's runtime library.
-uint64_t ones(uint64_t word) {
-#ifdef __POPCNT__
-  return static_cast<uint64_t>(__builtin_popcountll(word));
-#else
-  word -= (word >> 1) & 0x5555555555555555;
-  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
-  return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
-#endif
-}
-
 // Calls take(word's number, word, matches so far) for each 64 values, and counts the matches.
 template <std::size_t Streams, class T, class Take>
 [[gnu::flatten]] uint64_t each_word(RangeScan<T> range, std::span<const T> values, Take take) {

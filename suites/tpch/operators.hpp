@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/benchmark.hpp"
+#include "harness/vector.hpp"
 #include "join/algorithms.hpp"
 #include "tpch/filters.hpp"
 
@@ -108,17 +109,6 @@ class Operators {
   [[nodiscard]] Result result(std::uint64_t base_rows) const;
 
  private:
-  // Without POPCNT the builtin is a call into libgcc, which an enclave lacks.
-  static std::size_t ones(Word word) {
-#ifdef __POPCNT__
-    return static_cast<std::size_t>(__builtin_popcountll(word));
-#else
-    word -= (word >> 1) & 0x5555555555555555;
-    word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
-    return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
-#endif
-  }
-
   double timed(const std::function<void(Worker&)>& body) const {
     return run_team(threads_, body).seconds;
   }

@@ -34,7 +34,8 @@ def make(checkout, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("status", "commands"), [(0, ["run", "report", "claims"]), (1, ["run", "report", "claims"]), (130, ["run"])]
+    ("status", "commands"),
+    [(0, ["run", "report", "claims"]), (1, ["run", "report", "claims"]), (130, ["run"])],
 )
 def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, commands):
     program = checkout / ".venv/bin/sgxbench"

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -141,3 +142,10 @@ def test_the_enclaves_for_hardware_sign_once(level, growing):
     signer = sdk.sdk / "bin/x64/sgx_sign"
     subprocess.run([signer, "dump", "-enclave", path, "-dumpfile", dump], check=True)
     assert f"body.misc_select: 0x{int(growing)}" in dump.read_text()
+
+
+def test_the_sdks_library_adds_no_checks_to_the_kernels():
+    objects = list(Path(__file__).parents[2].glob("build/py3*/CMakeFiles/trusted_kernels_*/**/*.o"))
+    assert objects
+    symbols = subprocess.run(["nm", "-uj", *objects], capture_output=True, text=True, check=True)
+    assert "__assert" not in symbols.stdout.split()

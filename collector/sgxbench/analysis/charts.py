@@ -82,6 +82,7 @@ class Chart:
     notes: tuple[str, ...]
     """Labels that must be shown wherever the numbers are."""
     panels: tuple[Panel, ...]
+    shared_y: bool
     note: str = ""
     """Where the authors' artifact and their text part ways, or ours and theirs."""
 
@@ -139,6 +140,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         + left_out,
         notes=words.notes(cases),
         panels=layout.panels(),
+        shared_y=figure.shared_y,
         note=figure.note,
     )
 

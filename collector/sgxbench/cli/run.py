@@ -132,10 +132,11 @@ def _stop_on_signals() -> None:
 
 def _totals(plan: Plan) -> str:
     cases = {job.case for batch in plan.batches for job in batch.jobs}
+    disk = sum(data_set.disk_bytes for data_set in plan.missing_data)
     return (
         f"{counted(len(cases), 'case')} to run: about {format_duration(plan.seconds)}, "
         f"with a peak of {format_size(plan.memory_bytes)} of memory"
-    )
+    ) + (f", and up to {format_size(disk)} of disk for new data" if disk else "")
 
 
 def _print_plan(plan: Plan) -> None:

@@ -78,6 +78,7 @@ class Figure(BaseModel):
     relative_to: str | None = None
     labels: dict[str, dict[str, str]] = {}
     bars: tuple[Bar, ...] = ()
+    shared_y: bool = True
     reference: Reference | None = None
     headlines: tuple[Headline, ...] = ()
 

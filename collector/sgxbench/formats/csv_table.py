@@ -50,11 +50,11 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
                 series.unit,
                 series.better,
             )
-            cells = [_as_text(text) for text in texts]
+            cells = [as_text(text) for text in texts]
             writer.writerows((*cells, *sample) for sample in samples.values.items())
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     # A spreadsheet would run these as formulas. Text that starts with an apostrophe gets one too,
     # so that a reader can always take the first one off.
     risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r", "'"))
