@@ -1,0 +1,1 @@
+"""Compares two sets of runs. docs/compare.md gives the method."""

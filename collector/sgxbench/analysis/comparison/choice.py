@@ -1,0 +1,62 @@
+"""Which of a side's runs stand for it, when much else changed over the months that it ran."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from sgxbench.analysis.changes.environments import changed_facts, known_facts
+from sgxbench.records import Run
+
+
+class Timeline:
+    """The store's runs, oldest first, with their known facts."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self._places = {run.uuid: place for place, run in enumerate(runs)}
+        self._facts: dict[str, dict[str, str]] = {}
+
+    def facts(self, run: Run) -> Mapping[str, str]:
+        if run.uuid not in self._facts:
+            self._facts[run.uuid] = known_facts(run.environment)
+        return self._facts[run.uuid]
+
+    def boundary(self, a: Sequence[Run], b: Sequence[Run], most: int) -> tuple[Run, Run]:
+        """The two runs at which the sides meet, if possible with all but microcode equal."""
+        alike: dict[object, tuple[list[Run], list[Run]]] = defaultdict(lambda: ([], []))
+        for side, runs in enumerate((a, b)):
+            for run in runs:
+                rest = {**self.facts(run), "microcode": "", "mitigations": ""}
+                alike[frozenset(rest.items())][side].append(run)
+        if shared := [sides for sides in alike.values() if all(sides)]:
+            # The one with the most evidence, and of those the latest.
+            a, b = max(shared, key=lambda s: (min(*map(len, s), most), self._place(s[1][-1])))
+        ours = {run.uuid for run in a}
+        meetings = [
+            (one, other) if one.uuid in ours else (other, one)
+            for one, other in pairwise(sorted([*a, *b], key=self._place))
+            if (one.uuid in ours) != (other.uuid in ours)
+        ]
+        return min(reversed(meetings), key=lambda m: len(changed_facts(*map(self.facts, m))))
+
+    def nearest(self, anchor: Run, runs: Sequence[Run], most: int) -> list[Run]:
+        """The runs closest to the anchor, oldest first."""
+        ranked = sorted(runs, key=lambda run: abs(self._place(run) - self._place(anchor)))
+        return sorted(ranked[:most], key=self._place)
+
+    def alike(self, anchor: Run, runs: Sequence[Run]) -> list[Run]:
+        """The runs in the anchor's environment."""
+        facts = self.facts(anchor)
+        return [run for run in runs if not changed_facts(facts, self.facts(run))]
+
+    def varied(self, runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
+        """The facts on which these runs disagree, with their values."""
+        values: dict[str, dict[str, None]] = defaultdict(dict)
+        for run in runs:
+            for name, value in self.facts(run).items():
+                values[name][value] = None
+        return {name: tuple(seen) for name, seen in sorted(values.items()) if len(seen) > 1}
+
+    def _place(self, run: Run) -> int:
+        return self._places[run.uuid]

@@ -1,0 +1,127 @@
+"""The difference between two sides, for many series at once.
+
+A matrix has a row for each series and a column for each run, with NaN where a run has no value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.statistics import CONFIDENCE
+
+LEAST_HISTORY = 4
+"""The degrees of freedom that other runs must give before their noise is trusted."""
+_WELCH_RUNS = 5
+_OUTLYING = 4.5
+_NEVER_OUTLYING = 0.02
+
+
+@dataclass(frozen=True)
+class Differences:
+    """By series: in logarithms, or where `linear` in the series' own unit."""
+
+    linear: Flags
+    before: Floats
+    size: Floats
+    error: Floats
+    """NaN where nothing shows the noise."""
+    freedom: Floats
+    count_a: Floats
+    count_b: Floats
+    outliers: Floats
+
+    @property
+    def margin(self) -> Floats:
+        return t_quantile(self.freedom, (1 + CONFIDENCE) / 2) * self.error
+
+    def level(self, offset: Floats | float) -> Floats:
+        """The value, in the series' unit, that lies this far from A's."""
+        with np.errstate(over="ignore"):
+            return np.where(self.linear, self.before + offset, np.exp(self.before + offset))
+
+    def replaced(self, rows: Flags, other: Differences) -> Differences:
+        names = (each.name for each in fields(self))
+        return Differences(*(np.where(rows, getattr(other, n), getattr(self, n)) for n in names))
+
+
+def t_quantile(freedom: Floats, share: float) -> Floats:
+    """Freedom is rounded down, which errs wide and leaves few quantiles to compute."""
+    distinct, places = np.unique(np.floor(np.fmax(freedom, 1) + 1e-9), return_inverse=True)
+    quantiles: Floats = np.asarray(stdtrit(distinct, share), dtype=np.float64)[places]
+    return quantiles.reshape(freedom.shape)
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def differences(a: Floats, b: Floats, history: Sequence[Floats] = ()) -> Differences:
+    """B less A. Each `history` matrix has other runs of one environment, and only lends noise."""
+    # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
+    linear = np.asarray((np.hstack([a, b, *history]) <= 0).any(axis=1))
+    a, b, *others = (np.where(linear[:, None], m, np.log(m)) for m in (a, b, *history))
+    seen = _count(a) + _count(b)
+    a, b = _screened([a, b], linear)
+    (n_a, mean_a, squares_a), (n_b, mean_b, squares_b) = _moments(a), _moments(b)
+    own_a, own_b = squares_a / (n_a - 1) / n_a, squares_b / (n_b - 1) / n_b
+    freedom = n_a + n_b - 2
+    # A few runs say little of their own noise: they borrow the other side's, unless theirs is more.
+    pooled = (squares_a + squares_b) / freedom
+    variance = np.fmax(own_a, pooled / n_a) + np.fmax(own_b, pooled / n_b)
+    welch = (np.minimum(n_a, n_b) >= _WELCH_RUNS) & (own_a + own_b > 0)
+    welch_freedom = (own_a + own_b) ** 2 / (own_a**2 / (n_a - 1) + own_b**2 / (n_b - 1))
+    variance = np.where(welch, own_a + own_b, variance)
+    # Leaving a run out flatters the noise of the rest, so it costs a second degree of freedom.
+    outliers = seen - n_a - n_b
+    freedom = np.where(welch, welch_freedom, freedom) - outliers
+    if others:
+        moments = [_moments(each) for each in _screened(others, linear)]
+        lent = np.sum([np.maximum(n - 1, 0) for n, _, _ in moments], axis=0)
+        noise = np.sum([squares for _, _, squares in moments], axis=0) / lent
+        borrows = (n_a == 1) & (n_b == 1) & (lent >= LEAST_HISTORY)
+        variance, freedom = np.where(borrows, 2 * noise, variance), np.where(borrows, lent, freedom)
+    error = np.sqrt(variance)
+    return Differences(linear, mean_a, mean_b - mean_a, error, freedom, n_a, n_b, outliers)
+
+
+def _count(matrix: Floats) -> Floats:
+    counts: Floats = (~np.isnan(matrix)).sum(axis=1, dtype=np.float64)
+    return counts
+
+
+def _moments(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    count = _count(matrix)
+    mean = np.nansum(matrix, axis=1) / count
+    return count, mean, np.nansum((matrix - mean[:, None]) ** 2, axis=1)
+
+
+def _median(matrix: Floats) -> Floats:
+    """Several times as fast as `nanmedian`. NaN sorts last."""
+    count = _count(matrix).astype(np.intp)
+    middle: NDArray[np.intp] = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
+    medians: Floats = np.take_along_axis(np.sort(matrix, axis=1), middle, axis=1).mean(axis=1)
+    return medians
+
+
+def _screened(groups: Sequence[Floats], linear: Flags) -> list[Floats]:
+    """Without the rare runs that lie far from their group's median."""
+    centres = [_median(group) for group in groups]
+    distances = [abs(g - centre[:, None]) for g, centre in zip(groups, centres, strict=True)]
+    counts = [_count(group) for group in groups]
+    # The run nearest to a median is near it by construction, and says nothing of the noise.
+    telling = np.hstack([np.sort(each, axis=1)[:, 1:] for each in distances])
+    if not telling.size:
+        return list(groups)
+    # The noise of a few runs can look small by chance, so they must lie further out.
+    reach = _OUTLYING * 1.4826 * _median(telling) * (1 + 3 / _count(telling))
+    kept = []
+    for group, centre, distance, count in zip(groups, centres, distances, counts, strict=True):
+        least = _NEVER_OUTLYING * np.where(linear, abs(centre), 1)
+        far = distance > np.maximum(reach, least)[:, None]
+        # What happens more often than one night in five is how the series behaves.
+        rare = (count >= 3) & (far.sum(axis=1) <= np.maximum(count // 5, 1))
+        kept.append(np.where(far & rare[:, None], np.nan, group))
+    return kept

@@ -1,0 +1,145 @@
+"""From two sides' values to each series' ratio, overhead and verdict."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
+from sgxbench.analysis.comparison.differences import Differences, differences
+from sgxbench.analysis.comparison.equivalence import Rulings, rule
+from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, Verdict
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION
+from sgxbench.definitions.config import Alerts
+from sgxbench.records import Series
+
+
+@dataclass(frozen=True)
+class Values:
+    """A side's matrices, each with a row for each of `series`, and NaN where it has no value."""
+
+    series: Sequence[Series]
+    medians: Floats
+    """A column for each run."""
+    history: Floats | None = None
+    """For one run against one: a column for each other run of this run's environment."""
+    repetitions: Floats | None = None
+    """For one run against one: a column for each repetition."""
+
+
+def outcome_of(a: Values, b: Values, tolerance: float | None, alerts: Alerts) -> Outcome:
+    """`tolerance` is a fraction."""
+    of_a, of_b = _rows(a), _rows(b)
+    shared = [key for key in of_b if key in of_a]
+    in_a, in_b = (np.array([rows[key] for key in shared], dtype=np.intp) for rows in (of_a, of_b))
+    series = [b.series[row] for row in in_b]
+    only_a = tuple(a.series[row] for key, row in of_a.items() if key not in of_b)
+    only_b = tuple(b.series[row] for key, row in of_b.items() if key not in of_a)
+    lost = sum(_counts(each, alerts) for each in only_a)
+
+    found, ratios = _ratios(a, b, in_a, in_b)
+    places = {key: place for place, key in enumerate(shared)}
+    twins = {
+        place: places[plain]
+        for place, (setting, *rest) in enumerate(shared)
+        if setting in HARDWARE_SETTINGS and (plain := ("plain", *rest)) in places
+    }
+    own, control = (np.array(list(each), dtype=np.intp) for each in (twins, twins.values()))
+    _, quotients = _ratios(a, b, in_a[own], in_b[own], (in_a[control], in_b[control]))
+    overheads = dict(zip(twins, quotients, strict=True))
+
+    verdicts: list[Verdict | None] = [None] * len(series)
+    more = np.full(len(series), np.nan)
+    whole: tuple[Verdict | None, int | None] = (None, None)
+    if tolerance is not None:
+        counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
+        higher = np.array([each.better == "higher" for each in series], dtype=bool)
+        rulings = rule(found, higher, counts, tolerance)
+        verdicts = [*map(_verdict, counts, rulings.safe, rulings.unsafe)]
+        more, whole = rulings.more_runs, _whole(rulings, counts, lost)
+    numbers = np.column_stack([found.count_a, found.count_b, found.outliers]).astype(int).tolist()
+    rows = [
+        Row(each, ratio, overheads.get(place), (n_a, n_b), outliers, verdict, _runs(runs))
+        for place, (each, ratio, (n_a, n_b, outliers), verdict, runs) in enumerate(
+            zip(series, ratios, numbers, verdicts, more.tolist(), strict=True)
+        )
+        if ratio
+    ]
+    rows.sort(key=lambda row: (row.verdict != "unsafe", row.verdict != "undecided", -row.harm))
+    return Outcome(tuple(rows), only_a, only_b, lost, *whole)
+
+
+def _counts(series: Series, alerts: Alerts) -> bool:
+    return series.case.setting != SIMULATION and alerts.least_change(series) is not None
+
+
+def _rows(side: Values) -> dict[tuple[object, ...], int]:
+    """The row of each series that has a value, by a key that leaves out host and source."""
+    rows: dict[tuple[object, ...], int] = {}
+    for row in np.flatnonzero(~np.isnan(side.medians).all(axis=1)).tolist():
+        series = side.series[row]
+        case = series.case
+        what = (case.experiment, case.benchmark, tuple(case.params.items()), series.metric)
+        rows[case.setting, what, series.unit, series.better] = row
+    return rows
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _ratios(
+    a: Values, b: Values, in_a: Indexes, in_b: Indexes, over: tuple[Indexes, Indexes] | None = None
+) -> tuple[Differences, list[Ratio | None]]:
+    """Of these rows, each divided by its row in `over`. The differences are those between runs."""
+
+    def taken(*matrices: Floats | None) -> list[Floats]:
+        parts = []
+        for side, (matrix, rows) in enumerate(zip(matrices, (in_a, in_b), strict=True)):
+            if matrix is not None:
+                part = matrix[rows] / matrix[over[side]] if over else matrix[rows]
+                parts.append(np.where(np.isfinite(part), part, np.nan))
+        return parts
+
+    first, second = taken(a.medians, b.medians)
+    found = shown = differences(first, second, taken(a.history, b.history))
+    blind, single = np.isnan(found.error), found.count_a + found.count_b == 2
+    if blind.any() and len(samples := taken(a.repetitions, b.repetitions)) == 2:
+        within = differences(samples[0], samples[1])
+        shown = found.replaced(blind & ~np.isnan(within.error), within)
+    bases: list[Basis] = np.select(
+        [np.isnan(shown.error), blind, single], ["none", "repetitions", "history"], "runs"
+    ).tolist()
+    before, after, margin = shown.level(0), shown.level(shown.size), shown.margin
+    ends = np.sort([shown.level(shown.size + sign * margin) / before for sign in (-1, 1)], axis=0)
+    columns = np.column_stack([before, after, after / before, *ends]).tolist()
+    return found, [_ratio(basis, *row) for basis, row in zip(bases, columns, strict=True)]
+
+
+def _ratio(basis: Basis, a: float, b: float, value: float, low: float, high: float) -> Ratio | None:
+    if math.isnan(b):
+        return None
+    interval = (low, high) if math.isfinite(low + high) else None
+    return Ratio(a, b, value if math.isfinite(value) else None, interval, basis)
+
+
+def _verdict(counts: bool, safe: bool, unsafe: bool) -> Verdict | None:
+    if not counts:
+        return None
+    return "safe" if safe else "unsafe" if unsafe else "undecided"
+
+
+def _runs(number: float) -> int | None:
+    return int(number) if math.isfinite(number) else None
+
+
+def _whole(rulings: Rulings, counts: Flags, lost: int) -> tuple[Verdict, int | None]:
+    if rulings.unsafe.any():
+        return "unsafe", None
+    undecided = counts & ~rulings.safe
+    if not undecided.any():
+        return ("safe" if counts.any() and not lost else "undecided"), None
+    # One unsafe series settles the whole, but `safe` waits for the last.
+    if rulings.leans_unsafe.any():
+        return "undecided", _runs(rulings.more_runs[rulings.leans_unsafe].min())
+    return "undecided", None if lost else _runs(rulings.more_runs[undecided].max())
