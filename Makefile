@@ -16,14 +16,14 @@ USER_SDK_PREFIX = $${XDG_DATA_HOME:-$$HOME/.local/share}/sgxbench
 # The SDK that a build would use. The stamp holds it, so that a change of SDK rebuilds.
 SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls -d /opt/intel/sgxsdk 2>/dev/null)}
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME
+export PROFILE OUT RUNTIME SEED
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python bench-detection lint dist lock clean
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
 	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host\n'
 	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
 
@@ -57,6 +57,9 @@ test-kernels: build ## Test the kernels at each instruction-set level, under the
 test-python: build .venv/dev-installed ## Test the collector and the dashboard
 	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
+bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
+	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
+
 lint: build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -80,6 +83,7 @@ LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-annotat
 lock: ## Lock the dependencies in pyproject.toml again (needs uv)
 	$(LOCK) pyproject.toml --group build --output-file requirements/build.txt
 	$(LOCK) --group dev --constraint requirements/build.txt --output-file requirements/dev.txt
+	$(LOCK) --group peers --output-file requirements/peers.txt
 
 clean: ## Remove .venv and all that was built; results stay
 	rm -rf .venv build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
@@ -107,6 +111,12 @@ check-runtime:
 
 .venv/dev-installed: requirements/dev.txt .venv/installed
 	$(PIP) install --requirement requirements/dev.txt
+	@touch $@
+
+# Otava pins another NumPy than ours, so the peers have an environment of their own.
+build/peers/installed: requirements/peers.txt
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/python -m pip --quiet --disable-pip-version-check install --no-compile --requirement $<
 	@touch $@
 
 .venv/sdk: .venv/installed always

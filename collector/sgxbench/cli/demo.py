@@ -1,0 +1,42 @@
+"""`sgxbench demo`."""
+
+from __future__ import annotations
+
+import shlex
+from datetime import datetime, timezone
+from pathlib import Path
+
+import click
+
+from sgxbench.definitions import load_catalogue
+from sgxbench.demo.filling import fill
+from sgxbench.demo.hosts import HOSTS
+from sgxbench.demo.lab import Lab
+from sgxbench.demo.story import DISCLAIMER, NIGHTS
+
+
+@click.command()
+@click.option(
+    "--db",
+    type=click.Path(path_type=Path, readable=False),
+    default="demo.db",
+    metavar="FILE",
+    show_default=True,
+    help="The demo's own store. SGXBENCH_DB is ignored.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=1,
+    metavar="N",
+    show_default=True,
+    help="Seed of the noise. The story stays the same.",
+)
+def demo(db: Path, seed: int) -> None:
+    """Fill a separate store with a made-up lab history."""
+    fill(db, Lab(load_catalogue(), seed, datetime.now(timezone.utc)))
+    click.echo(f"Wrote {NIGHTS} nights of {', '.join(host.name for host in HOSTS)} to {db}.")
+    click.secho(DISCLAIMER, bold=True)
+    click.echo("\nTry:")
+    for command in ("regressions", "claims", "serve"):
+        click.echo(f"  sgxbench {command} --db {shlex.quote(str(db))}")

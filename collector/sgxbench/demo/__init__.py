@@ -1,0 +1,1 @@
+"""A made-up lab history, with which to try sgxbench. None of it was measured."""
