@@ -10,6 +10,7 @@ import pytest
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.formats.readers import find_files, read_file
+from sgxbench.formats.source import Options
 
 SHARED = Path(__file__).parents[3] / "shared"
 DATA = SHARED / "data" / "edbt-2025"
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the authors' files ar
 
 @pytest.fixture(scope="module")
 def runs():
-    return [read_file(path, CATALOGUE, None, None).runs[0] for path in find_files([DATA])[0]]
+    return [read_file(path, CATALOGUE, Options()).runs[0] for path in find_files([DATA])[0]]
 
 
 def ratios(runs):
@@ -72,4 +73,4 @@ def test_no_claim_rests_on_a_case_that_departs_from_the_papers(runs):
 def test_a_renamed_file_is_the_same_run(runs, tmp_path, name):
     (copy := tmp_path / "copy.csv").write_bytes(next(DATA.rglob(f"{name}.csv")).read_bytes())
     (original,) = (run for run in runs if run.run.details["file"] == f"{name}.csv")
-    assert read_file(copy, CATALOGUE, None, None).runs[0].run.uuid == original.run.uuid
+    assert read_file(copy, CATALOGUE, Options()).runs[0].run.uuid == original.run.uuid

@@ -4,7 +4,8 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
-from sgxbench.formats.readers import MAX_BYTES, read_file
+from sgxbench.formats.readers import read_file
+from sgxbench.formats.source import MAX_BYTES, Options
 from sgxbench.store import Store
 
 CATALOGUE = load_catalogue()
@@ -41,7 +42,7 @@ def read(tmp_path):
     def read_lines(name, lines, host=None):
         path = tmp_path / name
         path.write_bytes("\n".join(lines).encode())
-        (results,) = read_file(path, CATALOGUE, host, None).runs
+        (results,) = read_file(path, CATALOGUE, Options(host)).runs
         return results
 
     return read_lines

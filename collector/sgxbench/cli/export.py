@@ -13,14 +13,12 @@ from sgxbench.formats.csv_table import write_csv
 from sgxbench.formats.jsonl import write_jsonl
 from sgxbench.store import Store
 
-_WRITERS = {"jsonl": write_jsonl, "csv": write_csv}
-
 
 @click.command()
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(list(_WRITERS), case_sensitive=False),
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
     default="jsonl",
     show_default=True,
     help="JSON Lines is lossless; CSV has one sample a row.",
@@ -31,4 +29,8 @@ def export(format_name: str, db: Path) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     with Store.open(db) as store:
-        _WRITERS[format_name]((store.results(run.uuid) for run in store.runs()), sys.stdout)
+        runs = (store.results(run.uuid) for run in store.runs())
+        if format_name == "csv":
+            write_csv(runs, sys.stdout)
+        else:
+            write_jsonl(runs, sys.stdout, store.triage())

@@ -71,7 +71,13 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
 @debug_enclave_option
 @timeout_option
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
-@click.option("--host", metavar="NAME", help="The host's name in the store.")
+@click.option(
+    "--host",
+    metavar="NAME",
+    envvar="SGXBENCH_HOST",
+    show_envvar=True,
+    help="The host's name in the store.",
+)
 @click.option("--resume", is_flag=True, help="Continue the host's latest unfinished run.")
 @click.option(
     "--resume-or-start",
@@ -100,7 +106,7 @@ def run(
         store = None
         if Store.exists(db):
             store = stack.enter_context(Store.open(db, create=not dry_run))
-        work = prepare(catalogue, store, host or host_name(), request, mode)
+        work = prepare(catalogue, store, (host or host_name()).strip(), request, mode)
         if work is None:
             absent = "" if store else ", which does not exist"
             say(f"nothing is left to resume in {str(db)!r}{absent}")

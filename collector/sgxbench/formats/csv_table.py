@@ -6,7 +6,7 @@ import csv
 from collections.abc import Iterable
 from typing import TextIO
 
-from sgxbench.records import RunResults
+from sgxbench.records import RunResults, Samples
 
 COLUMNS = (
     "host",
@@ -24,6 +24,8 @@ COLUMNS = (
     "better",
     "repetition",
     "value",
+    "tag",
+    "run",
 )
 
 
@@ -31,9 +33,14 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
     """Writes the samples alone: gaps, evidence and most of the environment have no column."""
     writer = csv.writer(out)
     writer.writerow(COLUMNS)
+    seen = set()
     for results in runs:
         run = results.run
-        for samples in results.samples:
+        # Only a run that its host and time do not single out needs its UUID.
+        key = (run.host, run.time, run.source)
+        last = (as_text(run.tag or ""), as_text(run.uuid) if key in seen or not run.time else "")
+        seen.add(key)
+        for samples in sorted(results.samples, key=_order):
             series, case = samples.series, samples.series.case
             texts = (
                 run.host,
@@ -51,7 +58,18 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
                 series.better,
             )
             cells = [as_text(text) for text in texts]
-            writer.writerows((*cells, *sample) for sample in samples.values.items())
+            writer.writerows((*cells, *sample, *last) for sample in samples.values.items())
+
+
+def _order(samples: Samples) -> tuple[str, ...]:
+    """The same in every store, whatever it saw first."""
+    case = samples.series.case
+    return case.experiment, case.benchmark, str(case.params), case.setting, samples.series.metric
+
+
+def from_text(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
 
 
 def as_text(text: str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -15,11 +16,11 @@ from sgxbench.errors import UsageError
 Choice = TypeVar("Choice")
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 20
+HEADER_WITHIN_LINES = 20
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 # 1,234 alone could be a thousand and more, so it does not show what a comma means.
 _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)-?\d+,\d+")
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -73,44 +74,63 @@ class Row:
 
     def truth(self, column: str) -> bool:
         """False where the table has no such column."""
-        return column in self.cells and self.choice(column, _TRUTHS)
+        return column in self.cells and self.choice(column, TRUTHS)
 
 
-def read_rows(text: str, is_header: Callable[[Set[str]], bool]) -> list[Row] | None:
-    """The rows under the header, or None if no line near the top is one."""
-    for skipped, line in enumerate(islice(io.StringIO(text, newline=None), _HEADER_WITHIN_LINES)):
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    names: tuple[str, ...]
+
+
+def find_header(lines: Iterable[str], is_header: Callable[[Set[str]], bool]) -> Header | None:
+    """None if no line near the top is one."""
+    for number, line in enumerate(islice(lines, HEADER_WITHIN_LINES), 1):
         for separator in _SEPARATORS:
             names = [cell.strip().strip('"').strip().lower() for cell in line.split(separator)]
             if is_header(set(names) - {""}):
-                return _rows(list(_records(text, separator, skipped + 1)), names)
+                return Header(number, separator, tuple(names))
     return None
 
 
-def _records(text: str, separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(io.StringIO(text, newline=None), skipped, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def read_rows(text: str, is_header: Callable[[Set[str]], bool]) -> list[Row] | None:
+    """The rows under the header, or None if there is none."""
+    if (header := find_header(io.StringIO(text, newline=None), is_header)) is None:
+        return None
+    rows = list(rows_under(header, io.StringIO(text, newline=None)))
+    if any("," in c and _DECIMAL_COMMA.fullmatch(c) for row in rows for c in row.cells.values()):
+        return [replace(row, decimal_comma=True) for row in rows]
+    return rows
+
+
+def rows_under(header: Header, lines: Iterable[str]) -> Iterator[Row]:
+    """One at a time, from all the file's lines. None knows yet of a decimal comma."""
+    names = header.names
+    named = Counter(name for name in names if name)
+    if (most := named.most_common(1)[0])[1] > 1:
+        raise UsageError(f"it has two columns {most[0]!r}")
+    width = names.index([*named][-1]) + 1
+    empty = True
+    for line, cells in _records(header, lines):
+        if len(cells) < width or any(cells[width:]):
+            raise UsageError(f"line {line}: it has {len(cells)} cells, and the header {width}")
+        by_name = dict(zip(names, cells, strict=False))
+        by_name.pop("", None)
+        # A script that appends to a file repeats the header.
+        if any(name != cell.lower() for name, cell in by_name.items()):
+            empty = False
+            yield Row(line, by_name, False)
+    if empty:
+        raise UsageError("it has a header, but no rows")
+
+
+def _records(header: Header, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    below = islice(lines, header.line, None)
+    reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True)
     try:
         for record in reader:
             if any(cells := [cell.strip() for cell in record]):
-                yield skipped + reader.line_num, cells
+                yield header.line + reader.line_num, cells
     except csv.Error as error:
-        raise UsageError(f"line {skipped + reader.line_num}: {error}") from None
-
-
-def _rows(records: list[tuple[int, list[str]]], names: list[str]) -> list[Row]:
-    named = [name for name in names if name]
-    if len(set(named)) < len(named):
-        raise UsageError(f"it has two columns {max(named, key=named.count)!r}")
-    width = names.index(named[-1]) + 1
-    comma = any("," in c and _DECIMAL_COMMA.fullmatch(c) for _, cells in records for c in cells)
-    rows = []
-    for line, cells in records:
-        if len(cells) < width or any(cells[width:]):
-            raise UsageError(f"line {line}: it has {len(cells)} cells, and the header {width}")
-        by_name = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-        # A script that appends to a file repeats the header.
-        if any(name != cell.lower() for name, cell in by_name.items()):
-            rows.append(Row(line, by_name, comma))
-    if not rows:
-        raise UsageError("it has a header, but no rows")
-    return rows
+        raise UsageError(f"line {header.line + reader.line_num}: {error}") from None

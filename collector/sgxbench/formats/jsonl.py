@@ -4,17 +4,43 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from typing import TextIO
 
-from sgxbench.records import Case, RunResults
+from sgxbench.records import Case, RunResults, Series, Triage
 
 VERSION = 1
 
 
-def write_jsonl(runs: Iterable[RunResults], out: TextIO) -> None:
-    """Writes every field of every record."""
-    for results in runs:
-        out.write(json.dumps(_run(results), allow_nan=False, separators=(",", ":")) + "\n")
+def write_jsonl(runs: Iterable[RunResults], out: TextIO, rulings: Iterable[Triage] = ()) -> None:
+    """Writes every field of every record: the runs, and then a line for each ruling."""
+    for record in chain(map(_run, runs), map(_ruling, rulings)):
+        out.write(json.dumps(record, allow_nan=False, separators=(",", ":")) + "\n")
+
+
+def _ruling(ruling: Triage) -> dict[str, object]:
+    return {
+        "sgxbench": VERSION,
+        "triage": {
+            "host": ruling.series.host,
+            "source": ruling.series.source,
+            **_metric(ruling.series),
+            "direction": ruling.direction,
+            "window": [time.isoformat() for time in ruling.window],
+            "state": ruling.state,
+            "note": ruling.note,
+            "time": ruling.time.isoformat(),
+        },
+    }
+
+
+def _metric(series: Series) -> dict[str, object]:
+    return {
+        **_case(series.case),
+        "metric": series.metric,
+        "unit": series.unit,
+        "better": series.better,
+    }
 
 
 def _run(results: RunResults) -> dict[str, object]:
@@ -33,10 +59,7 @@ def _run(results: RunResults) -> dict[str, object]:
         "details": dict(run.details),
         "series": [
             {
-                **_case(samples.series.case),
-                "metric": samples.series.metric,
-                "unit": samples.series.unit,
-                "better": samples.series.better,
+                **_metric(samples.series),
                 "repetitions": list(samples.values),
                 "values": list(samples.values.values()),
             }

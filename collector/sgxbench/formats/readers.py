@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
 
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError
+from sgxbench.formats import csv_reader
 from sgxbench.formats.authors.reader import read_authors
-from sgxbench.formats.source import Reading, SourceFile
-from sgxbench.quantities import format_size
+from sgxbench.formats.delimited import HEADER_WITHIN_LINES, find_header, rows_under
+from sgxbench.formats.documents import validated
+from sgxbench.formats.google_benchmark import read_google_benchmark
+from sgxbench.formats.hyperfine import read_hyperfine
+from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats.source import (
+    Options,
+    Reading,
+    SourceFile,
+    open_lines,
+    renamed_uuid,
+    whole_text,
+)
+from sgxbench.microcode.revisions import spelled
+from sgxbench.records import RunResults
 
-MAX_BYTES = 32 * 2**20
-SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
-_READERS: dict[str, Callable[[SourceFile], Reading | None]] = {
-    "a CSV file that the EDBT 2025 authors' scripts write": read_authors,
-}
-"""Each gives None for a file that is not in its format."""
+
+class _Keys(BaseModel):
+    benchmarks: Any = None
+    results: Any = None
 
 
 def find_files(paths: Sequence[Path]) -> tuple[list[Path], int]:
@@ -34,22 +53,100 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], int]:
             raise UsageError(f"cannot read {str(error.filename)!r}: {error.strerror}") from None
         results = [each for each in files if each.suffix.lower() in SUFFIXES]
         if not results:
-            raise UsageError(f"there is no {' or '.join(SUFFIXES)} file in {str(path)!r}")
+            raise UsageError(
+                f"there is no {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} file in {str(path)!r}"
+            )
         found += results
         others += len(files) - len(results)
     return list(dict.fromkeys(found)), others
 
 
-def read_file(path: Path, catalogue: Catalogue, host: str | None, microcode: str | None) -> Reading:
+def read_file(path: Path, catalogue: Catalogue, options: Options) -> Reading:
     """Raises a UsageError that names the file, unless all of it can be read."""
     try:
-        source = SourceFile(path.name, _text(path), catalogue, host, microcode)
-        for reader in _READERS.values():
-            if reading := reader(source):
-                return reading
-        raise UsageError(f"its columns are not those of {', or '.join(_READERS)}")
+        with open_lines(path) as lines:
+            reading = _read(path.name, lines, catalogue, options)
+        runs = tuple(_with_microcode(results, options.microcode) for results in reading.runs)
     except UsageError as error:
         raise UsageError(f"cannot import {str(path)!r}: {error}") from None
+    return replace(reading, runs=runs, notices=(*reading.notices, *_unused(options, runs)))
+
+
+def _read(name: str, lines: Iterator[str], catalogue: Catalogue, options: Options) -> Reading:
+    """The content says which format it is, whatever the name."""
+    head: list[str] = []
+    for line in lines:
+        head.append(line)
+        if len(head) == HEADER_WITHIN_LINES or len(line) > 2**16:
+            break
+    lines = chain(head, lines)
+    first = next((line.strip() for line in head if line.strip()), "")
+    if first.startswith("{"):
+        if re.search(r'"sgxbench"\s*:\s*\d', first):
+            return _renamed(parse_jsonl(lines), options.host)
+        text = whole_text(lines)
+        keys = validated(_Keys, text)
+        if keys.benchmarks is not None:
+            return read_google_benchmark(text, options)
+        if keys.results is not None:
+            return read_hyperfine(text, options)
+        raise UsageError(
+            "it is JSON, but not Google Benchmark's, hyperfine's, or an export with one run a line"
+        )
+    if header := find_header(head, csv_reader.is_header):
+        return csv_reader.read_table(rows_under(header, lines), options)
+    source = SourceFile(name, whole_text(lines), catalogue, options.host, options.microcode)
+    if reading := read_authors(source):
+        return reading
+    raise UsageError(
+        f"its columns are not those of the CSV table ({', '.join(csv_reader.NEEDED)}), or of a "
+        "file that the EDBT 2025 authors' scripts write. From Google Benchmark or hyperfine, "
+        "import the JSON"
+    )
+
+
+def _renamed(reading: Reading, host: str | None) -> Reading:
+    if host is None:
+        return reading
+    if len(hosts := {results.run.host for results in reading.runs}) > 1:
+        reading = replace(
+            reading, notices=(f"{len(hosts)} hosts of one file were all named {host}.",)
+        )
+    runs = tuple(
+        each
+        if each.run.host == host
+        else replace(
+            each,
+            run=replace(each.run, host=host, uuid=renamed_uuid(each.run.uuid, host)),
+            samples=tuple(replace(s, series=replace(s.series, host=host)) for s in each.samples),
+        )
+        for each in reading.runs
+    )
+    triage = tuple(replace(t, series=replace(t.series, host=host)) for t in reading.triage)
+    return replace(reading, runs=runs, triage=triage)
+
+
+def _with_microcode(results: RunResults, microcode: str | None) -> RunResults:
+    if microcode is None:
+        return results
+    facts = results.run.environment
+    if (own := facts.get("microcode", "unknown")) != "unknown" and spelled(own) != microcode:
+        raise UsageError(f"it gives the microcode {own!r}, and --microcode gives {microcode!r}")
+    return replace(results, run=replace(results.run, environment={**facts, "microcode": microcode}))
+
+
+def _unused(options: Options, runs: Sequence[RunResults]) -> Iterator[str]:
+    for option, given, found in (
+        ("time", options.time, (each.run.time for each in runs)),
+        (
+            "experiment",
+            options.experiment,
+            (s.series.case.experiment for r in runs for s in r.samples),
+        ),
+        ("setting", options.setting, (s.series.case.setting for r in runs for s in r.samples)),
+    ):
+        if given and any(each != given for each in found):
+            yield f"--{option} was not applied where a file or its format settles the {option}."
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -60,19 +157,3 @@ def _walk(folder: Path) -> Iterator[Path]:
             yield from _walk(path)
         elif path.is_file():
             yield path
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise UsageError(f"it is larger than the limit of {format_size(MAX_BYTES)}")
-        text = data.decode("utf-8-sig")
-    except OSError as error:
-        raise UsageError(str(error.strerror)) from None
-    except UnicodeDecodeError:
-        raise UsageError("it is not UTF-8 text: save it as UTF-8") from None
-    if not text.strip():
-        raise UsageError("it is empty")
-    return text

@@ -2,11 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 
 from sgxbench.definitions import Catalogue
-from sgxbench.records import RunResults
+from sgxbench.errors import UsageError
+from sgxbench.formats.times import DateOrder
+from sgxbench.quantities import format_size
+from sgxbench.records import RunResults, Triage
+from sgxbench.store.merging import Form, derived_uuid
+
+MAX_BYTES = 32 * 2**20
+"""Of a file that is read whole, and of one line of any other."""
+MAX_EXPORT_BYTES = 2**30
+"""Of JSON Lines and the CSV table, which are read a line at a time."""
+
+NOT_FINITE = "values that are NaN or infinite"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user has said about the files to import."""
+
+    host: str | None = None
+    """Replaces any host that a file names."""
+    microcode: str | None = None
+    own_host: str | None = None
+    """This machine's lasting name. An export or the authors' files never take it."""
+    time: datetime | None = None
+    date_order: DateOrder | None = None
+    experiment: str | None = None
+    setting: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,3 +57,54 @@ class Reading:
     runs: tuple[RunResults, ...]
     left_out: Mapping[str, int]
     """The number of values that became no sample, by what they are."""
+    form: Form = "whole"
+    notices: tuple[str, ...] = ()
+    triage: tuple[Triage, ...] = ()
+
+
+def renamed_uuid(uuid: str, host: str) -> str:
+    """A run under another host's name is another run."""
+    return derived_uuid(uuid, host)
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    """The lines, with their ends. A UsageError gives the cause, but not the file's name."""
+
+    def lines() -> Iterator[str]:
+        size = 0
+        while line := file.readline(MAX_BYTES + 1):
+            size += len(line)
+            _check(len(line), MAX_BYTES, "a line of it")
+            _check(size, MAX_EXPORT_BYTES)  # A pipe does not say its size.
+            yield line
+
+    try:
+        _check(path.stat().st_size, MAX_EXPORT_BYTES)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield lines()
+    except OSError as error:
+        raise UsageError(str(error.strerror)) from None
+    except UnicodeDecodeError:
+        raise UsageError("it is not UTF-8 text: save it as UTF-8") from None
+
+
+def whole_text(lines: Iterator[str]) -> str:
+    text = io.StringIO()
+    for line in lines:
+        text.write(line)
+        _check(text.tell(), MAX_BYTES)
+    if not (whole := text.getvalue()).strip():
+        raise UsageError("it is empty")
+    return whole
+
+
+def read_text(path: Path) -> str:
+    """Raises a UsageError with the cause, but without the file's name."""
+    with open_lines(path) as lines:
+        return whole_text(lines)
+
+
+def _check(size: int, limit: int, what: str = "it") -> None:
+    if size > limit:
+        raise UsageError(f"{what} is larger than the limit of {format_size(limit)}")

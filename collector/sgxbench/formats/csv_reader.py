@@ -1,0 +1,255 @@
+"""Reads the CSV table, a row at a time."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, get_args
+
+from sgxbench.definitions import SETTINGS
+from sgxbench.definitions.benchmarks import better_for
+from sgxbench.errors import UsageError
+from sgxbench.formats import fields
+from sgxbench.formats.csv_table import COLUMNS, from_text
+from sgxbench.formats.delimited import TRUTHS, Row
+from sgxbench.formats.source import NOT_FINITE, Options, Reading, renamed_uuid
+from sgxbench.formats.times import NO_ZONE, parse_time
+from sgxbench.formats.units import base_unit, in_base_unit, metric_for
+from sgxbench.microcode.revisions import parse_revision, spelled
+from sgxbench.records import Better, Case, Params, Run, RunResults, Samples, Series, Source, Value
+from sgxbench.store.merging import FORMAT, dated_uuid
+
+Parsed = TypeVar("Parsed")
+
+NEEDED = ("host", "time", "benchmark", "setting", "unit", "value")
+_OF_RUN = ("host", "time", "source", "run", "tag", "microcode", "kernel")
+_OF_SERIES = tuple(name for name in COLUMNS if name not in (*_OF_RUN, "repetition", "value"))
+_NUMBER = re.compile(
+    r"[+-]?(?=[.,]?\d)\d{0,120}(?:([.,])\d{0,120})?(?:[eE][+-]?\d{1,3})?", re.ASCII
+)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+
+
+def is_header(names: Set[str]) -> bool:
+    """Near enough to say which column it lacks."""
+    return len(names & {*NEEDED}) >= len(NEEDED) - 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Metric:
+    """A series, less its host and source. There is one object for each."""
+
+    case: Case
+    name: str
+    unit: str
+    better: Better
+
+
+@dataclass
+class _Run:
+    run: Run
+    host_in_file: str
+    values: dict[_Metric, dict[int, float]] = field(default_factory=dict)
+
+
+def read_table(rows: Iterable[Row], options: Options) -> Reading:
+    table = _Table(options)
+    for row in rows:
+        table.add(row)
+    return table.reading()
+
+
+class _Table:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._runs: dict[str, _Run] = {}
+        self._metrics: dict[tuple[Case, str], _Metric] = {}
+        # Cells that have been read before are only looked up.
+        self._run_of: dict[tuple[str | None, ...], _Run] = {}
+        self._metric_of: dict[tuple[str | None, ...], tuple[_Metric, str]] = {}
+        self._numbered: bool | None = None
+        self._marks: dict[str, Row] = {}
+        self._left_out: Counter[str] = Counter()
+        self._notices: dict[str, None] = {}
+
+    def add(self, row: Row) -> None:
+        cells = row.cells
+        if self._numbered is None:
+            self._check_columns(row)
+            self._numbered = bool(cells.get("repetition"))
+        if (key := tuple(map(cells.get, _OF_RUN))) not in self._run_of:
+            self._run_of[key] = self._run(row)
+        run = self._run_of[key]
+        if (key := tuple(map(cells.get, _OF_SERIES))) not in self._metric_of:
+            self._metric_of[key] = self._metric(row)
+        metric, unit = self._metric_of[key]
+        if (value := self._value(row, unit)) is None:
+            self._left_out[NOT_FINITE] += 1
+            return
+        values = run.values.setdefault(metric, {})
+        if self._numbered != bool(cells.get("repetition")):
+            raise row.bad("repetition", "one in every row, or in none")
+        repetition = _parsed(row, "repetition", _repetition) if self._numbered else len(values)
+        if values.setdefault(repetition, value) != value:
+            raise row.bad("value", f"the value that an earlier row gives repetition {repetition}")
+
+    def reading(self) -> Reading:
+        marks = self._marks
+        if "," in marks and "." in marks:
+            other = marks[","].line
+            raise marks["."].bad("value", f"a decimal comma, as in line {other}")
+        if "?" in marks and "," not in marks:
+            raise marks["?"].bad("value", "a decimal point, since this comma could mark thousands")
+        runs = []
+        for each in self._runs.values():
+            run = each.run
+            samples = tuple(
+                Samples(Series(run.host, run.source, m.case, m.name, m.unit, m.better), values)
+                for m, values in each.values.items()
+            )
+            if samples:
+                runs.append(RunResults(run, samples))
+        if not runs:
+            raise UsageError("none of its rows holds a finite value")
+        if len(hosts := {each.host_in_file for each in self._runs.values()}) > 1 and (
+            host := self._options.host
+        ):
+            self._notices[f"{len(hosts)} hosts of one file were all named {host}."] = None
+        notices = tuple(self._notices)
+        return Reading(
+            tuple(runs), self._left_out, "numbered" if self._numbered else "unnumbered", notices
+        )
+
+    def _check_columns(self, row: Row) -> None:
+        given = {*row.cells, *(["host"] if self._options.host or self._options.own_host else [])}
+        if lacking := [name for name in NEEDED if name not in given]:
+            raise UsageError(f"it lacks the column {lacking[0]!r}")
+        for name in row.cells:
+            if name not in COLUMNS:
+                notice = (
+                    f"The column {name!r:.80} was left out. What tells cases apart goes in params."
+                )
+                self._notices[notice] = None
+
+    def _run(self, row: Row) -> _Run:
+        options = self._options
+        default = options.host or (None if "host" in row.cells else options.own_host)
+        named = _name(row, "host", default)
+        host = options.host or named
+        source: Source = _choice(row, "source", get_args(Source), "imported")
+        time = None
+        if row.cells["time"] or not row.cells.get("run"):
+            time, zoned = _parsed(row, "time", lambda text: parse_time(text, options.date_order))
+            if not zoned:
+                self._notices[NO_ZONE] = None
+        if time and not row.cells.get("run"):
+            uuid = dated_uuid(host, time, source)
+        else:
+            uuid = _parsed(row, "run", lambda text: fields.checked_uuid(text.lower()))
+            uuid = uuid if host == named else renamed_uuid(uuid, host)
+        tag = _choice(row, "tag", ("sweep", "trial"), None)
+        new = Run(uuid, host, time, source, {}, tag=tag, details={FORMAT: "CSV"})
+        entry = self._runs.setdefault(uuid, _Run(new, named))
+        run = entry.run
+        for column, first, own in (
+            ("host", entry.host_in_file, named),
+            ("time", run.time, time),
+            ("source", run.source, source),
+            ("tag", run.tag, tag),
+        ):
+            if first != own:
+                raise row.bad(column, f"{first or 'none'}, as in the other rows of its run")
+        facts = dict(run.environment)
+        for column, parse in (("microcode", _microcode), ("kernel", fields.checked_name)):
+            if row.cells.get(column):
+                fact = _parsed(row, column, parse)
+                if facts.setdefault(column, fact) != fact:
+                    raise row.bad(column, f"{facts[column]}, as in the other rows of its run")
+        entry.run = replace(run, environment=facts)
+        return entry
+
+    def _metric(self, row: Row) -> tuple[_Metric, str]:
+        """The row's series, and the unit that its value is in."""
+        setting = row.choice("setting", {name: name for name in SETTINGS})
+        if row.cells.get("simulated") and row.choice("simulated", TRUTHS) != (setting == "sim"):
+            raise row.bad("simulated", "yes for the setting sim, and no for any other")
+        case = Case(
+            _name(row, "experiment", self._options.experiment or "imported"),
+            _name(row, "benchmark"),
+            _parsed(row, "params", _params) if "params" in row.cells else Params(),
+            setting,
+        )
+        unit = _name(row, "unit")
+        base = base_unit(unit)[0]
+        name = _name(row, "metric", metric_for(base))
+        better: Better = _choice(row, "better", get_args(Better), better_for(base))
+        metric = self._metrics.setdefault((case, name), _Metric(case, name, base, better))
+        if metric.unit != base:
+            raise row.bad("unit", f"one that converts to {metric.unit}, or another metric")
+        if metric.better != better:
+            column = "better" if "better" in row.cells else "unit"
+            raise row.bad(column, f"{metric.better}, as in the other rows of its series")
+        return metric, unit
+
+    def _value(self, row: Row, unit: str) -> float | None:
+        text = row.cells["value"]
+        if not (match := _NUMBER.fullmatch(text)):
+            if _NOT_FINITE.fullmatch(text):
+                return None
+            raise row.bad("value", "a number, with no separator but a decimal point")
+        if mark := match[1]:
+            doubtful = mark == "," and _MAYBE_THOUSANDS.fullmatch(text)
+            self._marks.setdefault("?" if doubtful else mark, row)
+        try:
+            return in_base_unit(text.replace(",", "."), unit)
+        except ValueError as error:
+            raise row.bad("value", str(error)) from None
+
+
+def _parsed(row: Row, column: str, parse: Callable[[str], Parsed]) -> Parsed:
+    try:
+        return parse(from_text(row.cells[column]))
+    except ValueError as error:
+        raise row.bad(column, str(error)) from None
+
+
+def _name(row: Row, column: str, default: str | None = None) -> str:
+    if default and not row.cells.get(column):
+        return default
+    return _parsed(row, column, fields.checked_name)
+
+
+def _choice(row: Row, column: str, names: Sequence[str], default: str | None) -> Any:
+    return row.choice(column, {name: name for name in names}) if row.cells.get(column) else default
+
+
+def _repetition(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,10}(\.0+)?", text) or float(text) > fields.LAST_REPETITION:
+        raise ValueError(f"a whole number from 0 to {fields.LAST_REPETITION}")
+    return int(float(text))
+
+
+def _microcode(text: str) -> str:
+    """A measured run may say `unknown`, or list the revisions of CPUs that differ."""
+    words = re.split(r"[,\s]+", text)
+    if text.lower() != "unknown" and any(parse_revision(word) is None for word in words):
+        raise ValueError("a revision such as 0xd0003d1")
+    return "unknown" if text.lower() == "unknown" else spelled(text)
+
+
+def _params(text: str) -> Params:
+    expected = "key=value words, quoted as in a shell, with each key once"
+    try:
+        words = [word.partition("=") for word in shlex.split(text)]
+    except ValueError:
+        raise ValueError(expected) from None
+    values: dict[str, Value] = {}
+    for key, equals, value in words:
+        if not (key and equals) or key in values:
+            raise ValueError(expected)
+        values[fields.checked_name(key)] = fields.parameter_value(value)
+    return Params(values)
