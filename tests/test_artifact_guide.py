@@ -59,9 +59,9 @@ def table():
     with Settings(Target("baseline")).driver("plain") as driver:
         for name, claim in CATALOGUE.claims.items():
             figure = CATALOGUE.figures[claim.figure]
-            command = f"sgxbench run --profile claims --experiment {figure.experiment}"
+            command = f".venv/bin/sgxbench run --profile claims --experiment {figure.experiment}"
             rows.append(
-                f"| `{name}` | {figure.paper.split(',')[0]} | {claim.ratio} | {claim.stated} | "
+                f"| `{name}` | {figure.first_number} | {claim.ratio} | {claim.stated} | "
                 f"`{command}` | {cost(CATALOGUE.experiments[figure.experiment], driver)} |\n"
             )
     return HEADER + "|---" * 8 + "|\n" + "".join(rows)

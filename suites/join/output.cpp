@@ -47,17 +47,22 @@ Chunk* Output::chunk_after(Lane& lane) {
   return chunk;
 }
 
+Answer Output::counted() const {
+  Answer sum;
+  for (const Lane& lane : lanes_) sum += {lane.count.matches, lane.count.payload_product, 0};
+  return sum;
+}
+
 void Output::check(const Answer& expected) const {
   std::vector<Answer> parts(lanes_.size());
   run_team(static_cast<unsigned>(lanes_.size()), [&](Worker& worker) {
-    const CountSink& counted = lanes_[worker.id()].count;
-    Answer part{counted.matches, counted.payload_product, 0};
+    Answer part;
     each_chunk(worker.id(), [&](std::span<const Match> rows) {
       for (const Match& row : rows) part.add(row.key, row.build_payload, row.probe_payload);
     });
     parts[worker.id()] = part;
   });
-  Answer found;
+  Answer found = counted();
   for (const Answer& part : parts) found += part;
   check_answer("the number of matches", found.matches, expected.matches);
   check_answer("the checksum of the matched payloads", found.payload_product,

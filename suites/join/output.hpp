@@ -89,6 +89,9 @@ class Output {
     }
   }
 
+  // What was counted rather than written.
+  [[nodiscard]] Answer counted() const;
+
   // Throws WrongAnswer unless this holds exactly the expected matches.
   void check(const Answer& expected) const;
 

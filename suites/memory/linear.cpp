@@ -80,6 +80,7 @@ std::uint64_t passes_over(std::uint64_t bytes) {
 }
 
 Needs needs(const Params& params) {
+  kernels_of(width_of(params));  // A width that this level lacks is skipped in the plan.
   const std::uint64_t bytes = bytes_of(params, least_bytes, max_bytes);
   const auto size = static_cast<double>(bytes);
   const double timed = size * static_cast<double>(passes_over(bytes)) * 0.1e-9;

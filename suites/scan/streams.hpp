@@ -9,7 +9,7 @@
 namespace sgxbench::scan {
 
 // One core reads faster from several places at once, since its prefetchers follow each of them.
-inline constexpr std::size_t fastest_streams = 4;
+inline constexpr std::size_t fastest_streams = 8;
 
 // Calls visit(i) for each of the `count` units of UnitBytes at `data`, from `Streams` places in
 // turn. With one stream that is in order.

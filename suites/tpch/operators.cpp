@@ -8,14 +8,10 @@ Joined Operators::join(const Relation& build, const Relation& probe, std::size_t
   return output;
 }
 
-Answer Operators::all_of(const Joined& joined) const {
-  Answer answer;
-  for (unsigned thread = 0; thread < threads_; ++thread) {
-    joined->each_chunk(thread, [&](std::span<const Match> rows) {
-      for (const Match& row : rows) answer.add(row.key, row.build_payload, row.probe_payload);
-    });
-  }
-  return answer;
+Answer Operators::count(const Relation& build, const Relation& probe) {
+  join::Output output(join::OutputKind::count, threads_, 0);
+  join_ += join::rho({build.rows(), probe.rows(), threads_, &output}, {variant_}).seconds;
+  return output.counted();
 }
 
 Result Operators::result(std::uint64_t base_rows) const {

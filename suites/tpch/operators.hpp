@@ -69,6 +69,9 @@ class Operators {
   // RHO, with its output materialised.
   Joined join(const Relation& build, const Relation& probe, std::size_t room);
 
+  // A query's last join only counts, as the authors' does.
+  Answer count(const Relation& build, const Relation& probe);
+
   // Turns a join's output into the next one's input.
   template <class TupleOf>
   Relation copy(const Joined& joined, std::size_t room, TupleOf tuple_of) {
@@ -84,10 +87,7 @@ class Operators {
     return out;
   }
 
-  // Sums up a join's output, off the clock.
-  [[nodiscard]] Answer all_of(const Joined& joined) const;
-
-  // The same for the rows that meet a condition, which is a selection on the clock.
+  // Sums up the rows of a join's output that meet a condition, as a selection on the clock.
   template <class Condition>
   Answer those_of(const Joined& joined, Condition condition) {
     std::vector<Answer> parts(threads_);

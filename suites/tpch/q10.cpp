@@ -50,7 +50,7 @@ struct Q10 {
         lineitem.rows(), most[2].probe,
         [&](std::size_t at) { return among(&l_returnflag[at], flag_returned); },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
-    return op.all_of(op.join(by_order, returned, most[2].matches));
+    return op.count(by_order, returned);
   }
 
   [[nodiscard]] Answer row_by_row() const {

@@ -31,7 +31,7 @@ struct Q12 {
           return word & between(&l_receiptdate[at], date(1994, 1, 1), date(1994, 12, 31));
         },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
-    return op.all_of(op.join(all, late, most[0].matches));
+    return op.count(all, late);
   }
 
   [[nodiscard]] Answer row_by_row() const {

@@ -42,7 +42,7 @@ struct Q3 {
         lineitem.rows(), most[1].probe,
         [&](std::size_t at) { return ~less(&l_shipdate[at], date(1995, 3, 16)); },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
-    return op.all_of(op.join(theirs, late, most[1].matches));
+    return op.count(theirs, late);
   }
 
   [[nodiscard]] Answer row_by_row() const {

@@ -72,7 +72,7 @@ Result run_query(const Params& params) {
   Operators operators(params.threads(), join::variant_of(params));
   const Answer found = query.run(operators, Query::bounds(scale).joins);
   check_answer("the count", found.matches, expected.matches);
-  check_answer("the digest of the rows counted", found.row_digest, expected.row_digest);
+  check_answer("the checksum of their payloads", found.payload_product, expected.payload_product);
   Result result = operators.result(query.base_rows());
   result.answer = found.matches;
   return result;

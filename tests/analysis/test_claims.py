@@ -31,6 +31,7 @@ PAPERS_HOST = CATALOGUE.papers["edbt"].host
         ("rho-naive", 0.69, 0.7, 0.71, "same-direction"),
         ("rho-naive", 1.4, 1.5, 1.6, "contradicted"),
         ("mutex-plain", 0.49, 0.5, 0.51, "contradicted"),
+        ("mutex-plain", 0.81, 0.89, 0.97, "inconclusive"),
         ("mutex-plain", 0.5, 1.3, 3, "inconclusive"),
         ("rho-unrolled", 0.49, 0.5, 0.51, "contradicted"),
         ("rho-overhead", 0.1, 0.3, 0.69, "reproduced"),

@@ -69,7 +69,11 @@ class CaseFinder:
             name: parameter
             for name, parameter in (benchmark.params.items() if benchmark else ())
             if name in side
-            and (parameter.type in ("bytes", "rows") or side[name] == "all" or name == "scale")
+            and (
+                parameter.type in ("bytes", "rows")
+                or side[name] == "all"
+                or name in ("scale", *self._claim.least)
+            )
         }
 
     def _is_kin(self, side: Side, case: Case) -> bool:
@@ -115,6 +119,8 @@ class CaseFinder:
                 continue
             if least is None or value < float(parameter.parse(name, least)):
                 return f"{contrast} does not test it: use the profile claims"
+            if parameter.type not in ("bytes", "rows"):
+                continue
             cache = self._results.run.environment.get("l3_bytes", "")
             size = value * (ROW_BYTES if parameter.type == "rows" else 1)
             if not cache.isdigit() or size < _CACHES_BEYOND * int(cache):

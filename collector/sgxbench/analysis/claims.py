@@ -120,10 +120,16 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
 def _host_differences(
     papers: Mapping[str, str], ours: Mapping[str, str], claim: Claim
 ) -> Iterator[str]:
+    native = claim.settings <= {"plain", "ssbd"}
+    if not native and ours.get("enclave") == "debug":
+        yield "a debug enclave"
     for fact, wanted in papers.items():
-        if fact in ("sgx_sdk", "epc_bytes") and claim.settings <= {"plain", "ssbd"}:
-            continue
         found = ours.get(fact, "unknown")
+        if native and fact in ("sgx_sdk", "epc_bytes"):
+            continue
+        # Some of the memory set aside for enclaves is not usable.
+        if fact == "epc_bytes" and found.isdigit() and 0.9 < int(found) / int(wanted) <= 1:
+            continue
         # The paper gives 6.5 where a host says 6.5.0-26-generic.
         if not re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\w)", found):
             yield f"{fact} {_spelled(fact, found)} (paper: {_spelled(fact, wanted)})"

@@ -27,21 +27,26 @@ def verdict_on(claim: Claim, estimate: Estimate) -> tuple[Verdict, str]:
     covers_the_paper = low <= claim.value <= high
     agreed = len(verdicts) == 1 and (not covers_the_paper or verdicts == {"reproduced"})
     precise = max(high - estimate.value, estimate.value - low) <= TOLERANCE * estimate.value
-    if not agreed and not (precise and claim.bound is None):
-        why = "spans the paper's bound" if claim.bound and covers_the_paper else "is too wide"
-        return "inconclusive", f"the interval {why}: measure more blocks to decide"
     verdict = _at(claim, estimate.value)
+    if not agreed and not (precise and claim.bound is None and verdict != "contradicted"):
+        why = "spans the paper's bound" if claim.bound and covers_the_paper else "is too wide"
+        return "inconclusive", f"the interval {why}, so it would take more repetitions to decide"
+    reason = _reason(claim, estimate, verdict)
+    return (
+        verdict,
+        reason if agreed else f"{reason}, though its interval crosses into another range",
+    )
+
+
+def _reason(claim: Claim, estimate: Estimate, verdict: Verdict) -> str:
     if verdict == "reproduced":
-        return (
-            verdict,
-            f"it is {claim.stated}" if claim.bound else "it is within 10% of the paper's",
-        )
+        return f"it is {claim.stated}" if claim.bound else "it is within 10% of the paper's"
     if verdict == "same-direction":
         larger = (estimate.value > claim.value) == (claim.value > 1)
-        return verdict, f"the effect is there, and {'larger' if larger else 'smaller'} than stated"
+        return f"the effect is there, and {'larger' if larger else 'smaller'} than stated"
     if claim.bound:
-        return verdict, f"it is not {claim.stated}"
-    return verdict, f"it is {estimate.value / claim.value - 1:+.0%} from the paper's"
+        return f"it is not {claim.stated}"
+    return f"it is {estimate.value / claim.value - 1:+.0%} from the paper's"
 
 
 def _at(claim: Claim, ratio: float) -> Verdict:

@@ -83,6 +83,11 @@ class Figure(BaseModel):
     headlines: tuple[Headline, ...] = ()
 
     @property
+    def first_number(self) -> str | None:
+        """Its number in the version of the paper that its claims are from."""
+        return self.paper and self.paper.split(",")[0]
+
+    @property
     def metrics(self) -> tuple[str, ...]:
         return self.phases or (self.metric,)
 
