@@ -45,3 +45,8 @@ def format_duration(seconds: float) -> str:
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as `1 node` or `2 nodes`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(fraction: float) -> str:
+    """A change with its sign, such as `+3.2%`."""
+    return f"{fraction:+.1%}".replace("-", "−")

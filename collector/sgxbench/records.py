@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -11,6 +11,9 @@ from typing import Literal
 Source = Literal["measured", "imported", "modelled", "synthetic"]
 Better = Literal["higher", "lower"]
 RunStatus = Literal["running", "interrupted", "complete", "failed"]
+Direction = Literal["regression", "improvement"]
+TriageState = Literal["acknowledged", "expected", "false-alarm"]
+TRIAGE_STATES: tuple[TriageState, ...] = ("acknowledged", "expected", "false-alarm")
 Value = int | float | str
 
 
@@ -118,3 +121,34 @@ class RunResults:
     samples: tuple[Samples, ...]
     gaps: tuple[Gap, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True)
+class Track:
+    """A series over time: the median of its samples in each run that has any."""
+
+    series: Series
+    runs: Sequence[int]
+    """Ascending indexes into its history's runs."""
+    values: Sequence[float]
+
+
+@dataclass(frozen=True)
+class History:
+    """All runs of one host and source, oldest first, and their series."""
+
+    runs: tuple[Run, ...]
+    tracks: tuple[Track, ...]
+
+
+@dataclass(frozen=True)
+class Triage:
+    """Someone's ruling on whatever change a series shows, in one direction, in a window of runs."""
+
+    series: Series
+    direction: Direction
+    window: tuple[datetime, datetime]
+    state: TriageState | None
+    """None reopens it."""
+    note: str
+    time: datetime

@@ -71,8 +71,10 @@ def test_runs_and_histories_are_in_order_of_time_whatever_the_offset(store):
     store.add(with_values({0: 2.0}, run=replace(RUN, uuid="earlier", time=earlier)))
 
     assert [run.uuid for run in store.runs()] == ["earlier", "u"]
-    history = [(uuid, each.values) for uuid, each in store.history(SERIES).items()]
-    assert history == [("earlier", {0: 2.0}), ("u", {0: 1.0})]
+    store.add(with_values({1: 3.0, 2: 9.0}))
+    history = store.history(RUN.host, RUN.source)
+    assert [run.uuid for run in history.runs] == ["earlier", "u"]
+    assert [(t.series, t.runs, t.values) for t in history.tracks] == [(SERIES, (0, 1), (2, 3))]
 
 
 def test_a_finished_run_is_not_reopened_by_an_old_copy(store):

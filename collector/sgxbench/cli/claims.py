@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from sgxbench.analysis.claims import Judgement, judge, summary
-from sgxbench.cli.options import db_option, json_option
+from sgxbench.cli.options import db_option, host_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import Catalogue, load_catalogue
 from sgxbench.errors import UsageError, unknown
@@ -18,7 +18,7 @@ from sgxbench.store import Store
 
 
 @click.command()
-@click.option("--host", metavar="H", help="Only this host.")
+@host_option
 @json_option
 @db_option
 def claims(host: str | None, as_json: bool, db: Path) -> None:
@@ -71,7 +71,7 @@ def _row(judgement: Judgement, catalogue: Catalogue) -> tuple[str, ...]:
     assert estimate
     return (
         judgement.id,
-        catalogue.figures[judgement.claim.figure].paper or "",
+        catalogue.figures[judgement.claim.figure].first_number or "",
         judgement.claim.stated,
         f"{estimate.value:#.3g}",
         "none" if estimate.n == 1 else f"{estimate.low:#.3g} to {estimate.high:#.3g}",
@@ -95,7 +95,7 @@ def _document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:
         "reason": judgement.full_reason,
         "differences": [*judgement.size_differences, *judgement.host_differences],
         "ratio": claim.ratio,
-        "figure": catalogue.figures[claim.figure].paper,
+        "figure": catalogue.figures[claim.figure].first_number,
         "papers_hardware": catalogue.papers[claim.paper].hardware,
         "note": claim.note,
         "run": judgement.run.uuid if estimate else None,

@@ -22,6 +22,10 @@ _OWN = {
     "run": "sgxbench.cli.run:run",
     "claims": "sgxbench.cli.claims:claims",
     "import": "sgxbench.cli.importing:import_",
+    "regressions": "sgxbench.cli.regressions:regressions",
+    "compare": "sgxbench.cli.compare:compare",
+    "triage": "sgxbench.cli.triage:triage",
+    "demo": "sgxbench.cli.demo:demo",
     "export": "sgxbench.cli.export:export",
 }
 

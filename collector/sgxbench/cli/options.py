@@ -19,6 +19,17 @@ db_option = click.option(
     help="The store.",
 )
 
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="SGXBENCH_CONFIG",
+    metavar="FILE",
+    show_envvar=True,
+    help="What alerts, and further releases.  [default: sgxbench.toml, if there is one]",
+)
+
+host_option = click.option("--host", metavar="H", help="Only this host.")
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 level_option = click.option(

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-
-from pydantic import ValidationError
 
 import sgxbench
 from sgxbench.definitions.benchmarks import (
@@ -23,13 +19,8 @@ from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
 from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
-from sgxbench.definitions.table import Table
+from sgxbench.definitions.table import Table, blame, read_table
 from sgxbench.errors import UsageError, WorkError, unknown
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 Entry = TypeVar("Entry")
 
@@ -72,7 +63,11 @@ class _SuiteFile(Table):
 def load_catalogue(directory: Path | None = None) -> Catalogue:
     """Reads `directory/*/suite.toml`; by default, the suites that come with sgxbench."""
     paths = sorted((directory or _own_suites()).glob("*/suite.toml"))
-    files = dict(sorted(((path, _read(path)) for path in paths), key=lambda item: item[1].order))
+    files = dict(
+        sorted(
+            ((path, read_table(_SuiteFile, path)) for path in paths), key=lambda item: item[1].order
+        )
+    )
     param_groups: dict[str, dict[str, Parameter]] = {}
     metric_groups: dict[str, dict[str, MetricTable]] = {}
     benchmarks: dict[str, Benchmark] = {}
@@ -83,30 +78,30 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
 
     # One pass a kind, since a suite may use what a later suite defines.
     for path, file in files.items():
-        with _blame(path, "params"):
+        with blame(path, "params"):
             _extend(param_groups, file.params)
-        with _blame(path, "metrics"):
+        with blame(path, "metrics"):
             _extend(metric_groups, file.metrics)
-        with _blame(path, "paper"):
+        with blame(path, "paper"):
             _extend(papers, file.paper)
     for path, file in files.items():
         for name, table in file.benchmark.items():
-            with _blame(path, "benchmark", name):
+            with blame(path, "benchmark", name):
                 benchmark = _merge(name, path.parent.name, table, param_groups, metric_groups)
                 _extend(benchmarks, {name: benchmark})
     for path, file in files.items():
         for name, grid in file.experiment.items():
-            with _blame(path, "experiment", name):
+            with blame(path, "experiment", name):
                 _extend(experiments, {name: expand(name, path.parent.name, grid, benchmarks)})
     for path, file in files.items():
         for name, keys in file.figure.items():
-            with _blame(path, "figure", name):
+            with blame(path, "figure", name):
                 figure = Figure.model_validate(keys)
                 figure.check_against(experiments, benchmarks)
                 _extend(figures, {name: figure})
     for path, file in files.items():
         for name, keys in file.claim.items():
-            with _blame(path, "claim", name):
+            with blame(path, "claim", name):
                 claim = Claim.model_validate(keys)
                 for kind, key, known in (
                     ("paper", claim.paper, papers),
@@ -133,26 +128,6 @@ def _own_suites() -> Path:
         if directory.is_dir():
             return directory
     raise WorkError(f"there are no suites in {str(package)!r}: install sgxbench again")
-
-
-def _read(path: Path) -> _SuiteFile:
-    with _blame(path):
-        return _SuiteFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-
-
-@contextmanager
-def _blame(path: Path, *key: str) -> Iterator[None]:
-    """Makes any complaint about a definition name its file and key."""
-    try:
-        yield
-    except ValidationError as error:
-        # A misspelt key also leaves the right one missing, and the misspelling is the cause.
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        where = ".".join(map(str, (*key, *first["loc"])))
-        why = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
-        raise UsageError(f"{path}: {where}: {why.removeprefix('Value error, ')}") from None
-    except (UsageError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(": ".join(filter(None, (str(path), ".".join(key), str(error))))) from None
 
 
 def _extend(known: dict[str, Entry], new: Mapping[str, Entry]) -> None:

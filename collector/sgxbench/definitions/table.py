@@ -1,9 +1,49 @@
-"""What every table of suite.toml has in common."""
+"""What every table of a TOML file has in common, and how its faults are told."""
 
-from pydantic import BaseModel, ConfigDict
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from sgxbench.errors import UsageError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Table(BaseModel):
     """Immutable, and strict, so that a misspelt key is an error and not a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+def read_table(model: type[Model], path: Path) -> Model:
+    with blame(path):
+        try:
+            return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise UsageError(str(error.strerror)) from None
+
+
+@contextmanager
+def blame(path: Path, *key: str) -> Iterator[None]:
+    """Makes any complaint about a definition name its file and key."""
+    try:
+        yield
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        where = ".".join(map(str, (*key, *first["loc"])))
+        why = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+        raise UsageError(f"{path}: {where}: {why.removeprefix('Value error, ')}") from None
+    except (UsageError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(": ".join(filter(None, (str(path), ".".join(key), str(error))))) from None

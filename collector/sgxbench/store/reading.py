@@ -12,20 +12,25 @@ from typing import Any
 
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
 
-_RUN = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
+RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
-_SERIES = f"""SELECT series.id, host, source, metric, unit, better, {_CASE}
+SELECT_SERIES = f"""SELECT series.id, host, source, metric, unit, better, {_CASE}
     FROM series JOIN cases ON cases.id = case_id"""
 
 
 def runs(connection: sqlite3.Connection) -> list[Run]:
     """Every run, oldest first. Undated ones come before all others."""
-    return [_run(row) for row in connection.execute(f"SELECT {_RUN} FROM runs ORDER BY time, id")]
+    return [
+        run_from(row)
+        for row in connection.execute(f"SELECT {RUN_COLUMNS} FROM runs ORDER BY time, id")
+    ]
 
 
 def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
     """All of one run, in the order in which the store first saw each series and case."""
-    row = connection.execute(f"SELECT id, {_RUN} FROM runs WHERE uuid = ?", (uuid,)).fetchone()
+    row = connection.execute(
+        f"SELECT id, {RUN_COLUMNS} FROM runs WHERE uuid = ?", (uuid,)
+    ).fetchone()
     if row is None:
         return None
     run_id = (row[0],)
@@ -35,15 +40,16 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
     ):
         values[series_id][repetition] = value
     series = connection.execute(
-        f"{_SERIES} WHERE series.id IN (SELECT series_id FROM samples WHERE run_id = ?) ORDER BY 1",
+        f"""{SELECT_SERIES}
+        WHERE series.id IN (SELECT series_id FROM summaries WHERE run_id = ?) ORDER BY 1""",
         run_id,
     )
     of_run = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
     gaps = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {of_run}", run_id)
     evidence = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {of_run}", run_id)
     return RunResults(
-        _run(row[1:]),
-        tuple(Samples(_series(each[1:]), values[each[0]]) for each in series),
+        run_from(row[1:]),
+        tuple(Samples(series_from(each[1:]), values[each[0]]) for each in series),
         tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in gaps),
         tuple(
             Evidence(_case(*case), None if answer is None else int(answer), json.loads(proofs))
@@ -54,22 +60,7 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
 
 def all_series(connection: sqlite3.Connection) -> list[Series]:
     """Every series that has a sample."""
-    return [_series(row[1:]) for row in connection.execute(f"{_SERIES} ORDER BY 1")]
-
-
-def history(connection: sqlite3.Connection, series: Series) -> dict[str, Samples]:
-    """One series' samples by the UUID of their run, oldest first."""
-    values: dict[str, dict[int, float]] = defaultdict(dict)
-    for uuid, repetition, value in connection.execute(
-        f"""SELECT uuid, repetition, value FROM samples JOIN runs ON runs.id = run_id
-        WHERE series_id = (
-            SELECT series.id FROM series JOIN cases ON cases.id = case_id
-            WHERE (series.host, series.source, metric, {_CASE}) = (?, ?, ?, ?, ?, ?, ?)
-        ) ORDER BY time, run_id, repetition""",
-        (series.host, series.source, series.metric, *case_columns(series.case)),
-    ):
-        values[uuid][repetition] = value
-    return {uuid: Samples(series, each) for uuid, each in values.items()}
+    return [series_from(row[1:]) for row in connection.execute(f"{SELECT_SERIES} ORDER BY 1")]
 
 
 def case_columns(case: Case) -> tuple[str, str, str, str]:
@@ -77,7 +68,7 @@ def case_columns(case: Case) -> tuple[str, str, str, str]:
     return case.experiment, case.benchmark, json.dumps(dict(case.params)), case.setting
 
 
-def _run(row: Sequence[Any]) -> Run:
+def run_from(row: Sequence[Any]) -> Run:
     uuid, host, time, source, environment, status, profile, tag, warnings, details = row
     return Run(
         uuid=uuid,
@@ -99,6 +90,6 @@ def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
     return Case(experiment, benchmark, Params(json.loads(params)), setting)
 
 
-def _series(row: Sequence[Any]) -> Series:
+def series_from(row: Sequence[Any]) -> Series:
     host, source, metric, unit, better, *case = row
     return Series(host, source, _case(*case), metric, unit, better)

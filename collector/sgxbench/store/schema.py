@@ -46,8 +46,28 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             value REAL NOT NULL,
             PRIMARY KEY (run_id, series_id, repetition)
         ) WITHOUT ROWID""",
-        # It holds the values too, so that reading a series never visits the table.
-        "CREATE INDEX samples_by_series ON samples (series_id, run_id, repetition, value)",
+        # Derived from the samples, and rewritten with them, so that a history reads one row a run.
+        """CREATE TABLE summaries (
+            series_id INTEGER NOT NULL REFERENCES series,
+            run_id INTEGER NOT NULL REFERENCES runs,
+            count INTEGER NOT NULL,
+            median REAL NOT NULL,
+            least REAL NOT NULL,
+            most REAL NOT NULL,
+            PRIMARY KEY (series_id, run_id)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX summaries_by_run ON summaries (run_id, series_id, count, median)",
+        """CREATE TABLE triage (
+            id INTEGER PRIMARY KEY,
+            series_id INTEGER NOT NULL REFERENCES series,
+            direction TEXT NOT NULL,
+            state TEXT,
+            note TEXT NOT NULL,
+            window_start TEXT NOT NULL,
+            window_end TEXT NOT NULL,
+            time TEXT NOT NULL,
+            UNIQUE (series_id, window_start, time)
+        )""",
         """CREATE TABLE gaps (
             run_id INTEGER NOT NULL REFERENCES runs,
             case_id INTEGER NOT NULL REFERENCES cases,

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Run, RunResults, Samples, Series
-from sgxbench.store import reading, writing
+from sgxbench.records import History, Run, RunResults, Series, Source, Triage
+from sgxbench.store import histories, merging, reading, summaries, triage, writing
 from sgxbench.store.connection import connect, exists, explained, transaction
 
 
@@ -53,10 +53,35 @@ class Store:
         with explained(self.path):
             return reading.all_series(self._connection)
 
-    def history(self, series: Series) -> dict[str, Samples]:
-        """One series' samples by the UUID of their run, oldest first."""
+    def history(self, host: str, source: Source) -> History:
+        """One value a run, for each series of that host and source."""
+        with explained(self.path), transaction(self._connection, write=False):
+            return histories.history(self._connection, host, source)
+
+    def numbered_series(self, host: str, source: Source) -> dict[int, Series]:
+        """That host's and source's series, by the numbers that `medians` and `repetitions` use."""
         with explained(self.path):
-            return reading.history(self._connection, series)
+            return summaries.numbered_series(self._connection, host, source)
+
+    def medians(self, uuid: str) -> list[tuple[int, float]]:
+        """The number and the median of each series of one run."""
+        with explained(self.path):
+            return summaries.medians(self._connection, uuid)
+
+    def repetitions(self, uuid: str) -> list[tuple[int, int, float]]:
+        """The series' number, the repetition and the value of each sample of one run."""
+        with explained(self.path):
+            return summaries.repetitions(self._connection, uuid)
+
+    def triage(self) -> list[Triage]:
+        """Every ruling, oldest first."""
+        with explained(self.path), transaction(self._connection, write=False):
+            return triage.read(self._connection)
+
+    def add_triage(self, rulings: Iterable[Triage]) -> None:
+        """Adds those that are missing."""
+        with explained(self.path), transaction(self._connection, write=True):
+            triage.add(self._connection, rulings)
 
     def add(self, results: RunResults) -> int:
         """Adds the samples that are missing, and returns how many. A conflict adds nothing.
@@ -70,3 +95,13 @@ class Store:
         """As `add` for each run, but a conflict in one adds nothing of any."""
         with explained(self.path), transaction(self._connection, write=True):
             return [writing.add(self._connection, results) for results in runs]
+
+    def merge(
+        self, runs: Iterable[tuple[RunResults, merging.Form]], rulings: Iterable[Triage] = ()
+    ) -> list[int]:
+        """As `add_all`, with triage, for imported runs: each first finds what is stored of it."""
+        with explained(self.path), transaction(self._connection, write=True):
+            merger = merging.Merger(self._connection)
+            added = [merger.add(results, form) for results, form in runs]
+            triage.add(self._connection, rulings)
+            return added

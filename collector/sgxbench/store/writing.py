@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
+import statistics
 from datetime import timezone
 
 from sgxbench.errors import UsageError
@@ -72,7 +73,8 @@ def _case_id(connection: sqlite3.Connection, case: Case) -> int:
     return int(row[0]) if row else _insert(connection, "cases", columns)
 
 
-def _series_id(connection: sqlite3.Connection, series: Series) -> int:
+def series_id(connection: sqlite3.Connection, series: Series) -> int:
+    """Adds the series if it is new."""
     key = (series.host, series.source, _case_id(connection, series.case), series.metric)
     row = connection.execute(
         "SELECT id, unit, better FROM series WHERE (host, source, case_id, metric) = (?, ?, ?, ?)",
@@ -97,7 +99,7 @@ def _add_samples(connection: sqlite3.Connection, run: Run, run_id: int, samples:
         )
     if not samples.values:
         return 0
-    key = (run_id, _series_id(connection, series))
+    key = (run_id, series_id(connection, series))
     stored = dict(
         connection.execute(
             "SELECT repetition, value FROM samples WHERE (run_id, series_id) = (?, ?)", key
@@ -113,6 +115,12 @@ def _add_samples(connection: sqlite3.Connection, run: Run, run_id: int, samples:
             )
     rows = [(*key, *sample) for sample in samples.values.items() if sample[0] not in stored]
     connection.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", rows)
+    if rows:
+        values = list({**stored, **samples.values}.values())
+        connection.execute(
+            "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?)",
+            (key[1], run_id, len(values), statistics.median(values), min(values), max(values)),
+        )
     return len(rows)
 
 

@@ -1,0 +1,1 @@
+"""Finds where series changed, and why. docs/regressions.md gives the method."""

@@ -1,0 +1,219 @@
+"""Every change in a host's history, with its size, cause and scope."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from sgxbench.analysis.changes.environments import (
+    Cause,
+    Changed,
+    carried_forward,
+    cause_of,
+    changed_facts,
+)
+from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
+from sgxbench.analysis.changes.steps import Signal, Step
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
+from sgxbench.records import Direction, History, Run, Series, Track
+
+Scope = Literal["enclave-only", "all-settings", "unknown"]
+
+LEAST_RUNS = 4
+_TRIAGE_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Change:
+    """A step in one series."""
+
+    series: Series
+    time: datetime
+    run: str
+    """The UUID of the series' first run at the new level."""
+    event: str
+    """The UUID of the host's run at which its cause came in, or else the same as `run`."""
+    before: float
+    after: float
+    change: float | None
+    """New ÷ old − 1. None if the old level is 0."""
+    interval: tuple[float, float] | None
+    runs_before: int
+    runs_after: int
+    cause: Cause
+    changed: Changed
+    scope: Scope
+    window: tuple[datetime, datetime]
+    """Where a later analysis, with more runs, might place it."""
+
+    @property
+    def direction(self) -> Direction:
+        rose = self.after > self.before
+        return "improvement" if rose == (self.series.better == "higher") else "regression"
+
+    @property
+    def magnitude(self) -> float:
+        return math.inf if self.change is None else abs(self.change)
+
+
+def is_routine(run: Run) -> bool:
+    """Whether a run belongs to the nightly history."""
+    return run.time is not None and run.tag is None
+
+
+def find_changes(history: History) -> list[Change]:
+    """Oldest first."""
+    return sorted(_Analysis(history).changes(), key=lambda change: change.time)
+
+
+def _in_setting(series: Series, setting: str) -> Series:
+    return replace(series, case=replace(series.case, setting=setting))
+
+
+class _Analysis:
+    def __init__(self, history: History) -> None:
+        self._runs = history.runs
+        self._routine = np.array([is_routine(run) for run in history.runs], dtype=bool)
+        self._facts = carried_forward(r.environment if is_routine(r) else {} for r in history.runs)
+        self._states = np.array(_numbered(self._facts), dtype=np.intp)
+        self._scales: dict[Series, float | None] = {}
+        self._trails: dict[Series, Trail] = {}
+        for track in history.tracks:
+            self._add(track)
+        self._raw = {series: trail.signal for series, trail in self._trails.items()}
+
+    def _add(self, track: Track) -> None:
+        runs, values = np.array(track.runs, dtype=np.intp), np.array(track.values)
+        runs, values = runs[self._routine[runs]], values[self._routine[runs]]
+        if len(runs) < LEAST_RUNS:
+            return
+        # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
+        scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
+        boundaries = np.concatenate([[False], np.diff(self._states[runs]) != 0])
+        signal = Signal(values / scale if scale else np.log(values), boundaries)
+        self._scales[track.series] = scale
+        self._trails[track.series] = Trail(signal, runs, signal.candidates())
+
+    def changes(self) -> Iterator[Change]:
+        if not (trails := list(self._trails.values())):
+            return
+        for series in self._trails:
+            if series.case.setting != "plain":
+                self._subtract_control(series)
+        keep_discoveries(trails)
+        align(trails, len(self._runs))
+        for series, trail in self._trails.items():
+            self._raw[series].fit(trail.cuts)
+        for series, trail in self._trails.items():
+            for index in range(len(trail.cuts)):
+                if change := self._describe(series, trail, index):
+                    yield change
+
+    def _subtract_control(self, series: Series) -> None:
+        """Takes out of a series the luck that its nights share with plain, if there is much."""
+        trail, control = self._trails[series], self._trails.get(_in_setting(series, "plain"))
+        if control is None or len(trail.runs) < 12:
+            return
+        luck = np.zeros(len(self._runs))
+        # Only plain's certain steps are taken out of its residuals.
+        chances = control.signal.chances(control.cuts)
+        certain = [cut for cut, p in zip(control.cuts, chances, strict=True) if p < 1e-4]
+        luck[control.runs] = control.signal.fit(certain)
+        control.signal.fit(control.cuts)
+        theirs, ours = luck[trail.runs], trail.signal.fit(trail.cuts)
+        shared, spread = float(ours @ theirs), float(theirs @ theirs)
+        if shared > 0.6 * math.sqrt(float(ours @ ours) * spread):
+            values = trail.signal.values - min(shared / spread, 1) * theirs
+            trail.signal = Signal(values, trail.signal.boundaries)
+            trail.cuts = trail.signal.candidates()
+
+    def _describe(self, series: Series, trail: Trail, index: int) -> Change | None:
+        start, cut, end = [0, *trail.cuts, len(trail.runs)][index : index + 3]
+        step, raw = trail.signal.step(start, cut, end), self._raw[series].step(start, cut, end)
+        # A step that only the control took would show, turned over, in the difference.
+        if step.size == 0 or raw.size / step.size < 0.5:
+            return None
+        last, first = int(trail.runs[cut - 1]), int(trail.runs[cut])
+        scope = self._scope(series, step, first)
+        if scope != "enclave-only":
+            step = raw
+        changed = changed_facts(self._facts[last], self._facts[first])
+        scale = self._scales[series]
+        before, after, low, high = (
+            level * scale if scale else math.exp(level)
+            for level in step.before + np.array([0, step.size, *_ends(step)])
+        )
+        near = trail.runs[max(cut - _TRIAGE_RUNS, start + 1) : min(cut + _TRIAGE_RUNS + 1, end)]
+        return Change(
+            series=series,
+            time=self._time(first),
+            run=self._runs[first].uuid,
+            event=self._runs[self._event(last, first, changed)].uuid,
+            before=float(before),
+            after=float(after),
+            change=float(after / before - 1) if before else None,
+            interval=_sorted(low / before - 1, high / before - 1) if before else None,
+            runs_before=cut - start,
+            runs_after=end - cut,
+            cause=cause_of(changed),
+            changed=changed,
+            scope=scope,
+            window=(self._time(int(near[0])), self._time(int(near[-1]))),
+        )
+
+    def _time(self, run: int) -> datetime:
+        time = self._runs[run].time
+        assert time
+        return time
+
+    def _event(self, last: int, first: int, changed: Changed) -> int:
+        """A series that missed some nights still belongs to the event that the others saw."""
+        if not changed:
+            return first
+        fact = "microcode" if "microcode" in changed else next(iter(changed))
+        return next(i for i in range(last, first + 1) if self._facts[i][fact] == changed[fact][1])
+
+    def _scope(self, series: Series, step: Step, first: int) -> Scope:
+        setting = series.case.setting
+        for other in HARDWARE_SETTINGS if setting == "plain" else ("plain",):
+            twin = _in_setting(series, other)
+            if twin not in self._trails or not (theirs := self._step_at(twin, first)):
+                continue
+            along = theirs.size * math.copysign(1, step.size)
+            if along > theirs.margin(0.99) or (first in self._cut_runs(twin) and along > 0):
+                return "all-settings"
+            if setting in HARDWARE_SETTINGS and along + theirs.margin() < abs(step.size):
+                return "enclave-only"
+        return "unknown"
+
+    def _cut_runs(self, series: Series) -> list[int]:
+        trail = self._trails[series]
+        return [int(trail.runs[cut]) for cut in trail.cuts]
+
+    def _step_at(self, series: Series, run: int) -> Step | None:
+        """What a series did at a run of the host, whether or not it has a cut there."""
+        trail = self._trails[series]
+        cut = int(np.searchsorted(trail.runs, run))
+        start = max((each for each in trail.cuts if each < cut - 1), default=0)
+        end = min((each for each in trail.cuts if each > cut + 1), default=len(trail.runs))
+        return self._raw[series].step(start, cut, end) if min(cut - start, end - cut) >= 2 else None
+
+
+def _ends(step: Step) -> tuple[float, float]:
+    return step.size - step.margin(), step.size + step.margin()
+
+
+def _sorted(one: float, other: float) -> tuple[float, float]:
+    return float(min(one, other)), float(max(one, other))
+
+
+def _numbered(states: list[dict[str, str]]) -> list[int]:
+    """The same number for the same environment. A fact's first mention is no change."""
+    firsts: Mapping[str, str] = {k: v for state in reversed(states) for k, v in state.items()}
+    numbers: dict[frozenset[tuple[str, str]], int] = {}
+    return [numbers.setdefault(frozenset({**firsts, **s}.items()), len(numbers)) for s in states]

@@ -1,0 +1,55 @@
+"""Changes as JSON, for the command and the API alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sgxbench.analysis.changes.findings import Entry, Finding
+from sgxbench.microcode.releases import Release
+
+
+def change_documents(findings: Iterable[Finding]) -> list[dict[str, object]]:
+    """Every change of these findings. docs/commands.md lists the keys."""
+    return [_document(finding, entry) for finding in findings for entry in finding.entries]
+
+
+def release_document(release: Release | None) -> dict[str, object] | None:
+    if release is None:
+        return None
+    return {
+        "name": release.name,
+        "date": release.date.isoformat(),
+        "advisories": list(release.advisories),
+    }
+
+
+def _document(finding: Finding, entry: Entry) -> dict[str, object]:
+    change = entry.change
+    series, case = change.series, change.series.case
+    return {
+        "host": series.host,
+        "source": series.source,
+        "experiment": case.experiment,
+        "benchmark": case.benchmark,
+        "setting": case.setting,
+        "params": dict(case.params),
+        "metric": series.metric,
+        "unit": series.unit,
+        "time": change.time.isoformat(),
+        "run": change.run,
+        "before": change.before,
+        "after": change.after,
+        "change": change.change,
+        "interval": change.interval,
+        "runs_before": change.runs_before,
+        "runs_after": change.runs_after,
+        "direction": change.direction,
+        "cause": change.cause,
+        "changed": change.changed,
+        "scope": change.scope,
+        "release": release_document(finding.release),
+        "finding": finding.id,
+        "alert": entry.is_open,
+        "triage": entry.state,
+        "note": entry.triage.note if entry.triage else None,
+    }

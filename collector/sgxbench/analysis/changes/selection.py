@@ -1,0 +1,67 @@
+"""Decides over all of a host's series which candidate steps are real, and where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sgxbench.analysis.changes.steps import Indexes, Signal
+
+FALSE_DISCOVERY_RATE = 0.03
+_ODDS_OF_A_BOUNDARY = 15
+_GREATEST_ODDS = 5000
+"""However many series changed at a run, one that clearly changed elsewhere stays there."""
+
+
+@dataclass
+class Trail:
+    """A series' signal, the place of each of its runs among the host's, and its cuts so far."""
+
+    signal: Signal
+    runs: Indexes
+    cuts: list[int] = field(default_factory=list)
+
+
+def keep_discoveries(trails: Sequence[Trail]) -> None:
+    """Benjamini and Hochberg's procedure, with each series as one share of the error rate."""
+    chances = np.sort([p for trail in trails for p in trail.signal.chances(trail.cuts)])
+    shares = np.minimum(np.arange(1, len(chances) + 1) / max(len(trails), 1), 1)
+    passed = np.flatnonzero(chances <= FALSE_DISCOVERY_RATE * shares)
+    threshold = FALSE_DISCOVERY_RATE * (shares[passed[-1]] if len(passed) else 1 / len(trails))
+    for trail in trails:
+        # Dropping a cut lengthens its neighbours' segments, so they are tested again.
+        while trail.cuts and max(own := trail.signal.chances(trail.cuts)) > threshold:
+            del trail.cuts[int(np.argmax(own))]
+            trail.signal.fit(trail.cuts)
+
+
+def align(trails: Sequence[Trail], run_count: int) -> None:
+    """Moves each cut to its likeliest run, given where the host's other series changed.
+
+    A small step can be placed only to within a few runs, but one event moves many series at once.
+    """
+    places = [(trail, index) for trail in trails for index in range(len(trail.cuts))]
+    supports = [trail.signal.support(trail.cuts, index) for trail, index in places]
+    windows = [slice(first, first + len(support)) for first, support in supports]
+    # The data speak first. A boundary then counts once, and not once for each series.
+    beliefs = [np.exp(support) / np.exp(support).sum() for _, support in supports]
+    crowd = np.zeros(run_count)
+    for (trail, _), window, belief in zip(places, windows, beliefs, strict=True):
+        crowd[trail.runs[window]] += belief
+    for _ in range(4):
+        for (trail, _), (_, support), window, belief in zip(
+            places, supports, windows, beliefs, strict=True
+        ):
+            runs = trail.runs[window]
+            crowd[runs] -= belief
+            prior = (1 + crowd[runs]) ** 2 + _ODDS_OF_A_BOUNDARY * trail.signal.boundaries[window]
+            weights = np.exp(support) * np.maximum(prior, prior.max() / _GREATEST_ODDS)
+            belief[:] = weights / weights.sum()
+            crowd[runs] += belief
+    for (trail, index), window, belief in zip(places, windows, beliefs, strict=True):
+        cut = window.start + int(np.argmax(belief))
+        edges = [0, *trail.cuts, len(trail.runs)]
+        if edges[index] + 2 <= cut <= edges[index + 2] - 2:
+            trail.cuts[index] = cut

@@ -1,0 +1,210 @@
+"""The steps in one series: where they may be, how large each is, and how surprising."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+from scipy.special import stdtr, stdtrit
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
+
+_LEAST_NOISE = 1e-6
+_OUTLYING = 3.5
+"""In standard deviations: beyond this, a run says nothing about its segment's level."""
+_SWAY = 2.5
+"""The furthest that one run may pull from its segment's median."""
+_CANDIDATE_P = 0.3
+_AT_BOUNDARIES = 0.75
+_FOR_A_FREE_NEIGHBOUR = 4
+"""A neighbouring cut was also put where it makes this one look largest."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """The difference between the levels before and after a cut."""
+
+    before: float
+    size: float
+    error: float
+    freedom: float
+    streak: float = 0
+    """The chance that outliers alone, as often as the series has them, make up one side."""
+
+    @property
+    def p(self) -> float:
+        return max(float(2 * stdtr(self.freedom, -abs(self.size) / self.error)), self.streak)
+
+    def margin(self, confidence: float = 0.95) -> float:
+        return float(stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
+
+
+class Signal:
+    """One value a run. A cut is the index of the first run at a new level."""
+
+    def __init__(self, values: Floats, boundaries: Flags) -> None:
+        """`boundaries` marks each run whose environment differs from that of the run before."""
+        self.values, self.boundaries = values, boundaries
+        # Most of the series' chance of a false alarm is spent where something is known to change.
+        known = max(int(boundaries.sum()), 1)
+        self.prior: Floats = (1 - _AT_BOUNDARIES) / len(
+            values
+        ) + boundaries * _AT_BOUNDARIES / known
+        self.noise = _rough_noise(values)
+        self._freedom = self._inflation = 1.0
+        self._outlier_share = 0.0
+
+    def candidates(self) -> list[int]:
+        """The cuts that are worth testing against those of the host's other series."""
+        cuts = self._search()
+        while True:
+            self.fit(cuts)
+            for index in range(len(cuts)):
+                first, support = self.support(cuts, index)
+                if np.isfinite(support).any():
+                    cuts[index] = first + int(np.argmax(support + self._log_prior(first, support)))
+            chances = self.chances(cuts)
+            if not cuts or max(chances) <= _CANDIDATE_P:
+                return cuts
+            del cuts[int(np.argmax(chances))]
+
+    def chances(self, cuts: Sequence[int]) -> list[float]:
+        """Each cut's p-value, corrected for all the places at which one was sought."""
+        edges = [0, *cuts, len(self.values)]
+        free = [False, *(not self.boundaries[cut] for cut in cuts), False]
+        chances = []
+        for index, cut in enumerate(cuts):
+            start, end = edges[index], edges[index + 2]
+            searches = _FOR_A_FREE_NEIGHBOUR ** (free[index] + free[index + 2]) / self.prior[cut]
+            allowed = self._allowed(start, np.array([cut]), end)[0]
+            chances.append(self.step(start, cut, end).p * searches if allowed else math.inf)
+        return chances
+
+    def fit(self, cuts: Sequence[int]) -> Floats:
+        """Measures the noise around the levels that these cuts give, and returns the residuals."""
+        segments = [self.values[a:b] for a, b in pairwise([0, *cuts, len(self.values)])]
+        residuals = np.concatenate([each - self._level(each) for each in segments])
+        kept = residuals[np.abs(residuals) <= _OUTLYING * self.noise]
+        self._outlier_share = 1 - len(kept) / len(residuals)
+        self._freedom = max(len(kept) - len(segments), 1)
+        self.noise = max(math.sqrt(float(kept @ kept) / self._freedom), _LEAST_NOISE)
+        # Noise that wanders for several nights makes runs less than independent.
+        echo = float(kept[1:] @ kept[:-1]) / (self._freedom * self.noise**2)
+        echo = min(echo, 0.9) if echo > 2 / math.sqrt(self._freedom) else 0
+        self._inflation = math.sqrt((1 + echo) / (1 - echo))
+        return np.where(np.abs(residuals) <= _OUTLYING * self.noise, residuals, 0)
+
+    def step(self, start: int, cut: int, end: int) -> Step:
+        """From the runs start..cut to the runs cut..end. Call `fit` first."""
+        old, new = self.values[start:cut], self.values[cut:end]
+        before, after = self._level(old), self._level(new)
+        # Two runs cannot outvote each other, so the one that shows less of a change speaks.
+        if len(new) == 2:
+            after = float(np.median([*new, before]))
+        if len(old) == 2:
+            before = float(np.median([*old, after]))
+        counts = (self._inliers(old), self._inliers(new))
+        error = self.noise * self._inflation * math.sqrt(1 / counts[0] + 1 / counts[1])
+        return Step(
+            before, after - before, error, self._freedom, self._outlier_share ** min(counts)
+        )
+
+    def support(self, cuts: Sequence[int], index: int) -> tuple[int, Floats]:
+        """The first place to which a cut could move, and the log-likelihood of each from there."""
+        start, cut, end = [0, *cuts, len(self.values)][index : index + 3]
+        window = self.values[start:end]
+        old, new = (
+            ((window - self._level(side)) / self.noise) ** 2
+            for side in (self.values[start:cut], self.values[cut:end])
+        )
+        # A run that is near neither level has no say.
+        votes = np.where(np.minimum(old, new) <= _OUTLYING**2, new - old, 0)
+        likelihood = np.cumsum(votes)[:-1] / 2
+        allowed = self._allowed(start, np.arange(start + 1, end), end)
+        return start + 1, np.where(allowed, likelihood - likelihood.max(), -np.inf)
+
+    def _log_prior(self, first: int, support: Floats) -> Floats:
+        return np.log(self.prior[first : first + len(support)])
+
+    def _allowed(self, start: int, cuts: Indexes, end: int) -> Flags:
+        """A level needs three runs, or two if a change of environment begins it."""
+        first_level = (start == 0) & self.boundaries[cuts]
+        before = 3 - (self.boundaries[start] | first_level)
+        allowed: Flags = (cuts - start >= before) & (end - cuts >= 3 - self.boundaries[cuts])
+        return allowed
+
+    def _inliers(self, segment: Floats) -> int:
+        near = np.abs(segment - _median(segment)) <= _OUTLYING * self.noise
+        return max(int(near.sum()), 1)
+
+    def _level(self, segment: Floats) -> float:
+        centre = _median(segment)
+        offsets = segment - centre
+        offsets = offsets[np.abs(offsets) <= _OUTLYING * self.noise]
+        sway = _SWAY * self.noise
+        return centre + (float(offsets.clip(-sway, sway).mean()) if len(offsets) else 0)
+
+    def _without_outliers(self) -> Floats:
+        local: Floats = median_filter(self.values, size=5, mode="mirror")
+        # A mirrored window would let the runs before a new environment outvote those in it.
+        for cut in np.flatnonzero(self.boundaries[:-1]):
+            pair = self.values[cut : cut + 2]
+            if abs(pair[0] - pair[1]) <= _OUTLYING * self.noise:
+                local[cut : cut + 2] = pair.mean()
+        if len(self.boundaries) > 2 and self.boundaries[2]:
+            local[:2] = self.values[:2]
+        return np.where(np.abs(self.values - local) > _OUTLYING * self.noise, local, self.values)
+
+    def _search(self) -> list[int]:
+        """Seeded binary segmentation (Kovács et al.), which also sees a step that is undone."""
+        starts, cuts, ends = _splits(len(self.values))
+        sums = np.concatenate([[0], np.cumsum(self._without_outliers() - self.values[0])])
+        before, after = cuts - starts, ends - cuts
+        gap = (sums[ends] - sums[cuts]) / after - (sums[cuts] - sums[starts]) / before
+        squared = (gap / self.noise) ** 2 * before * after / (before + after)
+        # Near the score at which the corrected p-value reaches that of a candidate.
+        scores = squared + 2 * np.log(self.prior[cuts] / _CANDIDATE_P) + 2
+        live = np.flatnonzero((scores > 0) & (squared > 2))
+        found = []
+        while len(live):
+            cut = int(cuts[live[np.argmax(scores[live])]])
+            found.append(cut)
+            live = live[(ends[live] <= cut) | (starts[live] >= cut)]
+        return sorted(found)
+
+
+def _median(values: Floats) -> float:
+    # Several times faster than np.median on the short arrays that make up most of the work.
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def _rough_noise(values: Floats) -> float:
+    """From the differences of neighbours, most of which no step or outlier touches."""
+    gaps = np.abs(np.diff(values))
+    # A counter or a coarse clock can repeat most of its values, and still be noisy.
+    spread = max(_median(gaps) / 0.954, float(np.quantile(gaps, 0.75, method="lower")) / 1.627)
+    return max(spread if len(gaps) >= 12 else _median(gaps) / 0.954, _LEAST_NOISE)
+
+
+@lru_cache(maxsize=64)
+def _splits(count: int) -> tuple[Indexes, Indexes, Indexes]:
+    """Every way to cut each of a set of overlapping windows, whose lengths halve down to 4."""
+    windows = []
+    length = float(count)
+    while length >= 4:
+        for start in np.linspace(0, count - length, 2 * math.ceil(count / length) - 1):
+            windows.append((int(start), min(count, math.ceil(start + length))))
+        length /= 2
+    cuts = [np.arange(start + 2, end - 1) for start, end in windows]
+    sizes = [len(each) for each in cuts]
+    starts, ends = (np.repeat(column, sizes) for column in zip(*windows, strict=True))
+    return starts, np.concatenate(cuts), ends

@@ -1,0 +1,100 @@
+"""`sgxbench regressions`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis.changes.documents import change_documents
+from sgxbench.analysis.changes.findings import Entry, Finding
+from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.cli.options import config_option, db_option, host_option, json_option
+from sgxbench.cli.tables import print_table
+from sgxbench.definitions.config import load_config
+from sgxbench.errors import WorkError
+from sgxbench.quantities import counted, percent
+from sgxbench.store import Store
+from sgxbench.tracking import Tracker
+
+_ROWS = 8
+
+
+@click.command()
+@host_option
+@click.option("--all", "everything", is_flag=True, help="Show every series of every finding.")
+@click.option("--fail", is_flag=True, help="Exit with 1 if a regression is not triaged.")
+@json_option
+@config_option
+@db_option
+def regressions(
+    host: str | None, everything: bool, fail: bool, as_json: bool, config: Path | None, db: Path
+) -> None:
+    """Say what changed, since when, and whether microcode did it."""
+    tracker = Tracker(load_config(config))
+    with Store.open(db) as store:
+        findings = tracker.findings(store, host)
+        runs = [run for run in store.runs() if host in (None, run.host)]
+    if as_json:
+        click.echo(json.dumps(change_documents(findings), indent=2))
+    else:
+        for finding in reversed(findings):
+            _print(finding, everything)
+        click.secho(_summary(findings), bold=True)
+    routine = Counter((run.host, run.source) for run in runs if is_routine(run))
+    if max(routine.values(), default=0) < LEAST_RUNS:
+        click.echo(
+            f"no host has the {LEAST_RUNS} dated, untagged runs that a change needs", err=True
+        )
+    if fail and (still_open := [finding.id for finding in findings if finding.open]):
+        raise WorkError(
+            f"{counted(len(still_open), 'finding')} not triaged: mend the cause, "
+            f"or rule on it with `sgxbench triage {still_open[0]} --as acknowledged`"
+        )
+
+
+def _summary(findings: Sequence[Finding]) -> str:
+    if not findings:
+        return "No change was found."
+    still_open = sum(bool(finding.open) for finding in findings)
+    return f"{counted(len(findings), 'finding')}, {still_open} open."
+
+
+def _print(finding: Finding, everything: bool) -> None:
+    run = finding.run
+    when = finding.time.isoformat(timespec="seconds")
+    click.secho(
+        f"{finding.id}  {finding.status}  {run.host} ({run.source})  {when}",
+        bold=True,
+        fg="red" if finding.open else None,
+    )
+    click.echo(f"  {finding.what}: {finding.why}")
+    if release := finding.release:
+        click.echo(f"  Released {release.date}: {', '.join(release.advisories) or 'no advisory'}")
+    for note in dict.fromkeys(e.triage.note for e in finding.entries if e.triage and e.triage.note):
+        click.echo(f"  Note: {note}")
+    shown = finding.entries if everything else finding.entries[: _ROWS if finding.open else 1]
+    header = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
+    print_table([header, *map(_row, shown)], indent="    ")
+    if hidden := len(finding.entries) - len(shown):
+        click.echo(f"    and {hidden} more, which --all shows")
+    click.echo()
+
+
+def _row(entry: Entry) -> tuple[str, ...]:
+    change = entry.change
+    case = change.series.case
+    return (
+        f"0 → {change.after:g}" if change.change is None else percent(change.change),
+        " to ".join(map(percent, change.interval or ())),
+        "worse" if change.direction == "regression" else "better",
+        change.scope,
+        setting_label(case.setting),
+        case.benchmark,
+        change.series.metric,
+        f"{case.experiment} {case.params}".strip(),
+    )

@@ -1,0 +1,50 @@
+"""`sgxbench triage`."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from sgxbench.analysis.changes.findings import rule_on
+from sgxbench.cli.options import config_option, db_option
+from sgxbench.definitions.config import load_config
+from sgxbench.errors import UsageError
+from sgxbench.records import TRIAGE_STATES, TriageState
+from sgxbench.store import Store
+from sgxbench.tracking import Tracker
+
+
+@click.command()
+@click.argument("name", metavar="FINDING")
+@click.option("--as", "state", required=True, type=click.Choice([*TRIAGE_STATES, "open"]))
+@click.option("--note", default="", metavar="TEXT", help="Why.")
+@click.option("--benchmark", default="*", metavar="PATTERN", help="Only these, such as 'scan/*'.")
+@config_option
+@db_option
+def triage(
+    name: str,
+    state: TriageState | Literal["open"],
+    note: str,
+    benchmark: str,
+    config: Path | None,
+    db: Path,
+) -> None:
+    """Rule on a finding of `sgxbench regressions`."""
+    with Store.open(db) as store:
+        findings = {each.id: each for each in Tracker(load_config(config)).findings(store)}
+        if name not in findings:
+            raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
+        entries = [
+            entry
+            for entry in findings[name].entries
+            if fnmatchcase(entry.change.series.case.benchmark, benchmark)
+        ]
+        if not entries:
+            raise UsageError(f"the finding {name} has no benchmark {benchmark!r}")
+        now = datetime.now(timezone.utc)
+        store.add_triage(rule_on(entries, None if state == "open" else state, note, now))
+    click.echo(f"{name}: {len(entries)} series {state}")

@@ -1,0 +1,71 @@
+"""The operator's sgxbench.toml. docs/regressions.md describes each key."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pydantic import Field
+
+from sgxbench.definitions.table import Table, read_table
+from sgxbench.records import Series
+
+DEFAULT_PATH = Path("sgxbench.toml")
+
+
+class Rule(Table):
+    """What differs for the series that match all of its patterns."""
+
+    host: str = "*"
+    experiment: str = "*"
+    benchmark: str = "*"
+    setting: str = "*"
+    metric: str = "*"
+    alert: bool = True
+    least_percent: float | None = Field(default=None, ge=0)
+
+    def matches(self, series: Series) -> bool:
+        case = series.case
+        return all(
+            fnmatchcase(text, pattern)
+            for text, pattern in (
+                (series.host, self.host),
+                (case.experiment, self.experiment),
+                (case.benchmark, self.benchmark),
+                (case.setting, self.setting),
+                (series.metric, self.metric),
+            )
+        )
+
+
+class Alerts(Table):
+    """Which changes matter."""
+
+    metrics: list[str] = ["*"]
+    least_percent: float = Field(default=1, ge=0)
+    rule: list[Rule] = []
+
+    def least_change(self, series: Series) -> float | None:
+        """The smallest fraction that alerts in this series, or None if nothing does."""
+        listed = any(fnmatchcase(series.metric, pattern) for pattern in self.metrics)
+        alert, percent = listed and series.case.setting != "sim", self.least_percent
+        for rule in self.rule:
+            if rule.matches(series):
+                alert = rule.alert if "alert" in rule.model_fields_set else alert
+                percent = percent if rule.least_percent is None else rule.least_percent
+        return percent / 100 if alert else None
+
+
+class Config(Table):
+    alerts: Alerts = Alerts()
+    releases: list[str] = []
+    """Further tables of microcode releases."""
+
+
+def load_config(path: Path | None) -> Config:
+    """With no path, sgxbench.toml in the current folder, if there is one."""
+    if path is None and not DEFAULT_PATH.exists():
+        return Config()
+    path = path or DEFAULT_PATH
+    config = read_table(Config, path)
+    return config.model_copy(update={"releases": [str(path.parent / p) for p in config.releases]})

@@ -1,0 +1,1 @@
+"""Microcode revisions, and the Intel releases that they belong to."""
