@@ -9,6 +9,7 @@ _SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = rf"[+-]?(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{{1,2}})?"
 _LONGEST_NUMBER = 64
+_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
 
 
 def parse_number(text: str) -> Decimal | None:
@@ -50,3 +51,12 @@ def counted(number: int, noun: str) -> str:
 def percent(fraction: float) -> str:
     """A change with its sign, such as `+3.2%`."""
     return f"{fraction:+.1%}".replace("-", "−")
+
+
+def format_quantity(value: float, unit: str) -> str:
+    """A value of a base unit, such as `1.5 ms` or `12 GiB/s`."""
+    if unit in ("B", "B/s"):
+        return format_size(value) + unit.removeprefix("B")
+    scale, prefix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
+    space = " " if prefix and unit != "s" else ""
+    return f"{value / scale:.4g} {prefix}{space}{unit}"

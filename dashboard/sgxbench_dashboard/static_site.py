@@ -19,6 +19,7 @@ def write_report(app: Flask, out: Path) -> Path:
 
 
 def _freeze(app: Flask, folder: Path) -> None:
+    app.extensions["sgxbench"].static = True
     app.config.update(
         FREEZER_DESTINATION=str(folder),
         FREEZER_RELATIVE_URLS=True,
@@ -26,6 +27,8 @@ def _freeze(app: Flask, folder: Path) -> None:
         PROPAGATE_EXCEPTIONS=True,
     )
     with warnings.catch_warnings():
-        # The freezer follows links, and an empty store has none to a run's pages.
+        # The freezer follows links, and no static page links to what needs a server.
         warnings.simplefilter("ignore", MissingURLGeneratorWarning)
-        Freezer(app).freeze()
+        freezer = Freezer(app, with_no_argument_rules=False)
+        freezer.register_generator(lambda: ["/"])
+        freezer.freeze()

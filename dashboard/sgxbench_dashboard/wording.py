@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timezone
 
 from sgxbench.analysis.statistics import Estimate
+from sgxbench.quantities import counted
 
 
 def number(value: float) -> str:
@@ -21,3 +22,14 @@ def interval(estimate: Estimate) -> str:
 
 def moment(time: datetime | None) -> str:
     return time.isoformat(timespec="seconds") if time else "undated"
+
+
+def day(time: datetime | None) -> str:
+    return time.astimezone(timezone.utc).date().isoformat() if time else "undated"
+
+
+def ago(time: datetime) -> str:
+    hours = int((datetime.now(timezone.utc) - time).total_seconds() / 3600)
+    if hours < 1:
+        return "in the future" if hours < 0 else "within the hour"
+    return f"{counted(hours, 'hour') if hours < 48 else counted(hours // 24, 'day')} ago"

@@ -100,6 +100,10 @@ class Vocabulary:
             if (value := self.value(case, name)) is not None
         )
 
+    def parameters(self, case: Case) -> str:
+        """All of them, with sizes as people write them."""
+        return self.describe(case, case.params)
+
     def notes(self, cases: Iterable[Case]) -> tuple[str, ...]:
         """What must be said wherever these cases' numbers are shown."""
         notes = []

@@ -12,11 +12,9 @@ from sgxbench.cli.options import debug_enclave_option, json_option, level_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
-from sgxbench.quantities import counted, format_size
+from sgxbench.quantities import counted, format_quantity
 from sgxbench.records import Case
 from sgxbench.running.single import measure_case
-
-_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
 
 
 @click.command()
@@ -83,7 +81,13 @@ def measure(
     how = "simulated" if simulated else "measured"
     click.echo(f"{how} in {setting}, {counted(repeat, 'repetition')}\n")
     rows = [
-        (key, *(_scaled(summary(values), units[key]) for summary in (statistics.median, min, max)))
+        (
+            key,
+            *(
+                format_quantity(summary(values), units[key])
+                for summary in (statistics.median, min, max)
+            ),
+        )
         for key, values in samples.items()
     ]
     print_table([("metric", "median", "least", "most"), *rows])
@@ -105,11 +109,3 @@ def _pairs(words: tuple[str, ...]) -> dict[str, str]:
             raise UsageError(f"{key!r} is given twice, as {pairs[key]!r} and {value!r}: keep one")
         pairs[key] = value
     return pairs
-
-
-def _scaled(value: float, unit: str) -> str:
-    if unit in ("B", "B/s"):
-        return format_size(value) + unit.removeprefix("B")
-    scale, prefix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
-    space = " " if prefix and unit != "s" else ""
-    return f"{value / scale:.4g} {prefix}{space}{unit}"

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
@@ -61,6 +61,11 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
 def all_series(connection: sqlite3.Connection) -> list[Series]:
     """Every series that has a sample."""
     return [series_from(row[1:]) for row in connection.execute(f"{SELECT_SERIES} ORDER BY 1")]
+
+
+def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:
+    rows = connection.execute("SELECT host, source, version FROM versions")
+    return {(host, source): version for host, source, version in rows}
 
 
 def case_columns(case: Case) -> tuple[str, str, str, str]:

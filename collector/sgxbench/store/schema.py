@@ -57,6 +57,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (series_id, run_id)
         ) WITHOUT ROWID""",
         "CREATE INDEX summaries_by_run ON summaries (run_id, series_id, count, median)",
+        # It counts the writes, so that a reader knows when what it has derived is out of date.
+        """CREATE TABLE versions (
+            host TEXT NOT NULL,
+            source TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            PRIMARY KEY (host, source)
+        ) WITHOUT ROWID""",
         """CREATE TABLE triage (
             id INTEGER PRIMARY KEY,
             series_id INTEGER NOT NULL REFERENCES series,

@@ -73,6 +73,16 @@ class Store:
         with explained(self.path):
             return summaries.repetitions(self._connection, uuid)
 
+    def versions(self) -> dict[tuple[str, Source], int]:
+        """For each host and source, a number that grows with every write to its runs."""
+        with explained(self.path):
+            return reading.versions(self._connection)
+
+    def triage_count(self) -> int:
+        """How many rulings there have been."""
+        with explained(self.path):
+            return triage.count(self._connection)
+
     def triage(self) -> list[Triage]:
         """Every ruling, oldest first."""
         with explained(self.path), transaction(self._connection, write=False):

@@ -32,3 +32,7 @@ def read(connection: sqlite3.Connection) -> list[Triage]:
         start, end, time = map(datetime.fromisoformat, times)
         rulings.append(Triage(series[key], direction, (start, end), state, note, time))
     return rulings
+
+
+def count(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(id), 0) FROM triage").fetchone()[0])

@@ -29,6 +29,10 @@ def add(connection: sqlite3.Connection, results: RunResults) -> int:
             "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?)",
             (run_id, _case_id(connection, evidence.case), answer, json.dumps({**evidence.proofs})),
         )
+    connection.execute(
+        "INSERT INTO versions VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1",
+        (run.host, run.source),
+    )
     return added
 
 

@@ -1,0 +1,91 @@
+"""What the pages know of the store at one moment."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
+from sgxbench.records import Run, Series, Source, Triage
+from sgxbench.tracking import Tracker
+from sgxbench_dashboard.analysis_cache import Analysis, Key
+
+
+def _name(*parts: object) -> str:
+    """Safe in a URL and as a file name, and the same in every store."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def origin_id(of: Run | Series) -> str:
+    return _name(of.host, of.source)
+
+
+@lru_cache(maxsize=1 << 16)
+def series_id(series: Series) -> str:
+    case = series.case
+    where = (case.experiment, case.benchmark, dict(case.params), case.setting)
+    return _name(series.host, series.source, *where, series.metric)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A host, with its runs from one source."""
+
+    id: str
+    host: str
+    source: Source
+    runs: Sequence[Run]
+    """Oldest first."""
+    analysis: Analysis
+
+    @cached_property
+    def routine(self) -> list[Run]:
+        return [run for run in self.runs if is_routine(run)]
+
+    @property
+    def has_history(self) -> bool:
+        return len(self.routine) >= LEAST_RUNS
+
+
+class Lab:
+    """It never changes, so any thread may read it. Each mapping is by the ids in URLs."""
+
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        series: Sequence[Series],
+        triage: Sequence[Triage],
+        analyses: Mapping[Key, Analysis],
+        tracker: Tracker,
+        behind: bool,
+    ) -> None:
+        self.behind = behind
+        """Whether the findings do not yet take in the newest runs."""
+        self.runs = {run.uuid: run for run in runs}
+        self.series = {series_id(each): each for each in series}
+        by_key: dict[Key, list[Run]] = defaultdict(list)
+        for run in runs:
+            by_key[run.host, run.source].append(run)
+        origins = (
+            Origin(origin_id(own[0]), *key, own, analyses[key])
+            for key, own in sorted(by_key.items())
+            if key in analyses
+        )
+        self.origins = {origin.id: origin for origin in origins}
+        changes = (change for analysis in analyses.values() for change in analysis.changes)
+        found = findings_of(changes, self.runs, triage, tracker.config.alerts, tracker.releases)
+        self.findings = {finding.id: finding for finding in found}
+        """Newest first."""
+
+    @cached_property
+    def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:
+        """Oldest first, for each series that has any."""
+        found: dict[Series, list[tuple[Finding, Entry]]] = defaultdict(list)
+        for finding in reversed(self.findings.values()):
+            for entry in finding.entries:
+                found[entry.change.series].append((finding, entry))
+        return dict(found)

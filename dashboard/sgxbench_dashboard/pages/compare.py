@@ -1,0 +1,10 @@
+"""Pages."""
+
+from flask import Blueprint
+
+blueprint = Blueprint("compare", __name__)
+
+
+@blueprint.get("/compare/")
+def index() -> str:
+    return ""

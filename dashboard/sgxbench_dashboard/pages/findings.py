@@ -1,0 +1,133 @@
+"""Findings: their list, each one's page with its triage, the feed and the download."""
+
+from __future__ import annotations
+
+import csv
+import io
+from datetime import datetime, timezone
+from typing import get_args
+
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response as Redirect
+
+from sgxbench.analysis.changes.environments import Cause
+from sgxbench.analysis.changes.findings import Entry, Finding, rule_on
+from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.formats.csv_table import as_text
+from sgxbench.records import TRIAGE_STATES
+from sgxbench_dashboard.access import require_writer
+from sgxbench_dashboard.lab import origin_id, series_id
+from sgxbench_dashboard.paging import paged
+from sgxbench_dashboard.site import lab, site
+
+blueprint = Blueprint("findings", __name__)
+
+_STATUSES = ("open", *TRIAGE_STATES, "minor", "improvement")
+_LONGEST_NOTE = 2000
+_IN_THE_FEED = 50
+
+
+def _chosen() -> list[Finding]:
+    """Those that the URL's filters select."""
+    words = request.args.get("q", "").casefold().split()
+    return [
+        finding
+        for finding in lab().findings.values()
+        if request.args.get("host") in (None, "", origin_id(finding.run))
+        and request.args.get("cause") in (None, "", finding.cause)
+        and request.args.get("status", "") in finding.status
+        and (not words or all(map(_searched(finding).__contains__, words)))
+    ]
+
+
+def _searched(finding: Finding) -> str:
+    cases = (entry.change.series.case for entry in finding.entries)
+    texts = {text for case in cases for text in (case.benchmark, case.experiment, case.setting)}
+    notes = {entry.triage.note for entry in finding.entries if entry.triage}
+    advisories = finding.release.advisories if finding.release else ()
+    return " ".join(
+        (finding.id, finding.run.host, finding.why, *texts, *notes, *advisories)
+    ).casefold()
+
+
+@blueprint.get("/findings/")
+def index() -> str:
+    chosen = _chosen()
+    return render_template(
+        "findings.html",
+        lab=lab(),
+        chosen=chosen,
+        page=paged(chosen, 50),
+        statuses=_STATUSES,
+        causes=get_args(Cause),
+    )
+
+
+@blueprint.get("/findings/<name>/")
+def show(name: str) -> str:
+    finding = lab().findings.get(name) or abort(404)
+    return render_template(
+        "finding.html", finding=finding, page=paged(finding.entries, 100), longest=_LONGEST_NOTE
+    )
+
+
+@blueprint.post("/findings/<name>/")
+def triage(name: str) -> Redirect:
+    require_writer()
+    finding = lab().findings.get(name) or abort(404)
+    given, note = request.form.get("state", ""), request.form.get("note", "").strip()
+    state = next((each for each in TRIAGE_STATES if each == given), None)
+    if state is None and given != "open":
+        abort(400, f"The ruling {given!r} is not one of open, {', '.join(TRIAGE_STATES)}.")
+    if len(note) > _LONGEST_NOTE:
+        abort(400, f"A note may have at most {_LONGEST_NOTE} characters.")
+    ticked = set(request.form.getlist("series"))
+    entries = [e for e in finding.entries if not ticked or series_id(e.change.series) in ticked]
+    with site().open_store() as store:
+        store.add_triage(rule_on(entries, state, note, datetime.now(timezone.utc)))
+    return redirect(url_for(".show", name=name), 303)
+
+
+@blueprint.get("/findings.atom")
+def feed() -> Response:
+    findings = _chosen()[:_IN_THE_FEED]
+    updated = {finding.id: _updated(finding) for finding in findings}
+    newest = max(updated.values(), default=datetime.fromtimestamp(0, timezone.utc))
+    text = render_template("findings.xml", findings=findings, updated=updated, newest=newest)
+    # XML has no way to write these, even as references.
+    forbidden = {*range(32), 0xFFFE, 0xFFFF} - {9, 10, 13}
+    return Response(text.translate(dict.fromkeys(forbidden, "�")), mimetype="application/atom+xml")
+
+
+def _updated(finding: Finding) -> datetime:
+    return max([finding.time, *(entry.triage.time for entry in finding.entries if entry.triage)])
+
+
+@blueprint.get("/findings.csv")
+def download() -> Response:
+    rows = [_row(finding, entry) for finding in _chosen() for entry in finding.entries]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in r] for r in rows)
+    disposition = {"Content-Disposition": "attachment; filename=findings.csv"}
+    return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=disposition)
+
+
+_COLUMNS = (
+    "finding", "time", "host", "source", "experiment", "benchmark", "params", "setting", "metric",
+    "unit", "before", "after", "change", "low", "high", "direction", "cause", "why", "scope",
+    "triage", "note",
+)  # fmt: skip
+
+
+def _row(finding: Finding, entry: Entry) -> tuple[str | float | None, ...]:
+    change = entry.change
+    series, case = change.series, change.series.case
+    return (
+        finding.id, change.time.isoformat(), series.host, series.source, case.experiment,
+        case.benchmark, str(case.params), setting_label(case.setting), series.metric, series.unit,
+        change.before, change.after, change.change, *(change.interval or (None, None)),
+        change.direction, change.cause, finding.why, change.scope, entry.state,
+        entry.triage.note if entry.triage else None,
+    )  # fmt: skip

@@ -1,0 +1,35 @@
+"""The first page: did anything get slower, and is every host still reporting?"""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+
+from flask import Blueprint, render_template
+
+from sgxbench.analysis.changes.silence import is_overdue
+from sgxbench_dashboard.pages import paper
+from sgxbench_dashboard.site import lab
+
+blueprint = Blueprint("overview", __name__)
+
+_SETTLED_SHOWN = 5
+
+
+@blueprint.get("/")
+def index() -> str:
+    if not lab().runs:
+        return render_template("empty.html")
+    origins = [origin for origin in lab().origins.values() if origin.routine]
+    # With no history to speak of, as after `make artifact`, the news is the verdicts.
+    if len(origins) < 2 and not any(origin.has_history for origin in origins):
+        return paper.index()
+    findings = list(lab().findings.values())
+    now = datetime.now(timezone.utc)
+    return render_template(
+        "overview.html",
+        lab=lab(),
+        origins=origins,
+        overdue=[origin.id for origin in origins if is_overdue(origin.routine, now)],
+        open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
+        settled=[finding for finding in findings if not finding.open][:_SETTLED_SHOWN],
+    )
