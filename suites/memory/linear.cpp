@@ -18,7 +18,8 @@ using Word512 = std::uint64_t __attribute__((vector_size(64)));
 template <class Word>
 [[gnu::flatten]] std::uint64_t read_linearly(Words array, std::uint64_t passes) {
   const auto* const begin = reinterpret_cast<const volatile Word*>(array.data());
-  const auto* const end = begin + array.size_bytes() / sizeof(Word);
+  const std::size_t count = array.size_bytes() / sizeof(Word);
+  const auto* const end = begin + count;
   // With fewer sums, the additions would be slower than the first cache.
   Word sums[4]{};
   for (; passes != 0; --passes) {
@@ -40,7 +41,8 @@ template <class Word>
 template <class Word>
 [[gnu::flatten]] void write_linearly(Words array, std::uint64_t passes) {
   auto* const begin = reinterpret_cast<volatile Word*>(array.data());
-  auto* const end = begin + array.size_bytes() / sizeof(Word);
+  const std::size_t count = array.size_bytes() / sizeof(Word);
+  auto* const end = begin + count;
   for (std::uint64_t pass = 1; pass <= passes; ++pass) {
     const Word value = Word{} + pass;
     for (volatile Word* at = begin; at != end; at += batch) {
