@@ -24,3 +24,13 @@ function draw() {
 
 draw();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+
+// On a plot with data-links, a point's customdata is where a click on it leads.
+function follow(element) {
+  const link = (event) => event.points[0].customdata;
+  element.on("plotly_click", (event) => link(event) && location.assign(link(event)));
+  element.on("plotly_hover", (event) => element.classList.toggle("on-link", Boolean(link(event))));
+  element.on("plotly_unhover", () => element.classList.remove("on-link"));
+}
+
+document.querySelectorAll("[data-plot][data-links]").forEach(follow);

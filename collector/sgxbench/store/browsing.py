@@ -1,0 +1,62 @@
+"""One series over its runs, and parts of one run, without reading the rest."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sgxbench.records import Evidence, Gap, Series
+from sgxbench.store.reading import case_columns, evidence, gaps
+
+_SERIES = """(SELECT series.id FROM series JOIN cases ON cases.id = case_id
+    WHERE host = ? AND source = ? AND metric = ?
+    AND experiment = ? AND benchmark = ? AND params = ? AND setting = ?)"""
+_SUMMARIES = f"""SELECT uuid, count, median, least, most
+    FROM summaries CROSS JOIN runs ON runs.id = run_id WHERE series_id = {_SERIES}"""
+
+
+class Summary(NamedTuple):
+    """A series' samples in one run."""
+
+    run: str
+    samples: int
+    median: float
+    least: float
+    most: float
+
+
+def _key(series: Series) -> tuple[str, ...]:
+    return series.host, series.source, series.metric, *case_columns(series.case)
+
+
+def summaries(connection: sqlite3.Connection, series: Series) -> list[Summary]:
+    rows = connection.execute(f"{_SUMMARIES} ORDER BY time, runs.id", _key(series))
+    return list(map(Summary._make, rows.fetchall()))
+
+
+def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
+    order = "ORDER BY tag IS NULL DESC, time DESC, runs.id DESC LIMIT 1"
+    row = connection.execute(f"{_SUMMARIES} {order}", _key(series)).fetchone()
+    return Summary(*row) if row else None
+
+
+def values(
+    connection: sqlite3.Connection, series: Series, uuids: Iterable[str]
+) -> list[dict[int, float]]:
+    query = f"""SELECT repetition, value FROM samples
+        WHERE run_id = (SELECT id FROM runs WHERE uuid = ?) AND series_id = {_SERIES} ORDER BY 1"""
+    key = _key(series)
+    return [dict(connection.execute(query, (uuid, *key)).fetchall()) for uuid in uuids]
+
+
+def dated_runs(connection: sqlite3.Connection, series: Series) -> int:
+    query = f"SELECT count(*) FROM ({_SUMMARIES} AND time IS NOT NULL)"
+    return int(connection.execute(query, _key(series)).fetchone()[0])
+
+
+def outcomes(
+    connection: sqlite3.Connection, uuid: str
+) -> tuple[tuple[Gap, ...], tuple[Evidence, ...]]:
+    (run_id,) = connection.execute("SELECT id FROM runs WHERE uuid = ?", (uuid,)).fetchone()
+    return gaps(connection, run_id), evidence(connection, run_id)
