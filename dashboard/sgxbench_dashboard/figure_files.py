@@ -19,7 +19,6 @@ from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
 from sgxbench.store import Store
 from sgxbench_dashboard.own_files import replacing
-from sgxbench_dashboard.readings import Reading, readings, results_of
 
 if TYPE_CHECKING:
     from sgxbench.analysis.charts import Chart
@@ -36,6 +35,7 @@ _TEXT_COLUMNS = (
     "trace",
     "x",
     "quantity",
+    "run",
 )
 
 
@@ -47,15 +47,15 @@ _TEXT_COLUMNS = (
     metavar="DIR",
     help="The folder to write to. Files that this command did not write are left alone.",
 )
-@click.option("--host", metavar="H", help="Draw this host's newest run.  [default: any host's]")
+@click.option("--host", metavar="H", help="Draw this host's runs.  [default: the newest run's]")
 @db_option
 def figures(out: Path, host: str | None, db: Path) -> None:
     """Write each figure as PDF and SVG, with its table as CSV."""
     with Store.open(db) as store:
-        charts = _charts(store, _chosen(readings(store), host))
+        charts = _charts(store, _chosen(store.runs(), host))
     if not charts:
         raise UsageError(
-            f"{str(db)!r} has no run to draw, or its newest has no figure's samples: "
+            f"{str(db)!r} has no run to draw, or none with a figure's samples: "
             "use `sgxbench run` or `sgxbench import`"
         )
     try:
@@ -71,30 +71,36 @@ def figures(out: Path, host: str | None, db: Path) -> None:
         click.echo(out / f"{name}.pdf")
 
 
-def _chosen(held: Sequence[Reading], host: str | None) -> list[Reading]:
-    """The newest reading of one's own, and then the authors'."""
-    hosts = sorted({reading.run.host for reading in held})
+def _chosen(runs: Sequence[Run], host: str | None) -> list[tuple[str, list[Run]]]:
+    """The runs of one host of one's own, and then the authors', each with their folder."""
+    from sgxbench.analysis.claims import by_precedence
+    from sgxbench_dashboard.readings import is_authors
+
+    hosts = sorted({run.host for run in runs})
     if host is not None and hosts and host not in hosts:
         raise unknown("host", host, hosts)
-    own = [each for each in held if not each.is_authors and host in (None, each.run.host)]
-    authors = [each for each in held if each.is_authors]
-    return own[:1] + sorted(authors, key=lambda each: each.run.host != host)
+    keys = dict.fromkeys((r.host, r.source, is_authors(r)) for r in by_precedence(runs))
+    own = [key for key in keys if not key[2] and host in (None, key[0])]
+    authors = sorted((key for key in keys if key[2]), key=lambda key: key[0] != host)
+    return [
+        ("authors/" * key[2], [r for r in runs if (r.host, r.source, is_authors(r)) == key])
+        for key in own[:1] + authors
+    ]
 
 
-def _charts(store: Store, chosen: Sequence[Reading]) -> dict[str, tuple[Chart, Run]]:
+def _charts(store: Store, chosen: Sequence[tuple[str, list[Run]]]) -> dict[str, tuple[Chart, Run]]:
     """By the name of their files."""
-    from sgxbench.analysis.charts import chart_of
     from sgxbench.analysis.vocabulary import Vocabulary
+    from sgxbench_dashboard.readings import best_chart, readings
 
     catalogue = load_catalogue()
     words = Vocabulary(catalogue)
     charts: dict[str, tuple[Chart, Run]] = {}
-    for reading in chosen:
-        results = results_of(store, reading)
-        folder = "authors/" if reading.is_authors else ""
+    for folder, runs in chosen:
+        held = readings(store, runs, catalogue)
         for name, figure in catalogue.figures.items():
-            if chart := chart_of(figure, results, words):
-                charts.setdefault(folder + name, (chart, reading.run))
+            if best := best_chart(figure, held, words):
+                charts.setdefault(folder + name, (best[0], best[1].run))
     return charts
 
 
@@ -130,6 +136,7 @@ def write_table(chart: Chart, run: Run, path: Path) -> None:
                         trace.full_name,
                         point.x.label if chart.x_scale == "category" else point.x.value,
                         chart.y_title,
+                        run.uuid if run.time else "",
                     )
                     numbers = (estimate.value, estimate.low, estimate.high, estimate.n)
                     writer.writerow((*map(as_text, texts), *numbers))

@@ -10,7 +10,7 @@ import html
 from typing import Any
 
 from sgxbench.analysis.charts import Chart, Panel, Trace
-from sgxbench.analysis.vocabulary import SIMULATION
+from sgxbench.analysis.vocabulary import SIMULATION, setting_label
 from sgxbench_dashboard.wording import interval, number
 
 Json = dict[str, Any]
@@ -36,7 +36,7 @@ def plot(chart: Chart, panel: Panel) -> Json:
         "xaxis": _x_axis(chart, panel),
         "yaxis": {
             "title": {"text": _text(chart.y_title), "standoff": 8},
-            "range": [0, 1.06 * axis_top(chart, panel)],
+            "range": [0, (1.3 if _names_stacks(chart) else 1.06) * axis_top(chart, panel)],
             "automargin": True,
             "zeroline": False,
         },
@@ -64,7 +64,7 @@ def plot(chart: Chart, panel: Panel) -> Json:
         named = {"name": _text(panel.reference.label), "showlegend": True}
         layout.setdefault("shapes", []).append({"type": "line", "line": line, **across, **named})
     data = [_trace(chart, panel, trace) for trace in panel.traces]
-    return {"data": data + _stack_legend(panel), "layout": layout}
+    return {"data": data + _stack_legend(chart, panel), "layout": layout}
 
 
 def _text(text: str) -> str:
@@ -153,6 +153,9 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         zeros = ["0" if estimate.value == 0 else "" for estimate in estimates]
         drawn |= {"text": zeros, "textposition": "outside", "constraintext": "none"}
         drawn["textfont"] = {"color": colour, "size": 14}
+    elif _names_stacks(chart):
+        drawn |= {"text": _stack_names(panel, trace), "textposition": "outside", "textangle": -90}
+        drawn |= {"constraintext": "none", "cliponaxis": False, "textfont": {"size": 11}}
     return drawn | {
         "type": "bar",
         "offsetgroup": _offset(panel, trace),
@@ -161,17 +164,34 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     }
 
 
+def _names_stacks(chart: Chart) -> bool:
+    """Colour is the setting and hatching the phase, so only words can tell `traces` apart."""
+    return chart.kind == "stacked" and any(t.group for p in chart.panels for t in p.traces)
+
+
+def _stack_names(panel: Panel, trace: Trace) -> list[str]:
+    """Its name less the setting, at each point where it is the top of its stack."""
+    stack = [t for t in panel.traces if (t.group, t.setting) == (trace.group, trace.setting)]
+    tops = {point.x: each for each in stack for point in each.points}
+    name = "\N{EN SPACE}" + _text(trace.name.rpartition(", ")[0])
+    return [name if tops[point.x] is trace else "" for point in trace.points]
+
+
 def _fill(colour: str, pattern: int) -> Json:
     hatch = {"fillmode": "overlay", "fgcolor": "#ffffff", "fgopacity": 0.7, "size": 6}
     return {"color": colour, "pattern": {"shape": _PATTERNS[pattern % len(_PATTERNS)], **hatch}}
 
 
-def _stack_legend(panel: Panel) -> list[Json]:
+def _stack_legend(chart: Chart, panel: Panel) -> list[Json]:
     """An entry for each setting and each layer, in place of one for every pair of them."""
     layers = sorted({trace.layer for trace in panel.traces if trace.layer})
     if not layers:
         return []
-    entries = {trace.name: _fill(colour_of(trace.setting), 0) for trace in panel.traces}
+    named = _names_stacks(chart)
+    entries = {
+        setting_label(trace.setting) if named else trace.name: _fill(colour_of(trace.setting), 0)
+        for trace in panel.traces
+    }
     entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
     empty = {
         "type": "bar",

@@ -1,54 +1,70 @@
-"""What the pages show as one: a run, or all the undated files imported for one host."""
+"""What a figure is drawn from: a run, or all the undated files imported for one host."""
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
+from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.claims import by_precedence
+from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions.figures import Figure
 from sgxbench.records import Run, RunResults
 from sgxbench.store import Store
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
-    run: Run
-    """For several files, the newest one's facts under a UUID of their own."""
-    members: tuple[str, ...]
-    """The UUIDs of its runs, newest first."""
+    members: Sequence[RunResults]
+    """Newest first."""
 
     @property
-    def is_authors(self) -> bool:
-        """Whether these are a paper's own results."""
-        return "paper" in self.run.details
+    def run(self) -> Run:
+        return self.members[0].run
+
+    @cached_property
+    def results(self) -> RunResults:
+        """Each point of a grid comes, in all its settings, from the newest run that has it."""
+        if len(self.members) == 1:
+            return self.members[0]
+        owners: dict[object, int] = {}
+        samples = []
+        for index, results in enumerate(self.members):
+            for each in results.samples:
+                point = each.series.case.experiment, each.series.case.benchmark
+                if owners.setdefault((point, each.series.case.params), index) == index:
+                    samples.append(each)
+        return RunResults(self.run, tuple(samples))
 
 
-def readings(store: Store) -> list[Reading]:
-    """Newest first, with the undated ones last."""
-    groups: dict[str, list[Run]] = {}
-    for run in reversed(store.runs()):
-        name = repr((run.host, run.source, run.details.get("paper")))
-        key = run.uuid if run.time else str(uuid.uuid5(uuid.NAMESPACE_OID, name))
-        groups.setdefault(key, []).append(run)
-    return [
-        Reading(replace(runs[0], uuid=key), tuple(run.uuid for run in runs))
-        for key, runs in groups.items()
-    ]
+def is_authors(run: Run) -> bool:
+    """Whether these are a paper's own results."""
+    return "paper" in run.details
 
 
-def results_of(store: Store, reading: Reading) -> RunResults:
-    return merged(reading.run, [store.results(member) for member in reading.members])
+def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[Reading]:
+    """What a claim or figure could use of one host's and source's runs, by precedence."""
+    drawn = {figure.experiment for figure in catalogue.figures.values()}
+    groups: dict[object, list[RunResults]] = {}
+    for results in store.distinct_results(by_precedence(oldest_first), drawn):
+        run = results.run
+        groups.setdefault(run.uuid if run.time else run.details.get("paper"), []).append(results)
+    return [Reading(members) for members in groups.values()]
 
 
-def merged(run: Run, newest_first: Sequence[RunResults]) -> RunResults:
-    """Each point of a grid comes, in all its settings, from the newest run that has it."""
-    if len(newest_first) == 1:
-        return replace(newest_first[0], run=run)
-    owners: dict[object, int] = {}
-    samples = []
-    for index, results in enumerate(newest_first):
-        for each in results.samples:
-            case = each.series.case
-            if owners.setdefault((case.experiment, case.benchmark, case.params), index) == index:
-                samples.append(each)
-    return RunResults(run, tuple(samples))
+def best_chart(
+    figure: Figure, held: Sequence[Reading], words: Vocabulary
+) -> tuple[Chart, Reading] | None:
+    """From the first reading that has the figure, unless a later one has all of that and more."""
+    best = None
+    for reading in held:
+        if best and reading.run.profile == "smoke" != best[1].run.profile:
+            break
+        chart = chart_of(figure, reading.results, words)
+        if chart and (
+            best is None or {p.case for p in chart.points} > {p.case for p in best[0].points}
+        ):
+            best = chart, reading
+    return best

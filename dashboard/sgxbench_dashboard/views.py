@@ -1,4 +1,4 @@
-"""What the pages show of one run."""
+"""What the pages on the paper show of one run, or of one host."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.charts import Chart, Panel
 from sgxbench.analysis.claims import Judgement, judge
-from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
-from sgxbench_dashboard.readings import merged
+from sgxbench_dashboard.readings import Reading, best_chart
 
 
 @dataclass(frozen=True)
@@ -35,110 +34,131 @@ class ShownFigure:
     name: str
     figure: Figure
     chart: Chart | None
-    authors: Chart | None
-    verdicts: list[Judgement]
-    gaps: list[GapGroup]
+    reading: Reading
+    """Where the chart is from. Without a chart, the newest that tried its experiment."""
+    gaps: list[Gap]
 
     @property
     def needs_enclave(self) -> bool:
         settings = alternatives(self.figure.where.get(SETTING, ()))
         return bool(settings) and {*settings} <= {*HARDWARE_SETTINGS, SIMULATION}
 
+    @property
+    def number(self) -> str:
+        """Such as `EDBT Figure 7; arXiv Figures 7 and 9`."""
+        versions: dict[str, list[str]] = {}
+        for part in (self.figure.paper or "").split(","):
+            version, _, number = part.strip().partition(" ")
+            versions.setdefault(version, []).append(number)
+        return "; ".join(
+            f"{version} Figure{'s' * (len(numbers) > 1)} {' and '.join(numbers)}"
+            if numbers[0][:1].isdigit()
+            else " ".join((version, *numbers)).strip()
+            for version, numbers in versions.items()
+        )
 
-class RunView:
-    """One reading, beside the authors' own where the store has them."""
+    def pairs(self, theirs: Chart | None) -> list[tuple[Panel, Panel]]:
+        """The panels of ours and theirs that have the same title."""
+        titled = {panel.title: panel for panel in theirs.panels} if theirs else {}
+        ours = self.chart.panels if self.chart else ()
+        return [(panel, titled[panel.title]) for panel in ours if panel.title in titled]
 
-    def __init__(
-        self,
-        run: Run,
-        members: Sequence[RunResults],
-        catalogue: Catalogue,
-        authors: RunView | None = None,
-    ) -> None:
-        results = merged(run, members)
-        self.run, self.authors, self._members = run, authors, members
-        self._results, self._catalogue, self._words = results, catalogue, Vocabulary(catalogue)
-        self._measured = {samples.series.case for samples in results.samples}
-        self.proofs = proofs_by_setting(results.evidence)
-        self.answers = answers_by_experiment(results.evidence)
-        self.unavailable = _unavailable(results)
-        absent = {setting for settings in self.unavailable.values() for setting in settings}
-        self._gaps = [gap for gap in results.gaps if gap.case.setting not in absent]
+
+class PaperView:
+    """Each verdict and each figure, from the first of some readings that has it.
+
+    It never changes, so any thread may read it.
+    """
+
+    def __init__(self, readings: Sequence[Reading], catalogue: Catalogue) -> None:
+        self._catalogue, self._words = catalogue, Vocabulary(catalogue)
+        self._held = readings
+        members = [member for reading in readings for member in reading.members]
+        self.verdicts = {each.id: each for each in judge(catalogue, members)}
+        self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
+        judged = {each.run.uuid for each in self.verdicts.values() if each.estimate}
+        drawn = {each.reading for each in self.figures.values() if each.chart or each.gaps}
+        self.readings = [
+            reading
+            for reading in readings
+            if reading is readings[0]
+            or reading in drawn
+            or any(member.run.uuid in judged for member in reading.members)
+        ]
+        """Those of which anything is shown."""
+        self.run: Run = readings[0].run
+        self._measured = {s.series.case for each in self.readings for s in each.results.samples}
+        self.in_enclave = any(case.setting in HARDWARE_SETTINGS for case in self._measured)
+        self.simulated = any(case.setting == SIMULATION for case in self._measured)
 
     @cached_property
-    def verdicts(self) -> dict[str, Judgement]:
-        return {each.id: each for each in judge(self._catalogue, self._members)}
+    def unavailable(self) -> dict[str, list[str]]:
+        samples = tuple(each for reading in self.readings for each in reading.results.samples)
+        return _unavailable(RunResults(self.run, samples, self._gaps))
 
     @property
     def host_differences(self) -> list[str]:
         judgements = self.verdicts.values()
         return list(dict.fromkeys(text for each in judgements for text in each.host_differences))
 
-    @property
-    def in_enclave(self) -> bool:
-        return any(case.setting in HARDWARE_SETTINGS for case in self._measured)
-
-    @property
-    def simulated(self) -> bool:
-        return any(case.setting == SIMULATION for case in self._measured)
-
-    @property
-    def suites(self) -> list[Suite]:
-        """Those of which the run holds a sample or a gap."""
-        cases = self._measured | {gap.case for gap in self._results.gaps}
-        cases |= self.authors._measured if self.authors else set()
-        experiments = {case.experiment for case in cases}
-        figures = self._catalogue.figures.values()
-        names = {self._suite_of(figure) for figure in figures if figure.experiment in experiments}
+    def suites(self, authors: PaperView | None) -> list[Suite]:
+        """Those of which there is a figure or a gap, here or in the authors' results."""
+        figures = [*self.figures.values(), *(authors.figures.values() if authors else ())]
+        names = {self.suite_of(each.name) for each in figures if each.chart or each.gaps}
         return [suite for suite in self._catalogue.suites.values() if suite.name in names]
 
-    @property
+    @cached_property
     def undrawn(self) -> list[str]:
         """The benchmarks that have samples outside every figure's experiment."""
         drawn = {figure.experiment for figure in self._catalogue.figures.values()}
         return sorted({case.benchmark for case in self._measured if case.experiment not in drawn})
 
-    @property
-    def gaps(self) -> list[GapGroup]:
-        """All but those of the `unavailable` settings."""
-        return _grouped(self._gaps)
+    def gaps(self, shown: ShownFigure | None = None) -> list[GapGroup]:
+        """One figure's or all, less those of the `unavailable` settings."""
+        absent = {setting for settings in self.unavailable.values() for setting in settings}
+        gaps = shown.gaps if shown else self._gaps
+        return grouped(gap for gap in gaps if gap.case.setting not in absent)
 
-    def headlines(self) -> list[tuple[str, str, HeadlineRatio]]:
-        """Each with the names of its suite and its figure. Those from an enclave come first."""
+    @cached_property
+    def headlines(self) -> list[tuple[ShownFigure, HeadlineRatio]]:
+        """Those from an enclave come first."""
         found = [
-            (self._suite_of(figure), name, headline)
-            for name, figure in self._catalogue.figures.items()
-            for headline in headlines_of(figure, self._results, self._words)
+            (shown, headline)
+            for shown in self.figures.values()
+            for headline in headlines_of(shown.figure, shown.reading.results, self._words)
         ]
-        return sorted(found, key=lambda each: not each[2].in_enclave)
+        return sorted(found, key=lambda each: not each[1].in_enclave)
 
-    def figures(self, suite: Suite) -> list[ShownFigure]:
-        return [
-            ShownFigure(
-                name,
-                figure,
-                self._chart(figure),
-                self.authors._chart(figure) if self.authors else None,
-                [each for each in self.verdicts.values() if each.claim.figure == name],
-                _grouped(
-                    gap
-                    for gap in self._gaps
-                    if gap.case.experiment == figure.experiment
-                    and self._words.selects(figure.where, gap.case)
-                ),
-            )
-            for name, figure in self._catalogue.figures.items()
-            if self._suite_of(figure) == suite.name
-        ]
+    def figures_of(self, suite: Suite) -> list[ShownFigure]:
+        return [each for name, each in self.figures.items() if self.suite_of(name) == suite.name]
+
+    def verdicts_on(self, figure: str) -> list[Judgement]:
+        return [each for each in self.verdicts.values() if each.claim.figure == figure]
 
     def suite_of(self, figure: str) -> str:
-        return self._suite_of(self._catalogue.figures[figure])
+        return self._catalogue.experiments[self._catalogue.figures[figure].experiment].suite
 
-    def _chart(self, figure: Figure) -> Chart | None:
-        return chart_of(figure, self._results, self._words)
+    @cached_property
+    def _gaps(self) -> tuple[Gap, ...]:
+        """All of the first reading's, and the others' in the experiments that they supply."""
+        used = {(each.reading, each.figure.experiment) for each in self.figures.values()}
+        gaps = (
+            gap
+            for reading in self.readings
+            for gap in reading.results.gaps
+            if reading is self.readings[0] or (reading, gap.case.experiment) in used
+        )
+        return tuple(dict.fromkeys(gaps))
 
-    def _suite_of(self, figure: Figure) -> str:
-        return self._catalogue.experiments[figure.experiment].suite
+    def _shown(self, name: str, figure: Figure) -> ShownFigure:
+        def gaps(reading: Reading) -> list[Gap]:
+            own = (gap for gap in reading.results.gaps if gap.case.experiment == figure.experiment)
+            return [gap for gap in own if self._words.selects(figure.where, gap.case)]
+
+        if best := best_chart(figure, self._held, self._words):
+            return ShownFigure(name, figure, *best, gaps(best[1]))
+        tried = next(filter(gaps, self._held), self._held[0])
+        return ShownFigure(name, figure, None, tried, gaps(tried))
 
 
 def _unavailable(results: RunResults) -> dict[str, list[str]]:
@@ -146,13 +166,13 @@ def _unavailable(results: RunResults) -> dict[str, list[str]]:
     measured = {samples.series.case.setting for samples in results.samples}
     settings: dict[str, list[str]] = {}
     for setting in HARDWARE_SETTINGS:
-        groups = _grouped(gap for gap in results.gaps if gap.case.setting == setting)
+        groups = grouped(gap for gap in results.gaps if gap.case.setting == setting)
         if setting not in measured and [group.kind for group in groups] == ["skipped"]:
             settings.setdefault(groups[0].reason, []).append(setting)
     return settings
 
 
-def _grouped(gaps: Iterable[Gap]) -> list[GapGroup]:
+def grouped(gaps: Iterable[Gap]) -> list[GapGroup]:
     """Failures come first."""
     groups: dict[tuple[str, str], list[Case]] = {}
     for gap in gaps:

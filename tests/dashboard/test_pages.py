@@ -12,7 +12,7 @@ from sgxbench_dashboard.plots import COLOURS
 from sgxbench_dashboard.wording import number
 
 CATALOGUE = load_catalogue()
-RUN = f"/runs/{UUID(int=1)}"
+RUN = f"/paper/{UUID(int=1)}"
 
 
 def get(db, url):
@@ -22,12 +22,12 @@ def get(db, url):
 
 
 def text(db, url="/"):
-    main = get(db, url).text.partition("<main>")[2]
+    main = get(db, url).text.partition('<main id="main">')[2]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", main)).split())
 
 
 def plots(db, suite):
-    page = get(db, f"{RUN}/suites/{suite}.html").text
+    page = get(db, f"{RUN}/{suite}.html").text
     return [json.loads(plot) for plot in re.findall(r"data-plot='([^']*)'", page)]
 
 
@@ -55,37 +55,28 @@ def test_headlines_are_computed_from_the_samples_and_carry_their_source(store_of
     assert "Naive radix join synthetic 0.500× the throughput with ssbd" in page
 
 
-def test_the_overview_is_of_the_latest_run_and_the_others_are_listed(store_of):
-    db = store_of({"host": "older"}, {"host": "newer"})
-    assert "newer" in text(db)
-    assert "older" in text(db, f"{RUN}/")
-    assert f'href="{RUN}/"' in get(db, "/runs/").text
-
-
 def test_skips_are_grouped_by_reason_and_shown_beside_their_figure(store_of):
     db = store_of({})
     assert text(db).count("this host has 1 NUMA node") == 1
-    assert "Skipped 4 cases of numa/join: this host" in text(db, f"{RUN}/suites/numa.html")
+    assert "Skipped 4 cases of numa/join: this host" in text(db, f"{RUN}/numa.html")
 
 
 @pytest.mark.parametrize("status", ["running", "interrupted", "complete"])
 def test_an_unfinished_run_is_marked_on_every_page(store_of, status):
     db = store_of({"status": status})
-    for url in ("/", "/runs/", f"{RUN}/host.html", f"{RUN}/suites/scan.html"):
+    for url in ("/", f"{RUN}/", f"{RUN}/scan.html"):
         assert ("unfinished" in text(db, url)) == (status != "complete")
 
 
 def test_an_empty_store_says_how_to_fill_it(store_of):
-    assert "sgxbench run" in text(store_of())
+    db = store_of()
+    assert "sgxbench run" in text(db)
+    assert "sgxbench run" in text(db, "/paper/")
 
 
 def test_each_edmm_figure_says_that_it_shows_page_faults(store_of):
     db = store_of({})
-    assert (
-        text(db, f"{RUN}/suites/edmm.html").count("page faults, not EDMM")
-        == len(plots(db, "edmm"))
-        > 0
-    )
+    assert text(db, f"{RUN}/edmm.html").count("page faults, not EDMM") == len(plots(db, "edmm")) > 0
 
 
 def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
@@ -103,13 +94,14 @@ def test_the_table_has_the_values_that_are_drawn(store_of):
     trace = plots(db, "mutex")[0]["data"][0]
     value, margin = trace["y"][0], trace["error_y"]["array"][0]
     row = f"lock-free plain {number(value)} {number(value - margin)} to {number(value + margin)} 3"
-    assert row in text(db, f"{RUN}/suites/mutex.html")
+    assert row in text(db, f"{RUN}/mutex.html")
 
 
 def test_an_unknown_page_or_a_lost_store_is_explained(store_of):
     db = store_of({})
-    assert get(db, "/runs/nothing/").status_code == 404
-    assert get(db, f"{RUN}/suites/nothing.html").status_code == 404
+    assert get(db, "/paper/nothing/").status_code == 404
+    assert get(db, "/paper/hosts/nothing/").status_code == 404
+    assert get(db, f"{RUN}/nothing.html").status_code == 404
     db.unlink()
     assert get(db, "/").status_code == 503
     assert str(db) in text(db)
@@ -139,7 +131,7 @@ def test_sim_is_called_simulated_wherever_it_is_drawn_or_listed(store_of):
             labels = [label for t in drawn for label in (t["name"], *t.get("hovertext", ()))]
             assert labels
             assert all("simulated" in label for label in labels)
-        page = text(db, f"{RUN}/suites/{suite}.html")
+        page = text(db, f"{RUN}/{suite}.html")
         assert not re.search(r"\bsim\b(?! \(simulated\)| is simulated)", page)
 
 
@@ -153,11 +145,11 @@ def test_with_sgx_the_headlines_lead_with_sgx_against_plain(store_of):
 
 def test_a_setting_that_the_host_lacks_is_explained_once_a_page(store_of):
     db = store_of({"skipped": ["sgx", "sgx-outside"]})
-    for url in ("/", *(f"{RUN}/suites/{suite}.html" for suite in CATALOGUE.suites)):
+    for url in ("/", *(f"{RUN}/{suite}.html" for suite in CATALOGUE.suites)):
         page = text(db, url)
         assert "Every case in sgx and sgx-outside was skipped: this CPU has no SGX" in page
         assert page.count("was skipped: this CPU has no SGX") == 1
-    assert "Only an enclave gives these numbers" in text(db, f"{RUN}/suites/mutex.html")
+    assert "Only an enclave gives these numbers" in text(db, f"{RUN}/mutex.html")
 
 
 def test_a_bar_of_zero_is_marked(store_of):
@@ -165,10 +157,23 @@ def test_a_bar_of_zero_is_marked(store_of):
     assert (trace["y"][:2], trace["text"]) == ([0, 0], ["0", "0", ""])
 
 
-def test_the_host_page_has_each_settings_proofs_and_answers(store_of):
-    page = text(store_of({"settings": ["plain", "sgx", "sim"]}), f"{RUN}/host.html")
-    assert re.search(r"sgx, \d+ cases debug no heap static in \d+grown in 1 mrenclave", page)
-    assert re.search(r"sim \(simulated\), \d+ cases debug no", page)
-    assert "xfrm 0xe7" in page
-    assert b"scan-size".hex() in page
-    assert "4242" * 3 in page.partition("Checked answers")[2]
+def test_stacks_that_share_a_colour_are_named_once_each(store_of):
+    [plot] = plots(store_of({}), "tpch")
+    bars = [
+        (trace["offsetgroup"], x, label.strip())
+        for trace in plot["data"]
+        for x, label in zip(trace["x"], trace.get("text", ()), strict=False)
+        if label
+    ]
+    assert sorted(bars) == [
+        (f"{group} {setting}", query, name)
+        for group, name in enumerate(["naive", "unrolled"])
+        for setting in ("plain", "ssbd")
+        for query in range(4)
+    ]
+
+
+def test_a_figure_has_its_number_in_each_version_of_the_paper(store_of):
+    page = text(store_of({}), f"{RUN}/join.html")
+    assert "EDBT Figure 6; arXiv Figure 6" in page
+    assert "EDBT Figure 7; arXiv Figures 7 and 9" in page

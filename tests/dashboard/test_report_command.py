@@ -23,7 +23,7 @@ def sgxbench(*words):
 def test_a_new_report_replaces_the_old_and_keeps_the_users_files(store_of, tmp_path):
     out = tmp_path / "report"
     report(store_of({"host": "first"}), out)
-    own = [out / "notes.txt", out / "static/mine.css", out / f"runs/{UUID(int=1)}/host.html"]
+    own = [out / "notes.txt", out / "static/mine.css", out / f"runs/{UUID(int=1)}/index.html"]
     for path in own:
         path.write_text("mine")
     index = report(store_of({"host": "second", "day": 2}, name="other.db"), out)

@@ -37,6 +37,11 @@ class Judgement:
         return f"{self.reason}. Unlike the paper: {differences}" if differences else self.reason
 
 
+def by_precedence(oldest_first: Sequence[Run]) -> list[Run]:
+    """Newest first, but smoke runs last: their numbers never replace those of another run."""
+    return sorted(oldest_first, key=lambda run: run.profile != "smoke")[::-1]
+
+
 def judge(catalogue: Catalogue, newest_first: Iterable[RunResults]) -> list[Judgement]:
     """Each claim on the newest run that tests it. The runs are of one host and source."""
     judgements: dict[str, Judgement] = {}

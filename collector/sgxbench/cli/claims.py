@@ -9,11 +9,12 @@ from pathlib import Path
 
 import click
 
-from sgxbench.analysis.claims import Judgement, judge, summary
+from sgxbench.analysis.claims import Judgement, by_precedence, judge, summary
 from sgxbench.cli.options import db_option, host_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import Catalogue, load_catalogue
 from sgxbench.errors import UsageError, unknown
+from sgxbench.records import Run
 from sgxbench.store import Store
 
 
@@ -25,17 +26,18 @@ def claims(host: str | None, as_json: bool, db: Path) -> None:
     """Judge the published claims on the stored samples."""
     catalogue = load_catalogue()
     with Store.open(db) as store:
-        runs: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for run in reversed(store.runs()):
-            runs[run.host, run.source].append(run.uuid)
+        runs: dict[tuple[str, str], list[Run]] = defaultdict(list)
+        for run in by_precedence(store.runs()):
+            runs[run.host, run.source].append(run)
         if not runs:
             raise UsageError(f"{str(db)!r} holds no run: use `sgxbench run` or `sgxbench import`")
         hosts = sorted({name for name, _ in runs})
         if host is not None and host not in hosts:
             raise unknown("host", host, hosts)
+        drawn = {figure.experiment for figure in catalogue.figures.values()}
         groups = [
-            judge(catalogue, map(store.results, uuids))
-            for (name, _), uuids in runs.items()
+            judge(catalogue, store.distinct_results(own, drawn))
+            for (name, _), own in runs.items()
             if host in (None, name)
         ]
     if as_json:

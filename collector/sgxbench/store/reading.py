@@ -14,6 +14,7 @@ from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Sampl
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
+_OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
 SELECT_SERIES = f"""SELECT series.id, host, source, metric, unit, better, {_CASE}
     FROM series JOIN cases ON cases.id = case_id"""
 
@@ -44,17 +45,24 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
         WHERE series.id IN (SELECT series_id FROM summaries WHERE run_id = ?) ORDER BY 1""",
         run_id,
     )
-    of_run = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
-    gaps = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {of_run}", run_id)
-    evidence = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {of_run}", run_id)
     return RunResults(
         run_from(row[1:]),
         tuple(Samples(series_from(each[1:]), values[each[0]]) for each in series),
-        tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in gaps),
-        tuple(
-            Evidence(_case(*case), None if answer is None else int(answer), json.loads(proofs))
-            for answer, proofs, *case in evidence
-        ),
+        gaps(connection, row[0]),
+        evidence(connection, row[0]),
+    )
+
+
+def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
+    rows = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {_OF_RUN}", (run_id,))
+    return tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in rows)
+
+
+def evidence(connection: sqlite3.Connection, run_id: int) -> tuple[Evidence, ...]:
+    rows = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {_OF_RUN}", (run_id,))
+    return tuple(
+        Evidence(_case(*case), None if answer is None else int(answer), json.loads(proofs))
+        for answer, proofs, *case in rows.fetchall()
     )
 
 
