@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,13 @@ from sgxbench.analysis.changes.detection import is_routine
 from sgxbench.analysis.changes.environments import cause_of, changed_facts
 from sgxbench.analysis.changes.steps import Floats, Indexes
 from sgxbench.analysis.comparison.choice import Timeline
-from sgxbench.analysis.comparison.outcomes import Values, outcome_of
+from sgxbench.analysis.comparison.outcomes import Roster, Values, outcome_of
 from sgxbench.analysis.comparison.results import Comparison, Side
 from sgxbench.analysis.comparison.sides import Kind, Origin, pairs, resolve
-from sgxbench.definitions.config import Config
+from sgxbench.definitions.config import Alerts, Config
 from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.releases import load_releases
-from sgxbench.records import Run
+from sgxbench.records import Run, Source
 from sgxbench.store import Store
 
 MOST_RUNS = 14
@@ -34,11 +35,37 @@ class Selection:
     """With None, all but trials."""
     since: datetime | None = None
     most_runs: int = MOST_RUNS
+    source: Source | None = None
 
     def admits(self, run: Run) -> bool:
         if self.since and (run.time is None or run.time < self.since):
             return False
         return run.tag == self.tag if self.tag else run.tag != "trial"
+
+
+class _Reading:
+    """What has been read of one version of a store. Threads may share it."""
+
+    def __init__(self, store: Store, version: object, alerts: Alerts) -> None:
+        self.version, self._alerts = version, alerts
+        self.runs = store.runs()
+        self.timeline = Timeline(self.runs)
+        self._series: dict[Origin, tuple[Indexes, Roster]] = {}
+        self._medians: dict[str, Floats] = {}
+
+    def series(self, store: Store, origin: Origin) -> tuple[Indexes, Roster]:
+        if origin not in self._series:
+            numbered = store.numbered_series(*origin)
+            roster = Roster(list(numbered.values()), self._alerts)
+            self._series.setdefault(origin, (np.array(list(numbered), dtype=np.intp), roster))
+        return self._series[origin]
+
+    def medians(self, store: Store, runs: Sequence[Run]) -> Floats:
+        numbers, _ = self.series(store, _origin(runs[0]))
+        for run in runs:
+            if run.uuid not in self._medians:
+                self._medians[run.uuid] = _medians(store, numbers, run)
+        return np.column_stack([self._medians[run.uuid] for run in runs])
 
 
 class Comparer:
@@ -47,6 +74,7 @@ class Comparer:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
+        self._read: _Reading | None = None
 
     def compare(
         self,
@@ -57,17 +85,22 @@ class Comparer:
         tolerance_percent: float | None = None,
     ) -> list[Comparison]:
         """B against A, for each host and source that has both."""
-        selection, runs = selection or Selection(), store.runs()
+        version, read = (store.path, store.versions()), self._read
+        if read is None or read.version != version:
+            read = self._read = _Reading(store, version, self.config.alerts)
+        selection, runs = selection or Selection(), read.runs
         if selection.host is not None:
             if selection.host not in (hosts := sorted({run.host for run in runs})):
                 raise unknown("host", selection.host, hosts)
             runs = [run for run in runs if run.host == selection.host]
         eligible = [run for run in runs if selection.admits(run)]
         first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
-        kinds, timeline = (first.kind, second.kind), Timeline(runs)
+        kinds, timeline = (first.kind, second.kind), read.timeline
         tolerance = None if tolerance_percent is None else tolerance_percent / 100
         comparisons = []
         for origin_a, origin_b in pairs(first, second):
+            if selection.source not in (None, origin_a[1], origin_b[1]):
+                continue
             candidates = _apart(first.runs[origin_a], second.runs[origin_b])
             if not all(candidates):
                 continue
@@ -82,11 +115,12 @@ class Comparer:
                     for run in anchors
                 )
             )
-            values = _values(store, timeline, runs, chosen)
-            outcome = outcome_of(values[0], values[1], tolerance, self.config.alerts)
+            values = _values(store, read, chosen)
+            outcome = outcome_of(values[0], values[1], tolerance)
             comparisons.append(Comparison(sides[0], sides[1], changed, tolerance_percent, outcome))
         if not comparisons:
-            raise UsageError(f"{a!r} and {b!r} are the same runs")
+            other = f", or are not {selection.source}" if selection.source else ""
+            raise UsageError(f"{a!r} and {b!r} are the same runs{other}")
         return comparisons
 
     def _side(
@@ -121,23 +155,21 @@ def _choose(
     return anchors, [timeline.nearest(anchors[i], pools[i], most) for i in (0, 1)]
 
 
-def _values(
-    store: Store, timeline: Timeline, runs: Sequence[Run], chosen: Sequence[list[Run]]
-) -> list[Values]:
+def _values(store: Store, read: _Reading, chosen: Sequence[list[Run]]) -> list[Values]:
     origins = [_origin(side[0]) for side in chosen]
-    series = {origin: store.numbered_series(*origin) for origin in set(origins)}
     single = max(map(len, chosen)) == 1
     used = {side[0].uuid for side in chosen}
     found = []
     for origin, side in zip(origins, chosen, strict=True):
-        numbers = np.array(list(series[origin]), dtype=np.intp)
-        values = Values(list(series[origin].values()), _medians(store, numbers, side))
+        numbers, roster = read.series(store, origin)
+        values = Values(roster, read.medians(store, side))
         if single:
-            peers = _peers(timeline, side[0], [run for run in runs if run.uuid not in used])
+            others = [run for run in read.runs if run.uuid not in used]
+            peers = _peers(read.timeline, side[0], others)
             used |= {run.uuid for run in peers}
             # One host's noise says nothing of another's.
-            history = _medians(store, numbers, peers) if peers and len(series) == 1 else None
-            samples = _repetitions(store, numbers, side[0])
+            history = read.medians(store, peers) if peers and origins[0] == origins[1] else None
+            samples = cache(partial(_repetitions, store, numbers, side[0]))
             values = replace(values, history=history, repetitions=samples)
         found.append(values)
     return found
@@ -154,14 +186,13 @@ def _peers(timeline: Timeline, run: Run, runs: Sequence[Run]) -> list[Run]:
     return timeline.nearest(run, timeline.alike(run, nightly), MOST_RUNS // 2 + 1)
 
 
-def _medians(store: Store, numbers: Indexes, runs: Sequence[Run]) -> Floats:
-    matrix = np.full((len(numbers), len(runs)), np.nan)
-    for column, run in enumerate(runs):
-        rows = np.array(store.medians(run.uuid), dtype="i8,f8")
-        # A run that is under way may have gained a series since `numbers` was read.
-        rows = rows[rows["f0"] <= numbers.max(initial=-1)]
-        matrix[np.searchsorted(numbers, rows["f0"]), column] = rows["f1"]
-    return matrix
+def _medians(store: Store, numbers: Indexes, run: Run) -> Floats:
+    rows = np.array(store.medians(run.uuid), dtype="i8,f8")
+    # A run that is under way may have gained a series since `numbers` was read.
+    rows = rows[rows["f0"] <= numbers.max(initial=-1)]
+    column = np.full(len(numbers), np.nan)
+    column[np.searchsorted(numbers, rows["f0"])] = rows["f1"]
+    return column
 
 
 def _repetitions(store: Store, numbers: Indexes, run: Run) -> Floats:

@@ -1,10 +1,179 @@
-"""Pages."""
+"""Any two runs, revisions or hosts. The comparisons worth having also have a path of their own."""
 
-from flask import Blueprint
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from sgxbench.analysis.changes.environments import known_facts
+from sgxbench.analysis.comparison import wording
+from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
+from sgxbench.analysis.vocabulary import Vocabulary, setting_label
+from sgxbench.comparing import Selection
+from sgxbench.errors import UsageError
+from sgxbench.formats.csv_table import as_text
+from sgxbench.records import Series
+from sgxbench_dashboard.comparisons import Question, question, tolerance
+from sgxbench_dashboard.lab import Origin
+from sgxbench_dashboard.paging import paged
+from sgxbench_dashboard.site import lab, site
+from sgxbench_dashboard.wording import moment
 
 blueprint = Blueprint("compare", __name__)
 
+_RUNS_OFFERED = 60
+
 
 @blueprint.get("/compare/")
-def index() -> str:
-    return ""
+def index() -> tuple[str, int]:
+    return _page(
+        _asked(), request.args.get("host", ""), url_for(".download") if request.args else ""
+    )
+
+
+@blueprint.get("/compare/<host>/<name>/")
+def saved(host: str, name: str) -> tuple[str, int]:
+    """`name` is `latest`, or the first run after a boundary."""
+    return _page(_saved(host, name), host, url_for(".saved_download", host=host, name=name))
+
+
+@blueprint.get("/compare/comparison.csv")
+def download() -> Response:
+    return _csv(_asked() or abort(400, "Name both sides, as a and b."))
+
+
+@blueprint.get("/compare/<host>/<name>/comparison.csv")
+def saved_download(host: str, name: str) -> Response:
+    return _csv(_saved(host, name))
+
+
+def _asked() -> Question | None:
+    a, b, host = (request.args.get(name, "").strip() for name in ("a", "b", "host"))
+    origin = (lab().origins.get(host) or abort(404)) if host else None
+    return question(a, b, origin) if a and b else None
+
+
+def _saved(host: str, name: str) -> Question:
+    origin = lab().origins.get(host) or abort(404)
+    sides = {each.run.uuid: each.sides for each in origin.analysis.releases.boundaries}
+    a, b = ("previous", "latest") if name == "latest" else sides.get(name) or abort(404)
+    return question(a, b, origin)
+
+
+def _page(asked: Question | None, host: str, csv_url: str) -> tuple[str, int]:
+    answers: list[Comparison] = []
+    problem = None
+    try:
+        answers = asked.answers() if asked else []
+    except UsageError as error:
+        problem = str(error)
+    shown = _shown(answers) if answers else None
+    rows = _matching(shown.outcome.rows) if shown else []
+    cases = [row.series.case for row in shown.outcome.rows] if shown else []
+    kept = {name: text for name, text in request.args.items() if name != "page"}
+    page = render_template(
+        "compare.html",
+        lab=lab(),
+        asked=asked,
+        host=host,
+        tolerance=tolerance(),
+        problem=problem,
+        answers=answers,
+        shown=shown,
+        rows=rows,
+        page=paged(rows, 50),
+        wording=wording,
+        kept=kept,
+        download=f"{csv_url}?{urlencode(kept)}" if kept else csv_url,
+        benchmarks=sorted({case.benchmark for case in cases}),
+        settings=sorted({case.setting for case in cases}),
+        suggestions={} if site().static else _suggestions(),
+        has_two_runs=_has_two_runs,
+    )
+    return page, 400 if problem else 200
+
+
+def _shown(answers: Sequence[Comparison]) -> Comparison:
+    """The one that the URL's `pair` numbers, or else the first with the worst verdict."""
+    if 1 <= (number := request.args.get("pair", 0, type=int)) <= len(answers):
+        return answers[number - 1]
+    return min(answers, key=lambda c: (c.outcome.verdict != "unsafe", c.outcome.verdict == "safe"))
+
+
+def _matching(rows: Sequence[Row]) -> list[Row]:
+    words = request.args.get("q", "").casefold().split()
+    benchmark, setting = request.args.get("benchmark"), request.args.get("setting")
+    vocabulary = Vocabulary(site().catalogue)
+
+    def searched(row: Row) -> str:
+        case = row.series.case
+        what = (case.benchmark, case.experiment, case.setting, row.series.metric, row.verdict)
+        return f"{' '.join(filter(None, what))} {vocabulary.parameters(case)}".casefold()
+
+    return [
+        row
+        for row in rows
+        if benchmark in (None, "", row.series.case.benchmark)
+        and setting in (None, "", row.series.case.setting)
+        and (not words or all(map(searched(row).__contains__, words)))
+    ]
+
+
+def _has_two_runs(origin: Origin) -> bool:
+    ended = (run for run in origin.runs if run.time and run.status != "running")
+    return sum(map(Selection().admits, ended)) >= 2
+
+
+def _suggestions() -> dict[str, str]:
+    """Names for a side, each with what it stands for."""
+    names = {"latest": "each host's last run", "previous": "the run before the last"}
+    for origin in lab().origins.values():
+        names[f"host:{origin.host}"] = "its latest runs"
+        for run in (origin.runs[0], *(each.run for each in origin.analysis.releases.boundaries)):
+            facts = known_facts(run.environment)
+            if revision := facts.get("microcode"):
+                label = site().tracker.releases.label(revision, facts.get("cpu_signature"))
+                names[f"rev:{revision}"] = label
+    for run in list(lab().runs.values())[: -_RUNS_OFFERED - 1 : -1]:
+        names[run.uuid] = f"{run.host} ({run.source}), {moment(run.time)} {run.tag or ''}"
+    return names
+
+
+def _csv(asked: Question) -> Response:
+    try:
+        shown = _shown(asked.answers())
+    except UsageError as error:
+        abort(400, str(error))
+    sides = [text for s in (shown.a, shown.b) for text in (s.label, s.host, s.source)]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for row in _matching(shown.outcome.rows):
+        cells = (
+            *sides, *_named(row.series), row.ratio.a, row.ratio.b, *_sized(row.ratio),
+            row.ratio.basis, *_sized(row.overhead), *row.runs, asked.tolerance, row.verdict,
+        )  # fmt: skip
+        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    disposition = {"Content-Disposition": "attachment; filename=comparison.csv"}
+    return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=disposition)
+
+
+_COLUMNS = (
+    "side_a", "host_a", "source_a", "side_b", "host_b", "source_b", "experiment", "benchmark",
+    "params", "setting", "metric", "unit", "better", "a", "b", "ratio", "low", "high", "basis",
+    "overhead_ratio", "overhead_low", "overhead_high", "runs_a", "runs_b", "tolerance", "verdict",
+)  # fmt: skip
+
+
+def _named(series: Series) -> tuple[str, ...]:
+    case = series.case
+    where = (case.experiment, case.benchmark, str(case.params), setting_label(case.setting))
+    return (*where, series.metric, series.unit, series.better)
+
+
+def _sized(ratio: Ratio | None) -> tuple[float | None, ...]:
+    return (ratio.value, *(ratio.interval or (None, None))) if ratio else (None, None, None)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, pairwise
 
 from sgxbench.analysis.changes.environments import changed_facts, known_facts
 from sgxbench.records import Run
@@ -15,11 +15,18 @@ class Timeline:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self._places = {run.uuid: place for place, run in enumerate(runs)}
+        # Counted within each host and source, so that no other's runs sway which are nearest.
+        counters: dict[object, Iterator[int]] = defaultdict(count)
+        self._turns = {run.uuid: next(counters[run.host, run.source]) for run in runs}
         self._facts: dict[str, dict[str, str]] = {}
+        self._states: dict[frozenset[tuple[str, str]], dict[str, str]] = {}
 
     def facts(self, run: Run) -> Mapping[str, str]:
+        """Runs of one environment share one mapping."""
         if run.uuid not in self._facts:
-            self._facts[run.uuid] = known_facts(run.environment)
+            state = frozenset(run.environment.items())
+            facts = self._states.get(state) or known_facts(run.environment)
+            self._facts.setdefault(run.uuid, self._states.setdefault(state, facts))
         return self._facts[run.uuid]
 
     def boundary(self, a: Sequence[Run], b: Sequence[Run], most: int) -> tuple[Run, Run]:
@@ -42,13 +49,14 @@ class Timeline:
 
     def nearest(self, anchor: Run, runs: Sequence[Run], most: int) -> list[Run]:
         """The runs closest to the anchor, oldest first."""
-        ranked = sorted(runs, key=lambda run: abs(self._place(run) - self._place(anchor)))
+        ranked = sorted(runs, key=lambda run: abs(self._turns[run.uuid] - self._turns[anchor.uuid]))
         return sorted(ranked[:most], key=self._place)
 
     def alike(self, anchor: Run, runs: Sequence[Run]) -> list[Run]:
         """The runs in the anchor's environment."""
-        facts = self.facts(anchor)
-        return [run for run in runs if not changed_facts(facts, self.facts(run))]
+        ours, states = self.facts(anchor), {id(facts): facts for facts in map(self.facts, runs)}
+        same = {key for key, facts in states.items() if not changed_facts(ours, facts)}
+        return [run for run in runs if id(self.facts(run)) in same]
 
     def varied(self, runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
         """The facts on which these runs disagree, with their values."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,35 +17,50 @@ from sgxbench.definitions.config import Alerts
 from sgxbench.records import Series
 
 
+class Roster:
+    """A host's series, with what every comparison asks of each."""
+
+    def __init__(self, series: Sequence[Series], alerts: Alerts) -> None:
+        self.series = series
+        self.keys = [_key(each, each.case.setting) for each in series]
+        self.controls = [
+            _key(each, "plain") if each.case.setting in HARDWARE_SETTINGS else None
+            for each in series
+        ]
+        self.counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
+        self.higher = np.array([each.better == "higher" for each in series], dtype=bool)
+
+
 @dataclass(frozen=True)
 class Values:
-    """A side's matrices, each with a row for each of `series`, and NaN where it has no value."""
+    """A side's matrices, each with a row for each series, and NaN where it has no value."""
 
-    series: Sequence[Series]
+    roster: Roster
     medians: Floats
     """A column for each run."""
     history: Floats | None = None
     """For one run against one: a column for each other run of this run's environment."""
-    repetitions: Floats | None = None
-    """For one run against one: a column for each repetition."""
+    repetitions: Callable[[], Floats] | None = None
+    """For one run against one: a column for each repetition, read only if it is needed."""
 
 
-def outcome_of(a: Values, b: Values, tolerance: float | None, alerts: Alerts) -> Outcome:
+def outcome_of(a: Values, b: Values, tolerance: float | None) -> Outcome:
     """`tolerance` is a fraction."""
     of_a, of_b = _rows(a), _rows(b)
     shared = [key for key in of_b if key in of_a]
     in_a, in_b = (np.array([rows[key] for key in shared], dtype=np.intp) for rows in (of_a, of_b))
-    series = [b.series[row] for row in in_b]
-    only_a = tuple(a.series[row] for key, row in of_a.items() if key not in of_b)
-    only_b = tuple(b.series[row] for key, row in of_b.items() if key not in of_a)
-    lost = sum(_counts(each, alerts) for each in only_a)
+    series = [b.roster.series[row] for row in in_b.tolist()]
+    missing = [row for key, row in of_a.items() if key not in of_b]
+    only_a = tuple(a.roster.series[row] for row in missing)
+    only_b = tuple(b.roster.series[row] for key, row in of_b.items() if key not in of_a)
+    lost = int(a.roster.counts[missing].sum())
 
     found, ratios = _ratios(a, b, in_a, in_b)
     places = {key: place for place, key in enumerate(shared)}
     twins = {
         place: places[plain]
-        for place, (setting, *rest) in enumerate(shared)
-        if setting in HARDWARE_SETTINGS and (plain := ("plain", *rest)) in places
+        for place, row in enumerate(in_b.tolist())
+        if (plain := b.roster.controls[row]) in places
     }
     own, control = (np.array(list(each), dtype=np.intp) for each in (twins, twins.values()))
     _, quotients = _ratios(a, b, in_a[own], in_b[own], (in_a[control], in_b[control]))
@@ -55,16 +70,15 @@ def outcome_of(a: Values, b: Values, tolerance: float | None, alerts: Alerts) ->
     more = np.full(len(series), np.nan)
     whole: tuple[Verdict | None, int | None] = (None, None)
     if tolerance is not None:
-        counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
-        higher = np.array([each.better == "higher" for each in series], dtype=bool)
-        rulings = rule(found, higher, counts, tolerance)
-        verdicts = [*map(_verdict, counts, rulings.safe, rulings.unsafe)]
+        counts = b.roster.counts[in_b]
+        rulings = rule(found, b.roster.higher[in_b], counts, tolerance)
+        verdicts = [*map(_verdict, counts.tolist(), rulings.safe.tolist(), rulings.unsafe.tolist())]
         more, whole = rulings.more_runs, _whole(rulings, counts, lost)
-    numbers = np.column_stack([found.count_a, found.count_b, found.outliers]).astype(int).tolist()
+    numbers = np.array([found.count_a, found.count_b, found.outliers], dtype=int).tolist()
     rows = [
         Row(each, ratio, overheads.get(place), (n_a, n_b), outliers, verdict, _runs(runs))
-        for place, (each, ratio, (n_a, n_b, outliers), verdict, runs) in enumerate(
-            zip(series, ratios, numbers, verdicts, more.tolist(), strict=True)
+        for place, (each, ratio, n_a, n_b, outliers, verdict, runs) in enumerate(
+            zip(series, ratios, *numbers, verdicts, more.tolist(), strict=True)
         )
         if ratio
     ]
@@ -76,15 +90,17 @@ def _counts(series: Series, alerts: Alerts) -> bool:
     return series.case.setting != SIMULATION and alerts.least_change(series) is not None
 
 
-def _rows(side: Values) -> dict[tuple[object, ...], int]:
-    """The row of each series that has a value, by a key that leaves out host and source."""
-    rows: dict[tuple[object, ...], int] = {}
-    for row in np.flatnonzero(~np.isnan(side.medians).all(axis=1)).tolist():
-        series = side.series[row]
-        case = series.case
-        what = (case.experiment, case.benchmark, tuple(case.params.items()), series.metric)
-        rows[case.setting, what, series.unit, series.better] = row
-    return rows
+def _key(series: Series, setting: str) -> str:
+    """It leaves out host and source."""
+    case = series.case
+    where = (case.experiment, case.benchmark, case.params, setting)
+    return repr((*where, series.metric, series.unit, series.better))
+
+
+def _rows(side: Values) -> dict[str, int]:
+    """The row of each series that has a value, by its key."""
+    present = np.flatnonzero(~np.isnan(side.medians).all(axis=1)).tolist()
+    return {side.roster.keys[row]: row for row in present}
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -104,7 +120,8 @@ def _ratios(
     first, second = taken(a.medians, b.medians)
     found = shown = differences(first, second, taken(a.history, b.history))
     blind, single = np.isnan(found.error), found.count_a + found.count_b == 2
-    if blind.any() and len(samples := taken(a.repetitions, b.repetitions)) == 2:
+    if blind.any() and a.repetitions and b.repetitions:
+        samples = taken(a.repetitions(), b.repetitions())
         within = differences(samples[0], samples[1])
         shown = found.replaced(blind & ~np.isnan(within.error), within)
     bases: list[Basis] = np.select(
@@ -112,8 +129,7 @@ def _ratios(
     ).tolist()
     before, after, margin = shown.level(0), shown.level(shown.size), shown.margin
     ends = np.sort([shown.level(shown.size + sign * margin) / before for sign in (-1, 1)], axis=0)
-    columns = np.column_stack([before, after, after / before, *ends]).tolist()
-    return found, [_ratio(basis, *row) for basis, row in zip(bases, columns, strict=True)]
+    return found, [*map(_ratio, bases, *np.array([before, after, after / before, *ends]).tolist())]
 
 
 def _ratio(basis: Basis, a: float, b: float, value: float, low: float, high: float) -> Ratio | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sgxbench.analysis.changes.environments import Cause, Changed, cause_of
 from sgxbench.microcode.releases import Release
@@ -34,8 +34,8 @@ class Side:
         return self.runs[0].source
 
 
-@dataclass(frozen=True)
-class Ratio:
+# A comparison has thousands of these and of rows, and a tuple is much the quickest to make.
+class Ratio(NamedTuple):
     """B ÷ A with its 95% interval. There is none where A is 0."""
 
     a: float
@@ -46,8 +46,7 @@ class Ratio:
     """What showed the noise."""
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """A series that both sides have."""
 
     series: Series

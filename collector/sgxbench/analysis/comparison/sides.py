@@ -44,7 +44,8 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
     shortest = 1 if kinds else _SHORTEST_PREFIX
     readings: dict[Kind, list[Run]] = {
         "run": [r for r in runs if len(name) >= shortest and r.uuid.startswith(name.lower())],
-        "rev": _of_revision(parse_revision(name), eligible),
+        "rev": _of_revision(parse_revision(name), eligible)
+        or (_of_revision_text(name, eligible) if kinds else []),
         "release": _of_release(name, eligible, releases),
         "host": [run for run in eligible if run.host == name],
     }
@@ -88,7 +89,14 @@ def _by_origin(runs: Sequence[Run]) -> dict[Origin, list[Run]]:
 def _of_revision(number: int | None, runs: Sequence[Run]) -> list[Run]:
     if number is None:
         return []
-    return [r for r in runs if parse_revision(r.environment.get("microcode", "")) == number]
+    texts = {run.environment.get("microcode", "") for run in runs}
+    fitting = {text for text in texts if parse_revision(text) == number}
+    return [run for run in runs if run.environment.get("microcode") in fitting]
+
+
+def _of_revision_text(name: str, runs: Sequence[Run]) -> list[Run]:
+    """For what is no number, such as the list of a host whose cores disagree."""
+    return [r for r in runs if r.environment.get("microcode", "unknown").strip() == name]
 
 
 def _of_release(name: str, runs: Sequence[Run], releases: Releases) -> list[Run]:
