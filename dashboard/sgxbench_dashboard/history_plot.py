@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from sgxbench.analysis.changes.detection import is_routine
@@ -99,6 +99,7 @@ def _text(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;")
 
 
+@lru_cache(maxsize=4096)
 def _x(time: datetime | None) -> str:
     assert time
     return time.astimezone(timezone.utc).isoformat(" ")[:19]
