@@ -20,7 +20,7 @@ export PROFILE OUT RUNTIME SEED
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python bench-detection lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -59,6 +59,9 @@ test-python: build .venv/dev-installed ## Test the collector and the dashboard
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
+
+bench-dashboard: build ## Time every page on a synthetic year, with 4 readers, while runs are pushed
+	$(BIN)/python benchmarks/dashboard_load.py
 
 lint: build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check

@@ -6,16 +6,16 @@ Every command loads this module, so Flask and Waitress are imported only where t
 from __future__ import annotations
 
 import ipaddress
-import os
-import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from sgxbench.cli.options import db_option
+from sgxbench.cli.options import config_option, db_option
 from sgxbench.definitions import load_catalogue
-from sgxbench.errors import UsageError, WorkError
+from sgxbench.definitions.config import load_config
+from sgxbench.errors import UsageError
+from sgxbench.pushing.protocol import own_token
 from sgxbench.store import Store
 
 if TYPE_CHECKING:
@@ -30,12 +30,16 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="The folder to write to. Files that no report wrote are left alone.",
 )
+@config_option
 @db_option
-def report(out: Path, db: Path) -> None:
+def report(out: Path, config: Path | None, db: Path) -> None:
     """Write the results as pages that open offline."""
     from sgxbench_dashboard.static_site import write_report
 
-    click.echo(write_report(_app(db), out))
+    app = _app(db, config)
+    # Refuses a missing or foreign file now, rather than on the first page.
+    with Store.open(db):
+        click.echo(write_report(app, out))
 
 
 @click.command()
@@ -54,35 +58,46 @@ def report(out: Path, db: Path) -> None:
     metavar="ADDRESS",
     help="The IPv4 address to listen on. Whoever can reach it can read the results.",
 )
+@click.option(
+    "--allow-host",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="A name to answer to, such as a reverse proxy's. May be repeated.",
+)
+@config_option
 @db_option
-def serve(port: int, bind: str, db: Path) -> None:
-    """Show the report's pages from the live store."""
-    from waitress.server import create_server
+def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db: Path) -> None:
+    """Show the dashboard and its API from the live store.
 
+    Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one.
+    """
+    from sgxbench_dashboard import serving
     from sgxbench_dashboard.app import explain_errors
 
     try:
-        ipaddress.IPv4Address(bind)
+        address = ipaddress.IPv4Address(bind)
     except ValueError:
         raise UsageError(f"bad --bind {bind!r}: give an IPv4 address, such as 127.0.0.1") from None
-    app = _app(db)
+    token = own_token()
+    app = _app(db, config, token)
     explain_errors(app)
-    try:
-        listener = socket.create_server((bind, port))
-    except OSError as error:
-        raise WorkError(
-            f"cannot listen on {bind}:{port} ({os.strerror(error.errno or 0)}): "
-            "choose another --port or --bind"
-        ) from None
-    server = create_server(app, sockets=[listener], threads=8)
-    click.echo(f"http://{bind}:{listener.getsockname()[1]}/")
-    click.echo("serving until Ctrl-C", err=True)
-    server.run()
+    if address.is_loopback or names:
+        serving.answer_only_to(app, names)
+
+    def announce() -> None:
+        click.echo(f"http://{bind}:{listener.getsockname()[1]}/")
+        writes = "writes need the token" if token else "writes are off, with no SGXBENCH_TOKEN"
+        click.echo(f"serving until Ctrl-C; {writes}", err=True)
+
+    with serving.listen(bind, port) as listener:
+        if not Store.exists(db):
+            with Store.open(db, create=True):
+                click.echo(f"made the empty store {str(db)!r}", err=True)
+        serving.run(app, listener, announce)
 
 
-def _app(db: Path) -> Flask:
+def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:
     from sgxbench_dashboard.app import create_app
 
-    # Refuses a missing or foreign file now, rather than on the first page.
-    with Store.open(db):
-        return create_app(db, load_catalogue())
+    return create_app(db, load_catalogue(), load_config(config), token)

@@ -27,6 +27,7 @@ _OWN = {
     "triage": "sgxbench.cli.triage:triage",
     "demo": "sgxbench.cli.demo:demo",
     "export": "sgxbench.cli.export:export",
+    "push": "sgxbench.cli.push:push",
 }
 
 

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from sgxbench.errors import UsageError
-from sgxbench.records import History, Run, RunResults, Series, Source, Triage
-from sgxbench.store import histories, merging, reading, summaries, triage, writing
+from sgxbench.records import Evidence, Gap, History, Run, RunResults, Series, Source, Triage
+from sgxbench.store import (
+    browsing,
+    distinct,
+    histories,
+    inventory,
+    merging,
+    reading,
+    summaries,
+    triage,
+    writing,
+)
 from sgxbench.store.connection import connect, exists, explained, transaction
 
 
@@ -48,6 +58,14 @@ class Store:
             raise UsageError(f"there is no run {uuid!r} in {str(self.path)!r}")
         return results
 
+    def distinct_results(
+        self, runs: Sequence[Run], experiments: Collection[str]
+    ) -> list[RunResults]:
+        """The samples and gaps of the first of one host's and source's runs, and of the others
+        those of the `experiments` whose cases no run before them in `runs` has just the same."""
+        with explained(self.path), transaction(self._connection, write=False):
+            return list(distinct.results(self._connection, runs, experiments))
+
     def series(self) -> list[Series]:
         """Every series."""
         with explained(self.path):
@@ -72,6 +90,36 @@ class Store:
         """The series' number, the repetition and the value of each sample of one run."""
         with explained(self.path):
             return summaries.repetitions(self._connection, uuid)
+
+    def size(self, uuid: str) -> inventory.Size:
+        """How many records a stored run has."""
+        with explained(self.path):
+            return inventory.size(self._connection, uuid)
+
+    def summaries(self, series: Series) -> list[browsing.Summary]:
+        """One for each run that has the series, oldest first."""
+        with explained(self.path):
+            return browsing.summaries(self._connection, series)
+
+    def latest(self, series: Series) -> browsing.Summary | None:
+        """Of the series' newest run, and of a tagged one only if it has no other."""
+        with explained(self.path):
+            return browsing.latest(self._connection, series)
+
+    def dated_runs(self, series: Series) -> int:
+        """How many dated runs have the series."""
+        with explained(self.path):
+            return browsing.dated_runs(self._connection, series)
+
+    def values(self, series: Series, uuids: Iterable[str]) -> list[dict[int, float]]:
+        """The series' samples in each of these runs, by repetition."""
+        with explained(self.path), transaction(self._connection, write=False):
+            return browsing.values(self._connection, series, uuids)
+
+    def outcomes(self, uuid: str) -> tuple[tuple[Gap, ...], tuple[Evidence, ...]]:
+        """A stored run's gaps and evidence, without its samples."""
+        with explained(self.path), transaction(self._connection, write=False):
+            return browsing.outcomes(self._connection, uuid)
 
     def versions(self) -> dict[tuple[str, Source], int]:
         """For each host and source, a number that grows with every write to its runs."""

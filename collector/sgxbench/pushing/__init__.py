@@ -1,0 +1,1 @@
+"""Sends a store's runs to a central dashboard."""
