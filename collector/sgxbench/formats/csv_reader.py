@@ -17,8 +17,8 @@ from sgxbench.formats.csv_table import COLUMNS, from_text
 from sgxbench.formats.delimited import TRUTHS, Row
 from sgxbench.formats.source import NOT_FINITE, Options, Reading, renamed_uuid
 from sgxbench.formats.times import NO_ZONE, parse_time
-from sgxbench.formats.units import base_unit, in_base_unit, metric_for
-from sgxbench.microcode.revisions import parse_revision, spelled
+from sgxbench.formats.units import base_unit, has_direction, in_base_unit, metric_for
+from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
 from sgxbench.records import Better, Case, Params, Run, RunResults, Samples, Series, Source, Value
 from sgxbench.store.merging import FORMAT, dated_uuid
 
@@ -165,8 +165,12 @@ class _Table:
                 raise row.bad(column, f"{first or 'none'}, as in the other rows of its run")
         facts = dict(run.environment)
         for column, parse in (("microcode", _microcode), ("kernel", fields.checked_name)):
-            if row.cells.get(column):
+            if not fields.is_blank(from_text(row.cells.get(column, ""))):
                 fact = _parsed(row, column, parse)
+                if column == "microcode" and facts.get(column, fact) != fact:
+                    both = [n for n in readings_of(fact) if n in readings_of(facts[column])]
+                    if both:
+                        fact = facts[column] = hex(both[0]) if len(both) == 1 else fact
                 if facts.setdefault(column, fact) != fact:
                     raise row.bad(column, f"{facts[column]}, as in the other rows of its run")
         entry.run = replace(run, environment=facts)
@@ -187,6 +191,9 @@ class _Table:
         base = base_unit(unit)[0]
         name = _name(row, "metric", metric_for(base))
         better: Better = _choice(row, "better", get_args(Better), better_for(base))
+        if not row.cells.get("better") and not has_direction(base):
+            notice = f"The unit {unit!r:.80} does not say which way is better, so {better} is "
+            self._notices[notice + "taken to be. Say which in a column named better."] = None
         metric = self._metrics.setdefault((case, name), _Metric(case, name, base, better))
         if metric.unit != base:
             raise row.bad("unit", f"one that converts to {metric.unit}, or another metric")
@@ -234,11 +241,10 @@ def _repetition(text: str) -> int:
 
 
 def _microcode(text: str) -> str:
-    """A measured run may say `unknown`, or list the revisions of CPUs that differ."""
-    words = re.split(r"[,\s]+", text)
-    if text.lower() != "unknown" and any(parse_revision(word) is None for word in words):
+    """A run may list the revisions of CPUs that differ. Bare digits wait for the whole file."""
+    if any(parse_revision(word) is None for word in re.split(r"[,\s]+", text)):
         raise ValueError("a revision such as 0xd0003d1")
-    return "unknown" if text.lower() == "unknown" else spelled(text)
+    return text if len(readings_of(text)) > 1 else spelled(text)
 
 
 def _params(text: str) -> Params:

@@ -6,6 +6,7 @@ import csv
 from collections.abc import Iterable
 from typing import TextIO
 
+from sgxbench.formats.fields import is_blank
 from sgxbench.records import RunResults, Samples
 
 COLUMNS = (
@@ -40,13 +41,14 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
         key = (run.host, run.time, run.source)
         last = (as_text(run.tag or ""), as_text(run.uuid) if key in seen or not run.time else "")
         seen.add(key)
+        facts = {name: fact for name, fact in run.environment.items() if not is_blank(fact)}
         for samples in sorted(results.samples, key=_order):
             series, case = samples.series, samples.series.case
             texts = (
                 run.host,
                 run.time.isoformat() if run.time else "",
-                run.environment.get("microcode", ""),
-                run.environment.get("kernel", ""),
+                facts.get("microcode", ""),
+                facts.get("kernel", ""),
                 series.source,
                 case.experiment,
                 case.benchmark,

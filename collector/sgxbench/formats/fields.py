@@ -22,6 +22,10 @@ def checked_name(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def is_blank(fact: str) -> bool:
+    return fact.strip().lower() in ("", "unknown", "n/a", "#n/a", "na", "nan", "null", "none", "-")
+
+
 def checked_uuid(text: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text):
         raise ValueError("a UUID in lower case, with its four hyphens")

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from sgxbench.formats.documents import Name, validated
-from sgxbench.formats.fields import checked_name
+from sgxbench.formats.fields import checked_name, is_blank
 from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.times import NO_ZONE, parse_time
 from sgxbench.formats.tool_run import AGGREGATES, ToolRun
-from sgxbench.microcode.revisions import parse_revision
+from sgxbench.microcode.revisions import readings_of
 from sgxbench.records import Case, Gap, Params
 
 _FACTS = ("num_cpus", "cpu_scaling_enabled", "library_build_type", "kernel", "microcode")
@@ -120,10 +120,9 @@ def _reading(run: ToolRun, context: _Context) -> Reading:
     given += list((context.model_extra or {}).items())[:100]
     details = {key: _text(value) for key, value in given if key.isidentifier() and len(key) < 100}
     facts = {key: details.pop(key) for key in _FACTS if key in details}
-    if "microcode" in facts:
-        if (revision := parse_revision(facts["microcode"])) is None:
-            raise run.bad(("context", "microcode"), facts["microcode"], "a revision")
-        facts["microcode"] = hex(revision)
+    facts = {key: fact for key, fact in facts.items() if not is_blank(fact)}
+    if "microcode" in facts and not readings_of(facts["microcode"]):
+        raise run.bad(("context", "microcode"), facts["microcode"], "a revision")
     # Windows gives its name in capitals.
     return run.reading(context.host_name.lower(), time, facts, details)
 

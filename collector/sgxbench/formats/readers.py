@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,9 +18,11 @@ from sgxbench.formats import csv_reader
 from sgxbench.formats.authors.reader import read_authors
 from sgxbench.formats.delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats.documents import validated
+from sgxbench.formats.fields import is_blank
 from sgxbench.formats.google_benchmark import read_google_benchmark
 from sgxbench.formats.hyperfine import read_hyperfine
 from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats.releases import load_releases
 from sgxbench.formats.source import (
     Options,
     Reading,
@@ -28,8 +31,9 @@ from sgxbench.formats.source import (
     renamed_uuid,
     whole_text,
 )
-from sgxbench.microcode.revisions import spelled
-from sgxbench.records import RunResults
+from sgxbench.microcode.revisions import readings_of, settled, spelled
+from sgxbench.records import Run, RunResults
+from sgxbench.store.merging import FORMAT
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
@@ -66,7 +70,10 @@ def read_file(path: Path, catalogue: Catalogue, options: Options) -> Reading:
     try:
         with open_lines(path) as lines:
             reading = _read(path.name, lines, catalogue, options)
-        runs = tuple(_with_microcode(results, options.microcode) for results in reading.runs)
+        runs = tuple(
+            _with_microcode(results, options.microcode)
+            for results in _settled(reading.runs, options)
+        )
     except UsageError as error:
         raise UsageError(f"cannot import {str(path)!r}: {error}") from None
     return replace(reading, runs=runs, notices=(*reading.notices, *_unused(options, runs)))
@@ -126,11 +133,37 @@ def _renamed(reading: Reading, host: str | None) -> Reading:
     return replace(reading, runs=runs, triage=triage)
 
 
+def revisions_by_host(runs: Iterable[Run]) -> defaultdict[str, set[int]]:
+    """Those that are written so as to leave no doubt."""
+    known: defaultdict[str, set[int]] = defaultdict(set)
+    for run in runs:
+        if len(readings := readings_of(run.environment.get("microcode", ""))) == 1:
+            known[run.host].update(readings)
+    return known
+
+
+def _settled(runs: Sequence[RunResults], options: Options) -> Iterator[RunResults]:
+    """With each revision in one spelling. An export's own runs stay as they are."""
+    in_file = revisions_by_host(each.run for each in runs)
+    anywhere = {number for numbers in in_file.values() for number in numbers}
+    released = {release.revision for release in load_releases().all}
+    given = readings_of(options.microcode or "")
+    for each in runs:
+        run, text = each.run, each.run.environment.get("microcode")
+        if text is None or FORMAT not in run.details:
+            yield each
+            continue
+        stored = options.revisions.get(run.host, ())
+        revision = settled(text, given, in_file[run.host], stored, anywhere, released)
+        facts = {**run.environment, "microcode": revision}
+        yield replace(each, run=replace(run, environment=facts))
+
+
 def _with_microcode(results: RunResults, microcode: str | None) -> RunResults:
     if microcode is None:
         return results
     facts = results.run.environment
-    if (own := facts.get("microcode", "unknown")) != "unknown" and spelled(own) != microcode:
+    if not is_blank(own := facts.get("microcode", "")) and spelled(own) != microcode:
         raise UsageError(f"it gives the microcode {own!r}, and --microcode gives {microcode!r}")
     return replace(results, run=replace(results.run, environment={**facts, "microcode": microcode}))
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class Options:
     date_order: DateOrder | None = None
     experiment: str | None = None
     setting: str | None = None
+    revisions: Mapping[str, Set[int]] = field(default_factory=dict)
+    """The microcode that each host is known to have run."""
 
 
 @dataclass(frozen=True)

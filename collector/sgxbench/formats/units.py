@@ -21,23 +21,62 @@ _SECONDS = {
     )
     for name in names.split()
 }
-_AMOUNT = re.compile(r"(?:([kKMGT])(i?) ?)?(B|(?i:bytes|rows|items|ops|tuples|accesses))")
+_NOUNS = {
+    name: names.split()[0]
+    for names in (
+        "B bytes byte",
+        "rows row",
+        "items item",
+        "ops op operations",
+        "tuples",
+        "accesses",
+        "cycles",
+        "queries query",
+        "requests request req reqs",
+        "transactions txn txns tx",
+        "frames",
+        "io ios",
+        "flop",
+    )
+    for name in names.split()
+}
+_RATES = {
+    "qps": "queries",
+    "tps": "transactions",
+    "rps": "requests",
+    "fps": "frames",
+    "iops": "io",
+    "flops": "flop",
+    "hz": "cycles",
+}
+# Only a capital B is a byte.
+_AMOUNT = re.compile(rf"(?:([kKMGT])(i?) ?)?(B|(?i:{'|'.join(n for n in _NOUNS if n != 'B')}))")
+_RATE = re.compile(rf"((?:[kKMGT]i? ?)?)(?:([Bb])(?i:ps)|((?i:{'|'.join(_RATES)})))")
 
 
 @lru_cache(maxsize=1024)
 def base_unit(unit: str) -> tuple[str, Decimal]:
     """The base unit, and how many of it make one `unit`. An unknown unit is its own base."""
-    if unit.lower() in _SECONDS:
-        return "s", _SECONDS[unit.lower()]
-    amount, slash, per = (part.strip() for part in unit.partition("/"))
-    if slash and per.lower() not in _SECONDS:
-        return unit, Decimal(1)
+    text = re.sub(r"(?i)[ _-]per[ _-]", "/", unit)
+    text = re.sub(r"(?i)^[gt](?=flop)", lambda prefix: prefix[0].upper(), text)
+    if rate := _RATE.fullmatch(text):
+        text = f"{rate[1]}{rate[2] or _RATES[rate[3].lower()]}/s"
+    amount, slash, per = (part.strip() for part in text.partition("/"))
     factor = Decimal(1)
-    if match := _AMOUNT.fullmatch(amount):
+    if amount.lower() in _SECONDS:
+        amount, factor = "s", _SECONDS[amount.lower()]
+    elif match := _AMOUNT.fullmatch(amount):
         prefix, binary, noun = match.groups("")
         factor = Decimal(1024 if binary else 1000) ** " KMGT".index(prefix.upper() or " ")
-        amount = "B" if noun.lower() in ("b", "bytes") else noun.lower()
-    return (f"{amount}/s", factor / _SECONDS[per.lower()]) if slash else (amount, factor)
+        amount = _NOUNS.get(noun.lower(), "B")
+    if per.lower() in _SECONDS:
+        return f"{amount}/s", factor / _SECONDS[per.lower()]
+    return f"{amount}{slash}{per}", factor
+
+
+def has_direction(base: str) -> bool:
+    """Whether it is plainly a rate, or a cost in time, bytes or cycles."""
+    return base != "s/s" and (base.endswith("/s") or base.partition("/")[0] in ("s", "B", "cycles"))
 
 
 def in_base_unit(number: str | float, unit: str) -> float:
@@ -46,7 +85,7 @@ def in_base_unit(number: str | float, unit: str) -> float:
     value = float(number) if factor == 1 else float(Decimal(str(number)) * factor)
     if not abs(value) <= LARGEST:
         raise ValueError(f"a number below {LARGEST:g}")
-    if value < 0 and (base == "s" or base.endswith("/s")):
+    if value < 0 and (base.partition("/")[0] == "s" or base.endswith("/s")):
         raise ValueError("a time or rate of 0 or more")
     return value
 
