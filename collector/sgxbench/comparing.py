@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
@@ -95,7 +95,7 @@ class Comparer:
             runs = [run for run in runs if run.host == selection.host]
         eligible = [run for run in runs if selection.admits(run)]
         first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
-        kinds, timeline = (first.kind, second.kind), read.timeline
+        kinds, timeline, most = (first.kind, second.kind), read.timeline, selection.most_runs
         tolerance = None if tolerance_percent is None else tolerance_percent / 100
         comparisons = []
         for origin_a, origin_b in pairs(first, second):
@@ -104,34 +104,36 @@ class Comparer:
             candidates = _apart(first.runs[origin_a], second.runs[origin_b])
             if not all(candidates):
                 continue
-            anchors, chosen = _choose(timeline, candidates, "host" in kinds, selection.most_runs)
-            sides = [
-                self._side(timeline, kinds[i], anchors[i], chosen[i], len(candidates[i]))
-                for i in (0, 1)
-            ]
-            changed = changed_facts(
-                *(
-                    {**timeline.facts(run), "host": run.host, "source": run.source}
-                    for run in anchors
+            anchors, pools = _choose(timeline, candidates, "host" in kinds, most)
+            chosen = [timeline.nearest(anchors[i], pools[i], most) for i in (0, 1)]
+            facts = [timeline.stated(anchors[i], chosen[i]) for i in (0, 1)]
+            one, other = (
+                Side(
+                    self._label(kinds[i], anchors[i], facts[i]),
+                    tuple(chosen[i]),
+                    len(candidates[i]),
+                    len(pools[i]),
+                    timeline.varied(chosen[i]),
+                    self.releases.of(facts[i].get("microcode", ""), facts[i].get("cpu_signature")),
                 )
+                for i in (0, 1)
             )
-            values = _values(store, read, chosen)
+            changed = changed_facts(
+                {**facts[0], "host": one.host, "source": one.source},
+                {**facts[1], "host": other.host, "source": other.source},
+            )
+            values = _values(store, read, anchors, chosen)
             outcome = outcome_of(values[0], values[1], tolerance)
-            comparisons.append(Comparison(sides[0], sides[1], changed, tolerance_percent, outcome))
+            comparisons.append(Comparison(one, other, changed, tolerance_percent, outcome, most))
         if not comparisons:
-            other = f", or are not {selection.source}" if selection.source else ""
-            raise UsageError(f"{a!r} and {b!r} are the same runs{other}")
+            source = f", or are not {selection.source}" if selection.source else ""
+            raise UsageError(f"{a!r} and {b!r} are the same runs{source}")
         return comparisons
 
-    def _side(
-        self, timeline: Timeline, kind: Kind, anchor: Run, runs: list[Run], available: int
-    ) -> Side:
-        facts = timeline.facts(anchor)
+    def _label(self, kind: Kind, anchor: Run, facts: Mapping[str, str]) -> str:
         revision, signature = facts.get("microcode", ""), facts.get("cpu_signature")
         labels = {"run": f"run {anchor.uuid[:8]}", "host": "the latest runs"}
-        label = labels.get(kind) or self.releases.label(revision, signature)
-        release = self.releases.of(revision, signature)
-        return Side(label, tuple(runs), available, timeline.varied(runs), release)
+        return labels.get(kind) or self.releases.label(revision, signature)
 
 
 def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:
@@ -145,24 +147,26 @@ def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:
 def _choose(
     timeline: Timeline, sides: tuple[list[Run], list[Run]], latest: bool, most: int
 ) -> tuple[tuple[Run, Run], list[list[Run]]]:
-    """Each side's anchor, and the runs near it that share its environment."""
+    """Each side's anchor, and the runs that share its environment."""
     anchors = (sides[0][-1], sides[1][-1]) if latest else timeline.boundary(*sides, most)
     pools = [timeline.alike(anchors[i], sides[i]) for i in (0, 1)]
     clean = cause_of(changed_facts(*map(timeline.facts, anchors))) == "microcode"
     # Where some fact changes every night, no two runs are alike, and that is part of the noise.
     if not clean and max(map(len, pools)) == 1:
         pools = list(sides)
-    return anchors, [timeline.nearest(anchors[i], pools[i], most) for i in (0, 1)]
+    return anchors, pools
 
 
-def _values(store: Store, read: _Reading, chosen: Sequence[list[Run]]) -> list[Values]:
+def _values(
+    store: Store, read: _Reading, anchors: Sequence[Run], chosen: Sequence[list[Run]]
+) -> list[Values]:
     origins = [_origin(side[0]) for side in chosen]
     single = max(map(len, chosen)) == 1
     used = {side[0].uuid for side in chosen}
     found = []
-    for origin, side in zip(origins, chosen, strict=True):
+    for origin, anchor, side in zip(origins, anchors, chosen, strict=True):
         numbers, roster = read.series(store, origin)
-        values = Values(roster, read.medians(store, side))
+        values = Values(roster, read.medians(store, side), side.index(anchor))
         if single:
             others = [run for run in read.runs if run.uuid not in used]
             peers = _peers(read.timeline, side[0], others)

@@ -232,7 +232,8 @@ def _clears(ratio: Ratio, least: float) -> bool:
 
 def _direction(row: Row, ratio: Ratio) -> Direction:
     rose = ratio.b > ratio.a
-    return "improvement" if rose == (row.series.better == "higher") else "regression"
+    higher = ratio is not row.overhead and row.series.better == "higher"
+    return "improvement" if rose == higher else "regression"
 
 
 def _shift(row: Row, ratio: Ratio, sure: bool, unsafe: bool) -> Shift:

@@ -60,7 +60,7 @@ def test_every_spelling_gives_the_same_comparison(lab):
 def test_overhead_cancels_the_luck_of_the_night(lab):
     rows = lab.add(6, OLD, luck=0.05).add(6, NEW, luck=0.05, sgx=78.4).one(OLD, NEW)["series"]
     (row,) = (row for row in rows if row["overhead"])
-    assert row["overhead"]["interval"] == pytest.approx([0.98, 0.98], abs=0.006)
+    assert row["overhead"]["interval"] == pytest.approx([1.02, 1.02], abs=0.006)
     assert row["interval"][1] - row["interval"][0] > 0.05
 
 

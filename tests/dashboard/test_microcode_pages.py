@@ -111,7 +111,7 @@ def test_a_comparison_is_searched_downloaded_and_redone_after_a_write(app_of, tm
     assert "1 of 24 series" in client.get(f"/compare/?{query}").text
     row = downloaded()
     assert (row["experiment"], row["source_b"], row["runs_b"]) == ("'=e", "synthetic", "2")
-    assert float(row["overhead_ratio"]) == pytest.approx(0.8, abs=0.01)
+    assert float(row["overhead_ratio"]) == pytest.approx(1.25, abs=0.02)
     with Store.open(tmp_path / "s.db") as store:
         add_night(store, 10, NEW)
     assert downloaded()["runs_b"] == "3"

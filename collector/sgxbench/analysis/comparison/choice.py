@@ -58,6 +58,12 @@ class Timeline:
         same = {key for key, facts in states.items() if not changed_facts(ours, facts)}
         return [run for run in runs if id(self.facts(run)) in same]
 
+    def stated(self, anchor: Run, runs: Sequence[Run]) -> dict[str, str]:
+        """Each fact as the run nearest to the anchor that gives it has it."""
+        turn = self._turns[anchor.uuid]
+        furthest_first = sorted(runs, key=lambda run: -abs(self._turns[run.uuid] - turn))
+        return {name: value for run in furthest_first for name, value in self.facts(run).items()}
+
     def varied(self, runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
         """The facts on which these runs disagree, with their values."""
         values: dict[str, dict[str, None]] = defaultdict(dict)

@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.comparison.levels import LEAST_SHIFT, beside
 from sgxbench.analysis.statistics import CONFIDENCE
 
 LEAST_HISTORY = 4
 """The degrees of freedom that other runs must give before their noise is trusted."""
 _WELCH_RUNS = 5
+_FEW_RUNS = 7
 _OUTLYING = 4.5
-_NEVER_OUTLYING = 0.02
+_TIED = 1e-12
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Differences:
     count_a: Floats
     count_b: Floats
     outliers: Floats
+    stepped: Flags
+    """Whether a step inside a side left runs out."""
+    rounding: Floats
+    """The error that rounded values leave, however many runs there are."""
+    aside: Floats
+    """The least and the most that `size` would be by a left-out run that may be no accident."""
 
     @property
     def margin(self) -> Floats:
@@ -46,8 +54,8 @@ class Differences:
             return np.where(self.linear, self.before + offset, np.exp(self.before + offset))
 
     def replaced(self, rows: Flags, other: Differences) -> Differences:
-        names = (each.name for each in fields(self))
-        return Differences(*(np.where(rows, getattr(other, n), getattr(self, n)) for n in names))
+        pairs = ((getattr(other, each.name), getattr(self, each.name)) for each in fields(self))
+        return Differences(*(np.where(rows, new, old) for new, old in pairs))
 
 
 def t_quantile(freedom: Floats, share: float) -> Floats:
@@ -58,12 +66,26 @@ def t_quantile(freedom: Floats, share: float) -> Floats:
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def differences(a: Floats, b: Floats, history: Sequence[Floats] = ()) -> Differences:
-    """B less A. Each `history` matrix has other runs of one environment, and only lends noise."""
+def differences(
+    a: Floats,
+    b: Floats,
+    history: Sequence[Floats] = (),
+    anchors: tuple[int, int] | None = None,
+    grain: Floats | None = None,
+) -> Differences:
+    """B less A. Each `history` matrix has other runs of one environment, and only lends noise.
+
+    `anchors` are the columns at which the sides meet, and `grain` is from `grain_of`.
+    """
     # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
     linear = np.asarray((np.hstack([a, b, *history]) <= 0).any(axis=1))
     a, b, *others = (np.where(linear[:, None], m, np.log(m)) for m in (a, b, *history))
+    grain = np.zeros(len(a)) if grain is None else np.where(linear, 0, grain)
+    all_a, all_b = a, b
+    if anchors:
+        a, b = beside(a, anchors[0], linear, grain), beside(b, anchors[1], linear, grain)
     seen = _count(a) + _count(b)
+    stepped = seen < _count(all_a) + _count(all_b)
     a, b = _screened([a, b], linear)
     (n_a, mean_a, squares_a), (n_b, mean_b, squares_b) = _moments(a), _moments(b)
     own_a, own_b = squares_a / (n_a - 1) / n_a, squares_b / (n_b - 1) / n_b
@@ -83,8 +105,31 @@ def differences(a: Floats, b: Floats, history: Sequence[Floats] = ()) -> Differe
         noise = np.sum([squares for _, _, squares in moments], axis=0) / lent
         borrows = (n_a == 1) & (n_b == 1) & (lent >= LEAST_HISTORY)
         variance, freedom = np.where(borrows, 2 * noise, variance), np.where(borrows, lent, freedom)
-    error = np.sqrt(variance)
-    return Differences(linear, mean_a, mean_b - mean_a, error, freedom, n_a, n_b, outliers)
+    # Rounding averages out only where the noise spans the last digit.
+    spread = variance / (1 / n_a + 1 / n_b)
+    rounding = np.where(spread < grain**2 / 4, grain / np.sqrt(6), 0)
+    error, size = np.maximum(np.sqrt(variance), rounding), mean_b - mean_a
+    # A few counts can be equal by chance.
+    error[(error < _TIED) & (abs(size) < _TIED) & (freedom < LEAST_HISTORY)] = np.nan
+    aside = _aside((all_a, all_b), (a, b), (mean_a, mean_b), anchors[0] if anchors else -1)
+    return Differences(
+        linear, mean_a, size, error, freedom, n_a, n_b, outliers, stepped, rounding, aside
+    )
+
+
+def _aside(
+    given: tuple[Floats, Floats], kept: tuple[Floats, Floats], means: tuple[Floats, Floats], at: int
+) -> Floats:
+    """One odd run amid many is an accident, unless it is B's latest or A's at the boundary."""
+    present = ~np.isnan(given[1])
+    left_out = present & np.isnan(kept[1])
+    count = present.sum(axis=1, keepdims=True)
+    latest = present.cumsum(axis=1) == count
+    telling = latest | (count < _FEW_RUNS) | (left_out.sum(axis=1, keepdims=True) > 1)
+    of_b = np.where(left_out & telling, given[1] - means[0][:, None], np.nan)
+    of_a = np.where(np.isnan(kept[0][:, at]), means[1] - given[0][:, at], np.nan)
+    sizes = np.column_stack([of_a, of_b])
+    return np.array([np.fmin.reduce(sizes, axis=1), np.fmax.reduce(sizes, axis=1)])
 
 
 def _count(matrix: Floats) -> Floats:
@@ -119,7 +164,7 @@ def _screened(groups: Sequence[Floats], linear: Flags) -> list[Floats]:
     reach = _OUTLYING * 1.4826 * _median(telling) * (1 + 3 / _count(telling))
     kept = []
     for group, centre, distance, count in zip(groups, centres, distances, counts, strict=True):
-        least = _NEVER_OUTLYING * np.where(linear, abs(centre), 1)
+        least = LEAST_SHIFT * np.where(linear, abs(centre), 1)
         far = distance > np.maximum(reach, least)[:, None]
         # What happens more often than one night in five is how the series behaves.
         rare = (count >= 3) & (far.sum(axis=1) <= np.maximum(count // 5, 1))

@@ -25,6 +25,8 @@ class Rulings:
 
     safe: Flags
     unsafe: Flags
+    doubted: Flags
+    """It would be safe, but for a harmful run that was left out."""
     leans_unsafe: Flags
     more_runs: Floats
     """For each side, to settle an undecided series. Infinite beyond `MOST_RUNS`."""
@@ -38,7 +40,8 @@ def rule(found: Differences, higher: Flags, counts: Flags, tolerance: float) -> 
     excess = np.where(higher, -found.size, found.size) - limit - _ROUNDING
     known = counts & ~np.isnan(found.error)
     # The whole is safe only if every series is, so `safe` needs no correction for their number.
-    safe = known & (excess + found.margin <= 0)
+    within = known & (excess + found.margin <= 0)
+    doubted = within & (np.where(higher, -found.aside[0], found.aside[1]) > limit + _ROUNDING)
     tested = max(int(known.sum()), 1)
     chances = np.where(known, stdtr(np.fmax(found.freedom, 1), -excess / found.error), 1)
     unsafe = _holm(chances, tested)
@@ -46,9 +49,9 @@ def rule(found: Differences, higher: Flags, counts: Flags, tolerance: float) -> 
     leans_unsafe = known & (excess > 0)
     more = np.where(counts & ~known, _RUNS_TO_SEE_NOISE, np.nan)
     for rows, rate in ((leans_unsafe, ERROR_RATE / tested), (known & ~leans_unsafe, ERROR_RATE)):
-        rows = rows & ~safe & ~unsafe
+        rows = rows & ~within & ~unsafe
         more[rows] = _more_runs(found, rows, abs(excess[rows]), rate)
-    return Rulings(safe, unsafe, leans_unsafe, more)
+    return Rulings(within & ~doubted, unsafe, doubted, leans_unsafe, more)
 
 
 def _holm(chances: Floats, tested: int) -> Flags:
@@ -65,5 +68,6 @@ def _more_runs(found: Differences, rows: Flags, room: Floats, rate: float) -> Fl
     shrink = np.sqrt((1 / (n_a + _STEPS) + 1 / (n_b + _STEPS)) / (1 / n_a + 1 / n_b))
     freedom = n_a + n_b + 2 * _STEPS - 2
     errors = t_quantile(freedom, 1 - rate) + t_quantile(freedom, _POWER)
-    enough = errors * found.error[rows, None] * shrink <= room[:, None]
+    error = np.maximum(found.error[rows, None] * shrink, found.rounding[rows, None])
+    enough = errors * error <= room[:, None]
     return np.where(enough.any(axis=1), _STEPS[enough.argmax(axis=1)], np.inf)

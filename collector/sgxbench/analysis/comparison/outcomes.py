@@ -11,6 +11,7 @@ import numpy as np
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
 from sgxbench.analysis.comparison.differences import Differences, differences
 from sgxbench.analysis.comparison.equivalence import Rulings, rule
+from sgxbench.analysis.comparison.levels import grain_of
 from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, Verdict
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION
 from sgxbench.definitions.config import Alerts
@@ -29,6 +30,8 @@ class Roster:
         ]
         self.counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
         self.higher = np.array([each.better == "higher" for each in series], dtype=bool)
+        # A time or a rate is rounded, where a count is exact.
+        self.rounded = np.array([s.unit == "s" or "/" in s.unit for s in series], dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class Values:
 
     roster: Roster
     medians: Floats
-    """A column for each run."""
+    """A column for each run, oldest first."""
+    anchor: int
+    """The column nearest to the other side."""
     history: Floats | None = None
     """For one run against one: a column for each other run of this run's environment."""
     repetitions: Callable[[], Floats] | None = None
@@ -69,11 +74,13 @@ def outcome_of(a: Values, b: Values, tolerance: float | None) -> Outcome:
     verdicts: list[Verdict | None] = [None] * len(series)
     more = np.full(len(series), np.nan)
     whole: tuple[Verdict | None, int | None] = (None, None)
+    doubted = 0
     if tolerance is not None:
         counts = b.roster.counts[in_b]
         rulings = rule(found, b.roster.higher[in_b], counts, tolerance)
         verdicts = [*map(_verdict, counts.tolist(), rulings.safe.tolist(), rulings.unsafe.tolist())]
         more, whole = rulings.more_runs, _whole(rulings, counts, lost)
+        doubted = int(rulings.doubted.sum())
     numbers = np.array([found.count_a, found.count_b, found.outliers], dtype=int).tolist()
     rows = [
         Row(each, ratio, overheads.get(place), (n_a, n_b), outliers, verdict, _runs(runs))
@@ -83,7 +90,7 @@ def outcome_of(a: Values, b: Values, tolerance: float | None) -> Outcome:
         if ratio
     ]
     rows.sort(key=lambda row: (row.verdict != "unsafe", row.verdict != "undecided", -row.harm))
-    return Outcome(tuple(rows), only_a, only_b, lost, *whole)
+    return Outcome(tuple(rows), only_a, only_b, lost, int(found.stepped.sum()), doubted, *whole)
 
 
 def _counts(series: Series, alerts: Alerts) -> bool:
@@ -107,22 +114,31 @@ def _rows(side: Values) -> dict[str, int]:
 def _ratios(
     a: Values, b: Values, in_a: Indexes, in_b: Indexes, over: tuple[Indexes, Indexes] | None = None
 ) -> tuple[Differences, list[Ratio | None]]:
-    """Of these rows, each divided by its row in `over`. The differences are those between runs."""
+    """Of these rows, or of their cost against the rows `over`. The differences are between runs."""
+    higher = b.roster.higher[in_b, None]
 
     def taken(*matrices: Floats | None) -> list[Floats]:
         parts = []
         for side, (matrix, rows) in enumerate(zip(matrices, (in_a, in_b), strict=True)):
             if matrix is not None:
-                part = matrix[rows] / matrix[over[side]] if over else matrix[rows]
+                part = matrix[rows]
+                if over:
+                    plain = matrix[over[side]]
+                    part = np.where(higher, plain / part, part / plain)
                 parts.append(np.where(np.isfinite(part), part, np.nan))
         return parts
 
     first, second = taken(a.medians, b.medians)
-    found = shown = differences(first, second, taken(a.history, b.history))
+    grain = np.zeros(len(in_b))
+    for of_a, of_b in ((in_a, in_b), *([over] if over else [])):
+        grain = np.hypot(grain, grain_of(np.hstack([a.medians[of_a], b.medians[of_b]])))
+    grain *= b.roster.rounded[in_b]
+    history = taken(a.history, b.history)
+    found = shown = differences(first, second, history, (a.anchor, b.anchor), grain)
     blind, single = np.isnan(found.error), found.count_a + found.count_b == 2
     if blind.any() and a.repetitions and b.repetitions:
         samples = taken(a.repetitions(), b.repetitions())
-        within = differences(samples[0], samples[1])
+        within = differences(samples[0], samples[1], grain=grain)
         shown = found.replaced(blind & ~np.isnan(within.error), within)
     bases: list[Basis] = np.select(
         [np.isnan(shown.error), blind, single], ["none", "repetitions", "history"], "runs"

@@ -22,6 +22,8 @@ class Side:
     runs: tuple[Run, ...]
     available: int
     """How many runs the name matched."""
+    usable: int
+    """How many of those could stand for it, with no limit on their number."""
     varied: Mapping[str, tuple[str, ...]]
     release: Release | None
 
@@ -53,7 +55,7 @@ class Row(NamedTuple):
     """B's."""
     ratio: Ratio
     overhead: Ratio | None
-    """Of this setting ÷ plain, taken within each run."""
+    """Of the cost against plain, taken within each run. Above 1 it grew, whatever the unit."""
     runs: tuple[int, int]
     outliers: int
     verdict: Verdict | None
@@ -78,6 +80,10 @@ class Outcome:
     only_b: tuple[Series, ...]
     lost: int
     """How many of `only_a` count towards a verdict."""
+    stepped: int
+    """How many series step inside a side."""
+    doubted: int
+    """How many are undecided only because a run that was left out shows harm."""
     verdict: Verdict | None
     more_runs: int | None
 
@@ -91,6 +97,8 @@ class Comparison:
     changed: Changed
     tolerance_percent: float | None
     outcome: Outcome
+    most_runs: int
+    """The limit on each side."""
 
     @property
     def cause(self) -> Cause:

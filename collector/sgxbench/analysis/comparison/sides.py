@@ -11,7 +11,7 @@ from typing import Literal
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.errors import UsageError, unknown
 from sgxbench.microcode.releases import Releases
-from sgxbench.microcode.revisions import parse_revision
+from sgxbench.microcode.revisions import parse_revision, readings_of
 from sgxbench.records import Run, Source
 
 Kind = Literal["run", "rev", "release", "host"]
@@ -44,7 +44,7 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
     shortest = 1 if kinds else _SHORTEST_PREFIX
     readings: dict[Kind, list[Run]] = {
         "run": [r for r in runs if len(name) >= shortest and r.uuid.startswith(name.lower())],
-        "rev": _of_revision(parse_revision(name), eligible)
+        "rev": next(filter(None, (_of_revision(n, eligible) for n in readings_of(name))), [])
         or (_of_revision_text(name, eligible) if kinds else []),
         "release": _of_release(name, eligible, releases),
         "host": [run for run in eligible if run.host == name],

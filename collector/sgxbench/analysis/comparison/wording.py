@@ -39,11 +39,29 @@ def ruling(comparison: Comparison) -> str | None:
         return text
     if outcome.lost:
         text += f" B lacks {outcome.lost} of A's series, and cannot be safe without them."
-    if outcome.more_runs:
-        return f"{text} About {counted(outcome.more_runs, 'more run')} of each side may settle it."
-    if tally["undecided"] and not outcome.lost:
-        return f"{text} Even {MOST_RUNS} more runs of each side may not settle it."
-    return text if tally["safe"] or outcome.lost else f"{text} No shared series counts."
+    if outcome.doubted:
+        text += f" In {outcome.doubted} series, a run that was left out shows more harm than that."
+    if not tally["undecided"] or (outcome.lost and not outcome.more_runs):
+        return text if tally["safe"] or outcome.lost else f"{text} No shared series counts."
+    return text + _advice(comparison)
+
+
+def _advice(comparison: Comparison) -> str:
+    more, sides = comparison.outcome.more_runs, (comparison.a, comparison.b)
+    if (usable := max(side.usable for side in sides)) > comparison.most_runs:
+        spare = f"`compare --runs {usable}` uses the further runs that the store has."
+    else:
+        spare = ""
+    if not more:
+        hopeless = f" Even {MOST_RUNS} more runs of each side may not settle it."
+        return f"{'' if comparison.outcome.doubted else hopeless} {spare}".rstrip()
+    text = f" About {counted(more, 'more run')} of each side may settle it"
+    needed = max(len(side.runs) for side in sides) + more
+    if spare and all(side.usable >= len(side.runs) + more for side in sides):
+        return f"{text}: {spare}"
+    if needed > comparison.most_runs:
+        text += f", with `compare --runs {needed}`"
+    return f"{text}. {spare}".rstrip()
 
 
 def notes(comparison: Comparison) -> list[str]:
@@ -64,6 +82,10 @@ def notes(comparison: Comparison) -> list[str]:
     lines += [text.format(bases[basis]) for basis, text in _BASES.items() if bases[basis]]
     if outlying := sum(row.outliers > 0 for row in rows):
         lines.append(f"An outlying run was left out of {outlying} series.")
+    if stepped := comparison.outcome.stepped:
+        lines.append(f"{stepped} series step inside a side: the runs past the step were left out.")
+    if any(row.overhead for row in rows):
+        lines.append("Overhead is an enclave's cost against plain: above 1 it grew, in any unit.")
     if any(row.series.case.setting == SIMULATION for row in rows):
         lines.append("sim is simulated: it is no evidence about SGX, and gets no verdict.")
     return lines
