@@ -86,10 +86,7 @@ def _walk(url: str, catalogue: Catalogue) -> Walk:
         "compare revisions": comparisons(revisions),
         "evidence": [f"/runs/{uuid}/evidence.html" for uuid in runs],
         "paper": ["/paper/", *(f"/paper/hosts/{name}/" for name in hosts)],
-        "paper of a run": [f"/paper/{uuid}/" for uuid in runs],
-        "suite of a run": [
-            f"/paper/{uuid}/{name}.html" for uuid in runs for name in catalogue.suites
-        ],
+        "suite": [f"/paper/hosts/{h}/{name}.html" for h in hosts for name in catalogue.suites],
     }
 
 
@@ -102,7 +99,9 @@ def _read(url: str, walk: Walk, seed: int, seconds: float) -> list[Visit]:
             path, fault, start = luck.choice(walk[page]), None, time.perf_counter()
             try:
                 answer = session.get(url + path, timeout=30)
-                if answer.status_code != 200 or not answer.content:
+                # New runs can show that a finding was chance.
+                withdrawn = page == "finding" and answer.status_code == 404
+                if not withdrawn and (answer.status_code != 200 or not answer.content):
                     fault = f"{path}: status {answer.status_code}, {len(answer.content)} bytes"
             except requests.RequestException as error:
                 fault = f"{path}: {error}"

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from hypothesis import settings
@@ -43,3 +44,16 @@ def sgxbench(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def until():
+    """Waits for a condition."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.01)
+
+    return wait

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 Source = Literal["measured", "imported", "modelled", "synthetic"]
@@ -26,6 +27,7 @@ class Params(Mapping[str, Value]):
             name: int(value) if isinstance(value, float) and value.is_integer() else value
             for name, value in sorted((values or {}).items())
         }
+        self._hash: int | None = None
 
     def __getitem__(self, name: str) -> Value:
         return self._values[name]
@@ -37,7 +39,16 @@ class Params(Mapping[str, Value]):
         return len(self._values)
 
     def __hash__(self) -> int:
-        return hash(tuple(self._values.items()))
+        if self._hash is None:
+            self._hash = hash(tuple(self._values.items()))
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self._values == (other._values if isinstance(other, Params) else other)
+
+    def __reduce__(self) -> tuple[type[Params], tuple[dict[str, Value]]]:
+        # Another process hashes text differently.
+        return Params, (self._values,)
 
     def __repr__(self) -> str:
         return f"Params({self._values!r})"
@@ -121,6 +132,17 @@ class RunResults:
     samples: tuple[Samples, ...]
     gaps: tuple[Gap, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+
+    def of(self, experiment: str, metric: str) -> Sequence[Samples]:
+        """The samples of one experiment's metric."""
+        return self._index.get((experiment, metric), ())
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[Samples]]:
+        index: dict[tuple[str, str], list[Samples]] = {}
+        for each in self.samples:
+            index.setdefault((each.series.case.experiment, each.series.metric), []).append(each)
+        return index
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,10 @@ class Analysis:
     """The series that have stopped, each with its last run."""
     releases: ReleaseCosts
 
+    @property
+    def is_small(self) -> bool:
+        return self.values < _VALUES_AT_ONCE
+
 
 def analyse(db: Path, key: Key, config: Config) -> Analysis:
     with Store.open(db) as store:
@@ -63,10 +67,10 @@ class AnalysisCache:
             if key in self._pending and self._pending[key].done():
                 self._collect(key)
             known = self._done.get(key)
-            if known is None or (known.version != version and known.values < _VALUES_AT_ONCE):
+            if known is None or (known.version != version and known.is_small):
                 self._done[key] = analyse(self._db, key, self._config)
             elif known.version != version and key not in self._pending:
-                self._worker = self._worker or _start_worker()
+                self._worker = self._worker or start_worker()
                 self._pending[key] = self._worker.submit(analyse, self._db, key, self._config)
             return self._done[key]
 
@@ -80,7 +84,7 @@ class AnalysisCache:
             self._done[key] = future.result()
 
 
-def _start_worker() -> ProcessPoolExecutor:
+def start_worker() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_be_a_worker)
 
 

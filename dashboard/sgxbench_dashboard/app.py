@@ -10,7 +10,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, NotFound
 
 from sgxbench.analysis.claims import summary
-from sgxbench.analysis.vocabulary import Vocabulary, setting_label
+from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
@@ -50,7 +50,7 @@ def create_app(
         percent=percent,
         counted=counted,
         setting=setting_label,
-        parameters=Vocabulary(catalogue).parameters,
+        parameters=vocabulary_of(catalogue).parameters,
         series_id=series_id,
         origin_id=origin_id,
     )

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from flask import Response, request
 
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.formats.csv_table import write_csv
 from sgxbench.records import RunResults, Series
 from sgxbench_dashboard.site import lab, site
@@ -24,7 +24,7 @@ def searched(series: Iterable[Series]) -> list[Series]:
 @lru_cache(maxsize=1 << 16)
 def _text(series: Series) -> str:
     case = series.case
-    params = f"{case.params} {Vocabulary(site().catalogue).parameters(case)}"
+    params = f"{case.params} {vocabulary_of(site().catalogue).parameters(case)}"
     names = (series.host, series.source, case.experiment, case.benchmark, case.setting)
     return " ".join((*names, series.metric, params)).casefold()
 

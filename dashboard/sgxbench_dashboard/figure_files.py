@@ -90,17 +90,19 @@ def _chosen(runs: Sequence[Run], host: str | None) -> list[tuple[str, list[Run]]
 
 def _charts(store: Store, chosen: Sequence[tuple[str, list[Run]]]) -> dict[str, tuple[Chart, Run]]:
     """By the name of their files."""
-    from sgxbench.analysis.vocabulary import Vocabulary
-    from sgxbench_dashboard.readings import best_chart, readings
+    from sgxbench.analysis.charts import chart_of
+    from sgxbench.analysis.vocabulary import vocabulary_of
+    from sgxbench_dashboard.readings import best_reading, readings
 
     catalogue = load_catalogue()
-    words = Vocabulary(catalogue)
+    words = vocabulary_of(catalogue)
     charts: dict[str, tuple[Chart, Run]] = {}
     for folder, runs in chosen:
         held = readings(store, runs, catalogue)
         for name, figure in catalogue.figures.items():
-            if best := best_chart(figure, held, words):
-                charts.setdefault(folder + name, (best[0], best[1].run))
+            best = best_reading(figure, held, words)
+            if best and (chart := chart_of(figure, best.results, words)):
+                charts.setdefault(folder + name, (chart, best.run))
     return charts
 
 

@@ -81,16 +81,10 @@ def axis_top(chart: Chart, own: Panel) -> float:
 
     An interval of few repetitions runs off the plot rather than flatten every value.
     """
-    top = tallest = 1.0 if chart.relative_to else 0.0
-    for panel in chart.panels if chart.shared_y else (own,):
-        stacks: dict[object, float] = {}
-        for trace in panel.traces:
-            for point in trace.points:
-                bar = (point.x, trace.setting, trace.group)
-                base = stacks.get(bar, 0.0)
-                top = max(top, base + (point.estimate.high or point.estimate.value))
-                stacks[bar] = base + point.estimate.value
-                tallest = max(tallest, stacks[bar])
+    reaches = [panel.reach for panel in (chart.panels if chart.shared_y else (own,))]
+    tallest, top = (
+        max(1.0 if chart.relative_to else 0.0, *each) for each in zip(*reaches, strict=True)
+    )
     return min(top, 1.5 * tallest) or 1.0
 
 

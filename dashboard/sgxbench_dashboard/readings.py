@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sgxbench.analysis.charts import Chart, chart_of
+from sgxbench.analysis.charts import drawn_cases
 from sgxbench.analysis.claims import by_precedence
 from sgxbench.analysis.vocabulary import Vocabulary
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.figures import Figure
-from sgxbench.records import Run, RunResults
+from sgxbench.records import Case, Run, RunResults
 from sgxbench.store import Store
 
 
@@ -54,17 +54,12 @@ def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) ->
     return [Reading(members) for members in groups.values()]
 
 
-def best_chart(
-    figure: Figure, held: Sequence[Reading], words: Vocabulary
-) -> tuple[Chart, Reading] | None:
-    """From the first reading that has the figure, unless a later one has all of that and more."""
-    best = None
+def best_reading(figure: Figure, held: Sequence[Reading], words: Vocabulary) -> Reading | None:
+    """The first that has the figure, unless a later one has all of that and more."""
+    best, most = None, set[Case]()
     for reading in held:
-        if best and reading.run.profile == "smoke" != best[1].run.profile:
+        if best and reading.run.profile == "smoke" != best.run.profile:
             break
-        chart = chart_of(figure, reading.results, words)
-        if chart and (
-            best is None or {p.case for p in chart.points} > {p.case for p in best[0].points}
-        ):
-            best = chart, reading
+        if (cases := drawn_cases(figure, reading.results, words)) > most:
+            best, most = reading, cases
     return best

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import ipaddress
 import json
 import logging
@@ -108,6 +109,7 @@ def run(app: Flask, listener: socket.socket, announce: Callable[[], None]) -> No
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         app.extensions["sgxbench"].newest_lab()
+        gc.freeze()  # Or every full collection would walk all that is loaded by now.
         # Waitress refuses a body of exactly its limit.
         server = create_server(
             app, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_UPLOAD_BYTES + 1

@@ -1,4 +1,4 @@
-"""What the pages on the paper show of one run, or of one host."""
+"""What the pages on the paper show of one host."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sgxbench.analysis.charts import Chart, Panel
+from sgxbench.analysis.charts import Chart, Panel, chart_of
 from sgxbench.analysis.claims import Judgement, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
-from sgxbench_dashboard.readings import Reading, best_chart
+from sgxbench_dashboard.readings import Reading, best_reading
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,15 @@ class GapGroup:
 class ShownFigure:
     name: str
     figure: Figure
-    chart: Chart | None
+    drawn: bool
     reading: Reading
     """Where the chart is from. Without a chart, the newest that tried its experiment."""
     gaps: list[Gap]
+    words: Vocabulary
+
+    @cached_property
+    def chart(self) -> Chart | None:
+        return chart_of(self.figure, self.reading.results, self.words) if self.drawn else None
 
     @property
     def needs_enclave(self) -> bool:
@@ -71,13 +76,15 @@ class PaperView:
     """
 
     def __init__(self, readings: Sequence[Reading], catalogue: Catalogue) -> None:
-        self._catalogue, self._words = catalogue, Vocabulary(catalogue)
+        self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
         self._held = readings
+        self.pages: dict[object, str] = {}
+        """What has been rendered of it."""
         members = [member for reading in readings for member in reading.members]
         self.verdicts = {each.id: each for each in judge(catalogue, members)}
         self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
         judged = {each.run.uuid for each in self.verdicts.values() if each.estimate}
-        drawn = {each.reading for each in self.figures.values() if each.chart or each.gaps}
+        drawn = {each.reading for each in self.figures.values() if each.drawn or each.gaps}
         self.readings = [
             reading
             for reading in readings
@@ -104,7 +111,7 @@ class PaperView:
     def suites(self, authors: PaperView | None) -> list[Suite]:
         """Those of which there is a figure or a gap, here or in the authors' results."""
         figures = [*self.figures.values(), *(authors.figures.values() if authors else ())]
-        names = {self.suite_of(each.name) for each in figures if each.chart or each.gaps}
+        names = {self.suite_of(each.name) for each in figures if each.drawn or each.gaps}
         return [suite for suite in self._catalogue.suites.values() if suite.name in names]
 
     @cached_property
@@ -155,10 +162,10 @@ class PaperView:
             own = (gap for gap in reading.results.gaps if gap.case.experiment == figure.experiment)
             return [gap for gap in own if self._words.selects(figure.where, gap.case)]
 
-        if best := best_chart(figure, self._held, self._words):
-            return ShownFigure(name, figure, *best, gaps(best[1]))
+        if best := best_reading(figure, self._held, self._words):
+            return ShownFigure(name, figure, True, best, gaps(best), self._words)
         tried = next(filter(gaps, self._held), self._held[0])
-        return ShownFigure(name, figure, None, tried, gaps(tried))
+        return ShownFigure(name, figure, False, tried, gaps(tried), self._words)
 
 
 def _unavailable(results: RunResults) -> dict[str, list[str]]:

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -58,19 +57,6 @@ def stored(db):
             return [store.results(run.uuid) for run in store.runs()]
 
     return read
-
-
-@pytest.fixture
-def until():
-    """Waits for a condition."""
-
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.01)
-
-    return wait
 
 
 @pytest.fixture

@@ -1,18 +1,19 @@
 import html
 import json
 import re
-from uuid import UUID
 
 import plotly.graph_objects as go
 import pytest
 
 from sgxbench.definitions import SETTINGS, load_catalogue
+from sgxbench.records import Run
 from sgxbench_dashboard.app import create_app, explain_errors
+from sgxbench_dashboard.lab import origin_id
 from sgxbench_dashboard.plots import COLOURS
 from sgxbench_dashboard.wording import number
 
 CATALOGUE = load_catalogue()
-RUN = f"/paper/{UUID(int=1)}"
+RUN = f"/paper/hosts/{origin_id(Run('', 'lab', None, 'synthetic', {}))}"
 
 
 def get(db, url):

@@ -69,7 +69,6 @@ def test_a_run_of_one_experiment_replaces_its_figure_alone_and_both_runs_are_nam
     assert f"/runs/{UUID(int=2)}/" in tpch
     assert f"/runs/{UUID(int=1)}/" not in tpch
     assert "Naive histogram" in page
-    assert "Naive histogram" not in client.get(f"/paper/{UUID(int=2)}/").text
 
 
 def test_part_of_a_figure_does_not_replace_the_whole_and_no_ratio_spans_two_runs(full):
@@ -114,7 +113,9 @@ def test_only_panels_of_one_size_stand_side_by_side(tmp_path):
     with Store.open(tmp_path / "results.db", create=True) as store:
         store.add_all([tpch(1, "lab", [1, 10]), tpch(2, "theirs", [10, 100], paper="edbt")])
     client = create_app(tmp_path / "results.db", CATALOGUE).test_client()
-    rows = client.get(f"/paper/{UUID(int=1)}/tpch.html").text.split('panels">')[1:]
+    rows = client.get(
+        re.search(r'href="([^"]*/tpch.html)"', client.get("/paper/").text)[1]
+    ).text.split('panels">')[1:]
     assert [re.findall(r"<h3>(\w+).*?: scale=(\d+)", row) for row in rows] == [
         [("lab", "10"), ("The", "10")],
         [("lab", "1")],

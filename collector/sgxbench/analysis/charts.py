@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from sgxbench.analysis.statistics import Estimate, mean, ratio
@@ -58,6 +59,25 @@ class Panel:
     traces: tuple[Trace, ...]
     reference: ReferenceLine | None = None
 
+    @cached_property
+    def reach(self) -> tuple[float, float]:
+        """The height of its tallest value or stack, and of its highest error bar."""
+        top = 0.0
+        stacks: dict[object, float] = {}
+        for trace in self.traces:
+            for point in trace.points:
+                bar = (point.x, trace.setting, trace.group)
+                base = stacks.get(bar, 0.0)
+                top = max(top, base + (point.estimate.high or point.estimate.value))
+                stacks[bar] = base + point.estimate.value
+        return max(stacks.values()), top
+
+    @property
+    def rows(self) -> list[tuple[Trace, Point]]:
+        """Its points in the order of the x axis."""
+        marks = [(trace, point) for trace in self.traces for point in trace.points]
+        return sorted(marks, key=lambda mark: mark[1].x)
+
     @property
     def side_by_side(self) -> bool:
         """Whether any tick has several bars. If none has, each bar stands on its tick."""
@@ -101,6 +121,8 @@ class _Cell:
     samples: Samples
     estimate: Estimate
     bar: Level | None = None
+    levels: dict[str, Level] = field(default_factory=dict, init=False)
+    """Its place along each dimension, filled in as they are asked for."""
 
     @property
     def case(self) -> Case:
@@ -145,22 +167,41 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
     )
 
 
-def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[_Cell]:
-    held = {
-        (samples.series.case, samples.series.metric): samples
-        for samples in results.samples
-        if samples.series.case.experiment == figure.experiment
-        and samples.series.metric in figure.metrics
+def drawn_cases(figure: Figure, results: RunResults, words: Vocabulary) -> set[Case]:
+    """The cases that the figure would draw, found without drawing it."""
+    cases = (samples.series.case for samples, _ in _selected(figure, results, words))
+    return {
+        case
+        for case in cases
+        if not figure.bars
+        or any(
+            case.setting in bar.settings and words.selects(bar.where, case) for bar in figure.bars
+        )
     }
-    for (case, metric), samples in held.items():
-        if not words.selects(figure.where, case) or case.setting == figure.relative_to:
-            continue
-        if figure.relative_to is None:
-            estimate = mean(list(samples.values.values()))
-        else:
-            twin = Case(case.experiment, case.benchmark, case.params, figure.relative_to)
-            baseline = held.get((twin, metric))
-            estimate = ratio(samples, baseline) if baseline else None
+
+
+def _selected(
+    figure: Figure, results: RunResults, words: Vocabulary
+) -> Iterator[tuple[Samples, Samples | None]]:
+    """Each with its baseline, if the figure is relative."""
+    for metric in figure.metrics:
+        held = results.of(figure.experiment, metric)
+        baselines = {
+            (each.series.case.benchmark, each.series.case.params): each
+            for each in held
+            if each.series.case.setting == figure.relative_to
+        }
+        for samples in held:
+            case = samples.series.case
+            baseline = baselines.get((case.benchmark, case.params))
+            wanted = baseline is not samples and (baseline or not figure.relative_to)
+            if wanted and words.selects(figure.where, case):
+                yield samples, baseline
+
+
+def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[_Cell]:
+    for samples, baseline in _selected(figure, results, words):
+        estimate = ratio(samples, baseline) if baseline else mean(list(samples.values.values()))
         if estimate:
             yield _Cell(samples, estimate)
 
@@ -209,13 +250,14 @@ class _Layout:
 
     def panels(self) -> tuple[Panel, ...]:
         groups = sorted({self._levels(cell, self._figure.traces) for cell in self._cells})
+        ticks = tuple(sorted({self.x(cell) for cell in self._cells}))
         panels = []
         for levels, cells in self._split(self._cells, self._panel_names):
             traces = self._split(cells, (*self._figure.traces, SETTING, *self._layers))
             panels.append(
                 Panel(
                     title=", ".join(level.phrase for level in levels),
-                    ticks=tuple(sorted({self.x(cell) for cell in self._cells})),
+                    ticks=ticks,
                     traces=tuple(self._trace(key, own, groups) for key, own in traces),
                     reference=self._reference(cells),
                 )
@@ -251,11 +293,12 @@ class _Layout:
         )
 
     def _levels(self, cell: _Cell, names: Sequence[str]) -> tuple[Level, ...]:
-        series = cell.samples.series
-        return tuple(
-            cell.bar if cell.bar and name == BAR else self._words.level(self._figure, series, name)
-            for name in names
-        )
+        known = cell.levels
+        for name in names:
+            if name not in known:
+                own = cell.bar if name == BAR else None
+                known[name] = own or self._words.level(self._figure, cell.samples.series, name)
+        return tuple(map(known.__getitem__, names))
 
     def _split(
         self, cells: Sequence[_Cell], names: Sequence[str]

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean
 
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.definitions import Catalogue, Parameter
 from sgxbench.definitions.claims import Claim, Side
 from sgxbench.definitions.figures import BENCHMARK, SETTING
 from sgxbench.definitions.parameters import ROW_BYTES, node_ids
 from sgxbench.quantities import format_size
-from sgxbench.records import Case, RunResults, Samples
+from sgxbench.records import Case, RunResults, Samples, Value
 
+_REMEMBERED = 4096
 _CACHES_BEYOND = 4
 """Data this many times the last-level cache is taken to be in memory."""
 
@@ -30,89 +32,104 @@ class Found:
     """How its sizes differ from the paper's."""
 
 
-class CaseFinder:
-    """One claim's view of one run."""
+def find(side: Side, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
+    """The case nearest to the paper's. Raises NotMeasuredError if none tests the claim."""
+    experiment = catalogue.figures[claim.figure].experiment
+    held = {
+        each.series.case: each
+        for each in results.of(experiment, claim.metric)
+        if each.series.case.setting == side[SETTING]
+    }
+    cache = results.run.environment.get("l3_bytes", "")
+    wanted = _wanted(tuple(side.items()), tuple(claim.least.items()), claim.paper, cache, catalogue)
+    kin = [case for case in held if wanted.is_kin(case)]
+    fit = [case for case in kin if not wanted.unfit(case)]
+    if not fit:
+        raise NotMeasuredError(wanted.why_not(kin, experiment, results))
+    least = min(map(wanted.distance, fit))
+    nearest = [case for case in fit if wanted.distance(case) == least]
+    several = {name for name, values in side.items() if isinstance(values, tuple)}
+    if unclear := set(vocabulary_of(catalogue).differences(nearest)) - several:
+        raise NotMeasuredError(f"several cases fit, which differ in {', '.join(sorted(unclear))}")
+    best = max if held[nearest[0]].series.better == "higher" else min
+    case = best(nearest, key=lambda each: fmean(held[each].values.values()))
+    return Found(held[case], wanted.differences(case))
 
-    def __init__(self, claim: Claim, results: RunResults, catalogue: Catalogue) -> None:
-        self._claim, self._results, self._catalogue = claim, results, catalogue
-        self._words = Vocabulary(catalogue)
-        self._experiment = catalogue.figures[claim.figure].experiment
-        self._samples = [
-            samples
-            for samples in results.samples
-            if samples.series.case.experiment == self._experiment
-            and samples.series.metric == claim.metric
-        ]
 
-    def find(self, side: Side) -> Found:
-        """The case nearest to the paper's. Raises NotMeasuredError if none tests the claim."""
-        kin = [each for each in self._samples if self._is_kin(side, each.series.case)]
-        fit = [each for each in kin if not self._unfit(side, each.series.case)]
-        if not fit:
-            raise NotMeasuredError(self._why_not(side, kin))
-        distances = [self._distance(side, each.series.case) for each in fit]
-        nearest = [each for each, far in zip(fit, distances, strict=True) if far == min(distances)]
-        several = {name for name, wanted in side.items() if isinstance(wanted, tuple)}
-        if unclear := set(self._words.differences([s.series.case for s in nearest])) - several:
-            raise NotMeasuredError(
-                f"several cases fit, which differ in {', '.join(sorted(unclear))}"
-            )
-        best = max if nearest[0].series.better == "higher" else min
-        samples = best(nearest, key=lambda each: fmean(each.values.values()))
-        case = samples.series.case
-        return Found(samples, tuple(self._contrast(side, case, n) for n in self._off(side, case)))
+class _Wanted:
+    """One side of a claim, on a host with that cache. It remembers what it made of each case."""
 
-    def _sizes(self, side: Side, case: Case) -> dict[str, Parameter]:
+    def __init__(
+        self,
+        side: tuple[tuple[str, Value | tuple[Value, ...]], ...],
+        least: tuple[tuple[str, Value], ...],
+        paper: str,
+        cache: str,
+        catalogue: Catalogue,
+    ) -> None:
+        self._side, self._least, self._cache = dict(side), dict(least), cache
+        self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
+        self._paper = catalogue.papers[paper]
+        self.is_kin = lru_cache(_REMEMBERED)(self._is_kin)
+        self.unfit = lru_cache(_REMEMBERED)(self._unfit)
+        self.distance = lru_cache(_REMEMBERED)(self._distance)
+
+    def differences(self, case: Case) -> tuple[str, ...]:
+        return tuple(self._contrast(case, name) for name in self._off(case))
+
+    def _sizes(self, case: Case) -> dict[str, Parameter]:
         """The parameters that a smaller profile or host changes."""
         benchmark = self._catalogue.benchmarks.get(case.benchmark)
         return {
             name: parameter
             for name, parameter in (benchmark.params.items() if benchmark else ())
-            if name in side
+            if name in self._side
             and (
                 parameter.type in ("bytes", "rows")
-                or side[name] == "all"
-                or name in ("scale", *self._claim.least)
+                or self._side[name] == "all"
+                or name in ("scale", *self._least)
             )
         }
 
-    def _is_kin(self, side: Side, case: Case) -> bool:
-        sizes = self._sizes(side, case)
+    def _is_kin(self, case: Case) -> bool:
+        if case.setting != self._side[SETTING]:
+            return False
+        sizes = self._sizes(case)
         return all(isinstance(case.params.get(name), int | float) for name in sizes) and (
-            self._words.selects({k: v for k, v in side.items() if k not in sizes}, case)
+            self._words.selects({k: v for k, v in self._side.items() if k not in sizes}, case)
         )
 
-    def _papers(self, side: Side, case: Case, name: str) -> float:
-        if side[name] != "all":
-            return float(self._sizes(side, case)[name].parse(name, str(side[name])))
-        cores = self._catalogue.papers[self._claim.paper].host["cores_per_socket"]
+    def _papers(self, case: Case, name: str) -> float:
+        if self._side[name] != "all":
+            return float(self._sizes(case)[name].parse(name, str(self._side[name])))
+        cores = self._paper.host["cores_per_socket"]
         return int(cores) * len(node_ids(case.params.get("thread_nodes", 0)))
 
-    def _off(self, side: Side, case: Case) -> list[str]:
-        return [n for n in self._sizes(side, case) if case.params[n] != self._papers(side, case, n)]
+    def _off(self, case: Case) -> list[str]:
+        return [n for n in self._sizes(case) if case.params[n] != self._papers(case, n)]
 
-    def _distance(self, side: Side, case: Case) -> tuple[float, int]:
+    def _distance(self, case: Case) -> tuple[float, int]:
         logs = (
-            abs(math.log(float(case.params[name]) / self._papers(side, case, name)))
-            for name in self._off(side, case)
+            abs(math.log(float(case.params[name]) / self._papers(case, name)))
+            for name in self._off(case)
         )
         # Of two cases at one size, the one with no further parameter is the claim's.
-        return sum(logs), len(set(case.params) - {*side, BENCHMARK, SETTING})
+        return sum(logs), len(set(case.params) - {*self._side, BENCHMARK, SETTING})
 
-    def _contrast(self, side: Side, case: Case, name: str) -> str:
-        papers = self._papers(side, case, name)
-        shown = side[name] if side[name] != "all" else f"{papers:g}"
+    def _contrast(self, case: Case, name: str) -> str:
+        papers = self._papers(case, name)
+        shown = self._side[name] if self._side[name] != "all" else f"{papers:g}"
         return f"{self._words.describe(case, [name])} (paper: {shown})"
 
-    def _unfit(self, side: Side, case: Case) -> str | None:
+    def _unfit(self, case: Case) -> str | None:
         benchmark = self._catalogue.benchmarks.get(case.benchmark)
         # An import adds these to a case that is not the one that the figure means.
         if extras := [name for name in case.params if benchmark and name not in benchmark.params]:
             return f"its case has {self._words.describe(case, extras)}, and the paper's has not"
-        for name in self._off(side, case):
-            parameter, value = self._sizes(side, case)[name], float(case.params[name])
-            contrast = self._contrast(side, case, name)
-            least = self._claim.least.get(name, 1 if parameter.type == "threads" else None)
+        for name in self._off(case):
+            parameter, value = self._sizes(case)[name], float(case.params[name])
+            contrast = self._contrast(case, name)
+            least = self._least.get(name, 1 if parameter.type == "threads" else None)
             if parameter.type == "threads" and least and value < float(least):
                 return f"{contrast} is too few to test it"
             if parameter.type == "threads":
@@ -121,28 +138,30 @@ class CaseFinder:
                 return f"{contrast} does not test it: use the profile claims"
             if parameter.type not in ("bytes", "rows"):
                 continue
-            cache = self._results.run.environment.get("l3_bytes", "")
+            cache = self._cache
             size = value * (ROW_BYTES if parameter.type == "rows" else 1)
             if not cache.isdigit() or size < _CACHES_BEYOND * int(cache):
                 known = f"of {format_size(int(cache))}" if cache.isdigit() else "of unknown size"
                 return f"{contrast} is too near this host's cache {known}: use the profile claims"
         return None
 
-    def _why_not(self, side: Side, kin: Sequence[Samples]) -> str:
+    def why_not(self, kin: Sequence[Case], experiment: str, results: RunResults) -> str:
         gaps = [
             gap
-            for gap in self._results.gaps
-            if gap.case.experiment == self._experiment and self._is_kin(side, gap.case)
+            for gap in results.gaps
+            if gap.case.experiment == experiment and self._is_kin(gap.case)
         ]
         # Without the setting, no other size would help.
-        if gaps := [gap for gap in gaps if not kin or not self._unfit(side, gap.case)]:
-            return f"{gaps[0].kind} in {side[SETTING]}: {gaps[0].reason}"
-        cases = [each.series.case for each in kin]
-        if cases := [case for case in cases if all(case.params[n] for n in self._off(side, case))]:
-            return str(self._unfit(side, min(cases, key=lambda case: self._distance(side, case))))
+        if gaps := [gap for gap in gaps if not kin or not self._unfit(gap.case)]:
+            return f"{gaps[0].kind} in {self._side[SETTING]}: {gaps[0].reason}"
+        if cases := [case for case in kin if all(case.params[n] for n in self._off(case))]:
+            return str(self._unfit(min(cases, key=self.distance)))
         if (
-            str(side[SETTING]).startswith("sgx")
-            and self._results.run.environment.get("sgx") == "no"
+            str(self._side[SETTING]).startswith("sgx")
+            and results.run.environment.get("sgx") == "no"
         ):
             return "this host has no SGX"
-        return f"no run has its case of the experiment {self._experiment} in {side[SETTING]}"
+        return f"no run has its case of the experiment {experiment} in {self._side[SETTING]}"
+
+
+_wanted = lru_cache(maxsize=1024)(_Wanted)

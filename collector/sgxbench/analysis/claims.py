@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sgxbench.analysis.claimed_cases import CaseFinder, NotMeasuredError
+from sgxbench.analysis.claimed_cases import NotMeasuredError, find
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
 from sgxbench.definitions import Catalogue
@@ -71,12 +71,33 @@ def summary(judgements: Sequence[Judgement]) -> str:
     return f"{counted(len(judgements), 'claim')}: {parts}"
 
 
+def claim_document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:
+    claim, estimate = judgement.claim, judgement.estimate
+    return {
+        "id": judgement.id,
+        "host": judgement.run.host,
+        "source": judgement.run.source,
+        "paper": claim.value,
+        "bound": claim.bound,
+        "measured": estimate and estimate.value,
+        "interval": [estimate.low, estimate.high] if estimate and estimate.n > 1 else None,
+        "n": estimate.n if estimate else 0,
+        "verdict": judgement.verdict,
+        "reason": judgement.full_reason,
+        "differences": [*judgement.size_differences, *judgement.host_differences],
+        "ratio": claim.ratio,
+        "figure": catalogue.figures[claim.figure].first_number,
+        "papers_hardware": catalogue.papers[claim.paper].hardware,
+        "note": claim.note,
+        "run": judgement.run.uuid if estimate else None,
+    }
+
+
 def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
-    finder = CaseFinder(claim, results, catalogue)
     estimates, sizes = [], []
     try:
         for pair in claim.pairs():
-            above, below = map(finder.find, pair)
+            above, below = (find(side, claim, results, catalogue) for side in pair)
             same_threads = pair[0].get("thread_nodes") == pair[1].get("thread_nodes")
             if same_threads and above.differences != below.differences:
                 raise NotMeasuredError("its two sides were not measured at the same size")

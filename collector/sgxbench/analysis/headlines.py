@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
 from sgxbench.definitions.figures import SETTING, Figure
-from sgxbench.records import RunResults, Source
+from sgxbench.records import RunResults, Samples, Source
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,8 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
     for headline in figure.headlines:
         candidates = [
             samples
-            for samples in results.samples
-            if samples.series.case.experiment == figure.experiment
-            and samples.series.metric == headline.metric
-            and samples.series.case.setting != SIMULATION
+            for samples in results.of(figure.experiment, headline.metric)
+            if samples.series.case.setting != SIMULATION
             and words.selects(headline.where, samples.series.case)
         ]
         reruns = words.reruns(samples.series.case for samples in candidates)
@@ -45,7 +42,22 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
             for side in (headline.numerator, headline.denominator)
         )
         compared = {*headline.numerator, *headline.denominator}
-        for above, below in product(numerators, denominators):
+        # Both sides have the same value of a parameter that they all have, unless it is compared.
+        fixed = [
+            name
+            for name in words.names(each.series.case for each in candidates)
+            if name not in compared
+            and all(words.value(each.series.case, name) is not None for each in candidates)
+        ]
+        partners: dict[str, list[Samples]] = {}
+        for below in denominators:
+            partners.setdefault(words.describe(below.series.case, fixed), []).append(below)
+        pairs = (
+            (above, below)
+            for above in numerators
+            for below in partners.get(words.describe(above.series.case, fixed), ())
+        )
+        for above, below in pairs:
             cases = [above.series.case, below.series.case]
             mismatched = set(words.disagreements(cases)) - compared
             if mismatched or not (estimate := ratio(above, below)):

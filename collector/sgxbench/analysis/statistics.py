@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from statistics import fmean, variance
+from functools import lru_cache
+from statistics import fmean
 
 from sgxbench.records import Samples
 
@@ -34,7 +35,7 @@ def mean(values: Collection[float]) -> Estimate | None:
     n, centre = len(values), fmean(values)
     if n == 1:
         return Estimate(centre, None, None, n)
-    margin = _t_quantile(n - 1) * math.sqrt(variance(values) / n)
+    margin = _t_quantile(n - 1) * math.sqrt(_variance(values) / n)
     return Estimate(centre, centre - margin, centre + margin, n)
 
 
@@ -64,7 +65,7 @@ def welch_ratio(numerator: Collection[float], denominator: Collection[float]) ->
     n, centre = min(map(len, sides)), fmean(sides[0]) - fmean(sides[1])
     if n == 1:
         return _exp(Estimate(centre, None, None, n))
-    errors = [(variance(side) / len(side), len(side) - 1) for side in sides]
+    errors = [(_variance(side) / len(side), len(side) - 1) for side in sides]
     total = sum(error for error, _ in errors)
     margin = 0.0
     if total > 0:
@@ -79,6 +80,13 @@ def _exp(logs: Estimate) -> Estimate:
     return Estimate(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high), logs.n)
 
 
+def _variance(values: Collection[float]) -> float:
+    # statistics.variance works in fractions, and takes thirty times as long.
+    centre = fmean(values)
+    return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
+
+
+@lru_cache(maxsize=256)
 def _t_quantile(freedom: float) -> float:
     # Imported here so that commands which compute no interval do not wait for SciPy.
     from scipy.special import stdtrit

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from sgxbench.definitions import SETTINGS, Catalogue, Parameter
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
@@ -15,14 +17,14 @@ NATIVE_SETTINGS = ("plain", "ssbd")
 HARDWARE_SETTINGS = ("sgx", "sgx-outside", "gramine")
 SIMULATION = "sim"
 _ABSENT = "none"
+_REMEMBERED = 1 << 15
 
 
 def setting_label(setting: str) -> str:
     return f"{setting} (simulated)" if setting == SIMULATION else setting
 
 
-@dataclass(frozen=True, order=True)
-class Level:
+class Level(NamedTuple):
     """One value of an axis, a trace or a panel. Levels sort in the order of drawing."""
 
     rank: int
@@ -43,6 +45,10 @@ class Vocabulary:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._benchmarks = catalogue.benchmarks
+        # The same cases come back in run after run.
+        self._selects = lru_cache(_REMEMBERED)(self._has_values)
+        self._levels = lru_cache(_REMEMBERED)(self._level)
+        self._descriptions = lru_cache(_REMEMBERED)(self._description)
 
     def value(self, case: Case, name: str) -> Value | None:
         """A case's benchmark, setting or parameter, or None if it has no such parameter."""
@@ -54,7 +60,12 @@ class Vocabulary:
         return case.params.get(name, default)
 
     def selects(self, selector: Selector, case: Case) -> bool:
-        for name, wanted in selector.items():
+        return not selector or self._selects(tuple(selector.items()), case)
+
+    def _has_values(
+        self, selector: tuple[tuple[str, Value | tuple[Value, ...]], ...], case: Case
+    ) -> bool:
+        for name, wanted in selector:
             values = alternatives(wanted)
             if parameter := self._parameter(case, name):
                 values = tuple(self._parsed(parameter, name, values))
@@ -73,6 +84,9 @@ class Vocabulary:
         """
         held, found = set(cases), {}
         for case in held:
+            known = self._benchmarks.get(case.benchmark)
+            if known and known.params.keys() >= set(case.params):
+                continue
             defined = Params({k: v for k, v in case.params.items() if self._parameter(case, k)})
             if defined != case.params and replace(case, params=defined) in held:
                 found[case] = sorted(set(case.params) - set(defined))
@@ -94,6 +108,9 @@ class Vocabulary:
         ]
 
     def describe(self, case: Case, names: Iterable[str]) -> str:
+        return self._descriptions(case, tuple(names))
+
+    def _description(self, case: Case, names: tuple[str, ...]) -> str:
         return "; ".join(
             str(value) if name in (BENCHMARK, SETTING) else f"{name}={self._spell(case, name)}"
             for name in names
@@ -122,13 +139,24 @@ class Vocabulary:
         )
 
     def level(self, figure: Figure, series: Series, name: str) -> Level:
-        case = series.case
-        value = series.metric if name == PHASE else self.value(case, name)
+        labels = tuple(figure.labels.get(name, {}).items())
+        phase = (series.metric, figure.phases) if name == PHASE else ("", ())
+        return self._levels(series.case, name, labels, *phase)
+
+    def _level(
+        self,
+        case: Case,
+        name: str,
+        named: tuple[tuple[str, str], ...],
+        metric: str,
+        phases: tuple[str, ...],
+    ) -> Level:
+        value = metric if name == PHASE else self.value(case, name)
         text = _ABSENT if value is None else str(value)
-        labels = figure.labels.get(name, {})
+        labels = dict(named)
         order: Sequence[Value]
         if name == PHASE:
-            order, label = figure.phases, self.metric_title(case, text)
+            order, label = phases, self.metric_title(case, text)
         elif name == SETTING:
             order, label = SETTINGS, text
         elif name == BENCHMARK:
@@ -171,3 +199,9 @@ class Vocabulary:
                 return f"{size >> 20} MiB"
             return format_size(size) if size % 1024 == 0 else f"{value:,}"
         return _ABSENT if value is None else str(value)
+
+
+@lru_cache(maxsize=4)
+def vocabulary_of(catalogue: Catalogue) -> Vocabulary:
+    """One for each catalogue, so that what it has worked out is kept."""
+    return Vocabulary(catalogue)

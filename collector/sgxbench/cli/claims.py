@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.analysis.claims import Judgement, by_precedence, judge, summary
+from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, judge, summary
 from sgxbench.cli.options import db_option, host_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import Catalogue, load_catalogue
@@ -41,7 +41,7 @@ def claims(host: str | None, as_json: bool, db: Path) -> None:
             if host in (None, name)
         ]
     if as_json:
-        documents = [_document(each, catalogue) for group in groups for each in group]
+        documents = [claim_document(each, catalogue) for group in groups for each in group]
         click.echo(json.dumps(documents, indent=2))
         return
     for index, group in enumerate(groups):
@@ -80,25 +80,3 @@ def _row(judgement: Judgement, catalogue: Catalogue) -> tuple[str, ...]:
         judgement.verdict,
         "; ".join(judgement.size_differences),
     )
-
-
-def _document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:
-    claim, estimate = judgement.claim, judgement.estimate
-    return {
-        "id": judgement.id,
-        "host": judgement.run.host,
-        "source": judgement.run.source,
-        "paper": claim.value,
-        "bound": claim.bound,
-        "measured": estimate and estimate.value,
-        "interval": [estimate.low, estimate.high] if estimate and estimate.n > 1 else None,
-        "n": estimate.n if estimate else 0,
-        "verdict": judgement.verdict,
-        "reason": judgement.full_reason,
-        "differences": [*judgement.size_differences, *judgement.host_differences],
-        "ratio": claim.ratio,
-        "figure": catalogue.figures[claim.figure].first_number,
-        "papers_hardware": catalogue.papers[claim.paper].hardware,
-        "note": claim.note,
-        "run": judgement.run.uuid if estimate else None,
-    }

@@ -7,7 +7,7 @@ import statistics
 
 import click
 
-from sgxbench.analysis.vocabulary import SIMULATION, Vocabulary
+from sgxbench.analysis.vocabulary import SIMULATION, vocabulary_of
 from sgxbench.cli.options import debug_enclave_option, json_option, level_option, timeout_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
@@ -59,7 +59,7 @@ def measure(
     }
     units = {metric: benchmark.metrics[metric].unit for metric in samples}
     simulated = setting == SIMULATION
-    note = " ".join(Vocabulary(catalogue).notes([Case("", name, result.params, setting)]))
+    note = " ".join(vocabulary_of(catalogue).notes([Case("", name, result.params, setting)]))
     if as_json:
         document = {
             "benchmark": name,

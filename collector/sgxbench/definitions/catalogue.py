@@ -35,7 +35,7 @@ class Suite:
     order: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     """Everything that is defined, by name: in the order of the suites, then of their files."""
 

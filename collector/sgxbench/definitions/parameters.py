@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal
 
 from pydantic import model_validator
@@ -50,7 +51,7 @@ class Parameter(Table):
             raise ValueError(str(error)) from None
         return self
 
-    @property
+    @cached_property
     def default_value(self) -> Value:
         """The default, as `parse` spells it."""
         return self.parse("default", self.default)

@@ -42,13 +42,17 @@ def results(
                 seen.add(held)
         if new or run is runs[0]:
             numbers = sorted(number for name in new for number in counts[name])
+            values = _values(connection, run_id)
             yield RunResults(
                 run,
-                tuple(Samples(series[n], _values(connection, run_id, n)) for n in numbers),
+                tuple(Samples(series[n], values[n]) for n in numbers),
                 tuple(gap for name in new for gap in gaps[name]),
             )
 
 
-def _values(connection: sqlite3.Connection, run_id: int, number: int) -> dict[int, float]:
-    query = "SELECT repetition, value FROM samples WHERE (run_id, series_id) = (?, ?) ORDER BY 1"
-    return dict(connection.execute(query, (run_id, number)))
+def _values(connection: sqlite3.Connection, run_id: int) -> dict[int, dict[int, float]]:
+    values: dict[int, dict[int, float]] = defaultdict(dict)
+    query = "SELECT series_id, repetition, value FROM samples WHERE run_id = ? ORDER BY 1, 2"
+    for number, repetition, value in connection.execute(query, (run_id,)).fetchall():
+        values[number][repetition] = value
+    return values

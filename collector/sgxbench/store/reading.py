@@ -103,6 +103,7 @@ def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
     return Case(experiment, benchmark, Params(json.loads(params)), setting)
 
 
-def series_from(row: Sequence[Any]) -> Series:
+@lru_cache(maxsize=65536)
+def series_from(row: tuple[Any, ...]) -> Series:
     host, source, metric, unit, better, *case = row
     return Series(host, source, _case(*case), metric, unit, better)

@@ -8,9 +8,8 @@ from flask import Blueprint, Response, abort, jsonify, request
 
 from sgxbench.analysis.changes.documents import change_documents, release_document
 from sgxbench.analysis.changes.findings import Finding
-from sgxbench.analysis.claims import Judgement, by_precedence, judge
+from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, judge
 from sgxbench.analysis.comparison.documents import comparison_document
-from sgxbench.cli.claims import _document as claim_document
 from sgxbench.comparing import Comparer, Selection
 from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import parse_number

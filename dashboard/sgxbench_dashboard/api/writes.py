@@ -18,7 +18,7 @@ from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
 from sgxbench.pushing.receiving import Added, ConflictError, NotAnExportError, receive
 from sgxbench.records import TriageState
 from sgxbench_dashboard.access import require_token
-from sgxbench_dashboard.analysis_cache import _start_worker as start_worker
+from sgxbench_dashboard.analysis_cache import start_worker
 from sgxbench_dashboard.api.answers import analysed_lab
 from sgxbench_dashboard.lab import series_id
 from sgxbench_dashboard.site import site

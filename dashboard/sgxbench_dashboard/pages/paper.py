@@ -1,16 +1,16 @@
-"""The paper's claims and figures, on one host or one run, beside the authors' own results."""
+"""The paper's claims and figures, on one host, beside the authors' own results."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
-from flask import Blueprint, abort, g, render_template, url_for
+from flask import Blueprint, abort, g, render_template, request, url_for
 
 from sgxbench.analysis.claims import by_precedence
 from sgxbench.records import Run
+from sgxbench_dashboard.analysis_cache import Analysis
 from sgxbench_dashboard.lab import Origin, origin_id
 from sgxbench_dashboard.readings import is_authors, readings
 from sgxbench_dashboard.site import Site, lab, site
@@ -38,73 +38,66 @@ def host_suite(name: str, suite: str) -> str:
     return _page(lab().origins.get(name) or abort(404), suite=suite)
 
 
-@blueprint.get("/paper/<uuid>/")
-def show(uuid: str) -> str:
-    return _run_page(uuid)
-
-
-@blueprint.get("/paper/<uuid>/<name>.html")
-def suite(uuid: str, name: str) -> str:
-    return _run_page(uuid, name)
-
-
-def _run_page(uuid: str, suite: str | None = None) -> str:
-    run = lab().runs.get(uuid) or abort(404)
-    return _page(lab().origins.get(origin_id(run)) or abort(404), run, suite)
-
-
-def _page(origin: Origin, run: Run | None = None, suite: str | None = None) -> str:
+def _page(origin: Origin, suite: str | None = None) -> str:
     shown = None if suite is None else site().catalogue.suites.get(suite) or abort(404)
-    view, authors = _view(origin, [run] if run else origin.runs), None
+    view, authors = _view(origin, origin.runs), None
     if not is_authors(view.run):
         for other in lab().origins.values():
             if theirs := [each for each in other.runs if is_authors(each)]:
                 authors = _view(other, theirs)
                 break
-    return render_template(
-        "suite.html" if shown else "paper.html",
-        view=view,
-        authors=authors,
-        suite=shown,
-        origin=origin,
-        origins=lab().origins.values(),
-        one_run=run,
-        link=partial(_link, origin, run),
-    )
+    key = (suite, authors, tuple(lab().origins), lab().behind, g.get("paper_behind"))
+    # In a report a page's links depend on where it lies.
+    if site().static or (key, request.blueprint) not in view.pages:
+        view.pages[key, request.blueprint] = render_template(
+            "suite.html" if shown else "paper.html",
+            view=view,
+            authors=authors,
+            suite=shown,
+            origin=origin,
+            origins=lab().origins.values(),
+            link=partial(_link, origin),
+        )
+    return view.pages[key, request.blueprint]
 
 
-def _link(origin: Origin, run: Run | None, suite: str | None = None) -> str:
-    """To a suite's figures or to the verdicts, on the same host or run."""
-    if run and suite:
-        return url_for("paper.suite", uuid=run.uuid, name=suite)
-    if run:
-        return url_for("paper.show", uuid=run.uuid)
+def _link(origin: Origin, suite: str | None = None) -> str:
     if suite:
         return url_for("paper.host_suite", name=origin.id, suite=suite)
     return url_for("paper.host", name=origin.id)
 
 
-@dataclass
 class _Slot:
-    held: tuple[int, PaperView] | None = None
-    renewing: threading.Lock = field(default_factory=threading.Lock)
+    """A host's view. That of a large history is renewed behind the pages, as its analysis is."""
+
+    def __init__(self, of: Site) -> None:
+        self._site = of
+        self._held: tuple[int, PaperView] | None = None
+        self._renewing = threading.Lock()
+
+    def get(self, runs: Sequence[Run], analysis: Analysis) -> tuple[int, PaperView]:
+        if self._held is None or analysis.is_small:
+            self._renew(runs, analysis.version)
+        elif self._held[0] != analysis.version and not self._renewing.locked():
+            threading.Thread(target=self._renew, args=(runs, analysis.version), daemon=True).start()
+        assert self._held
+        return self._held
+
+    def _renew(self, runs: Sequence[Run], version: int) -> None:
+        with self._renewing:
+            if self._held is None or self._held[0] < version:
+                with self._site.open_store() as store:
+                    found = readings(store, runs, self._site.catalogue)
+                self._held = version, PaperView(found, self._site.catalogue)
 
 
 @lru_cache(maxsize=_VIEWS_KEPT)
-def _slot(of: Site, origin: str, uuids: tuple[str, ...] | None) -> _Slot:
-    return _Slot()
+def _slot(of: Site, origin: str, whole: bool) -> _Slot:
+    return _Slot(of)
 
 
 def _view(origin: Origin, runs: Sequence[Run]) -> PaperView:
-    """It is renewed with the host's analysis, by one reader, while the others get the old one."""
-    slot = _slot(site(), origin.id, None if runs is origin.runs else tuple(r.uuid for r in runs))
-    version, held = origin.analysis.version, slot.held
-    if held and (held[0] == version or slot.renewing.locked()):
-        g.paper_behind = g.get("paper_behind") or held[0] < version
-        return held[1]
-    with slot.renewing:
-        if slot.held is None or slot.held[0] != version:
-            with site().open_store() as store:
-                found = readings(store, runs, site().catalogue)
-            slot.held = version, PaperView(found, site().catalogue)
-        return slot.held[1]
+    slot = _slot(site(), origin.id, len(runs) == len(origin.runs))
+    version, view = slot.get(runs, origin.analysis)
+    g.paper_behind = g.get("paper_behind") or version < origin.analysis.version
+    return view

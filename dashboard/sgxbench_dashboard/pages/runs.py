@@ -11,7 +11,7 @@ from flask import Blueprint, Response, abort, render_template, request
 from sgxbench.analysis.changes.environments import changed_facts, known_facts
 from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import Run, RunStatus, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.browsing import samples_file, searched, with_pages
@@ -130,7 +130,7 @@ def _samples(store: Store, run: Run, numbers: list[int]) -> dict[str, Any]:
         "page": page,
         "rows": [(each, store.values(each, [run.uuid])[0]) for each in page.rows],
         "linked": set(with_pages(page.rows)),
-        "notes": Vocabulary(site().catalogue).notes(each.case for each in page.rows),
+        "notes": vocabulary_of(site().catalogue).notes(each.case for each in page.rows),
         "command": alone,
     }
 

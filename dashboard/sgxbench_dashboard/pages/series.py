@@ -5,7 +5,7 @@ from __future__ import annotations
 from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis.changes.detection import LEAST_RUNS
-from sgxbench.analysis.vocabulary import Vocabulary
+from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.browsing import samples_file, searched, with_pages
@@ -136,7 +136,7 @@ def show(name: str) -> str:
         peers=with_pages(peers.values()),
         overlaid=overlaid,
         page=paged(own.points[::-1], 60),
-        notes=Vocabulary(site().catalogue).notes(each.case for each in (series, *overlaid)),
+        notes=vocabulary_of(site().catalogue).notes(each.case for each in (series, *overlaid)),
         command=measure_command(series.case, run, site().catalogue),
     )
 
