@@ -21,7 +21,7 @@ def add(connection: sqlite3.Connection, rulings: Iterable[Triage]) -> None:
 
 
 def read(connection: sqlite3.Connection) -> list[Triage]:
-    """Oldest first."""
+    """Oldest first, by when each was made: an import may bring an older one later."""
     triaged = f"{SELECT_SERIES} WHERE series.id IN (SELECT series_id FROM triage)"
     series = {row[0]: series_from(row[1:]) for row in connection.execute(triaged)}
     rulings = []
@@ -31,7 +31,7 @@ def read(connection: sqlite3.Connection) -> list[Triage]:
     ):
         start, end, time = map(datetime.fromisoformat, times)
         rulings.append(Triage(series[key], direction, (start, end), state, note, time))
-    return rulings
+    return sorted(rulings, key=lambda ruling: ruling.time)
 
 
 def count(connection: sqlite3.Connection) -> int:

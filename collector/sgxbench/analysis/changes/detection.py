@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 import numpy as np
 
-from sgxbench.analysis.changes.environments import (
-    Cause,
-    Changed,
-    carried_forward,
-    cause_of,
-    changed_facts,
-)
+from sgxbench.analysis.changes.blame import Blame, Surroundings
+from sgxbench.analysis.changes.environments import Cause, Changed
 from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
 from sgxbench.analysis.changes.steps import Signal, Step
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
@@ -26,6 +21,8 @@ Scope = Literal["enclave-only", "all-settings", "unknown"]
 
 LEAST_RUNS = 4
 _TRIAGE_RUNS = 3
+_ALIKE = 3
+"""Two steps are alike if neither is more than so many times the other."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +44,11 @@ class Change:
     runs_after: int
     cause: Cause
     changed: Changed
+    revisions: tuple[str, ...]
+    """Each microcode revision that may be the cause: several, if they came during a gap."""
     scope: Scope
     window: tuple[datetime, datetime]
-    """Where a later analysis, with more runs, might place it."""
+    """Where a later analysis, with more runs, might place it. It crosses no boundary."""
 
     @property
     def direction(self) -> Direction:
@@ -59,6 +58,19 @@ class Change:
     @property
     def magnitude(self) -> float:
         return math.inf if self.change is None else abs(self.change)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A step that is yet to be explained. `last`, `first` and `settled` are runs of the host."""
+
+    series: Series
+    edges: tuple[int, int, int]
+    step: Step
+    last: int
+    first: int
+    settled: int
+    """The first run that is at the new level, and no outlier."""
 
 
 def is_routine(run: Run) -> bool:
@@ -79,8 +91,7 @@ class _Analysis:
     def __init__(self, history: History) -> None:
         self._runs = history.runs
         self._routine = np.array([is_routine(run) for run in history.runs], dtype=bool)
-        self._facts = carried_forward(r.environment if is_routine(r) else {} for r in history.runs)
-        self._states = np.array(_numbered(self._facts), dtype=np.intp)
+        self._around = Surroundings([run.environment for run in history.runs], self._routine)
         self._scales: dict[Series, float | None] = {}
         self._trails: dict[Series, Trail] = {}
         for track in history.tracks:
@@ -94,7 +105,7 @@ class _Analysis:
             return
         # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
         scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
-        boundaries = np.concatenate([[False], np.diff(self._states[runs]) != 0])
+        boundaries = self._around.boundaries(runs)
         signal = Signal(values / scale if scale else np.log(values), boundaries)
         self._scales[track.series] = scale
         self._trails[track.series] = Trail(signal, runs, signal.candidates())
@@ -109,10 +120,9 @@ class _Analysis:
         align(trails, len(self._runs))
         for series, trail in self._trails.items():
             self._raw[series].fit(trail.cuts)
-        for series, trail in self._trails.items():
-            for index in range(len(trail.cuts)):
-                if change := self._describe(series, trail, index):
-                    yield change
+        found = [each for series in self._trails for each in self._steps(series)]
+        for each, blame in zip(found, self._blames(found), strict=True):
+            yield self._describe(each, blame)
 
     def _subtract_control(self, series: Series) -> None:
         """Takes out of a series the luck that its nights share with plain, if there is much."""
@@ -132,51 +142,77 @@ class _Analysis:
             trail.signal = Signal(values, trail.signal.boundaries)
             trail.cuts = trail.signal.candidates()
 
-    def _describe(self, series: Series, trail: Trail, index: int) -> Change | None:
-        start, cut, end = [0, *trail.cuts, len(trail.runs)][index : index + 3]
-        step, raw = trail.signal.step(start, cut, end), self._raw[series].step(start, cut, end)
-        # A step that only the control took would show, turned over, in the difference.
-        if step.size == 0 or raw.size / step.size < 0.5:
-            return None
-        last, first = int(trail.runs[cut - 1]), int(trail.runs[cut])
-        scope = self._scope(series, step, first)
-        if scope != "enclave-only":
-            step = raw
-        changed = changed_facts(self._facts[last], self._facts[first])
+    def _steps(self, series: Series) -> Iterator[_Found]:
+        trail = self._trails[series]
+        for index in range(len(trail.cuts)):
+            start, cut, end = [0, *trail.cuts, len(trail.runs)][index : index + 3]
+            step, raw = trail.signal.step(start, cut, end), self._raw[series].step(start, cut, end)
+            # A step that only the control took would show, turned over, in the difference.
+            if step.size != 0 and raw.size / step.size >= 0.5:
+                settled = cut + int(np.argmax(trail.signal.at_level(cut, end)[:_TRIAGE_RUNS]))
+                runs = (int(trail.runs[place]) for place in (cut - 1, cut, settled))
+                yield _Found(series, (start, cut, end), step, *runs)
+
+    def _blames(self, found: Sequence[_Found]) -> Iterator[Blame]:
+        """A series that missed some nights belongs to the event that the others saw."""
+        spans = [self._around.between(each.last, each.first) for each in found]
+        seen: dict[int, float] = {}
+        for each, span in zip(found, spans, strict=True):
+            if len(span) == 1:
+                seen[each.first] = max(seen.get(each.first, 0), abs(each.step.size))
+        for each, span in zip(found, spans, strict=True):
+            # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
+            events = [
+                run
+                for run in span
+                if run in seen
+                and (self._around.is_boundary(run) or _ALIKE * seen[run] >= abs(each.step.size))
+            ]
+            yield self._around.blame(each.last, each.first, each.settled, events)
+
+    def _describe(self, found: _Found, blame: Blame) -> Change:
+        series, first, (start, cut, end) = found.series, found.first, found.edges
+        scope = self._scope(series, found.step, first)
+        step = found.step if scope == "enclave-only" else self._raw[series].step(start, cut, end)
         scale = self._scales[series]
         before, after, low, high = (
             level * scale if scale else math.exp(level)
             for level in step.before + np.array([0, step.size, *_ends(step)])
         )
-        near = trail.runs[max(cut - _TRIAGE_RUNS, start + 1) : min(cut + _TRIAGE_RUNS + 1, end)]
         return Change(
             series=series,
             time=self._time(first),
             run=self._runs[first].uuid,
-            event=self._runs[self._event(last, first, changed)].uuid,
+            event=self._runs[blame.event].uuid,
             before=float(before),
             after=float(after),
             change=float(after / before - 1) if before else None,
             interval=_sorted(low / before - 1, high / before - 1) if before else None,
             runs_before=cut - start,
             runs_after=end - cut,
-            cause=cause_of(changed),
-            changed=changed,
+            cause=blame.cause,
+            changed=blame.changed,
+            revisions=blame.revisions,
             scope=scope,
-            window=(self._time(int(near[0])), self._time(int(near[-1]))),
+            window=self._window(self._trails[series], start, cut, end),
         )
+
+    def _window(self, trail: Trail, start: int, cut: int, end: int) -> tuple[datetime, datetime]:
+        """It stops at a boundary, and at an outlier, which may be the start of another change."""
+        boundaries, level = trail.signal.boundaries, trail.signal.at_level(cut, end)
+        low = high = cut
+        while low > max(cut - _TRIAGE_RUNS, start + 1) and not boundaries[low]:
+            low -= 1
+        while high < min(cut + _TRIAGE_RUNS, end - 1):
+            if boundaries[high + 1] or not level[high + 1 - cut]:
+                break
+            high += 1
+        return self._time(int(trail.runs[low])), self._time(int(trail.runs[high]))
 
     def _time(self, run: int) -> datetime:
         time = self._runs[run].time
         assert time
         return time
-
-    def _event(self, last: int, first: int, changed: Changed) -> int:
-        """A series that missed some nights still belongs to the event that the others saw."""
-        if not changed:
-            return first
-        fact = "microcode" if "microcode" in changed else next(iter(changed))
-        return next(i for i in range(last, first + 1) if self._facts[i][fact] == changed[fact][1])
 
     def _scope(self, series: Series, step: Step, first: int) -> Scope:
         setting = series.case.setting
@@ -185,9 +221,11 @@ class _Analysis:
             if twin not in self._trails or not (theirs := self._step_at(twin, first)):
                 continue
             along = theirs.size * math.copysign(1, step.size)
-            if along > theirs.margin(0.99) or (first in self._cut_runs(twin) and along > 0):
+            ours = abs(step.size)
+            moved = along > theirs.margin(0.99) or first in self._cut_runs(twin)
+            if moved and ours / _ALIKE <= along <= ours * _ALIKE:
                 return "all-settings"
-            if setting in HARDWARE_SETTINGS and along + theirs.margin() < abs(step.size):
+            if setting in HARDWARE_SETTINGS and along + theirs.margin() < ours:
                 return "enclave-only"
         return "unknown"
 
@@ -199,8 +237,15 @@ class _Analysis:
         """What a series did at a run of the host, whether or not it has a cut there."""
         trail = self._trails[series]
         cut = int(np.searchsorted(trail.runs, run))
-        start = max((each for each in trail.cuts if each < cut - 1), default=0)
-        end = min((each for each in trail.cuts if each > cut + 1), default=len(trail.runs))
+        # A cut one run away is the same step, unless a boundary lies between the two.
+        boundaries = trail.signal.boundaries
+        others = [
+            each
+            for each in trail.cuts
+            if abs(each - cut) > 1 or boundaries[min(each, cut) + 1 : max(each, cut) + 1].any()
+        ]
+        start = max((each for each in others if each < cut), default=0)
+        end = min((each for each in others if each > cut), default=len(trail.runs))
         return self._raw[series].step(start, cut, end) if min(cut - start, end - cut) >= 2 else None
 
 
@@ -210,10 +255,3 @@ def _ends(step: Step) -> tuple[float, float]:
 
 def _sorted(one: float, other: float) -> tuple[float, float]:
     return float(min(one, other)), float(max(one, other))
-
-
-def _numbered(states: list[dict[str, str]]) -> list[int]:
-    """The same number for the same environment. A fact's first mention is no change."""
-    firsts: Mapping[str, str] = {k: v for state in reversed(states) for k, v in state.items()}
-    numbers: dict[frozenset[tuple[str, str]], int] = {}
-    return [numbers.setdefault(frozenset({**firsts, **s}.items()), len(numbers)) for s in states]

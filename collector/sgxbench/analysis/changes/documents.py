@@ -47,7 +47,7 @@ def _document(finding: Finding, entry: Entry) -> dict[str, object]:
         "cause": change.cause,
         "changed": change.changed,
         "scope": change.scope,
-        "release": release_document(finding.release),
+        "release": release_document(finding.release if len(change.revisions) == 1 else None),
         "finding": finding.id,
         "alert": entry.is_open,
         "triage": entry.state,

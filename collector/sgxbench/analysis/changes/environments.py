@@ -12,6 +12,7 @@ Changed = Mapping[str, tuple[str, str]]
 
 # The kernel's report on each vulnerability changes because the microcode did.
 _FOLLOW_MICROCODE = frozenset({"microcode", "mitigations"})
+_NO_VALUE = frozenset({"", "unknown", "n/a"})
 
 
 def known_facts(environment: Mapping[str, str]) -> dict[str, str]:
@@ -19,7 +20,7 @@ def known_facts(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         name: spelled(value) if name == "microcode" else value
         for name, value in environment.items()
-        if value not in ("", "unknown")
+        if value.strip().casefold() not in _NO_VALUE
     }
 
 

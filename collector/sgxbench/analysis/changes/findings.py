@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sgxbench.analysis.changes.detection import Change
-from sgxbench.analysis.changes.environments import Cause, Changed, cause_of, known_facts
+from sgxbench.analysis.changes.environments import Cause, Changed, known_facts
 from sgxbench.definitions.config import Alerts
 from sgxbench.microcode.releases import Release, Releases
 from sgxbench.quantities import counted
@@ -43,6 +43,7 @@ class Finding:
     """The host's first run after the boundary."""
     entries: tuple[Entry, ...]
     """Open ones first, then regressions, each by size."""
+    cause: Cause
     changed: Changed
     release: Release | None
     why: str
@@ -52,10 +53,6 @@ class Finding:
     def time(self) -> datetime:
         assert self.run.time
         return self.run.time
-
-    @property
-    def cause(self) -> Cause:
-        return cause_of(self.changed)
 
     @property
     def open(self) -> list[Entry]:
@@ -90,14 +87,20 @@ def findings_of(
     releases: Releases,
 ) -> list[Finding]:
     """Newest first. `runs` is by UUID, and `triage` is oldest first."""
-    rulings: dict[Series, list[Triage]] = defaultdict(list)
+    own: dict[Series, list[Change]] = defaultdict(list)
+    ordered = sorted(changes, key=lambda change: change.time)
+    for change in ordered:
+        own[change.series].append(change)
+    rulings: dict[tuple[Series, str], Triage] = {}
     for ruling in triage:
-        rulings[ruling.series].append(ruling)
+        if covered := next((c for c in own[ruling.series] if _fits(ruling, c)), None):
+            rulings[covered.series, covered.run] = ruling
     events: dict[str, list[Entry]] = defaultdict(list)
-    for change in changes:
+    for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least
-        events[change.event].append(Entry(change, matters, _ruling(change, rulings[change.series])))
+        entry = Entry(change, matters, rulings.get((change.series, change.run)))
+        events[change.event].append(entry)
     findings = [_finding(runs[event], entries, releases) for event, entries in events.items()]
     return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
@@ -110,12 +113,14 @@ def rule_on(
     return [Triage(c.series, c.direction, c.window, state, note, time) for c in changes]
 
 
-def _ruling(change: Change, rulings: Sequence[Triage]) -> Triage | None:
-    for ruling in reversed(rulings):
-        first, last = ruling.window
-        if ruling.direction == change.direction and first <= change.time <= last:
-            return ruling
-    return None
+def _fits(ruling: Triage, change: Change) -> bool:
+    """The change's own window keeps out a ruling that was made beyond a boundary."""
+    first, last = ruling.window
+    return (
+        ruling.direction == change.direction
+        and first <= change.time <= last
+        and change.window[0] <= first + (last - first) / 2 <= change.window[1]
+    )
 
 
 def _finding(run: Run, entries: list[Entry], releases: Releases) -> Finding:
@@ -123,19 +128,26 @@ def _finding(run: Run, entries: list[Entry], releases: Releases) -> Finding:
         key=lambda e: (not e.is_open, e.change.direction != "regression", -e.change.magnitude)
     )
     # A series that missed some runs may have seen more change than the event itself had.
-    changed = min((entry.change.changed for entry in entries), key=len)
+    lead = min((e.change for e in entries), key=lambda c: (len(c.revisions) > 1, len(c.changed)))
     signature = known_facts(run.environment).get("cpu_signature")
-    release = releases.of(changed["microcode"][1], signature) if "microcode" in changed else None
+    suspects = {revision: releases.of(revision, signature) for revision in lead.revisions}
+    release = suspects[lead.revisions[0]] if len(suspects) == 1 else None
     name = hashlib.sha256(run.uuid.encode()).hexdigest()[:8]
-    return Finding(name, run, tuple(entries), changed, release, _why(changed, release))
+    why = _why(lead.changed, suspects)
+    return Finding(name, run, tuple(entries), lead.cause, lead.changed, release, why)
 
 
-def _why(changed: Changed, release: Release | None) -> str:
+def _why(changed: Changed, suspects: Mapping[str, Release | None]) -> str:
     others = [name for name in changed if name not in ("microcode", "mitigations")]
     if "microcode" not in changed:
         if len(changed) > 3:
             return f"{counted(len(changed), 'fact')} changed: {', '.join(changed)}"
         return f"{', '.join(changed)} changed" if changed else "nothing recorded changed"
-    before, after = changed["microcode"]
-    text = f"microcode {before} → {after}" + (f" (release {release.name})" if release else "")
+    named = (
+        revision + (f" (release {release.name})" if release else "")
+        for revision, release in suspects.items()
+    )
+    text = f"microcode {' → '.join([changed['microcode'][0], *named])}"
+    if len(suspects) > 1:
+        text += ", with too few runs between to tell which"
     return f"{text}, confounded with {', '.join(others)}" if others else text

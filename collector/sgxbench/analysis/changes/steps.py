@@ -24,6 +24,9 @@ _SWAY = 2.5
 """The furthest that one run may pull from its segment's median."""
 _CANDIDATE_P = 0.3
 _AT_BOUNDARIES = 0.75
+_CLEARLY_OLD = 9
+"""Twice the log-odds for the old level, at which a run cannot be the first of the new."""
+_FEW_RUNS = 12
 _FOR_A_FREE_NEIGHBOUR = 4
 """A neighbouring cut was also put where it makes this one look largest."""
 
@@ -36,12 +39,14 @@ class Step:
     size: float
     error: float
     freedom: float
-    streak: float = 0
+    least: float
+    """The size that is tested. Of a side with two runs, only the weaker counts."""
+    streak: float
     """The chance that outliers alone, as often as the series has them, make up one side."""
 
     @property
     def p(self) -> float:
-        return max(float(2 * stdtr(self.freedom, -abs(self.size) / self.error)), self.streak)
+        return max(float(2 * stdtr(self.freedom, -abs(self.least) / self.error)), self.streak)
 
     def margin(self, confidence: float = 0.95) -> float:
         return float(stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
@@ -58,7 +63,7 @@ class Signal:
         self.prior: Floats = (1 - _AT_BOUNDARIES) / len(
             values
         ) + boundaries * _AT_BOUNDARIES / known
-        self.noise = _rough_noise(values)
+        self.noise = _rough_noise(values, boundaries)
         self._freedom = self._inflation = 1.0
         self._outlier_share = 0.0
 
@@ -85,6 +90,7 @@ class Signal:
             start, end = edges[index], edges[index + 2]
             searches = _FOR_A_FREE_NEIGHBOUR ** (free[index] + free[index + 2]) / self.prior[cut]
             allowed = self._allowed(start, np.array([cut]), end)[0]
+            allowed &= self._votes(start, cut, end)[cut - start] < _CLEARLY_OLD
             chances.append(self.step(start, cut, end).p * searches if allowed else math.inf)
         return chances
 
@@ -93,7 +99,8 @@ class Signal:
         segments = [self.values[a:b] for a, b in pairwise([0, *cuts, len(self.values)])]
         residuals = np.concatenate([each - self._level(each) for each in segments])
         kept = residuals[np.abs(residuals) <= _OUTLYING * self.noise]
-        self._outlier_share = 1 - len(kept) / len(residuals)
+        # One outlier among a handful of runs does not show that outliers are common.
+        self._outlier_share = (len(residuals) - len(kept)) / max(len(residuals), _FEW_RUNS)
         self._freedom = max(len(kept) - len(segments), 1)
         self.noise = max(math.sqrt(float(kept @ kept) / self._freedom), _LEAST_NOISE)
         # Noise that wanders for several nights makes runs less than independent.
@@ -106,30 +113,41 @@ class Signal:
         """From the runs start..cut to the runs cut..end. Call `fit` first."""
         old, new = self.values[start:cut], self.values[cut:end]
         before, after = self._level(old), self._level(new)
-        # Two runs cannot outvote each other, so the one that shows less of a change speaks.
-        if len(new) == 2:
-            after = float(np.median([*new, before]))
-        if len(old) == 2:
-            before = float(np.median([*old, after]))
+        # Two runs cannot outvote each other, so the one that shows less of a change is tested.
+        weak_after = float(np.median([*new, before])) if len(new) == 2 else after
+        weak_before = float(np.median([*old, weak_after])) if len(old) == 2 else before
+        before = weak_before if self._is_odd_pair(old) else before
+        after = weak_after if self._is_odd_pair(new) else after
         counts = (self._inliers(old), self._inliers(new))
         error = self.noise * self._inflation * math.sqrt(1 / counts[0] + 1 / counts[1])
-        return Step(
-            before, after - before, error, self._freedom, self._outlier_share ** min(counts)
-        )
+        streak = self._outlier_share ** min(counts)
+        return Step(before, after - before, error, self._freedom, weak_after - weak_before, streak)
+
+    def at_level(self, start: int, end: int) -> Flags:
+        """Which of a segment's runs are no outliers."""
+        segment = self.values[start:end]
+        return np.abs(segment - self._level(segment)) <= _OUTLYING * self.noise
 
     def support(self, cuts: Sequence[int], index: int) -> tuple[int, Floats]:
         """The first place to which a cut could move, and the log-likelihood of each from there."""
         start, cut, end = [0, *cuts, len(self.values)][index : index + 3]
+        votes = self._votes(start, cut, end)
+        allowed = self._allowed(start, np.arange(start + 1, end), end) & (votes[1:] < _CLEARLY_OLD)
+        likelihood = np.where(allowed, np.cumsum(votes)[:-1] / 2, -np.inf)
+        return start + 1, likelihood - likelihood.max() if allowed.any() else likelihood
+
+    def _votes(self, start: int, cut: int, end: int) -> Floats:
+        """For each run, twice the log-odds that it is at the old level and not the new."""
+        before, after = self._level(self.values[start:cut]), self._level(self.values[cut:end])
         window = self.values[start:end]
-        old, new = (
-            ((window - self._level(side)) / self.noise) ** 2
-            for side in (self.values[start:cut], self.values[cut:end])
-        )
-        # A run that is near neither level has no say.
-        votes = np.where(np.minimum(old, new) <= _OUTLYING**2, new - old, 0)
-        likelihood = np.cumsum(votes)[:-1] / 2
-        allowed = self._allowed(start, np.arange(start + 1, end), end)
-        return start + 1, np.where(allowed, likelihood - likelihood.max(), -np.inf)
+        old, new = (((window - level) / self.noise) ** 2 for level in (before, after))
+        # An outlier has a say only between the levels, or beside one as the step's size goes.
+        way = (window - before) / ((after - before) or _LEAST_NOISE)
+        heard = (np.minimum(old, new) <= _OUTLYING**2) | ((way > -0.5) & (way < 1.25))
+        return np.where(heard, new - old, 0)
+
+    def _is_odd_pair(self, side: Floats) -> bool:
+        return len(side) == 2 and abs(side[0] - side[1]) > _OUTLYING * math.sqrt(2) * self.noise
 
     def _log_prior(self, first: int, support: Floats) -> Floats:
         return np.log(self.prior[first : first + len(support)])
@@ -165,7 +183,12 @@ class Signal:
 
     def _search(self) -> list[int]:
         """Seeded binary segmentation (Kovács et al.), which also sees a step that is undone."""
-        starts, cuts, ends = _splits(len(self.values))
+        # Two runs either side of a boundary are a window too.
+        known = np.flatnonzero(self.boundaries[2:-1]) + 2
+        starts, cuts, ends = (
+            np.concatenate([column, known + offset])
+            for column, offset in zip(_splits(len(self.values)), (-2, 0, 2), strict=True)
+        )
         sums = np.concatenate([[0], np.cumsum(self._without_outliers() - self.values[0])])
         before, after = cuts - starts, ends - cuts
         gap = (sums[ends] - sums[cuts]) / after - (sums[cuts] - sums[starts]) / before
@@ -187,12 +210,14 @@ def _median(values: Floats) -> float:
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
-def _rough_noise(values: Floats) -> float:
+def _rough_noise(values: Floats, boundaries: Flags) -> float:
     """From the differences of neighbours, most of which no step or outlier touches."""
     gaps = np.abs(np.diff(values))
+    if 2 * boundaries.sum() < len(gaps):
+        gaps = gaps[~boundaries[1:]]
     # A counter or a coarse clock can repeat most of its values, and still be noisy.
     spread = max(_median(gaps) / 0.954, float(np.quantile(gaps, 0.75, method="lower")) / 1.627)
-    return max(spread if len(gaps) >= 12 else _median(gaps) / 0.954, _LEAST_NOISE)
+    return max(spread if len(gaps) >= _FEW_RUNS else _median(gaps) / 0.954, _LEAST_NOISE)
 
 
 @lru_cache(maxsize=64)
