@@ -5,8 +5,12 @@ PROFILE ?= quick
 OUT ?= results
 RUNTIME ?= auto
 UV ?= uv
+INVENTORY ?= ansible/inventory.yml
 
 BIN := .venv/bin
+OPS := build/ops/bin
+WITH_OPS := PATH="$$PWD/$(OPS):$$PATH" ANSIBLE_CONFIG="$$PWD/ansible/ansible.cfg"
+ACTIONLINT_VERSION := 1.7.12
 WITH_VENV := PATH="$$PWD/$(BIN):$$PATH"
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Folders count too, so that removing a file also rebuilds.
@@ -17,15 +21,18 @@ USER_SDK_PREFIX = $${XDG_DATA_HOME:-$$HOME/.local/share}/sgxbench
 SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls -d /opt/intel/sgxsdk 2>/dev/null)}
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME SEED
+export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
+.PHONY: ops-tools provision check-inventory lint-ops
 .PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
 	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host\n'
 	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
+	@printf 'make provision takes INVENTORY=FILE, CHECK=yes, REBOOT=yes, VAULT=ask|FILE, LIMIT=HOSTS and TAGS=ROLES\n'
 
 build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
 
@@ -49,12 +56,30 @@ artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/repor
 figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
 	@$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures"
 
+ops-tools: build/ops/installed ## Install Ansible and its linters into build/ops
+
+provision: check-inventory ops-tools ## Set up the hosts in INVENTORY (see docs/operations.md)
+	@set -- --inventory "$$INVENTORY"; \
+	[ "$$CHECK" != yes ] || set -- "$$@" --check --diff; \
+	case "$$REBOOT" in \
+		yes) set -- "$$@" --extra-vars '{"lab_allow_reboot": true}' ;; \
+		no) set -- "$$@" --extra-vars '{"lab_allow_reboot": false}' ;; \
+	esac; \
+	[ -z "$$LIMIT" ] || set -- "$$@" --limit "$$LIMIT"; \
+	[ -z "$$TAGS" ] || set -- "$$@" --tags "$$TAGS"; \
+	case "$$VAULT" in \
+		'') ;; \
+		ask) set -- "$$@" --ask-vault-pass ;; \
+		*) set -- "$$@" --vault-password-file "$$VAULT" ;; \
+	esac; \
+	$(WITH_OPS) ansible-playbook "$$@" ansible/site.yml
+
 test: test-kernels test-python ## Run every test
 
 test-kernels: build ## Test the kernels at each instruction-set level, under the sanitizers
 	$(WITH_VENV) tests/kernels/run
 
-test-python: build .venv/dev-installed ## Test the collector and the dashboard
+test-python: ops-tools build .venv/dev-installed ## Test the collector and the dashboard
 	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
@@ -63,12 +88,17 @@ bench-detection: build build/peers/installed ## Score the search for changes bes
 bench-dashboard: build ## Time every page on a synthetic year, with 4 readers, while runs are pushed
 	$(BIN)/python benchmarks/dashboard_load.py
 
-lint: build .venv/dev-installed ## Check format, types, imports and the C++
+lint: lint-ops build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(WITH_VENV) tests/kernels/lint
+
+lint-ops: ops-tools $(OPS)/actionlint ## Check the playbooks and the workflows
+	export $(WITH_OPS); cd ansible && ansible-lint --offline --strict
+	$(OPS)/actionlint .github/workflows/*.yml
+	$(OPS)/zizmor --offline .github
 
 NAME = sgxbench-$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 
@@ -87,6 +117,7 @@ lock: ## Lock the dependencies in pyproject.toml again (needs uv)
 	$(LOCK) pyproject.toml --group build --output-file requirements/build.txt
 	$(LOCK) --group dev --constraint requirements/build.txt --output-file requirements/dev.txt
 	$(LOCK) --group peers --output-file requirements/peers.txt
+	$(LOCK) --group ops --output-file requirements/ops.txt
 
 clean: ## Remove .venv and all that was built; results stay
 	rm -rf .venv build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
@@ -98,6 +129,12 @@ check-runtime:
 		*) echo "unknown RUNTIME '$$RUNTIME': choose from auto, host" >&2; exit 2 ;; \
 	esac
 	@[ -n "$$OUT" ] || { echo "OUT is empty: name a folder, such as OUT=results" >&2; exit 2; }
+
+# A mistyped CHECK must not turn a dry run into a real one.
+check-inventory:
+	@[ -e "$$INVENTORY" ] || { echo "there is no inventory '$$INVENTORY': copy ansible/inventory.example.yml to ansible/inventory.yml and fill it in, or set INVENTORY" >&2; exit 2; }
+	@case "$$CHECK" in '' | yes | no) ;; *) echo "unknown CHECK '$$CHECK': choose from yes, no" >&2; exit 2 ;; esac
+	@case "$$REBOOT" in '' | yes | no) ;; *) echo "unknown REBOOT '$$REBOOT': choose from yes, no" >&2; exit 2 ;; esac
 
 # The compiler is checked first, so that a missing one does not cost the wait for the packages.
 .venv/installed: requirements/build.txt
@@ -121,6 +158,25 @@ build/peers/installed: requirements/peers.txt
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip --quiet --disable-pip-version-check install --no-compile --requirement $<
 	@touch $@
+
+build/ops/installed: requirements/ops.txt
+	@echo "Installing Ansible into build/ops" >&2
+	@$(PYTHON) -m venv build/ops
+	@$(OPS)/python -m pip --quiet --disable-pip-version-check install --no-compile --requirement $<
+	@touch $@
+
+# Its makers publish no Python package.
+$(OPS)/actionlint: | build/ops/installed
+	@if command -v actionlint >/dev/null; then \
+		ln -sf "$$(command -v actionlint)" $@; \
+	elif command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix "$$PWD/build/actionlint" --channel conda-forge actionlint=$(ACTIONLINT_VERSION) && \
+		ln -sf ../../actionlint/bin/actionlint $@; \
+	elif command -v go >/dev/null; then \
+		GOBIN="$$PWD/$(OPS)" go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION); \
+	else \
+		echo "actionlint is missing: put it on the PATH, or install Go or micromamba to fetch it" >&2; exit 2; \
+	fi
 
 .venv/sdk: .venv/installed always
 	@sdk="$(SDK_IN_USE)"; [ -f $@ ] && [ "$$(cat $@)" = "$$sdk" ] || printf '%s\n' "$$sdk" > $@
