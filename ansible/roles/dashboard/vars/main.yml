@@ -1,0 +1,3 @@
+---
+dashboard_user: sgxbench-dashboard
+dashboard_home: /var/lib/sgxbench-dashboard

@@ -1,0 +1,7 @@
+---
+runner_folder: "{{ runner_home }}/runner"
+runner_archive: /var/cache/sgxbench-runner.tar.gz
+runner_icu:
+  jammy: libicu70
+  noble: libicu74
+  bookworm: libicu72

@@ -1,0 +1,36 @@
+---
+- name: Check that the archive's checksum is given
+  ansible.builtin.assert:
+    that: sgx_runtime_archive_sha256 | string is match('[0-9a-fA-F]{64}$')
+    fail_msg: >-
+      Set sgx_runtime_archive_sha256 to the SHA-256 of {{ sgx_runtime_archive_url }}.
+      Intel lists it in the SHA256SUM file of that DCAP release.
+    quiet: true
+
+- name: Make the repository's folder
+  ansible.builtin.file:
+    path: "{{ sgx_runtime_unpacked }}"
+    state: directory
+    mode: "0755"
+
+- name: Unpack the repository
+  when: not ansible_check_mode
+  block:
+    - name: Fetch and check the archive
+      ansible.builtin.get_url:
+        url: "{{ sgx_runtime_archive_url }}"
+        checksum: sha256:{{ sgx_runtime_archive_sha256 | lower }}
+        dest: "{{ sgx_runtime_unpacked }}/archive.tgz"
+        mode: "0644"
+
+    - name: Unpack it, for apt's user to read
+      ansible.builtin.shell:
+        cmd: |
+          set -e
+          tar --extract --file archive.tgz --no-same-owner
+          chmod -R u=rwX,go=rX .
+          cp sgx_debian_local_repo/keys/intel-sgx.key {{ sgx_runtime_keyring }}
+          chmod 644 {{ sgx_runtime_keyring }}
+          touch unpacked
+        chdir: "{{ sgx_runtime_unpacked }}"
+        creates: "{{ sgx_runtime_unpacked }}/unpacked"
