@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from sgxbench.analysis.changes.detection import Change, is_routine
@@ -127,6 +127,10 @@ def release_costs(
         others = {*changed, *comparison.changed, *comparison.a.varied, *comparison.b.varied}
         confounded = "confounded" in (cause_of(changed), comparison.cause)
         old, new = map(parse_revision, pair)
+        # A change may begin on a night before this one that did not state its revision.
+        earlier = reversed(history.runs[: history.runs.index(run)])
+        unstated = takewhile(lambda each: "microcode" not in known_facts(each.environment), earlier)
+        events = {run.uuid, *(each.uuid for each in unstated)}
         boundary = Boundary(
             run=run,
             before=before,
@@ -137,7 +141,7 @@ def release_costs(
             runs=(len(comparison.a.runs), len(comparison.b.runs)),
             verdict=comparison.outcome.verdict,
             ruling=ruling(comparison),
-            cells=_cells(comparison, [c for c in sizable if c.event == run.uuid], tolerance / 100),
+            cells=_cells(comparison, [c for c in sizable if c.event in events], tolerance / 100),
         )
         boundaries.append(boundary)
     rows = defaultdict(set)

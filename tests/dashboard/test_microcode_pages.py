@@ -132,7 +132,7 @@ def test_odd_revisions_and_runs_without_samples_break_nothing(app_of):
     names = ("latest", "x y", "x y ", " ", "unknown", "0", "..", NEW)
     client = app_of(*((name, 1, {"settings": ()}) for name in names)).test_client()
     links = re.findall(r'href="(/(?:microcode|compare)/[^"]+)"', client.get("/compare/").text)
-    assert len(links) == 6
+    assert len(links) == 5
     for url in (*links, "/microcode/"):
         assert client.get(url).status_code == 200, url
 

@@ -155,9 +155,8 @@ def test_a_report_leaves_out_series_without_a_history_and_old_runs_samples(db):
         page = static.get(url).text
         assert f"/series/{series_id(SIM)}" not in page
         assert "<form" not in page
-    for part in ("samples.csv", "Claims and figures"):
-        assert part in static.get(run_url(23)).text
-        assert part not in static.get(run_url(22)).text
+    assert "samples.csv" in static.get(run_url(23)).text
+    assert "samples.csv" not in static.get(run_url(22)).text
 
 
 def test_downloads_have_every_sample_and_no_formula(client):

@@ -14,7 +14,7 @@ from sgxbench.cli.tables import print_table
 from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats.fields import checked_name
-from sgxbench.formats.readers import find_files, read_file
+from sgxbench.formats.readers import find_files, read_file, revisions_by_host
 from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.times import NO_ZONE, DateOrder, parse_time
 from sgxbench.microcode.revisions import parse_revision
@@ -56,6 +56,10 @@ def import_(
 ) -> None:
     """Add result files, or folders of them, to the store."""
     moment, zoned = (None, True) if time is None else _time(time, date_order)
+    revisions = revisions_by_host(())
+    if Store.exists(db):
+        with Store.open(db) as store:
+            revisions = revisions_by_host(store.runs())
     options = Options(
         host=_name(host, "--host"),
         microcode=None if microcode is None else _revision(microcode),
@@ -64,6 +68,7 @@ def import_(
         date_order=date_order,
         experiment=_name(experiment, "--experiment"),
         setting=setting,
+        revisions=revisions,
     )
     catalogue = load_catalogue()
     files, others = find_files(paths)
@@ -72,6 +77,8 @@ def import_(
     for path in files:
         try:
             readings[path] = read_file(path, catalogue, options)
+            for name, seen in revisions_by_host(r.run for r in readings[path].runs).items():
+                revisions[name] |= seen
         except UsageError as error:
             refusals.append(str(error))
     if refusals:

@@ -7,12 +7,12 @@ import io
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from flask import Blueprint, Response, abort, render_template, request, url_for
+from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.comparison import wording
 from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
-from sgxbench.analysis.vocabulary import Vocabulary, setting_label
+from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.comparing import Selection
 from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
@@ -38,7 +38,10 @@ def index() -> tuple[str, int]:
 @blueprint.get("/compare/<host>/<name>/")
 def saved(host: str, name: str) -> tuple[str, int]:
     """`name` is `latest`, or the first run after a boundary."""
-    return _page(_saved(host, name), host, url_for(".saved_download", host=host, name=name))
+    # Only the templates' url_for gives the relative links that a report needs.
+    link = current_app.jinja_env.globals["url_for"]
+    download = link("compare.saved_download", host=host, name=name)  # type: ignore[operator]
+    return _page(_saved(host, name), host, download)
 
 
 @blueprint.get("/compare/comparison.csv")
@@ -107,7 +110,7 @@ def _shown(answers: Sequence[Comparison]) -> Comparison:
 def _matching(rows: Sequence[Row]) -> list[Row]:
     words = request.args.get("q", "").casefold().split()
     benchmark, setting = request.args.get("benchmark"), request.args.get("setting")
-    vocabulary = Vocabulary(site().catalogue)
+    vocabulary = vocabulary_of(site().catalogue)
 
     def searched(row: Row) -> str:
         case = row.series.case

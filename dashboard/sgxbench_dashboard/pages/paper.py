@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from flask import Blueprint, abort, g, render_template, request, url_for
+from flask import Blueprint, abort, g, render_template, request
 
 from sgxbench.analysis.claims import by_precedence
 from sgxbench.records import Run
@@ -56,15 +56,8 @@ def _page(origin: Origin, suite: str | None = None) -> str:
             suite=shown,
             origin=origin,
             origins=lab().origins.values(),
-            link=partial(_link, origin),
         )
     return view.pages[key, request.blueprint]
-
-
-def _link(origin: Origin, suite: str | None = None) -> str:
-    if suite:
-        return url_for("paper.host_suite", name=origin.id, suite=suite)
-    return url_for("paper.host", name=origin.id)
 
 
 class _Slot:
