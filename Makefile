@@ -19,6 +19,8 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cmake suites)
 USER_SDK_PREFIX = $${XDG_DATA_HOME:-$$HOME/.local/share}/sgxbench
 # The SDK that a build would use. The stamp holds it, so that a change of SDK rebuilds.
 SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls -d /opt/intel/sgxsdk 2>/dev/null)}
+# Packages are installed uncompiled, so without a cache each start would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME SEED
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
@@ -26,11 +28,11 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: ops-tools provision check-inventory lint-ops
-.PHONY: always help build sdk hardware-check artifact figures check-runtime test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
-	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host\n'
+	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host|docker\n'
 	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
 	@printf 'make provision takes INVENTORY=FILE, CHECK=yes, REBOOT=yes, VAULT=ask|FILE, LIMIT=HOSTS and TAGS=ROLES\n'
 
@@ -43,15 +45,35 @@ sdk: ## Download, check and install Intel's SGX SDK for this user
 hardware-check: build ## On a host with SGX, try all that simulation cannot
 	@$(BIN)/sgxbench hardware-check
 
+artifact: ## Measure, and write OUT/results.db and OUT/report/index.html
+	@[ -n "$$OUT" ] || { echo "OUT is empty: name a folder, such as OUT=results" >&2; exit 2; }
+	@runtime=$$(docker/choose-runtime $(CXX)) && $(MAKE) --no-print-directory "artifact-$$runtime"
+
+# $(1) is the command, and $(2) is OUT as that command sees it.
 # Status 1 is a failed case, and the cases that worked still deserve their report.
-artifact: check-runtime build ## Measure, and write OUT/results.db and OUT/report/index.html
-	@$(BIN)/sgxbench run --profile "$$PROFILE" --resume-or-start --db "$$OUT/results.db"; \
-	status=$$?; \
-	if [ $$status -le 1 ] && [ -s "$$OUT/results.db" ]; then \
-		$(BIN)/sgxbench report --db "$$OUT/results.db" --out "$$OUT/report" || exit; \
-		echo; $(BIN)/sgxbench claims --db "$$OUT/results.db" || exit; \
-	fi; \
-	exit $$status
+define measure_and_report
+$(1) run --profile "$$PROFILE" --resume-or-start --db "$(2)/results.db"; \
+status=$$?; \
+if [ $$status -le 1 ] && [ -s "$$OUT/results.db" ]; then \
+	$(1) report --db "$(2)/results.db" --out "$(2)/report" >/dev/null || exit; \
+	printf '%s\n\n' "$$OUT/report/index.html"; \
+	$(1) claims --db "$(2)/results.db" || exit; \
+fi; \
+exit $$status
+endef
+
+artifact-host: build
+	@$(call measure_and_report,$(BIN)/sgxbench,$$OUT)
+
+artifact-docker:
+	@[ -n "$$IMAGE$$SDK_SHA256" ] || [ ! -e /dev/sgx_enclave ] || \
+		echo "this host has SGX, but without SDK_SHA256 the image has no enclaves: see docs/docker.md" >&2
+	@[ -n "$$IMAGE" ] || IMAGE=$$(docker/build "suites$${SDK_SHA256:+-sgx}") || exit; \
+	export IMAGE; \
+	$(call measure_and_report,docker/sgxbench,/results)
+
+images: ## Build the Docker images (see docs/docker.md)
+	@docker/build
 
 figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
 	@$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures"
@@ -121,14 +143,6 @@ lock: ## Lock the dependencies in pyproject.toml again (needs uv)
 
 clean: ## Remove .venv and all that was built; results stay
 	rm -rf .venv build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
-
-check-runtime:
-	@case "$$RUNTIME" in \
-		auto | host) ;; \
-		docker) echo "RUNTIME='docker' is not available, as this version has no images: use RUNTIME=host" >&2; exit 2 ;; \
-		*) echo "unknown RUNTIME '$$RUNTIME': choose from auto, host" >&2; exit 2 ;; \
-	esac
-	@[ -n "$$OUT" ] || { echo "OUT is empty: name a folder, such as OUT=results" >&2; exit 2; }
 
 # A mistyped CHECK must not turn a dry run into a real one.
 check-inventory:

@@ -19,6 +19,7 @@ def checkout(tmp_path):
     for name in ("pyproject.toml", "CMakeLists.txt", "requirements/build.txt"):
         (folder / name).touch()
     shutil.copy(ROOT / "Makefile", folder)
+    shutil.copytree(ROOT / "docker", folder / "docker")
     return folder
 
 
@@ -44,7 +45,7 @@ def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, c
     (checkout / "my out").mkdir()
     (checkout / "my out/results.db").write_text("a store")
 
-    done = make(checkout, "--assume-old=.venv/built", "artifact", "OUT=my out")
+    done = make(checkout, "--assume-old=.venv/built", "artifact-host", "OUT=my out")
 
     assert (checkout / "calls").read_text().split() == commands
     assert (done.returncode == 0) == (status == 0)
@@ -53,7 +54,8 @@ def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, c
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["artifact", "RUNTIME=docker"], "has no images"),
+        (["artifact", "OUT="], "OUT is empty"),
+        (["artifact", "RUNTIME=host", "CXX=false"], "install the package g++"),
         (["artifact", "RUNTIME=podman"], "unknown RUNTIME 'podman'"),
         (["build", "PYTHON=false"], "install the package python3"),
         (["build", "CXX=false"], "install the package g++"),

@@ -34,6 +34,7 @@ def test_the_papers_host_is_described_and_draws_no_warning(host):
         "hypervisor": "none",
         "bios": "Example 1.2",
         "os": "Ubuntu 22.04 LTS",
+        "image": "none",
         "kernel": "6.5.0",
         "kernel_cmdline": "BOOT_IMAGE=... ro quiet intel_iommu=on",
         "mitigations": "gather_data_sampling: Mitigation: Microcode",
@@ -55,6 +56,15 @@ def test_without_proc_and_sys_every_fact_is_unknown(tmp_path):
     assert set(read_environment(tmp_path).values()) == {"unknown"}
     assert read_topology(tmp_path).nodes == (0,)
     assert read_topology(tmp_path).cpus[0] == Cpu(0, 0, 0)
+
+
+def test_a_container_is_told_from_the_host_and_our_images_by_name(host):
+    root = host.ice_lake()
+    (root / ".dockerenv").touch()
+    assert read_environment(root)["image"] == "unidentified"
+    (root / "etc/sgxbench").mkdir()
+    (root / "etc/sgxbench/image").write_text("sgxbench-suites:1.2.3 (libraries 0a)\n")
+    assert read_environment(root)["image"] == "sgxbench-suites:1.2.3 (libraries 0a)"
 
 
 def test_a_host_without_sgx_has_no_epc(host):

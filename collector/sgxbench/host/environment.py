@@ -49,6 +49,7 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
         "hypervisor": _hypervisor(root, flags),
         "bios": _bios(root),
         "os": read_fields(root / "etc/os-release", "=").get("PRETTY_NAME", "").strip("\"'"),
+        "image": _image(root) if flags else None,
         "kernel": read_text(root / "proc/sys/kernel/osrelease"),
         "kernel_cmdline": cmdline and public_cmdline(cmdline),
         "mitigations": _mitigations(root),
@@ -128,6 +129,12 @@ def _bios(root: Path) -> str:
         read_text(root / f"sys/class/dmi/id/bios_{part}") for part in ("vendor", "version", "date")
     )
     return " ".join(filter(None, parts))
+
+
+def _image(root: Path) -> str:
+    """Our images describe themselves, in words that stay the same from commit to commit."""
+    in_container = any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv"))
+    return read_text(root / "etc/sgxbench/image") or ("unidentified" if in_container else "none")
 
 
 def _mitigations(root: Path) -> str | None:

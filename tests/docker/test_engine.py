@@ -1,0 +1,158 @@
+"""The images without SGX, on a real engine. docs/docker.md says how to run these."""
+
+import fcntl
+import json
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+import requests
+
+ROOT = Path(__file__).parents[2]
+BASE_IMAGE = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
+NOBODY = 65534
+
+pytestmark = [
+    pytest.mark.skipif(
+        not BASE_IMAGE,
+        reason="needs a Docker engine, minutes, and a base image in SGXBENCH_TEST_BASE_IMAGE",
+    ),
+    pytest.mark.xdist_group("docker-engine"),
+]
+
+
+def output(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+class Caller:
+    """A user who is not root, may use the engine, and has no compiler or Python."""
+
+    def __init__(self, home):
+        self.home, self.checkout = home, home / "a checkout"
+        self.uid, self.become = os.getuid(), {}
+        for name in ("cmake", "collector", "dashboard", "docker", "requirements", "suites"):
+            shutil.copytree(ROOT / name, self.checkout / name)
+        for file in filter(Path.is_file, (ROOT / ".dockerignore", *ROOT.glob("[!.]*"))):
+            shutil.copy(file, self.checkout)
+        if self.uid == 0:
+            engine = output("docker", "context", "inspect", "-f", "{{.Endpoints.docker.Host}}")
+            group = Path(engine.removeprefix("unix://")).stat().st_gid
+            self.uid = NOBODY
+            self.become = {"user": NOBODY, "group": NOBODY, "extra_groups": [group]}
+            output("chown", "-R", f"{NOBODY}:{NOBODY}", home)
+
+    def make(self, *arguments):
+        env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+        env |= {
+            "HOME": str(self.home),
+            "XDG_CACHE_HOME": str(self.home / "cache"),
+            "SGXBENCH_LOCK": str(self.home / "lock"),
+            "BASE_IMAGE": BASE_IMAGE,
+            "IMAGE_PREFIX": "test/",
+        }
+        command = ["make", "--no-print-directory", "PYTHON=false", "CXX=false", *arguments]
+        return command, {"cwd": self.checkout, "env": env, **self.become}
+
+
+@pytest.fixture(scope="module")
+def caller():
+    if not shutil.which("docker") or subprocess.run(["docker", "info"], check=False).returncode:
+        pytest.skip("no Docker engine answers")
+    # Not under tmp_path, which only its owner may enter.
+    with tempfile.TemporaryDirectory() as home:
+        yield Caller(Path(home))
+
+
+@pytest.fixture(scope="module")
+def images(caller):
+    command, options = caller.make("images", "SDK_SHA256=")
+    suites, dashboard = output(*command, **options).split()
+    yield {"suites": suites, "dashboard": dashboard}
+    for tag in (suites, dashboard):
+        output("docker", "rmi", "--no-prune", tag, tag.rpartition("-")[0])
+
+
+@pytest.mark.parametrize("name", ["suites", "dashboard"])
+def test_an_image_has_no_compiler_and_its_user_is_not_root(images, name):
+    run = ["docker", "run", "--rm", "--network", "none", "--entrypoint", "sh", images[name]]
+    assert output(*run, "-c", "id -u; command -v g++ cmake ninja; true") == "10001"
+
+
+def test_artifact_waits_for_the_hosts_lock_resumes_and_leaves_the_callers_files(
+    caller, images, sgxbench, tmp_path, until
+):
+    out, log = caller.checkout / "my out, 12:30", tmp_path / "log"
+    command, options = caller.make("artifact", "RUNTIME=docker", "PROFILE=smoke", f"OUT={out.name}")
+
+    def runs():
+        lines = sgxbench("export", "--db", out / "results.db").stdout.splitlines()
+        return list(map(json.loads, lines))
+
+    with (caller.home / "lock").open("w") as lock, log.open("w") as errors:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        first = subprocess.Popen(command, stderr=errors, start_new_session=True, **options)
+        try:
+            until(lambda: "waiting for it" in log.read_text() or first.poll() is not None)
+            assert first.poll() is None, log.read_text()
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            until(lambda: log.read_text().count(", block ") > 2 or first.poll() is not None)
+        finally:
+            if first.poll() is None:
+                os.killpg(first.pid, signal.SIGINT)
+            first.wait(60)
+    until(lambda: not output("docker", "ps", "-q", "--filter", f"ancestor={images['suites']}"))
+    assert not (out / "report").exists()
+    (interrupted,) = runs()
+
+    assert f"{out.name}/report/index.html" in output(*command, **options)
+
+    assert (out / "report/index.html").is_file()
+    assert {file.stat().st_uid for file in (out, *out.rglob("*"))} == {caller.uid}
+    (run,) = runs()
+    assert run["uuid"] == interrupted["uuid"]
+    assert (run["host"], run["status"]) == (platform.node(), "complete")
+    assert run["environment"]["image"].startswith("sgxbench-suites:")
+    assert "force" not in run["environment"]["store_bypass"]
+
+
+def test_compose_keeps_an_upload_when_its_container_is_replaced(images, sgxbench, tmp_path):
+    if subprocess.run(["docker", "compose", "version"], check=False).returncode:
+        pytest.skip("Docker has no Compose plugin")
+    token = uuid.uuid4().hex
+    variables = {
+        "DASHBOARD_IMAGE": images["dashboard"],
+        "DASHBOARD_PORT": "0",
+        "SGXBENCH_TOKEN": token,
+    }
+    project = ["--file", ROOT / "docker/compose.yaml", "--project-name", f"test-{os.getpid()}"]
+
+    def compose(*words):
+        return output("docker", "compose", *project, *words, env=os.environ | variables)
+
+    def start():
+        compose("up", "--wait")
+        return "http://" + compose("port", "dashboard", "8050")
+
+    (tmp_path / "run.csv").write_text(
+        "host,time,benchmark,setting,unit,value\nlab-1,2025-01-01T00:00:00Z,a/b,plain,s,1\n"
+    )
+    sgxbench("import", "run.csv")
+    try:
+        url = start()
+        assert requests.post(f"{url}/api/v1/runs", timeout=60).status_code == 401
+        sgxbench("push", url, env={"SGXBENCH_TOKEN": token})
+        compose("down")
+        url = start()
+        assert "lab-1" in requests.get(f"{url}/api/v1/runs", timeout=60).text
+        assert requests.get(url, timeout=60).status_code == 200
+    finally:
+        compose("down", "--volumes")
