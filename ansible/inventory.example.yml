@@ -1,0 +1,41 @@
+---
+# Copy this to ansible/inventory.yml. Every variable is in ansible/roles/ROLE/defaults/main.yml.
+all:
+  vars:
+    ansible_user: admin
+    # Or `make provision REBOOT=yes`. The BIOS and the microcode change only at a boot.
+    lab_allow_reboot: false
+
+sgx_hosts:
+  hosts:
+    icelake1:
+      ansible_host: icelake1.example.org
+      # Leave out the BMC to set the BIOS by hand.
+      bios_bmc_address: icelake1-bmc.example.org
+  vars:
+    # false for a host without SGX: its BIOS is left alone, and it gets no SGX runtime.
+    lab_sgx: true
+    bios_bmc_user: root
+    bios_bmc_password: "{{ vault_bmc_password }}"
+    bios_epc_gib: 64
+
+    # The paper's release. It must not be older than the BIOS's own microcode.
+    microcode_release: "20240312"
+
+    # From Intel's list of checksums (docs/hosts.md). Debian needs the second one too.
+    sgxbench_sdk_sha256: ""
+    sgx_runtime_archive_sha256: ""
+    sgx_runtime_pccs_url: ""
+
+    # A private repository, and what its page for a new runner shows (docs/nightly.md).
+    runner_url: ""
+    runner_version: ""
+    runner_sha256: ""
+    runner_token: "{{ vault_runner_token }}"
+
+dashboard:
+  hosts:
+    results:
+      ansible_host: results.example.org
+  vars:
+    dashboard_token: "{{ vault_dashboard_token }}"
