@@ -1,0 +1,33 @@
+---
+# See docs/bios.md.
+
+# true turns on SGX and all that it needs. false leaves those settings as they are.
+bios_sgx: true
+
+# The memory set aside for enclaves (PRMRR), in GiB a socket. 0 leaves it as it is.
+bios_epc_gib: 64
+
+bios_turbo: false
+bios_smt: false
+
+# The BMC, as HOST or HOST:PORT, which the controller must reach. Keep the password in the vault.
+# With no BMC, the role only checks the host, and says what to set by hand.
+bios_bmc_address: ""
+bios_bmc_user: ""
+bios_bmc_password: ""
+
+# The BMC's certificate, or its issuer's, as a file on the controller.
+bios_bmc_ca_file: ""
+
+# false sends the password to whoever answers at that address.
+bios_bmc_verify: true
+
+# A reboot also applies changes that someone else left pending. true accepts those.
+bios_accept_pending: false
+
+# The longest wait for a shutdown, for the BIOS to apply a stage, and for the OS to come back.
+bios_timeout_seconds: 1800
+bios_poll_seconds: 10
+
+# Your own entries for the table in vars/main.yml. They are tried first.
+bios_extra_vendors: []
