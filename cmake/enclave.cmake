@@ -87,7 +87,8 @@ foreach(level IN LISTS SGXBENCH_LEVELS)
 endforeach()
 
 add_library(untrusted OBJECT
-  "${enclave_folder}/untrusted/enclave.cpp" "${enclave_folder}/untrusted/sdk_error.cpp" enclave_u.c)
+  "${enclave_folder}/untrusted/enclave.cpp" "${enclave_folder}/untrusted/quoting.cpp"
+  "${enclave_folder}/untrusted/sdk_error.cpp" enclave_u.c)
 target_include_directories(untrusted SYSTEM PUBLIC "${sdk}/include")
 add_dependencies(untrusted bridges)
 
@@ -101,7 +102,7 @@ foreach(mode hardware simulation)
   target_link_options(${driver} PRIVATE "-L${sdk}/lib64" "-Wl,-rpath-link=${sdk}/lib64")
   target_link_libraries(${driver} PRIVATE
     untrusted harness linux $<TARGET_OBJECTS:native_platform> -lsgx_urts${suffix_${mode}}
-    Threads::Threads)
+    Threads::Threads ${CMAKE_DL_LIBS})
   install(TARGETS ${driver} DESTINATION sgxbench/bin)
 endforeach()
 target_link_options(sgxbench-enclave-simulation

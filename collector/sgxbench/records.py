@@ -125,6 +125,16 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Attestation:
+    """A DCAP quote over a run's digest. It identifies the machine, so no page shows it."""
+
+    quote: bytes
+    collateral: str | None
+    """In dcap-qvl's JSON. None if the PCCS gave none."""
+    time: datetime
+
+
+@dataclass(frozen=True)
 class RunResults:
     """Everything that the store holds of one run."""
 
@@ -132,6 +142,7 @@ class RunResults:
     samples: tuple[Samples, ...]
     gaps: tuple[Gap, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+    attestation: Attestation | None = None
 
     def of(self, experiment: str, metric: str) -> Sequence[Samples]:
         """The samples of one experiment's metric."""

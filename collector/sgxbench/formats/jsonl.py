@@ -45,7 +45,7 @@ def _metric(series: Series) -> dict[str, object]:
 
 def _run(results: RunResults) -> dict[str, object]:
     run = results.run
-    return {
+    document: dict[str, object] = {
         "sgxbench": VERSION,
         "uuid": run.uuid,
         "host": run.host,
@@ -71,6 +71,13 @@ def _run(results: RunResults) -> dict[str, object]:
             for each in results.evidence
         ],
     }
+    if attestation := results.attestation:
+        document["attestation"] = {
+            "quote": attestation.quote.hex(),
+            "collateral": attestation.collateral,
+            "time": attestation.time.isoformat(),
+        }
+    return document
 
 
 def _case(case: Case) -> dict[str, object]:

@@ -114,6 +114,15 @@ class _Evidence(_Case):
     proofs: Facts
 
 
+class _Attestation(_Strict):
+    quote: Annotated[Text, Field(pattern="^([0-9a-f]{2})+$")]
+    collateral: Annotated[str, Field(max_length=2**20)] | None
+    time: Time
+
+    def record(self) -> records.Attestation:
+        return records.Attestation(bytes.fromhex(self.quote), self.collateral, self.time)
+
+
 class _Ruling(_Metric):
     host: Name
     source: records.Source
@@ -149,6 +158,7 @@ class _RunLine(_Strict):
     series: list[_Samples] = Field(fail_fast=True)
     gaps: list[_Gap] = Field(fail_fast=True)
     evidence: list[_Evidence] = Field(fail_fast=True)
+    attestation: _Attestation | None = None
 
 
 def parse_jsonl(lines: str | Iterable[str]) -> Reading:
@@ -196,6 +206,7 @@ def _results(data: _RunLine, line: int) -> records.RunResults:
         samples,
         tuple(records.Gap(each.case(line), each.kind, each.reason) for each in data.gaps),
         tuple(records.Evidence(e.case(line), e.answer, e.proofs) for e in data.evidence),
+        data.attestation.record() if data.attestation else None,
     )
 
 

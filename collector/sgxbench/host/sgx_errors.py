@@ -113,6 +113,32 @@ SYMPTOMS = (
         "the platform is not registered with Intel",
         "register it with the package sgx-ra-service or sgx-pck-id-retrieval-tool",
     ),
+    _error(
+        "0xe047",
+        "SGX_QL_PLATFORM_UNKNOWN",
+        "the PCCS has no certificate for this platform",
+        "add the platform to it with the package sgx-pck-id-retrieval-tool",
+    ),
+    _error(
+        "0xe065",
+        "SGX_QL_ROOT_CA_UNTRUSTED",
+        "the host does not trust the PCCS's TLS certificate",
+        "add its issuer to the host's trusted certificates",
+    ),
+    _error(
+        "0xe035",
+        "SGX_QL_ERROR_INVALID_PRIVILEGE",
+        "the user may not open /dev/sgx_provision, which a quote needs",
+        f"{JOIN_SGX_PRV}, or set SGX_AESM_ADDR=1 to quote through aesmd",
+    ),
+    _error("0xe040", "SGX_QL_SERVICE_UNAVAILABLE", "aesmd does not answer", NO_AESMD.fix),
+    Symptom(
+        "dcap",
+        "libsgx_dcap_ql.so.1: cannot open shared object file",
+        "Intel's DCAP libraries are not installed",
+        "install the packages libsgx-dcap-ql and libsgx-dcap-default-qpl",
+        r"(libsgx_dcap_ql|libdcap_quoteprov)\.so[.\d]*: cannot open",
+    ),
     NO_RUNTIME,
     STUB_RUNTIME,
     # The runtime has no code of its own for EPERM, and its stub returns this one too.

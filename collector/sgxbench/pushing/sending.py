@@ -105,6 +105,7 @@ def _run_pieces(results: RunResults, most_bytes: int) -> Iterator[bytes]:
             samples[_half(len(samples), half)],
             gaps[_half(len(gaps), half)],
             evidence[_half(len(evidence), half)],
+            results.attestation if half else None,
         )
         yield from _run_pieces(part, most_bytes)
 

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import os
+import secrets
 import statistics
 import struct
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
 
+from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.topology import read_topology
 from sgxbench.quantities import counted
 from sgxbench.records import Value
+from sgxbench.running.attesting import fetch_collateral
 from sgxbench.running.drivers import Target, describe
+from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 from sgxbench.running.single import measure_case
@@ -65,6 +71,7 @@ class HardwareCheck:
             "The mutex leaves the enclave": self._mutex,
             "An enclave's memory is on its node": self._nodes,
             "The paper's join fits the EPC": self._large,
+            "An enclave's quote verifies": self._quote,
         }
         for point, check in points.items():
             if first.result == "pass":
@@ -78,7 +85,7 @@ class HardwareCheck:
             return Outcome(point, "pass", check())
         except _NotHereError as reason:
             return Outcome(point, "skip", str(reason))
-        except (UsageError, WorkError) as error:
+        except (UsageError, WorkError, NoResultError) as error:
             return Outcome(point, "fail", str(error))
 
     def _measure(
@@ -189,3 +196,16 @@ class HardwareCheck:
     def _large(self) -> str:
         answer = self._measure("join/rho", {"variant": "naive", "threads": "all"}).answer
         return f"100 MB × 400 MB gives {answer} checked matches"
+
+    def _quote(self) -> str:
+        if self._setting == "sim":
+            raise _NotHereError("only an SGX CPU can make a quote")
+        data = secrets.token_bytes(64)
+        with Settings(Target(self._levels[-1])).enclave_driver(self._setting) as driver:
+            mrenclave = driver.probe(min(os.sched_getaffinity(0)))["mrenclave"]
+            quote = driver.quote(data)
+            collateral = fetch_collateral(driver, quote)
+        verified = verify_quote(quote, collateral, datetime.now(timezone.utc))
+        ours = (verified.mrenclave, verified.report_data) == (mrenclave, data)
+        _require(ours, "the quote holds another MRENCLAVE or other report data")
+        return f"{verified.status}, advisories: {', '.join(verified.advisories) or 'none'}"

@@ -40,6 +40,8 @@ class Work:
     plan: Plan
     replaces: Run | None = None
     """An unfinished run that could not be continued, and that this one repeats."""
+    whole: Plan | None = None
+    """A resumed run's plan, with what is done too."""
 
 
 def prepare(
@@ -119,13 +121,14 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
 
     stored = store.results(run.uuid)
     done = {(each.series.case, block) for each in stored.samples for block in each.values}
-    plan = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
-    plan = plan.without(done, stored.gaps)
+    whole = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
+    plan = whole.without(done, stored.gaps)
     if reason := now.memory_shortage(plan.memory_bytes):
         raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
     say(f"resuming run {run.uuid}")
     warnings = dict.fromkeys((*run.warnings, *_split_blocks(done, plan)))
-    return Work(replace(run, status="running", warnings=tuple(warnings)), request, plan)
+    run = replace(run, status="running", warnings=tuple(warnings))
+    return Work(run, request, plan, whole=whole)
 
 
 def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:

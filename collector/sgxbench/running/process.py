@@ -23,6 +23,7 @@ Expected = TypeVar("Expected", bound=Reply)
 Same = TypeVar("Same", bound="Driver")
 
 QUICK_SECONDS = 60
+SLOW_ADVICE = "if it is only slow, raise --timeout"
 _LONGEST_LINE_BYTES = 1 << 20
 _STDERR_BYTES = 400
 
@@ -147,7 +148,7 @@ class Driver:
                     raise NoResultError(
                         "failed",
                         f"the driver gave no answer in {timeout_seconds:g} s, and was stopped; "
-                        "if it is only slow, raise --timeout",
+                        + SLOW_ADVICE,
                     )
         line, _, self._stdout = self._stdout.partition(b"\n")
         return line

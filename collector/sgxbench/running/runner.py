@@ -8,6 +8,7 @@ from dataclasses import replace
 from sgxbench.errors import WorkError
 from sgxbench.records import Case, Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.running import drivers
+from sgxbench.running.attesting import attest
 from sgxbench.running.drivers import Target
 from sgxbench.running.job import Job
 from sgxbench.running.plan import gap_for
@@ -28,13 +29,20 @@ def carry_out(work: Work, store: Store) -> RunResults:
             details = {**old.details, "replaced_by": run.uuid}
             store.add(RunResults(replace(old, status="interrupted", details=details), ()))
         _run_batches(work, store)
+        results = store.results(run.uuid)
+        jobs = (job for batch in (work.whole or work.plan).batches for job in batch.jobs)
+        attestation, warning = attest(results, jobs)
     except BaseException:
         # On a full disk this fails too. The run then stays `running`, and resumes all the same.
         with suppress(WorkError):
             store.add(RunResults(replace(run, status="interrupted"), ()))
         raise
-    failed = any(gap.kind == "failed" for gap in store.results(run.uuid).gaps)
-    store.add(RunResults(replace(run, status="failed" if failed else "complete"), ()))
+    if warning:
+        say(f"warning: {warning}")
+        run = replace(run, warnings=(*run.warnings, warning))
+    failed = any(gap.kind == "failed" for gap in results.gaps)
+    run = replace(run, status="failed" if failed else "complete")
+    store.add(RunResults(run, (), attestation=attestation))
     return store.results(run.uuid)
 
 

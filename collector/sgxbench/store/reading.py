@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
+from sgxbench.store import attestations
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
@@ -50,6 +51,7 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
         tuple(Samples(series_from(each[1:]), values[each[0]]) for each in series),
         gaps(connection, row[0]),
         evidence(connection, row[0]),
+        attestations.read(connection, uuid),
     )
 
 

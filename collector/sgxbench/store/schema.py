@@ -91,6 +91,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (run_id, case_id)
         ) WITHOUT ROWID""",
     ),
+    (
+        """CREATE TABLE attestations (
+            run_id INTEGER PRIMARY KEY REFERENCES runs,
+            quote BLOB NOT NULL,
+            collateral TEXT,
+            time TEXT NOT NULL
+        )""",
+    ),
 )
 
 

@@ -7,8 +7,19 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Evidence, Gap, History, Run, RunResults, Series, Source, Triage
+from sgxbench.records import (
+    Attestation,
+    Evidence,
+    Gap,
+    History,
+    Run,
+    RunResults,
+    Series,
+    Source,
+    Triage,
+)
 from sgxbench.store import (
+    attestations,
     browsing,
     distinct,
     histories,
@@ -120,6 +131,11 @@ class Store:
         """A stored run's gaps and evidence, without its samples."""
         with explained(self.path), transaction(self._connection, write=False):
             return browsing.outcomes(self._connection, uuid)
+
+    def attestation(self, uuid: str) -> Attestation | None:
+        """A stored run's quote, without its samples."""
+        with explained(self.path):
+            return attestations.read(self._connection, uuid)
 
     def versions(self) -> dict[tuple[str, Source], int]:
         """For each host and source, a number that grows with every write to its runs."""

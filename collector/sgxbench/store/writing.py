@@ -10,6 +10,7 @@ from datetime import timezone
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Run, RunResults, Samples, Series
+from sgxbench.store import attestations
 from sgxbench.store.reading import case_columns
 
 
@@ -29,6 +30,8 @@ def add(connection: sqlite3.Connection, results: RunResults) -> int:
             "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?)",
             (run_id, _case_id(connection, evidence.case), answer, json.dumps({**evidence.proofs})),
         )
+    if results.attestation:
+        attestations.add(connection, run.uuid, results.attestation)
     connection.execute(
         "INSERT INTO versions VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1",
         (run.host, run.source),

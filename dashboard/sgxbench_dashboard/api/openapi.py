@@ -109,7 +109,7 @@ _PATHS: dict[str, Schema] = {
     | _write(
         "upload", "Store an export, whole or not at all", _content(TEXT, MEDIA_TYPE), "Receipt", 409
     ),
-    "/runs/{uuid}": _by("uuid") | _one("run", "One run, as `export` writes it", "WholeRun"),
+    "/runs/{uuid}": _by("uuid") | _one("run", "One run as exported, less its quote", "WholeRun"),
     "/series": _list(
         "series", "The series", "Series",
         "host", "source", "experiment", "benchmark", "setting", "metric",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime, timezone
 from typing import TypeVar
 
@@ -75,7 +76,9 @@ def run(uuid: str) -> Response:
     if uuid not in lab().runs:
         abort(404, f"There is no run {uuid!r}.")
     with site().open_store() as store:
-        return Response(encoded([store.results(uuid)]), mimetype="application/json")
+        # A quote identifies the machine, and anyone may read this.
+        public = replace(store.results(uuid), attestation=None)
+    return Response(encoded([public]), mimetype="application/json")
 
 
 @blueprint.get("/series")

@@ -9,10 +9,11 @@ from typing import Any, get_args
 from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis.changes.environments import changed_facts, known_facts
-from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.vocabulary import vocabulary_of
-from sgxbench.records import Run, RunStatus, Series
+from sgxbench.attestation.quotes import RejectedError
+from sgxbench.attestation.runs import verify_enclave
+from sgxbench.records import Attestation, Evidence, Run, RunStatus, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.browsing import samples_file, searched, with_pages
 from sgxbench_dashboard.lab import Origin, origin_id
@@ -88,6 +89,7 @@ def show(uuid: str) -> str:
     full = _in_full(run, origin)
     with site().open_store() as store:
         gaps, evidence = store.outcomes(uuid)
+        attestation = store.attestation(uuid)
         numbers = [number for number, _ in store.medians(uuid)]
         samples = _samples(store, run, numbers) if full else None
     return render_template(
@@ -105,10 +107,19 @@ def show(uuid: str) -> str:
         skipped=sum(gap.kind == "skipped" for gap in gaps),
         proofs=proofs_by_setting(evidence),
         checked=sum(each.answer is not None for each in evidence),
+        quote=_checked(attestation, evidence) if attestation else None,
         command=run_command(run),
         full=full,
         samples=samples,
     )
+
+
+def _checked(attestation: Attestation, evidence: tuple[Evidence, ...]) -> dict[str, object]:
+    """Checked here, since a status that came with an upload could say anything."""
+    try:
+        return {"verified": verify_enclave(attestation, evidence)}
+    except RejectedError as error:
+        return {"fault": str(error)}
 
 
 def _selected(series: list[Series]) -> list[Series]:
@@ -166,7 +177,7 @@ def host(name: str) -> str:
         "host.html",
         origin=origin,
         last=_last(origin),
-        overdue=is_overdue(origin.routine, datetime.now(timezone.utc)),
+        overdue=origin.is_overdue(datetime.now(timezone.utc)),
         shifts=timeline_of(origin).shifts[::-1],
         findings=sorted(findings, key=lambda finding: not finding.open),
         page=paged(origin.runs[::-1], 30),

@@ -10,8 +10,11 @@ from sgxbench.running.drivers import Sdk, Target, find_driver
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.enclaves.signing import signed
 from sgxbench.running.job import Enclave, Job
-from sgxbench.running.process import QUICK_SECONDS, Driver, NoResultError, request_line
+from sgxbench.running.process import QUICK_SECONDS, SLOW_ADVICE, Driver, NoResultError, request_line
 from sgxbench.running.replies import Greeting, Measurement
+
+# By Intel's defaults, each request to a PCCS may be tried again six times, 10 s apart.
+_DCAP_SECONDS = 300
 
 
 class EnclaveDriver(Driver):
@@ -44,8 +47,29 @@ class EnclaveDriver(Driver):
             "enclave_cpu": enclave.cpu,
         }
         patience = QUICK_SECONDS + 30 * enclave.seconds_to_load
+        return self._advised(request_line("load", "-", fields, cpus), patience)
+
+    def quote(self, report_data: bytes) -> bytes:
+        """The loaded enclave's DCAP quote over 64 bytes."""
+        request = request_line("quote", "-", {"report_data": report_data.hex()}, ())
+        return bytes.fromhex(self._ask_dcap(request)["quote"])
+
+    def collateral(self, fmspc: str, ca: str) -> dict[str, str]:
+        """What the host's PCCS holds for a kind of platform."""
+        request = request_line("collateral", "-", {"fmspc": fmspc, "ca": ca}, ())
+        return self._ask_dcap(request)
+
+    def _ask_dcap(self, request: bytes) -> dict[str, str]:
         try:
-            return self._ask(request_line("load", "-", fields, cpus), Greeting, patience).proofs
+            return self._advised(request, _DCAP_SECONDS)
+        except NoResultError as error:
+            # --timeout is for cases, and would not help.
+            error.args = (str(error).replace(SLOW_ADVICE, "check that the PCCS answers"),)
+            raise
+
+    def _advised(self, request: bytes, patience: float) -> dict[str, str]:
+        try:
+            return self._ask(request, Greeting, patience).proofs
         except NoResultError as error:
             raise NoResultError(error.status, with_advice(str(error))) from None
 

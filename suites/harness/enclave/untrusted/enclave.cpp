@@ -82,6 +82,15 @@ std::string Enclave::request(const std::string& line) const {
   return call(ecall_request, id_, line);
 }
 
+sgx_report_t Enclave::report(const sgx_target_info_t& target, const sgx_report_data_t& data) const {
+  sgx_report_t made{};
+  sgx_status_t inside = SGX_SUCCESS;
+  const sgx_status_t outside = ecall_report(id_, &inside, &target, &data, &made);
+  const sgx_status_t status = outside == SGX_SUCCESS ? inside : outside;
+  if (status != SGX_SUCCESS) throw Failed("the enclave made no report: " + name_of(status));
+  return made;
+}
+
 }  // namespace sgxbench::untrusted
 
 using namespace sgxbench;

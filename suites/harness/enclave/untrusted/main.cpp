@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/enclave/untrusted/enclave.hpp"
+#include "harness/enclave/untrusted/quoting.hpp"
 #include "harness/json.hpp"
 #include "harness/linux/cpu.hpp"
 #include "harness/linux/memory.hpp"
@@ -20,7 +21,11 @@ class Driver {
 
   std::string reply(const std::string& line) {
     const Request request = parse_request(line);
-    return request.verb == "load" ? load(request.params) : forward(request.params, line);
+    if (request.verb == "load") return load(request.params);
+    if (request.verb == "collateral") return ready_reply(collateral(request.params));
+    if (!enclave_) throw Invalid("no enclave is loaded");
+    if (request.verb == "quote") return ready_reply(quote(*enclave_, request.params));
+    return forward(*enclave_, request.params, line);
   }
 
  private:
@@ -40,15 +45,14 @@ class Driver {
                            "\theap=" + params.text("heap") + "\ttsc_hz=" + decimal(os::tsc_hz()));
   }
 
-  std::string forward(const Params& params, std::string line) {
-    if (!enclave_) throw Invalid("no enclave is loaded");
+  std::string forward(const Enclave& enclave, const Params& params, std::string line) {
     os::prepare_host(params);
     Proofs proofs = os::placement_proofs();
     // Nothing tells which node an EPC page is on, so that is not claimed.
     if (data_ == "inside") proofs.erase("memory_node");
     proofs["enclave_built_on_node"] = node_;
     for (const auto& [name, value] : proofs) line.append("\tproof.").append(name) += "=" + value;
-    return enclave_->request(line);
+    return enclave.request(line);
   }
 
   std::string level_;

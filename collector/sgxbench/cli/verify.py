@@ -1,0 +1,128 @@
+"""`sgxbench verify`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+import click
+
+from sgxbench.attestation.quotes import BadCollateralError, RejectedError, Verified, verify_quote
+from sgxbench.attestation.runs import verify_run
+from sgxbench.cli.options import db_option, json_option
+from sgxbench.errors import UsageError
+from sgxbench.formats.times import NO_ZONE, parse_time
+from sgxbench.records import Attestation, RunResults
+from sgxbench.store import Store
+
+_LARGEST_BYTES = 2**20
+_FILE = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@click.option("--quote", type=_FILE, metavar="FILE", help="A binary DCAP quote.")
+@click.option("--collateral", type=_FILE, metavar="FILE", help="Collateral, in dcap-qvl's JSON.")
+@click.option("--run", metavar="RUN", help="A stored run, by its UUID or the start of it.")
+@click.option(
+    "--at",
+    metavar="TIME",
+    help="When the collateral must be valid.  [default: now; for stored collateral, its time]",
+)
+@json_option
+@db_option
+def verify(
+    quote: Path | None,
+    collateral: Path | None,
+    run: str | None,
+    at: str | None,
+    as_json: bool,
+    db: Path,
+) -> None:
+    """Check a DCAP quote, or a stored run's, offline."""
+    time = datetime.now(timezone.utc) if at is None else _time(at)
+    lists = _read(collateral).decode("utf-8-sig", errors="replace") if collateral else None
+    try:
+        if run is not None and quote is None:
+            results = _stored(db, run)
+            subject = f"run {results.run.uuid}"
+            attestation = _attestation(results)
+            if lists is not None:
+                attestation = replace(attestation, collateral=lists, time=time)
+            if at is not None:
+                attestation = replace(attestation, time=time)
+            verified = verify_run(attestation, results)
+        elif run is None and quote and lists is not None:
+            subject = f"the quote {str(quote)!r}"
+            verified = verify_quote(_read(quote), lists, time)
+        else:
+            raise UsageError("give either --quote FILE and --collateral FILE, or --run RUN")
+    except RejectedError as error:
+        if collateral and isinstance(error, BadCollateralError):
+            raise UsageError(f"bad --collateral {str(collateral)!r}: {error}") from None
+        if as_json:
+            click.echo(json.dumps({"status": "Rejected", "advisories": [], "reason": str(error)}))
+        raise RejectedError(f"{subject} does not verify: {error}") from None
+    _show(verified, subject, as_json, of_run=run is not None)
+
+
+def _time(text: str) -> datetime:
+    try:
+        time, zoned = parse_time(text)
+    except ValueError:
+        raise UsageError(
+            f"bad --at {text!r}: expected a time such as 2025-03-04T02:00:00+01:00"
+        ) from None
+    if not zoned:
+        click.echo(NO_ZONE, err=True)
+    return time
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {str(path)!r}: {error.strerror}") from None
+    if len(content) > _LARGEST_BYTES:
+        raise UsageError(f"{str(path)!r} is over 1 MiB, so it is neither a quote nor collateral")
+    return content
+
+
+def _stored(db: Path, name: str) -> RunResults:
+    start = name.strip().lower()
+    with Store.open(db) as store:
+        found = [run.uuid for run in store.runs() if start and run.uuid.startswith(start)]
+        if len(found) > 1:
+            raise UsageError(f"{len(found)} runs start with {name!r}: give more of the UUID")
+        return store.results(found[0] if found else name)
+
+
+def _attestation(results: RunResults) -> Attestation:
+    if results.attestation is None:
+        raise RejectedError(
+            "it has no quote. Only a finished run that measured on SGX hardware gets one, "
+            "and has a warning if that failed"
+        )
+    return results.attestation
+
+
+def _show(verified: Verified, subject: str, as_json: bool, of_run: bool) -> None:
+    at = verified.at.isoformat(timespec="seconds")
+    if as_json:
+        document = {
+            "status": verified.status,
+            "advisories": verified.advisories,
+            "mrenclave": verified.mrenclave,
+            "report_data": verified.report_data.hex(),
+            "at": at,
+        }
+        click.echo(json.dumps(document))
+        return
+    click.echo(f"{subject} verifies, by collateral that was valid at {at}")
+    click.echo(f"TCB status  {verified.status}: {verified.meaning}")
+    click.echo(f"advisories  {', '.join(verified.advisories) or 'none'}")
+    click.echo(f"MRENCLAVE   {verified.mrenclave}")
+    if of_run:
+        click.echo("That enclave measured in the run, whose samples and facts are as quoted.")
