@@ -46,6 +46,7 @@ def create_app(
         moment=wording.moment,
         day=wording.day,
         ago=wording.ago,
+        sees_microcode=wording.sees_microcode,
         quantity=format_quantity,
         percent=percent,
         counted=counted,

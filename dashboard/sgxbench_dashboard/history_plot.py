@@ -48,7 +48,7 @@ class Line:
     @cached_property
     def _query(self) -> str:
         name = series_id(self.series)
-        return f"index.html#s-{name}" if site().static else f"?series={name}#samples"
+        return "index.html#samples" if site().static else f"?series={name}#samples"
 
     def link(self, run: Run) -> str:
         """From a series' page to its samples in a run. `url_for` is too slow for every point."""

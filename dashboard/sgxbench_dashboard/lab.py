@@ -6,13 +6,16 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, lru_cache
 
 from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
+from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.records import Run, Series, Source, Triage
 from sgxbench.tracking import Tracker
 from sgxbench_dashboard.analysis_cache import Analysis, Key
+from sgxbench_dashboard.release_costs import Boundary, Shift
 
 
 def _name(*parts: object) -> str:
@@ -49,6 +52,27 @@ class Origin:
     @property
     def has_history(self) -> bool:
         return len(self.routine) >= LEAST_RUNS
+
+    @cached_property
+    def unconfirmed(self) -> tuple[Boundary, Shift] | None:
+        """The worst harm after new microcode that has run too few nights to be a finding."""
+        recent = self.routine[-2:]
+        suspects = [
+            (boundary, shift)
+            for boundary in self.analysis.releases.boundaries
+            if boundary.run in recent
+            for name, cells in boundary.cells.items()
+            if name != "overhead"
+            for cell in cells.values()
+            for shift in cell.shifts
+            if (shift.state, shift.direction) == ("suspect", "regression")
+        ]
+        return min(suspects, key=lambda each: each[1].rank, default=None)
+
+    def is_overdue(self, now: datetime) -> bool:
+        """Runs that were cut short, or are dated in the future, are no sign of life."""
+        finished = [run for run in self.routine if run.status in ("complete", "failed")]
+        return is_overdue([run for run in finished if run.time and run.time <= now], now)
 
 
 class Lab:
@@ -89,3 +113,13 @@ class Lab:
             for entry in finding.entries:
                 found[entry.change.series].append((finding, entry))
         return dict(found)
+
+    def recovery(self, finding: Finding) -> Finding | None:
+        """The later finding at which its leading regression was, for the most part, undone."""
+        fall = finding.lead.change
+        later = [pair for pair in self.changes_of[fall.series] if pair[1].change.time > fall.time]
+        if fall.direction != "regression" or not later:
+            return None
+        other, last = later[-1]
+        left = (last.change.after - fall.before) / (fall.after - fall.before)
+        return other if left < 0.25 else None

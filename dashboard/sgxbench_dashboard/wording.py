@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
+from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.statistics import Estimate
+from sgxbench.host.warnings import PLACEHOLDER_MICROCODE
 from sgxbench.quantities import counted
+from sgxbench.records import Run
 
 
 def number(value: float) -> str:
@@ -26,6 +29,11 @@ def moment(time: datetime | None) -> str:
 
 def day(time: datetime | None) -> str:
     return time.astimezone(timezone.utc).date().isoformat() if time else "undated"
+
+
+def sees_microcode(run: Run) -> bool:
+    """False where the revision is not stated, or is a hypervisor's placeholder."""
+    return known_facts(run.environment).get("microcode") not in (None, *PLACEHOLDER_MICROCODE)
 
 
 def ago(time: datetime) -> str:

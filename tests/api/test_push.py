@@ -68,7 +68,8 @@ def test_only_what_is_missing_is_sent(central, filled, night, held):
     assert held(central.db) == held(db)
     central.uploads.clear()
     assert "sent 0 runs" in push(db, central.url)
-    assert central.uploads == []
+    assert sum(central.uploads) == 0
+    assert "401" in push(db, central.url, token="wrong", status=1)
 
 
 def test_a_late_copy_of_a_finished_run_is_not_sent(central, filled, night):

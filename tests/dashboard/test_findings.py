@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
 from xml.etree import ElementTree
@@ -25,7 +26,7 @@ def night(number, host="lab", days_ago=0, values=None):
     """Of twenty. The last ten have new microcode, on which the join is 20% slower."""
     time = NOW - timedelta(days=days_ago + 19 - number)
     environment = {"microcode": "0xd0003a5" if number >= 10 else "0xd000390"}
-    run = Run(str(UUID(int=number + 100 * days_ago)), host, time, "synthetic", environment)
+    run = Run(str(UUID(int=number + 100 * abs(days_ago))), host, time, "synthetic", environment)
     values = values or {"join/rho": 1.2 if number >= 10 else 1.0, "scan/range": 1.0}
     series = (
         Series(host, "synthetic", Case("e", b, Params(), "sgx"), "time", "s", "lower")
@@ -151,3 +152,38 @@ def test_a_large_history_is_analysed_behind_the_pages(client_of, tmp_path, monke
         store.add_all(map(night, range(10, 20)))
     assert text(client.get("/")).startswith("New runs have arrived")
     until(lambda: text(client.get("/")).startswith("1 finding is open"))
+
+
+def changed(results, **fields):
+    return replace(results, run=replace(results.run, **fields))
+
+
+def test_the_first_night_of_slow_microcode_is_shown_but_is_no_finding(client_of):
+    client = client_of(night(n, days_ago=-9) for n in range(11))
+    assert text(client.get("/")).startswith(
+        "No regression is open, but new microcode looks slower."
+    )
+    for url in ("/", "/microcode/"):
+        assert "the time of join/rho in sgx is +20.0%" in text(client.get(url))
+
+
+def test_hidden_microcode_is_not_said_to_have_stayed_the_same(client_of):
+    facts = [{"microcode": "0x1000065", "kernel": str(n // 10)} for n in range(20)]
+    client = client_of(changed(night(n), environment=facts[n], profile="smoke") for n in range(20))
+    assert "microcode is not known, but kernel changed" in text(client.get(finding_url(client)))
+    assert "is not known" in text(client.get("/microcode/"))
+    assert "smoke: too small to quote" in text(client.get("/"))
+
+
+def test_a_regression_that_was_undone_says_so(client_of):
+    runs = (night(n, values={"join/rho": 1.2 if 5 <= n < 15 else 1}) for n in range(20))
+    assert text(client_of(runs).get("/")).count("The largest recovered on") == 1
+
+
+def test_runs_that_are_cut_short_are_no_sign_of_life(client_of):
+    runs = (changed(night(n), status="complete" if n < 9 else "interrupted") for n in range(20))
+    assert "1 host stopped reporting" in text(client_of(runs).get("/"))
+
+
+def test_a_ruling_on_a_series_that_is_gone_is_refused(client_of):
+    assert rule(client_of(map(night, range(20))), token="secret", series="gone").status_code == 409

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import click
 
 from sgxbench.cli.options import db_option, host_option
 from sgxbench.errors import UsageError, WorkError, unknown
-from sgxbench.pushing.client import Client
+from sgxbench.pushing.client import Client, RefusedError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.pushing.sending import send_missing
 from sgxbench.quantities import counted
@@ -33,6 +34,10 @@ def push(url: str, host: str | None, db: Path) -> None:
         if host is not None and host not in hosts:
             raise unknown("host", host, hosts)
         tally = send_missing(store, client, hosts if host is None else [host], tell)
+        if not tally.sent:
+            # An empty upload is refused, but only after its token has been checked.
+            with suppress(RefusedError):
+                client.upload(b"")
     click.echo(
         f"sent {counted(tally.sent, 'run')}, with {counted(tally.samples, 'new sample')} and "
         f"{counted(tally.rulings, 'new ruling')}; the server already had {tally.held}"

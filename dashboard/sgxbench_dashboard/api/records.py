@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from flask import Blueprint, Response, abort, jsonify, request
 
-from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.pushing.protocol import encoded, ruling_document
 from sgxbench.records import Run, Series
@@ -46,7 +45,7 @@ def _host(origin: Origin) -> dict[str, object]:
         "runs": len(origin.runs),
         "last_run": last.uuid,
         "last_time": last.time and last.time.isoformat(),
-        "overdue": is_overdue(origin.routine, datetime.now(timezone.utc)),
+        "overdue": origin.is_overdue(datetime.now(timezone.utc)),
         "environment": dict(last.environment),
     }
 

@@ -22,7 +22,7 @@ from sgxbench_dashboard.site import lab, site
 
 blueprint = Blueprint("findings", __name__)
 
-_STATUSES = ("open", *TRIAGE_STATES, "minor", "improvement")
+_STATUSES = ("open", *TRIAGE_STATES, "minor", "improvement", "simulated")
 _LONGEST_NOTE = 2000
 _IN_THE_FEED = 50
 
@@ -83,6 +83,8 @@ def triage(name: str) -> Redirect:
         abort(400, f"A note may have at most {_LONGEST_NOTE} characters.")
     ticked = set(request.form.getlist("series"))
     entries = [e for e in finding.entries if not ticked or series_id(e.change.series) in ticked]
+    if ticked - {series_id(entry.change.series) for entry in entries}:
+        abort(409, "A ticked series is no longer in this finding, so nothing was saved.")
     with site().open_store() as store:
         store.add_triage(rule_on(entries, state, note, datetime.now(timezone.utc)))
     return redirect(url_for(".show", name=name), 303)
@@ -117,7 +119,7 @@ def download() -> Response:
 _COLUMNS = (
     "finding", "time", "host", "source", "experiment", "benchmark", "params", "setting", "metric",
     "unit", "before", "after", "change", "low", "high", "direction", "cause", "why", "scope",
-    "triage", "note",
+    "triage", "note", "profile",
 )  # fmt: skip
 
 
@@ -129,5 +131,5 @@ def _row(finding: Finding, entry: Entry) -> tuple[str | float | None, ...]:
         case.benchmark, str(case.params), setting_label(case.setting), series.metric, series.unit,
         change.before, change.after, change.change, *(change.interval or (None, None)),
         change.direction, change.cause, finding.why, change.scope, entry.state,
-        entry.triage.note if entry.triage else None,
+        entry.triage.note if entry.triage else None, finding.run.profile,
     )  # fmt: skip

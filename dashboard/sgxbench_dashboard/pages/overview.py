@@ -6,7 +6,6 @@ from datetime import datetime, timezone
 
 from flask import Blueprint, render_template
 
-from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench_dashboard.pages import paper
 from sgxbench_dashboard.site import lab
 
@@ -28,8 +27,8 @@ def index() -> str:
     return render_template(
         "overview.html",
         lab=lab(),
-        origins=origins,
-        overdue=[origin.id for origin in origins if is_overdue(origin.routine, now)],
+        origins=list(lab().origins.values()),
+        overdue=[origin.id for origin in origins if origin.is_overdue(now)],
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
         settled=[finding for finding in findings if not finding.open][:_SETTLED_SHOWN],
     )

@@ -7,7 +7,7 @@
   <author><name>sgxbench</name></author>
   <updated>{{ newest.isoformat() }}</updated>
   {% for finding in findings %}
-  {% set worst = finding.entries[0].change %}
+  {% set worst = finding.lead.change %}
   <entry>
     <title type="text">{{ finding.run.host }} ({{ finding.run.source }}): {{ finding.what }}: {{ finding.why }}</title>
     <id>urn:uuid:{{ finding.run.uuid }}</id>
@@ -15,7 +15,7 @@
     <published>{{ finding.time.isoformat() }}</published>
     <updated>{{ updated[finding.id].isoformat() }}</updated>
     <category term="{{ finding.cause }}"/>
-    <summary type="text">Status: {{ finding.status }}. The largest change is {{ "from 0" if worst.change is none else worst.change | percent }}, in the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}. {{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
+    <summary type="text">Status: {{ finding.status }}. {{ "These are smoke runs, too small to quote. " if finding.run.profile == "smoke" }}The largest {{ worst.direction }} is {{ "from 0" if worst.change is none else worst.change | percent }}, in the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}. {{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
   </entry>
   {% endfor %}
 </feed>

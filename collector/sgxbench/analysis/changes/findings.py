@@ -63,20 +63,36 @@ class Finding:
         return [entry for entry in self.entries if entry.change.direction == "regression"]
 
     @property
+    def lead(self) -> Entry:
+        """What to show first: the largest regression that matters, or else the largest change."""
+        mattering = (entry for entry in self.regressions if entry.matters)
+        return next(mattering, None) or max(
+            self._real or self.entries, key=lambda e: e.change.magnitude
+        )
+
+    @property
+    def _real(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.change.series.case.setting != "sim"]
+
+    @property
     def status(self) -> str:
-        """`open`, the triage of its regressions, `minor` or `improvement`."""
+        """`open`, the triage of its regressions, `simulated`, `minor` or `improvement`."""
         if self.open:
             return "open"
         states = dict.fromkeys(entry.state for entry in self.entries if entry.state)
-        return ", ".join(states) or ("minor" if self.regressions else "improvement")
+        quiet = "minor" if self.lead.change.direction == "regression" else "improvement"
+        return ", ".join(states) or (quiet if self._real else "simulated")
 
     @property
     def what(self) -> str:
         """Such as `12 series got worse, and 1 better`."""
-        worse, better = len(self.regressions), len(self.entries) - len(self.regressions)
-        if not worse:
-            return f"{better} series got better"
-        return f"{worse} series got worse" + (f", and {better} better" if better else "")
+        entries = self._real or self.entries
+        kind = "series" if self._real else "simulated series"
+        worse = sum(entry.change.direction == "regression" for entry in entries)
+        better, simulated = len(entries) - worse, len(self.entries) - len(entries)
+        text = f"{worse} {kind} got worse" if worse else f"{better} {kind} got better"
+        text += f", and {better} better" if worse and better else ""
+        return text + (f" (and {simulated} simulated changed)" if simulated else "")
 
 
 def findings_of(
