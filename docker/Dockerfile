@@ -64,7 +64,8 @@ RUN --mount=from=intel,source=/opt/intel/sgx_debian_local_repo,target=/mnt/intel
  && echo "deb [trusted=yes arch=amd64] file:/mnt/intel $VERSION_CODENAME main" \
         > /etc/apt/sources.list.d/intel.list \
  && apt-get update \
- && apt-get install --yes --no-install-recommends libsgx-dcap-ql libsgx-quote-ex libsgx-urts \
+ && apt-get install --yes --no-install-recommends \
+        libsgx-dcap-default-qpl libsgx-dcap-ql libsgx-quote-ex libsgx-urts \
  && rm -rf /var/lib/apt/lists/* /etc/apt/sources.list.d/intel.list
 # Enclaves are signed when they are needed, and simulation loads the SDK's libraries.
 COPY --from=intel /opt/intel/sgxsdk /opt/intel/sgxsdk

@@ -100,7 +100,7 @@ def test_artifact_needs_no_toolchain_and_runs_as_the_caller(checkout, out):
     assert values(run, "--hostname") == ["lab-1"]
     assert (values(run, "--cap-drop"), values(run, "--cap-add")) == (["ALL"], ["SYS_NICE"])
     assert values(run, "--security-opt") == ["no-new-privileges"]
-    assert values(run, "--device") == []
+    assert (values(run, "--device"), values(run, "--network")) == ([], ["none"])
 
 
 @pytest.mark.parametrize(("status", "containers"), [(1, 3), (125, 1), (130, 1)])
@@ -121,6 +121,7 @@ def test_an_sgx_host_passes_its_device_and_aesmd(checkout):
     device = checkout.write("host/dev/sgx_enclave")
     checkout.write("host/dev/sgx_provision")
     checkout.write("host/var/run/aesmd/aesm.socket")
+    checkout.write("host/etc/sgx_default_qcnl.conf")
     checkout.artifact(f"SDK_SHA256={SUM}", f"SGX_RUNTIME_SHA256={SUM}")
 
     run = checkout.calls("run")[0]
@@ -128,6 +129,8 @@ def test_an_sgx_host_passes_its_device_and_aesmd(checkout):
     assert values(run, "--device") == ["/dev/sgx_enclave"]
     assert values(run, "--group-add") == [str(device.stat().st_gid)]
     assert mounts(run)["/var/run/aesmd"] == Path("/var/run/aesmd")
+    assert "/etc/sgx_default_qcnl.conf" in mounts(run)
+    assert values(run, "--network") == ["host"]
 
 
 @pytest.mark.parametrize(("mode", "lifted"), [("prctl", False), ("prctl and seccomp", True)])
