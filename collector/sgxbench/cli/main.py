@@ -28,6 +28,9 @@ _OWN = {
     "demo": "sgxbench.cli.demo:demo",
     "export": "sgxbench.cli.export:export",
     "push": "sgxbench.cli.push:push",
+    "verify": "sgxbench.cli.verify:verify",
+    "nightly": "sgxbench.cli.nightly:nightly",
+    "sweep": "sgxbench.cli.sweep:sweep",
 }
 
 
