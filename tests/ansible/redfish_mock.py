@@ -32,7 +32,7 @@ class Machine:
         }
         self.values = self.bios.pop("Attributes")
         if self.dell:
-            # The capture has SGX locked, so it lists only Off, and has no value for what that hides.
+            # SGX is locked in the capture, so that lacks On and the values that it hides.
             self.allowed["IntelSgx"].append("On")
             self.values.update(PrmrrSize="2G", SgxFactoryReset="Off")
         self.system = self.bios["@odata.id"].rstrip("/").rpartition("/")[0]

@@ -7,8 +7,9 @@ bios_sgx: true
 # The memory set aside for enclaves (PRMRR), in GiB a socket. 0 leaves it as it is.
 bios_epc_gib: 64
 
-bios_turbo: false
-bios_smt: false
+# true or false. Both are off unless you told the quiet_cpu role to leave them on.
+bios_turbo: "{{ not quiet_cpu_turbo_off | default(true) | bool }}"
+bios_smt: "{{ not quiet_cpu_smt_off | default(true) | bool }}"
 
 # The BMC, as HOST or HOST:PORT, which the controller must reach. Keep the password in the vault.
 # With no BMC, the role only checks the host, and says what to set by hand.
