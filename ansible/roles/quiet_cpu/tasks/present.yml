@@ -60,7 +60,7 @@
 - name: Say what this host does not offer
   ansible.builtin.debug:
     msg: "{{ item.key }} is NOT set: {{ item.value }}"
-  loop: "{{ (quiet_cpu_applied.stdout | from_json).unavailable | dict2items }}"
+  loop: "{{ quiet_cpu_report.unavailable | dict2items }}"
   loop_control:
     label: "{{ item.key }}"
 
@@ -68,9 +68,8 @@
   ansible.builtin.include_role:
     name: declare
   vars:
-    quiet_cpu_set: "{{ (quiet_cpu_applied.stdout | from_json).set }}"
     declare_facts:
-      turbo: "{{ quiet_cpu_set.turbo | default('') }}"
-      governor: "{{ quiet_cpu_set.governor | default('') }}"
-      smt: "{{ quiet_cpu_set.smt | default('') }}"
-      numa_balancing: "{{ quiet_cpu_set.numa_balancing | default('') }}"
+      turbo: "{{ quiet_cpu_report.set.turbo | default('') }}"
+      governor: "{{ quiet_cpu_report.set.governor | default('') }}"
+      smt: "{{ quiet_cpu_report.set.smt | default('') }}"
+      numa_balancing: "{{ quiet_cpu_report.set.numa_balancing | default('') }}"
