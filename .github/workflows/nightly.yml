@@ -1,0 +1,30 @@
+# It checks nothing out: a lab host runs only the sgxbench that `make provision` installed.
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  measure:
+    name: Measure ${{ matrix.host }}
+    if: github.ref == 'refs/heads/main' && vars.SGX_HOSTS != ''
+    strategy:
+      fail-fast: false
+      matrix:
+        host: ${{ fromJSON(vars.SGX_HOSTS) }}
+    runs-on: [self-hosted, sgx, "${{ matrix.host }}"]
+    concurrency:
+      group: lab-host-${{ matrix.host }}
+      cancel-in-progress: false
+    timeout-minutes: 720
+    steps:
+      - run: sgxbench nightly --profile "$PROFILE"
+        env:
+          PROFILE: ${{ vars.NIGHTLY_PROFILE || 'quick' }}
+          SGXBENCH_HOST: ${{ matrix.host }}
+          SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}
+          SGXBENCH_TOKEN: ${{ secrets.SGXBENCH_TOKEN }}

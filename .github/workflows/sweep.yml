@@ -1,0 +1,60 @@
+# It runs on a controller, since a runner's job fails when its own host reboots.
+name: Microcode sweep
+
+on:
+  workflow_dispatch:
+    inputs:
+      host:
+        description: The host, as the inventory names it
+        required: true
+      releases:
+        description: The baseline, then the others, such as 20231114 20240312
+      rounds:
+        description: Rounds, each of which boots every release twice
+        default: "2"
+      profile:
+        description: How large each run is
+        type: choice
+        options: [quick, smoke, claims, paper]
+      tolerance:
+        description: How many percent worse a release may be
+        default: "3"
+      abandon:
+        description: Only restore the pin of an unfinished sweep
+        type: boolean
+
+permissions:
+  contents: read
+
+jobs:
+  sweep:
+    name: Sweep ${{ inputs.host }}
+    if: github.ref == 'refs/heads/main'
+    runs-on: [self-hosted, sgx-controller]
+    concurrency:
+      group: lab-host-${{ inputs.host }}
+      cancel-in-progress: false
+    timeout-minutes: 1380
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: make build ops-tools
+      # The store and the inventory lie outside the checkout, which each job cleans.
+      - run: >-
+          exec .venv/bin/sgxbench sweep --host "$HOST" --rounds "$ROUNDS" --profile "$PROFILE"
+          --tolerance "$TOLERANCE" --inventory "${INVENTORY:-$HOME/inventory.yml}"
+          --db "$HOME/sweeps/results.db" ${ABANDON:+--abandon} -- "$RELEASES"
+        env:
+          HOST: ${{ inputs.host }}
+          RELEASES: ${{ inputs.releases }}
+          ROUNDS: ${{ inputs.rounds }}
+          PROFILE: ${{ inputs.profile }}
+          TOLERANCE: ${{ inputs.tolerance }}
+          ABANDON: ${{ inputs.abandon && 'yes' || '' }}
+          INVENTORY: ${{ vars.SWEEP_INVENTORY }}
+      - if: ${{ !cancelled() && !inputs.abandon && vars.SGXBENCH_URL != '' }}
+        run: .venv/bin/sgxbench push --db "$HOME/sweeps/results.db" -- "$SGXBENCH_URL"
+        env:
+          SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}
+          SGXBENCH_TOKEN: ${{ secrets.SGXBENCH_TOKEN }}

@@ -1,0 +1,39 @@
+"""The Markdown summary of a CI job."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from sgxbench.cli.compare import _escaped as escaped
+
+summary_option = click.option(
+    "--summary",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="GITHUB_STEP_SUMMARY",
+    metavar="FILE",
+    show_envvar=True,
+    help="Add a Markdown summary to this file.",
+)
+
+
+def heading(text: str, level: int = 2) -> str:
+    return f"{'#' * level} {escaped(text)}"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {escaped(line)}" for line in lines)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *rest])
+
+
+def append(path: Path | None, blocks: Iterable[str] = ()) -> None:
+    """With no blocks, it shows that the file can be written."""
+    if path is not None:
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as out:
+            out.writelines(f"{block}\n\n" for block in blocks if block)

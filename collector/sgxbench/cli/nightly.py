@@ -1,0 +1,143 @@
+"""`sgxbench nightly`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+from platformdirs import user_data_path
+
+from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis.changes.findings import Finding
+from sgxbench.cli import job_summary
+from sgxbench.cli.options import config_option
+from sgxbench.cli.push import push
+from sgxbench.cli.regressions import _row, _summary
+from sgxbench.cli.run import run
+from sgxbench.definitions.config import load_config
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.environment import host_name, read_environment
+from sgxbench.operating.declared import DECLARED, SWEEP_MARK, drift, read_declared
+from sgxbench.quantities import counted
+from sgxbench.running import drivers
+from sgxbench.running.progress import say
+from sgxbench.store import Store
+from sgxbench.tracking import Tracker
+
+DRIFTED, NOT_PUSHED = 3, 4
+_FINDINGS, _ROWS = 10, 10
+_HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
+_FILE = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@click.argument("suites", metavar="[SUITE]...", nargs=-1)
+@click.option("--profile", default="quick", show_default=True, metavar="P", help="As for run.")
+@click.option(
+    "--push", "url", envvar="SGXBENCH_URL", show_envvar=True, metavar="URL", help="The dashboard."
+)
+@click.option(
+    "--declared", type=_FILE, default=DECLARED, show_default=True, help="What the host should be."
+)
+@click.option(
+    "--host", envvar="SGXBENCH_HOST", show_envvar=True, metavar="NAME", help="As for run."
+)
+@click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
+@job_summary.summary_option
+@config_option
+@click.option(
+    "--db",
+    type=_FILE,
+    envvar="SGXBENCH_DB",
+    default=lambda: user_data_path("sgxbench") / "nightly.db",
+    show_envvar=True,
+    metavar="FILE",
+    help="The lasting store.  [default: ~/.local/share/sgxbench/nightly.db]",
+)
+@click.pass_context
+def nightly(
+    context: click.Context,
+    suites: tuple[str, ...],
+    profile: str,
+    url: str | None,
+    declared: Path,
+    host: str | None,
+    fail: bool,
+    summary: Path | None,
+    config: Path | None,
+    db: Path,
+) -> None:
+    """Check this host against its declared state, measure, push, and sum up the findings."""
+    host = (host or host_name()).strip()
+    tracker = Tracker(load_config(config))
+    differences = _drift(declared)
+    job_summary.append(summary, [job_summary.heading(f"Nightly run of {host}")])
+
+    def tell(*lines: str) -> None:
+        say("\n  ".join(lines))
+        job_summary.append(summary, [job_summary.bullets(lines)])
+
+    status = 0
+    if differences:
+        tell("Nothing was measured, since the host is not in its declared state:", *differences)
+        status = DRIFTED
+    else:
+        try:
+            _invoke(run, f"--profile={profile}", f"--host={host}", f"--db={db}", "--", *suites)
+            tell(f"Measured the {profile} profile into {db}")
+        except (WorkError, UsageError) as error:
+            tell(f"The run failed: {error}")
+            status = 2 if isinstance(error, UsageError) else 1
+    if not Store.exists(db):
+        context.exit(status)
+
+    if url:
+        try:
+            _invoke(push, f"--db={db}", "--", url)
+            tell("The dashboard has every run")
+        except (WorkError, UsageError) as error:
+            tell(f"The push failed: {error}", f"The runs stay in {db}; the next night sends them")
+            status = status or NOT_PUSHED
+    else:
+        tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
+
+    with Store.open(db) as store:
+        nights = sum(each.host == host and is_routine(each) for each in store.runs())
+        findings = tracker.findings(store, host) if nights else []
+    if nights < LEAST_RUNS:
+        outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."
+    else:
+        outcome = _summary(findings)
+    click.echo(outcome)
+    job_summary.append(summary, [outcome, *_markdown(findings)])
+    context.exit(status or int(fail and any(finding.open for finding in findings)))
+
+
+def _drift(declared: Path) -> list[str]:
+    wanted, facts = read_declared(declared), read_environment()
+    if wanted.keys() - facts.keys():
+        built = drivers.describe()
+        facts |= drivers.build_facts(built, drivers.Target(drivers.choose_level(built, None)))
+    differences = drift(wanted, facts)
+    if declared.with_name(Path(SWEEP_MARK).name).exists():
+        differences.append("a sweep has not restored the microcode pin: resume it, or --abandon it")
+    return differences
+
+
+def _invoke(command: click.Command, *words: str) -> None:
+    with command.make_context(command.name, list(words)) as context:
+        command.invoke(context)
+
+
+def _markdown(findings: Sequence[Finding]) -> Iterator[str]:
+    """Open ones first, then the newest."""
+    for finding in sorted(findings, key=lambda each: not each.open)[:_FINDINGS]:
+        yield job_summary.heading(f"{finding.status}: {finding.what}", 3)
+        since = f"Finding {finding.id} ({finding.run.source}), since {finding.time.date()}"
+        yield job_summary.bullets([f"{since}: {finding.why}"])
+        yield job_summary.table(_HEADER, map(_row, finding.entries[:_ROWS]))
+        if len(finding.entries) > _ROWS:
+            yield f"And {len(finding.entries) - _ROWS} more series."
+    if len(findings) > _FINDINGS:
+        yield f"`sgxbench regressions` lists {counted(len(findings) - _FINDINGS, 'more finding')}."

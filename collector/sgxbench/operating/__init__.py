@@ -1,0 +1,1 @@
+"""Running a lab: what a host should be, and sweeps of its microcode."""

@@ -1,0 +1,115 @@
+"""A sweep's plan and progress, kept on disk so that it outlives its process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from sgxbench.errors import UsageError, WorkError
+
+TRIES = 2
+
+
+def balanced_order(releases: Sequence[str], rounds: int) -> list[str]:
+    """A B B A, then B A A B: in each round, every release has the same mean position."""
+    order = []
+    for number in range(rounds):
+        first = number % len(releases)
+        half = [*releases[first:], *releases[:first]]
+        order += [*half, *reversed(half)]
+    return order
+
+
+class Plan(BaseModel):
+    releases: list[str]
+    """The first is the baseline."""
+    rounds: int
+    profile: str
+    suites: list[str]
+
+    def __str__(self) -> str:
+        suites = [f"--suite {suite}" for suite in self.suites]
+        options = [f"--rounds {self.rounds}", f"--profile {self.profile}", *suites]
+        return " ".join([*self.releases, *options])
+
+
+class Boot(BaseModel):
+    release: str
+    run: str | None = None
+    failures: list[str] = []
+
+    @property
+    def lost(self) -> bool:
+        return self.run is None and len(self.failures) >= TRIES
+
+
+class State(BaseModel):
+    plan: Plan
+    original_pin: str
+    """Empty if the host had none."""
+    revisions: dict[str, str]
+    """Of each release on this host's CPU, as far as they are known."""
+    boots: list[Boot]
+
+    def measured(self, release: str) -> list[str]:
+        return [boot.run for boot in self.boots if boot.release == release and boot.run]
+
+    def given_up(self, release: str) -> bool:
+        """A release that loses its very first boot is not tried again."""
+        return next(boot for boot in self.boots if boot.release == release).lost
+
+    def next_boot(self) -> int | None:
+        baseline, *others = self.plan.releases
+        if self.given_up(baseline) or all(map(self.given_up, others)):
+            return None
+        due = (
+            index
+            for index, boot in enumerate(self.boots)
+            if not (boot.run or boot.lost or self.given_up(boot.release))
+        )
+        return next(due, None)
+
+
+class StateFile:
+    """One host's unfinished sweep, beside the controller's store."""
+
+    def __init__(self, db: Path, host: str) -> None:
+        self.path = db.parent / f"{db.name}.sweep-{host.replace('/', '_')}.json"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        import fcntl  # Windows has none, and can still list the commands.
+
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.with_suffix(".lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise WorkError("another sweep of this host is under way") from None
+            yield
+
+    def load(self) -> State | None:
+        try:
+            return State.model_validate_json(self.path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            raise UsageError(
+                f"{str(self.path)!r} is not a sweep's state. Remove it to start again: "
+                "the host itself remembers its original pin"
+            ) from None
+
+    def save(self, state: State) -> None:
+        draft = self.path.with_suffix(".new")
+        with draft.open("w", encoding="utf-8") as out:
+            out.write(state.model_dump_json(indent=2))
+            out.flush()
+            os.fsync(out.fileno())
+        draft.replace(self.path)
+
+    def forget(self) -> None:
+        self.path.unlink(missing_ok=True)

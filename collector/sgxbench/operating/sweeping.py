@@ -1,0 +1,178 @@
+"""Boots a host through microcode releases, and brings home one checked run from each boot."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sgxbench.comparing import Selection
+from sgxbench.definitions import load_catalogue
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.formats.readers import read_file
+from sgxbench.formats.source import Options
+from sgxbench.microcode.releases import Releases
+from sgxbench.microcode.revisions import spelled
+from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
+from sgxbench.operating.remote import RemoteHost, plain_word
+from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
+from sgxbench.records import Run, RunResults
+from sgxbench.store import Store
+
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_HOST_STORES = "/var/tmp"
+
+
+def release_name(text: str) -> str:
+    """`20240312`, also from `2024-03-12` or Intel's tag `microcode-20240312`."""
+    pattern = r"(?:microcode-)?([0-9]{4})[-/.]?([0-9]{2})[-/.]?([0-9]{2})([a-z]|-rev[0-9])?"
+    if not (parts := re.fullmatch(pattern, text.strip().lower())):
+        raise UsageError(f"{text!r} is not one of Intel's microcode releases, such as 20240312")
+    return "".join(parts.groups(""))
+
+
+@dataclass(frozen=True)
+class OwnRuns(Selection):
+    """Only one sweep's runs, whatever else the store holds."""
+
+    uuids: frozenset[str] = frozenset()
+
+    def admits(self, run: Run) -> bool:
+        return run.uuid in self.uuids
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    host: RemoteHost
+    file: StateFile
+    say: Callable[[str], None]
+
+    def begin(self, plan: Plan, known: Releases) -> State:
+        """Refuses what it can before the first reboot, and changes nothing on the host."""
+        facts = self._facts()
+        if differences := self._drift(facts):
+            raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
+        trial = self.host.command(*self._run(plan, self._fresh_store()), "--dry-run")
+        if trial.status:
+            error = UsageError if trial.status == 2 else WorkError
+            raise error(f"{self.host.name} cannot make this run: {trial.err}")
+        revisions = {
+            release.name: hex(release.revision)
+            for name in plan.releases
+            for release in known.named(name)
+            if release.signature == facts.get("cpu_signature")
+        }
+        for name in plan.releases:
+            if name not in revisions:
+                self.say(f"{name} is not listed for this CPU: its own file will give its revision")
+        # After a sweep that never ended, the pin in force is that sweep's.
+        if (pin := self.host.read(SWEEP_MARK)) is None:
+            pin = self.host.read(PIN) or ""
+        boots = [Boot(release=name) for name in balanced_order(plan.releases, plan.rounds)]
+        state = State(plan=plan, original_pin=pin, revisions=revisions, boots=boots)
+        self.file.save(state)
+        return state
+
+    def carry_out(self, state: State, store: Store) -> None:
+        """Makes the boots that are due. Raises if the host is lost."""
+        if state.next_boot() is not None:
+            self.host.write(SWEEP_MARK, state.original_pin)
+        while (index := state.next_boot()) is not None:
+            boot = state.boots[index]
+            self.say(f"boot {index + 1} of {len(state.boots)}: release {boot.release}")
+            before = self.host.read(_BOOT_ID)
+            try:
+                results = self._visit(state, boot.release, before)
+            except (WorkError, UsageError) as error:
+                self.say(f"boot {index + 1} failed: {error}")
+                boot.failures.append(str(error))
+            else:
+                store.add(results)
+                boot.run = results.run.uuid
+            self.file.save(state)
+
+    def restore(self, pin: str) -> None:
+        """Puts the pin back, and sees that the host runs what it declares."""
+        self.say(f"restoring the original pin: {pin or 'none'}")
+        self.host.pin(pin and plain_word(pin, "the original pin"))
+        if (found := self.host.read(PIN) or "") != pin:
+            raise WorkError(f"the pin reads {found!r}")
+        wanted, running = self._declared().get("microcode"), self._facts()["microcode"]
+        if wanted and spelled(wanted) != running:
+            raise WorkError(f"the host runs {running}, not {wanted}")
+        self.host.remove(SWEEP_MARK)
+
+    def _visit(self, state: State, release: str, before: str | None) -> RunResults:
+        self.host.pin(release)
+        # The playbook leaves alone a host that already runs the release, as in B B.
+        if (boot_id := self.host.read(_BOOT_ID)) == before:
+            self.host.reboot()
+            if (boot_id := self.host.read(_BOOT_ID)) == before:
+                raise WorkError("the host did not reboot")
+        if (pin := self.host.read(PIN)) != release:
+            raise WorkError(f"the pin reads {pin!r} after {self.host.playbook.name}")
+        facts = self._facts()
+        wanted = state.revisions.get(release) or spelled(self._declared().get("microcode", "none"))
+        if facts["microcode"] != wanted:
+            raise WorkError(f"the host runs {facts['microcode']}, not {wanted}")
+        for other, revision in state.revisions.items():
+            if other != release and revision == wanted:
+                raise WorkError(f"{release} and {other} are both {wanted} on this CPU")
+        if differences := self._drift(facts):
+            raise WorkError(f"the host has drifted: {'; '.join(differences)}")
+        state.revisions[release] = wanted
+        results = self._measure(state.plan)
+        if self.host.read(_BOOT_ID) != boot_id:
+            raise WorkError("the host rebooted during the run")
+        if (recorded := results.run.environment.get("microcode")) != wanted:
+            raise WorkError(f"the run records {recorded}, not {wanted}")
+        return results
+
+    def _measure(self, plan: Plan) -> RunResults:
+        db = self._fresh_store()
+        reply = self.host.command(*self._run(plan, db))
+        # With status 1 some cases failed. The others are evidence, and compare sees the gaps.
+        if reply.status not in (0, 1):
+            raise WorkError(f"the run ended with status {reply.status}: {reply.err[-500:]}")
+        exported = self.host.output("sgxbench", "export", "--db", db)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "run.jsonl")
+            path.write_text(f"{exported}\n", encoding="utf-8")
+            runs = read_file(path, load_catalogue(), Options()).runs
+        if (
+            len(runs) != 1
+            or not runs[0].samples
+            or runs[0].run.status in ("running", "interrupted")
+        ):
+            raise WorkError(f"the run did not finish: {reply.err[-500:]}")
+        if reply.status:
+            self.say(f"some cases failed: {reply.err[-500:]}")
+        with suppress(WorkError):
+            self.host.command("rm", "-f", db, f"{db}-wal", f"{db}-shm")
+        return runs[0]
+
+    def _run(self, plan: Plan, db: str) -> list[str]:
+        options = ["--profile", plan.profile, "--host", self.host.name, "--db", db]
+        return ["sgxbench", "run", *plan.suites, "--tag", "sweep", *options]
+
+    def _fresh_store(self) -> str:
+        return f"{_HOST_STORES}/sgxbench-sweep-{uuid.uuid4().hex}.db"
+
+    def _facts(self) -> dict[str, str]:
+        report = self.host.output("sgxbench", "doctor", "--json")
+        try:
+            return dict(json.loads(report)["environment"])
+        except (ValueError, LookupError):
+            raise WorkError(f"`sgxbench doctor` printed {report[:80]!r}") from None
+
+    def _declared(self) -> dict[str, str]:
+        return parse_declared(self.host.read(DECLARED) or "{}", DECLARED)
+
+    def _drift(self, facts: dict[str, str]) -> list[str]:
+        """In anything but microcode, which the sweep sets."""
+        return drift({k: v for k, v in self._declared().items() if k != "microcode"}, facts)

@@ -1,0 +1,92 @@
+import json
+import threading
+
+import pytest
+from werkzeug.serving import make_server
+
+from sgxbench.cli.job_summary import bullets, table
+from sgxbench.definitions import load_catalogue
+from sgxbench.errors import UsageError
+from sgxbench.host.environment import read_environment
+from sgxbench.operating.declared import drift, read_declared
+from sgxbench.store import Store
+from sgxbench_dashboard.app import create_app
+
+KERNEL = read_environment()["kernel"]
+
+
+@pytest.fixture
+def nightly(sgxbench, tmp_path):
+    """Gives the night's summary."""
+
+    def run(*words, declared=None, status=0, token="the-token"):
+        (tmp_path / "declared.json").write_text(json.dumps(declared or {"kernel": KERNEL}))
+        (summary := tmp_path / "summary.md").write_text("")
+        env = {"GITHUB_STEP_SUMMARY": str(summary), "XDG_DATA_HOME": str(tmp_path)}
+        env |= {"SGXBENCH_TOKEN": token, "SGXBENCH_URL": ""}
+        options = ["--profile", "smoke", "--declared", "declared.json"]
+        sgxbench("nightly", "scan", *options, *words, status=status, env=env)
+        return summary.read_text()
+
+    return run
+
+
+def runs_in(db):
+    with Store.open(db) as store:
+        return [run.uuid for run in store.runs()]
+
+
+def test_drift_is_a_difference_in_fact_and_not_in_spelling():
+    facts = {"microcode": "0xd0003d1", "turbo": "off", "smt": "unknown"}
+    assert drift({"microcode": "0x0D0003D1", "Turbo": "Off "}, facts) == []
+    lines = drift({"microcode": "0xd0003b9", "smt": "off", "trubo": "off"}, facts)
+    assert [line.split()[0] for line in lines] == ["microcode", "smt", "trubo"]
+
+
+@pytest.mark.parametrize("text", [None, "", "{}", "[]", '{"turbo": {}}'])
+def test_a_state_that_declares_nothing_is_refused(tmp_path, text):
+    if text is not None:
+        (tmp_path / "declared.json").write_text(text)
+    with pytest.raises(UsageError, match=r"declared\.json"):
+        read_declared(tmp_path / "declared.json")
+
+
+def test_a_drifted_host_is_not_measured(nightly, tmp_path):
+    (tmp_path / "pin-before-sweep").touch()
+    summary = nightly(declared={"kernel": "1.0", "smt": "<b>"}, status=3)
+    for part in ("but is declared '1.0'", r"'\<b\>'", "a sweep has not restored"):
+        assert part in summary
+    assert not (tmp_path / "sgxbench/nightly.db").exists()
+
+
+def test_the_next_night_sends_what_a_failed_push_kept(nightly, tmp_path):
+    with Store.open(central := tmp_path / "central.db", create=True):
+        pass
+    server = make_server("127.0.0.1", 0, create_app(central, load_catalogue(), token="the-token"))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url = f"http://127.0.0.1:{server.port}"
+    try:
+        assert "The push failed" in nightly("--push", url, token="stale", status=4)
+        assert runs_in(central) == []
+        assert "The dashboard has every run" in nightly("--push", url)
+    finally:
+        server.shutdown()
+    assert len(runs_in(central)) == 2
+    assert runs_in(central) == runs_in(tmp_path / "sgxbench/nightly.db")
+
+
+def test_findings_reach_the_summary(nightly, sgxbench, tmp_path):
+    rows = ["host,time,benchmark,setting,unit,value,microcode"]
+    for day in range(1, 17):
+        value, revision = (100, "0xd0003b9") if day < 9 else (80, "0xd0003d1")
+        rows += [f"a*b,2025-01-{day:02}T01:00Z,x|y,sgx,rows/s,{value + day % 3 / 10},{revision}"]
+    (tmp_path / "nights.csv").write_text("\n".join(rows))
+    sgxbench("import", "nights.csv")
+    summary = nightly("--host", "a*b", "--db", "results/results.db", "--fail", status=1)
+    for part in (r"run of a\*b", "1 finding, 1 open", "release 20240312", r"| x\|y |", "imported"):
+        assert part in summary
+
+
+def test_text_stays_text():
+    assert bullets(["a\n# [b](c)"]) == r"- a \# \[b\](c)"
+    assert table(["h"], [["<i>|"]]).splitlines()[2] == r"| \<i\>\| |"

@@ -1,0 +1,198 @@
+"""Whole sweeps of a stand-in host, with the real store and the real comparison."""
+
+import json
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from sgxbench.cli.main import main
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.operating.declared import PIN, SWEEP_MARK
+from sgxbench.operating.remote import RemoteHost
+from sgxbench.operating.sweep_state import StateFile, balanced_order
+from sgxbench.operating.sweeping import release_name
+from sgxbench.store import Store
+
+ROOT = Path(__file__).parents[2]
+ORIGINAL, A, B, UNLISTED = "20230808", "20231114", "20240312", "20990101"
+REVISIONS = {"": "0xd000390", ORIGINAL: "0xd0003a5", A: "0xd0003b9", B: "0xd0003d1"}
+REVISIONS[UNLISTED] = "0xd000999"
+
+
+class Lab:
+    def __init__(self, folder, sgxbench):
+        self.folder, self.sgxbench = folder, sgxbench
+        tools = folder / "build/ops/bin"
+        tools.mkdir(parents=True)
+        script = shutil.copy(Path(__file__).with_name("stand_in_lab.py"), folder)
+        for name in ("ansible", "ansible-playbook"):
+            program = f'#!/bin/sh\nexec "{sys.executable}" -IS "{script}" {name} "$@"\n'
+            (tools / name).write_text(program)
+            (tools / name).chmod(0o755)
+        (folder / "ansible").mkdir()
+        (folder / "ansible/inventory.yml").touch()
+        (folder / "ansible/microcode.yml").touch()
+        (folder / "lab.json").write_text("{}")
+        self.set(files={PIN: ORIGINAL}, running=REVISIONS[ORIGINAL], revisions=REVISIONS)
+        self.set(boots=[], faults={}, speed={}, noise=0.0005, down=False, reboots=True)
+
+    def set(self, **values):
+        (self.folder / "lab.json").write_text(json.dumps(self.now | values))
+
+    @property
+    def now(self):
+        return json.loads((self.folder / "lab.json").read_text())
+
+    @property
+    def restored(self):
+        files, running = self.now["files"], self.now["running"]
+        return (files[PIN], running, SWEEP_MARK in files) == (ORIGINAL, REVISIONS[ORIGINAL], False)
+
+    def sweep(self, *words, status=0):
+        options = ["--host", "icelake", "--rounds=1", "--tolerance=3", "--summary=summary.md"]
+        if status in (-signal.SIGKILL, 130):
+            return self.sgxbench("sweep", *options, *words, status=status)
+        done = CliRunner().invoke(main, ["sweep", *options, *words], catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done
+
+    def stored(self):
+        """The release of each stored run, in order."""
+        names = {revision: name for name, revision in REVISIONS.items()}
+        with Store.open(self.folder / "results/results.db") as store:
+            assert {run.tag for run in store.runs()} <= {"sweep"}
+            return [names[run.environment["microcode"]] for run in store.runs()]
+
+
+@pytest.fixture
+def lab(tmp_path, sgxbench, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sgxbench.cli.sweep._stop_on_signals", lambda: None)
+    return Lab(tmp_path, sgxbench)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+@pytest.mark.parametrize("rounds", [1, 2, 3])
+def test_steady_drift_favours_no_release(count, rounds):
+    order = balanced_order("ABCDE"[:count], rounds)
+    places = [[i for i, each in enumerate(order) if each == name] for name in "ABCDE"[:count]]
+    assert {(len(own), sum(own)) for own in places} == {(2 * rounds, rounds * (len(order) - 1))}
+
+
+def test_releases_are_read_as_people_write_them():
+    assert {*map(release_name, [B, "2024-03-12", " Microcode-20240312"])} == {B}
+    assert release_name("20191115a") == "20191115a"
+
+
+def test_each_sweep_rules_on_its_own_boots_alone(lab):
+    lab.set(speed={REVISIONS[B]: 0.8})
+    assert "unsafe" in lab.sweep(A, B, status=1).stderr
+    assert lab.now["boots"] == [A, B, B, A, ORIGINAL]
+    assert lab.stored() == [A, B, B, A]
+    assert lab.restored
+    assert "| 0.80" in (lab.folder / "summary.md").read_text()
+
+    lab.set(speed={})
+    lab.sweep(f"{A}, {B}")
+    assert len(lab.stored()) == 8
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("old-revision", "runs 0xd000390, not 0xd0003d1"),
+        ("turbo", "turbo is 'on'"),
+        ("crash", "rebooted during the run"),
+    ],
+)
+def test_a_failed_boot_gives_no_evidence_and_is_tried_again(lab, fault, message):
+    lab.set(faults={"2": fault})
+    assert message in lab.sweep(A, B).stdout
+    assert lab.stored() == [A, B, B, A]
+    assert lab.restored
+
+
+def test_one_boot_never_counts_twice(lab):
+    lab.set(reboots=False, noise=0.05)
+    said = lab.sweep(A, B, status=3).stdout
+    assert "did not reboot" in said
+    assert "may not be balanced" in said
+    assert lab.stored() == [A, B, A]
+
+
+def test_it_goes_on_without_a_release_that_never_boots_and_removes_its_pin(lab):
+    lab.set(files={}, running=REVISIONS[""])
+    done = lab.sweep(A, "20240813", UNLISTED, status=1)
+    assert "20240813 gave no run" in done.stderr
+    assert "no blob" in done.stdout
+    assert lab.stored() == [A, UNLISTED, UNLISTED, A]
+    assert (PIN in lab.now["files"], lab.now["running"]) == (False, REVISIONS[""])
+
+
+def test_a_host_that_stays_down_raises_the_alarm_and_is_resumed(lab):
+    lab.set(faults={"3": "down"})
+    assert "IS NOT RESTORED to 20230808" in lab.sweep(A, B, status=4).stderr
+    assert "IS NOT RESTORED" in (lab.folder / "summary.md").read_text()
+    lab.set(down=False)
+    lab.sweep(A, B)
+    assert lab.stored() == [A, B, B, A]
+    assert lab.restored
+
+
+def test_it_resumes_after_a_kill(lab):
+    lab.set(faults={"3": signal.SIGKILL})
+    lab.sweep(A, B, status=-9)
+    assert "unfinished sweep" in lab.sweep(B, A, status=2).stderr
+    assert "2 of 4 boots done" in lab.sweep(A, B).stderr
+    assert lab.stored() == [A, B, B, A]
+    assert lab.restored
+
+
+def test_the_host_remembers_its_pin_when_the_controller_does_not(lab):
+    lab.set(faults={"1": signal.SIGTERM})
+    assert "IS NOT RESTORED" in lab.sweep(A, B, status=130).stderr
+    shutil.rmtree(lab.folder / "results")
+    assert not lab.restored
+    lab.sweep("--abandon")
+    assert lab.restored
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([A, "2023-11-14"], "two or more different"),
+        ([A, "0xd0003d1"], "'0xd0003d1' is not one of Intel's"),
+        ([A, B, "--host", "sgx_hosts"], "not one host"),
+        ([A, B, "--host", "ice*"], "bad value 'ice*'"),
+        ([A, B, "--suite", "{{ 1 }}"], "bad value '{{ 1 }}'"),
+    ],
+)
+def test_bad_input_reboots_nothing(lab, words, message):
+    assert message in lab.sweep(*words, status=2).stderr
+    assert lab.now["boots"] == []
+
+
+def test_one_sweep_a_host(tmp_path):
+    file = StateFile(tmp_path / "results.db", "icelake")
+    with file.held(), pytest.raises(WorkError, match="another sweep"), file.held():
+        pass
+
+
+@pytest.mark.skipif(not (ROOT / "build/ops/bin/ansible").exists(), reason="needs make ops-tools")
+def test_real_ansible_passes_words_on_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("ANSIBLE_HOME", str(tmp_path))
+    local = {"ansible_connection": "local", "ansible_become": False}
+    local |= {"ansible_python_interpreter": sys.executable, "ansible_remote_tmp": str(tmp_path)}
+    inventory, playbook = tmp_path / "inventory.json", tmp_path / "microcode.yml"
+    inventory.write_text(json.dumps({"lab": {"hosts": {"icelake": local}}}))
+    playbook.touch()
+    host = RemoteHost("icelake", inventory, playbook, 120)
+    assert host.output("echo", "$HOME; `id` a=b") == "$HOME; `id` a=b"
+    assert host.read(str(tmp_path / "absent")) is None
+    with pytest.raises(UsageError, match="not one host"):
+        RemoteHost("lab", inventory, playbook, 120).check()
