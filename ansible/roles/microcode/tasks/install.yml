@@ -20,6 +20,8 @@
     dest: "{{ microcode_archive }}"
     mode: "0644"
   diff: false
+  register: microcode_kept
+  when: not ansible_check_mode
 
 - name: Add it to every initramfs from now on
   ansible.builtin.template:
@@ -35,7 +37,7 @@
     rename: true
 
 - name: Bring each initramfs up to date
-  when: microcode_blob.stale != []
+  when: microcode_blob.stale != [] or microcode_kept is changed
   block:
     - name: Rebuild them
       ansible.builtin.import_tasks: rebuild.yml

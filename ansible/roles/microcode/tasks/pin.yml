@@ -54,7 +54,10 @@
              if microcode_after.running | int(0, 16) > microcode_blob.revision | int(0, 16)
              else 'the kernel did not load it, so check that the host boots an initramfs from /boot' }}
         success_msg: "the host runs {{ microcode_blob.revision }} (release {{ microcode_name }})"
-      when: not ansible_check_mode and (microcode_boot is changed or not microcode_waiting.stat.exists)
+      when:
+        - not ansible_check_mode
+        - microcode_boot is changed or not microcode_waiting.stat.exists
+          or microcode_after.running == microcode_blob.revision
 
   always:
     - name: Remove the folder

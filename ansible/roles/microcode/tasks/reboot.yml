@@ -10,9 +10,9 @@
   register: microcode_boot
   when:
     - lab_allow_reboot | default(false) | bool
-    - microcode_waiting.stat.exists or microcode_differs | bool
+    - microcode_differs | bool
 
 - name: Say that the change waits for a boot
   ansible.builtin.debug:
     msg: "the change of microcode is NOT in effect until the host boots: reboot it, or set lab_allow_reboot"
-  when: microcode_waiting.stat.exists and microcode_boot is skipped
+  when: microcode_differs | bool and microcode_boot is skipped

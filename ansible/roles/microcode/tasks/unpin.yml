@@ -37,4 +37,4 @@
 - name: Boot without the pin
   ansible.builtin.import_tasks: reboot.yml
   vars:
-    microcode_differs: false
+    microcode_differs: "{{ microcode_waiting.stat.exists }}"
