@@ -32,7 +32,7 @@ def playbook():
     assert (after("--limit"), variables["lab_allow_reboot"]) == ("icelake", True)
     release = variables["microcode_release"]
     if lab["down"] or release not in lab["revisions"]:
-        print("fatal: [icelake]: no blob for this CPU, or no host")
+        print("fatal: [icelake]: FAILED! =>", json.dumps({"msg": "no blob, or no host"}, indent=4))
         return 2
     files.pop(PIN, None)
     files.update({PIN: release} if release else {})

@@ -25,7 +25,7 @@ def nightly(sgxbench, tmp_path):
         env = {"GITHUB_STEP_SUMMARY": str(summary), "XDG_DATA_HOME": str(tmp_path)}
         env |= {"SGXBENCH_TOKEN": token, "SGXBENCH_URL": ""}
         options = ["--profile", "smoke", "--declared", "declared.json"]
-        sgxbench("nightly", "scan", *options, *words, status=status, env=env)
+        sgxbench("nightly", "mutex", *options, *words, status=status, env=env)
         return summary.read_text()
 
     return run
@@ -83,6 +83,7 @@ def test_findings_reach_the_summary(nightly, sgxbench, tmp_path):
     (tmp_path / "nights.csv").write_text("\n".join(rows))
     sgxbench("import", "nights.csv")
     summary = nightly("--host", "a*b", "--db", "results/results.db", "--fail", status=1)
+    assert "Measured the smoke profile" in summary
     for part in (r"run of a\*b", "1 finding, 1 open", "release 20240312", r"| x\|y |", "imported"):
         assert part in summary
 

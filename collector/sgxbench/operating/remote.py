@@ -60,8 +60,8 @@ class RemoteHost:
         done = self._start("ansible-playbook", playbook, "--limit", self.name, "-e", variables)
         if done.returncode:
             print(done.stdout, done.stderr, sep="\n", file=sys.stderr)
-            fatal = re.findall(r"^fatal: .*", done.stdout, re.MULTILINE)
-            cause = fatal[-1][:500] if fatal else f"status {done.returncode}"
+            said = re.findall(r'^fatal: .*?"msg": "((?:[^"\\]|\\.)*)', done.stdout, re.M | re.S)
+            cause = said[-1][:500] if said else f"status {done.returncode}"
             raise WorkError(f"{self.playbook.name} failed: {cause}")
 
     def reboot(self) -> None:
