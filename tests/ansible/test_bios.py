@@ -1,7 +1,6 @@
 """The BIOS role, against mock BMCs. Ansible starts slowly, so each case is a host of one play."""
 
 import json
-import os
 import re
 import runpy
 import subprocess
@@ -10,14 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-PLAYBOOK = ROOT / "build/ops/bin/ansible-playbook"
+PLAYBOOK = Path(__file__).parents[2] / "build/ops/bin/ansible-playbook"
 mock = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("redfish_mock.py"))))
 DELL, LENOVO, HPE = mock.MAKERS
 
 pytestmark = [
     pytest.mark.skipif(not mock.CAPTURES.is_dir(), reason="needs ../shared/data/redfish"),
-    pytest.mark.skipif(not PLAYBOOK.exists(), reason="needs `make ops-tools`"),
     pytest.mark.xdist_group("bios"),
 ]
 
@@ -69,18 +66,15 @@ def fake_host(folder, flags="sgx", epc_gib=63.5):
     return str(folder)
 
 
-def provision(folder, hosts, *options):
+def provision(environment, folder, hosts, *options):
     (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
     play = {"hosts": "all", "gather_facts": False, "roles": ["bios"]}
     (folder / "play.json").write_text(json.dumps([play]))
     done = subprocess.run(
         [PLAYBOOK, "-i", "hosts.json", "play.json", "-v", *options],
         cwd=folder,
-        env={
-            **os.environ,
-            "ANSIBLE_ROLES_PATH": str(ROOT / "ansible/roles"),
-            "ANSIBLE_PIPELINING": "1",
-        },
+        env=environment,
+        timeout=600,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -103,7 +97,7 @@ def failure(output, host):
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, ansible_environment):
     folder = tmp_path_factory.mktemp("bios")
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bmc"
     request += " -addext subjectAltName=IP:127.0.0.1 -keyout key -out certificate"
@@ -146,9 +140,11 @@ def lab(tmp_path_factory):
     try:
         yield SimpleNamespace(
             machines=machines,
-            first=provision(folder, hosts),
-            second=provision(folder, {model: hosts[model] for model in mock.MAKERS}),
-            check=provision(folder, checked, "--check"),
+            first=provision(ansible_environment, folder, hosts),
+            second=provision(
+                ansible_environment, folder, {model: hosts[model] for model in mock.MAKERS}
+            ),
+            check=provision(ansible_environment, folder, checked, "--check"),
         )
     finally:
         for server in servers:

@@ -122,10 +122,11 @@ def test_the_services_run_and_a_second_run_changes_nothing(container, tmp_path):
         return docker("exec", container, "sh", "-ec", script)
 
     def provision(roles, *options):
-        playbook = tmp_path / "play.json"
-        playbook.write_text(json.dumps([{"hosts": "all", "roles": roles, "vars": settings}]))
+        playbook, inventory = tmp_path / "play.json", tmp_path / "hosts.json"
+        playbook.write_text(json.dumps([{"hosts": "all", "roles": roles}]))
+        inventory.write_text(json.dumps({"all": {"hosts": {container: settings}}}))
         done = subprocess.run(
-            [ROOT / "build/ops/bin/ansible-playbook", playbook, f"-i{container},", "-v", *options],
+            [ROOT / "build/ops/bin/ansible-playbook", playbook, "-i", inventory, "-v", *options],
             env={**os.environ, "ANSIBLE_ROLES_PATH": str(ROLES), "ANSIBLE_PIPELINING": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -154,9 +155,10 @@ def test_the_services_run_and_a_second_run_changes_nothing(container, tmp_path):
         "runner_sha256": inside("sha256sum /srv/stand-ins/runner.tgz")[:64],
         "sgx_runtime_archive_url": f"http://127.0.0.1:{files}/repository.tgz",
         "sgx_runtime_archive_sha256": inside("sha256sum /srv/stand-ins/repository.tgz")[:64],
+        "sgxbench_pip_environment": {"PIP_COMPILE": "false"},
     }
     if os.environ.get("PIP_CERT"):
-        settings["sgxbench_pip_environment"] = {"PIP_CERT": "/services/bundle.crt"}
+        settings["sgxbench_pip_environment"]["PIP_CERT"] = "/services/bundle.crt"
     roles = ["sgx_runtime", "runner", "dashboard", "docker"]
 
     assert provision(roles, "--check", "--diff").returncode == 0

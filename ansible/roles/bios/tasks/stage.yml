@@ -22,8 +22,8 @@
 - name: Wait for the host
   ansible.builtin.wait_for_connection:
     timeout: "{{ bios_timeout_seconds }}"
-  when: bios_stage is changed and not ansible_check_mode
+  when: bios_stage.applied is defined
 
 - name: Go on to the next stage
   ansible.builtin.include_tasks: stage.yml
-  when: bios_stage is changed and not ansible_check_mode
+  when: bios_stage.applied is defined
