@@ -2,9 +2,11 @@ import json
 import threading
 
 import pytest
+from click.testing import CliRunner
 from werkzeug.serving import make_server
 
 from sgxbench.cli.job_summary import bullets, table
+from sgxbench.cli.main import main
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.host.environment import read_environment
@@ -16,8 +18,10 @@ KERNEL = read_environment()["kernel"]
 
 
 @pytest.fixture
-def nightly(sgxbench, tmp_path):
+def nightly(tmp_path, monkeypatch):
     """Gives the night's summary."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sgxbench.cli.run._stop_on_signals", lambda: None)
 
     def run(*words, declared=None, status=0, token="the-token"):
         (tmp_path / "declared.json").write_text(json.dumps(declared or {"kernel": KERNEL}))
@@ -25,7 +29,10 @@ def nightly(sgxbench, tmp_path):
         env = {"GITHUB_STEP_SUMMARY": str(summary), "XDG_DATA_HOME": str(tmp_path)}
         env |= {"SGXBENCH_TOKEN": token, "SGXBENCH_URL": ""}
         options = ["--profile", "smoke", "--declared", "declared.json"]
-        sgxbench("nightly", "mutex", *options, *words, status=status, env=env)
+        done = CliRunner(env=env).invoke(
+            main, ["nightly", "mutex", *options, *words], catch_exceptions=False
+        )
+        assert done.exit_code == status, done.output
         return summary.read_text()
 
     return run
@@ -75,13 +82,13 @@ def test_the_next_night_sends_what_a_failed_push_kept(nightly, tmp_path):
     assert runs_in(central) == runs_in(tmp_path / "sgxbench/nightly.db")
 
 
-def test_findings_reach_the_summary(nightly, sgxbench, tmp_path):
+def test_findings_reach_the_summary(nightly, tmp_path):
     rows = ["host,time,benchmark,setting,unit,value,microcode"]
     for day in range(1, 17):
         value, revision = (100, "0xd0003b9") if day < 9 else (80, "0xd0003d1")
         rows += [f"a*b,2025-01-{day:02}T01:00Z,x|y,sgx,rows/s,{value + day % 3 / 10},{revision}"]
     (tmp_path / "nights.csv").write_text("\n".join(rows))
-    sgxbench("import", "nights.csv")
+    CliRunner().invoke(main, ["import", "nights.csv"])
     summary = nightly("--host", "a*b", "--db", "results/results.db", "--fail", status=1)
     assert "Measured the smoke profile" in summary
     for part in (r"run of a\*b", "1 finding, 1 open", "release 20240312", r"| x\|y |", "imported"):

@@ -101,17 +101,11 @@ def test_each_sweep_rules_on_its_own_boots_alone(lab):
     assert len(lab.stored()) == 8
 
 
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [
-        ("old-revision", "runs 0xd000390, not 0xd0003d1"),
-        ("turbo", "turbo is 'on'"),
-        ("crash", "rebooted during the run"),
-    ],
-)
-def test_a_failed_boot_gives_no_evidence_and_is_tried_again(lab, fault, message):
-    lab.set(faults={"2": fault})
-    assert message in lab.sweep(A, B).stdout
+def test_a_failed_boot_gives_no_evidence_and_is_tried_again(lab):
+    lab.set(faults={"2": "old-revision", "4": "turbo", "6": "crash"})
+    said = lab.sweep(A, B).stdout
+    for cause in ("runs 0xd000390, not 0xd0003d1", "turbo is 'on'", "rebooted during the run"):
+        assert cause in said
     assert lab.stored() == [A, B, B, A]
     assert lab.restored
 
