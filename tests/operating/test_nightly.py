@@ -21,7 +21,7 @@ KERNEL = read_environment()["kernel"]
 def nightly(tmp_path, monkeypatch):
     """Gives the night's summary."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sgxbench.cli.run._stop_on_signals", lambda: None)
+    monkeypatch.setattr("sgxbench.cli.run.stop_on_signals", lambda: None)
 
     def run(*words, declared=None, status=0, token="the-token"):
         (tmp_path / "declared.json").write_text(json.dumps(declared or {"kernel": KERNEL}))

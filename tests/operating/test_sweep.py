@@ -71,7 +71,7 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path, sgxbench, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sgxbench.cli.sweep._stop_on_signals", lambda: None)
+    monkeypatch.setattr("sgxbench.cli.sweep.stop_on_signals", lambda: None)
     return Lab(tmp_path, sgxbench)
 
 

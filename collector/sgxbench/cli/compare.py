@@ -27,7 +27,9 @@ _MARKDOWN_ROWS = 50
 _SERIES = ("setting", "benchmark", "metric", "case")
 
 
-def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+def parse_percent(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> float | None:
     if text is None:
         return None
     if (number := parse_number(text.strip().removesuffix("%"))) is None or not 0 <= number < 100:
@@ -49,7 +51,9 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.argument("a")
 @click.argument("b")
 @host_option
-@click.option("--tolerance", callback=_percent, metavar="PERCENT", help="How much worse B may be.")
+@click.option(
+    "--tolerance", callback=parse_percent, metavar="PERCENT", help="How much worse B may be."
+)
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Only runs with this tag.")
 @click.option("--since", callback=_time, metavar="TIME", help="Only runs from then on (UTC).")
 @click.option(
@@ -97,7 +101,7 @@ def compare(
         click.echo(json.dumps([*map(comparison_document, comparisons)], indent=2))
     else:
         for comparison in comparisons:
-            (_print_markdown if markdown else _print)(comparison)
+            (print_markdown if markdown else print_comparison)(comparison)
     for verdict, fails in (("unsafe", fail or require_safe), ("undecided", require_safe)):
         hosts = ", ".join(c.b.host for c in comparisons if c.outcome.verdict == verdict)
         if hosts and fails:
@@ -106,7 +110,7 @@ def compare(
             click.echo(f"undecided on {hosts}, which only --require-safe fails on", err=True)
 
 
-def _print(comparison: Comparison) -> None:
+def print_comparison(comparison: Comparison) -> None:
     click.secho(title(comparison), bold=True)
     for table in _tables(comparison):
         print_table(table, indent="  ")
@@ -118,21 +122,21 @@ def _print(comparison: Comparison) -> None:
     click.echo()
 
 
-def _print_markdown(comparison: Comparison) -> None:
-    lines = [f"### {_escaped(title(comparison))}", ""]
+def print_markdown(comparison: Comparison) -> None:
+    lines = [f"### {escaped(title(comparison))}", ""]
     if text := ruling(comparison):
-        lines += [f"**{_escaped(text)}**", ""]
-    lines += [*(f"- {_escaped(note)}" for note in notes(comparison)), ""]
+        lines += [f"**{escaped(text)}**", ""]
+    lines += [*(f"- {escaped(note)}" for note in notes(comparison)), ""]
     for header, *rows in _tables(comparison):
         cells = [header, *rows[:_MARKDOWN_ROWS]]
-        first, *rest = (f"| {' | '.join(map(_escaped, row))} |" for row in cells)
+        first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in cells)
         lines += [first, "|---" * len(header) + "|", *rest, ""]
         if len(rows) > _MARKDOWN_ROWS:
             lines += [f"And {len(rows) - _MARKDOWN_ROWS} more, which `--json` lists.", ""]
     click.echo("\n".join(lines))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """On one line, with nothing that starts markup or a link."""
     return re.sub(
         r"(?i)[\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.cli.compare import _escaped as escaped
+from sgxbench.cli.compare import escaped
 
 summary_option = click.option(
     "--summary",

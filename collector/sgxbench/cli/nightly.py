@@ -13,7 +13,7 @@ from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli.options import config_option
 from sgxbench.cli.push import push
-from sgxbench.cli.regressions import _row, _summary
+from sgxbench.cli.regressions import change_row, findings_summary
 from sgxbench.cli.run import run
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
@@ -108,7 +108,7 @@ def nightly(
     if nights < LEAST_RUNS:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."
     else:
-        outcome = _summary(findings)
+        outcome = findings_summary(findings)
     click.echo(outcome)
     job_summary.append(summary, [outcome, *_markdown(findings)])
     context.exit(status or int(fail and any(finding.open for finding in findings)))
@@ -136,7 +136,7 @@ def _markdown(findings: Sequence[Finding]) -> Iterator[str]:
         yield job_summary.heading(f"{finding.status}: {finding.what}", 3)
         since = f"Finding {finding.id} ({finding.run.source}), since {finding.time.date()}"
         yield job_summary.bullets([f"{since}: {finding.why}"])
-        yield job_summary.table(_HEADER, map(_row, finding.entries[:_ROWS]))
+        yield job_summary.table(_HEADER, map(change_row, finding.entries[:_ROWS]))
         if len(finding.entries) > _ROWS:
             yield f"And {len(finding.entries) - _ROWS} more series."
     if len(findings) > _FINDINGS:

@@ -44,7 +44,7 @@ def regressions(
     else:
         for finding in reversed(findings):
             _print(finding, everything)
-        click.secho(_summary(findings), bold=True)
+        click.secho(findings_summary(findings), bold=True)
     routine = Counter((run.host, run.source) for run in runs if is_routine(run))
     if max(routine.values(), default=0) < LEAST_RUNS:
         click.echo(
@@ -57,7 +57,7 @@ def regressions(
         )
 
 
-def _summary(findings: Sequence[Finding]) -> str:
+def findings_summary(findings: Sequence[Finding]) -> str:
     if not findings:
         return "No change was found."
     still_open = sum(bool(finding.open) for finding in findings)
@@ -79,13 +79,13 @@ def _print(finding: Finding, everything: bool) -> None:
         click.echo(f"  Note: {note}")
     shown = finding.entries if everything else finding.entries[: _ROWS if finding.open else 1]
     header = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
-    print_table([header, *map(_row, shown)], indent="    ")
+    print_table([header, *map(change_row, shown)], indent="    ")
     if hidden := len(finding.entries) - len(shown):
         click.echo(f"    and {hidden} more, which --all shows")
     click.echo()
 
 
-def _row(entry: Entry) -> tuple[str, ...]:
+def change_row(entry: Entry) -> tuple[str, ...]:
     change = entry.change
     case = change.series.case
     return (

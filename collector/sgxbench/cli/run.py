@@ -98,7 +98,7 @@ def run(
     # What can be refused is refused before any wait for the lock.
     request.select(catalogue)
     drivers.describe()
-    _stop_on_signals()
+    stop_on_signals()
 
     with ExitStack() as stack:
         if not dry_run:
@@ -125,7 +125,7 @@ def run(
                 ) from None
 
 
-def _stop_on_signals() -> None:
+def stop_on_signals() -> None:
     def interrupt(number: int, frame: object) -> None:
         raise KeyboardInterrupt
 

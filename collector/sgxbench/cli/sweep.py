@@ -11,9 +11,9 @@ import click
 
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
-from sgxbench.cli.compare import _percent, _print, _print_markdown
+from sgxbench.cli.compare import parse_percent, print_comparison, print_markdown
 from sgxbench.cli.options import config_option, db_option
-from sgxbench.cli.run import _stop_on_signals
+from sgxbench.cli.run import stop_on_signals
 from sgxbench.comparing import Comparer
 from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
@@ -42,7 +42,9 @@ _FILE = click.Path(path_type=Path, readable=False)
     help="How large each run is.",
 )
 @click.option("--suite", "suites", multiple=True, metavar="SUITE", help="Only these suites.")
-@click.option("--tolerance", callback=_percent, metavar="PERCENT", help="How much worse is safe.")
+@click.option(
+    "--tolerance", callback=parse_percent, metavar="PERCENT", help="How much worse is safe."
+)
 @click.option(
     "--step-timeout",
     type=click.IntRange(1, 10**6),
@@ -85,7 +87,7 @@ def sweep(
     remote.check()
     job_summary.append(summary)
     sweeper = Sweeper(remote, StateFile(db, host), say)
-    _stop_on_signals()
+    stop_on_signals()
 
     with sweeper.file.held():
         if abandon:
@@ -189,9 +191,9 @@ def _notes(state: State) -> Iterator[str]:
 def _report(host: str, notes: list[str], found: list[Comparison], summary: Path | None) -> None:
     click.echo("\n".join([*notes, ""]))
     for comparison in found:
-        _print(comparison)
+        print_comparison(comparison)
     with redirect_stdout(io.StringIO()) as markdown:
         for comparison in found:
-            _print_markdown(comparison)
+            print_markdown(comparison)
     title = job_summary.heading(f"Microcode sweep of {host}")
     job_summary.append(summary, [title, job_summary.bullets(notes), markdown.getvalue()])
