@@ -33,6 +33,15 @@ def output(*command, **options):
     return done.stdout.strip()
 
 
+def read_up_to(words, lines):
+    seen = []
+    for line in lines:
+        if words in line:
+            return
+        seen.append(line)
+    pytest.fail(f"it ended without saying {words!r}:\n{''.join(seen)}")
+
+
 class Caller:
     """A user who is not root, may use the engine, and has no compiler or Python."""
 
@@ -88,27 +97,26 @@ def test_an_image_has_no_compiler_and_its_user_is_not_root(images, name):
 
 
 def test_artifact_waits_for_the_hosts_lock_resumes_and_leaves_the_callers_files(
-    caller, images, sgxbench, tmp_path, until
+    caller, images, until
 ):
-    out, log = caller.checkout / "my out, 12:30", tmp_path / "log"
+    out = caller.checkout / "my out, 12:30"
     command, options = caller.make("artifact", "RUNTIME=docker", "PROFILE=smoke", f"OUT={out.name}")
 
     def runs():
-        lines = sgxbench("export", "--db", out / "results.db").stdout.splitlines()
+        export = ["env", f"IMAGE={images['suites']}", f"OUT={out}", "docker/sgxbench", "export"]
+        lines = output(*export, **options).splitlines()
         return list(map(json.loads, lines))
 
-    with (caller.home / "lock").open("w") as lock, log.open("w") as errors:
+    with (caller.home / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        first = subprocess.Popen(command, stderr=errors, start_new_session=True, **options)
-        try:
-            until(lambda: "waiting for it" in log.read_text() or first.poll() is not None)
-            assert first.poll() is None, log.read_text()
+        pipe = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        with subprocess.Popen(command, **pipe, **options) as first:
+            read_up_to("waiting for it", first.stderr)
             fcntl.flock(lock, fcntl.LOCK_UN)
-            until(lambda: log.read_text().count(", block ") > 2 or first.poll() is not None)
-        finally:
-            if first.poll() is None:
-                os.killpg(first.pid, signal.SIGINT)
-            first.wait(60)
+            for _ in range(3):
+                read_up_to(", block ", first.stderr)
+            os.killpg(first.pid, signal.SIGINT)
+            first.stderr.read()
     until(lambda: not output("docker", "ps", "-q", "--filter", f"ancestor={images['suites']}"))
     assert not (out / "report").exists()
     (interrupted,) = runs()
