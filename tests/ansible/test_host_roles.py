@@ -253,9 +253,10 @@ def test_a_container_is_pinned_once_and_unpinned(lab_container, tmp_path):
             '. /usr/share/initramfs-tools/hook-functions' \
             'prepend_earlyinitramfs /newer.cpio' > $hook
         chmod +x /usr/local/bin/dmesg $hook
-        mkdir -p /lib/modules/1; touch /boot/vmlinuz-1; echo CONFIG_RD_GZIP=y > /boot/config-1
+        mkdir -p /lib/modules/6.1; touch /boot/vmlinuz-6.1 /lib/modules/6.1/modules.builtin
+        echo CONFIG_RD_GZIP=y > /boot/config-6.1
         printf 'MODULES=list\nCOMPRESS=gzip\n' > /etc/initramfs-tools/conf.d/small
-        update-initramfs -c -k 1
+        update-initramfs -c -k 6.1
     """)
 
     def play(release, *options, fails=None):
@@ -266,7 +267,7 @@ def test_a_container_is_pinned_once_and_unpinned(lab_container, tmp_path):
         )
 
     def in_initramfs():
-        return host.shell("iucode_tool -l -tr /boot/initrd.img-1 | grep -o '0xd000...'")
+        return host.shell("iucode_tool -l -tr /boot/initrd.img-6.1 | grep -o '0xd000...'")
 
     play("20240813", fails="but that release has 0xd0003e7")
     play("20250211", fails="no blob for this CPU")
