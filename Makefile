@@ -27,7 +27,7 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: ops-tools provision check-inventory lint-ops
+.PHONY: test-containers ops-tools provision check-inventory lint-ops
 .PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
 
 help: ## Show this list
@@ -103,6 +103,11 @@ test-kernels: build ## Test the kernels at each instruction-set level, under the
 
 test-python: ops-tools build .venv/dev-installed ## Test the collector and the dashboard
 	$(WITH_VENV) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+test-containers: ops-tools build .venv/dev-installed ## Test the images and the roles on a Docker engine
+	@export SGXBENCH_TEST_BASE_IMAGE=$${SGXBENCH_TEST_BASE_IMAGE:-debian:12-slim} SGXBENCH_TEST_SERVICES=1; \
+	docker image inspect "$$SGXBENCH_TEST_BASE_IMAGE" >/dev/null 2>&1 || docker pull "$$SGXBENCH_TEST_BASE_IMAGE" || exit; \
+	$(WITH_VENV) pytest tests/docker tests/ansible
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")

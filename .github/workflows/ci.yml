@@ -24,3 +24,13 @@ jobs:
       - run: .github/check
         env:
           SDK_SHA256: ${{ vars.SDK_SHA256 }}
+
+  containers:
+    name: Build the images, and provision a container
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: make test-containers

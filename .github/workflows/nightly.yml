@@ -22,7 +22,9 @@ jobs:
       cancel-in-progress: false
     timeout-minutes: 720
     steps:
-      - run: sgxbench nightly --profile "$PROFILE"
+      - run: |
+          sgxbench nightly --profile "$PROFILE"
+          : "${SGXBENCH_URL:?the run is stored, but no dashboard is named: set this variable}"
         env:
           PROFILE: ${{ vars.NIGHTLY_PROFILE || 'quick' }}
           SGXBENCH_HOST: ${{ matrix.host }}

@@ -75,7 +75,7 @@ def command(argv):
         return json.dumps({"environment": facts()})
     if argv[0] == "rm":
         del files[argv[2]]
-    elif "--dry-run" not in argv:
+    elif "--dry-run" not in argv and argv[0] != "sh":
         measure(argv)
     return ""
 

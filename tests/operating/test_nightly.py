@@ -66,6 +66,15 @@ def test_a_drifted_host_is_not_measured(nightly, tmp_path):
     assert not (tmp_path / "sgxbench/nightly.db").exists()
 
 
+def test_a_host_declared_to_have_sgx_must_measure_an_enclave(nightly, monkeypatch):
+    monkeypatch.setattr("sgxbench.cli.nightly.read_environment", lambda: {"sgx": "yes"})
+    monkeypatch.setattr("sgxbench.running.settings.installed_sdk", lambda: None)
+    monkeypatch.setattr("sgxbench.running.plan.installed_sdk", lambda: None)
+    summary = nightly(declared={"sgx": "yes"}, status=1)
+    assert "no enclave was measured" in summary
+    assert "skipped 3 cases" in summary
+
+
 def test_the_next_night_sends_what_a_failed_push_kept(nightly, tmp_path):
     with Store.open(central := tmp_path / "central.db", create=True):
         pass

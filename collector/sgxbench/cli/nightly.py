@@ -21,7 +21,7 @@ from sgxbench.host.environment import host_name, read_environment
 from sgxbench.operating.declared import DECLARED, SWEEP_MARK, drift, read_declared
 from sgxbench.quantities import counted
 from sgxbench.running import drivers
-from sgxbench.running.progress import say
+from sgxbench.running.progress import gap_lines, say
 from sgxbench.store import Store
 from sgxbench.tracking import Tracker
 
@@ -85,7 +85,14 @@ def nightly(
     else:
         try:
             _invoke(run, f"--profile={profile}", f"--host={host}", f"--db={db}", "--", *suites)
+            with Store.open(db) as store:
+                last = store.results([r for r in store.runs() if r.host == host][-1].uuid)
             tell(f"Measured the {profile} profile into {db}")
+            if remarks := [*last.run.warnings, *gap_lines(last.gaps)]:
+                tell("Its warnings and skips:", *remarks)
+            in_sgx = any(each.series.case.setting == "sgx" for each in last.samples)
+            if read_declared(declared).get("sgx") == "yes" and not in_sgx:
+                raise WorkError("the host is declared to have SGX, but no enclave was measured")
         except (WorkError, UsageError) as error:
             tell(f"The run failed: {error}")
             status = 2 if isinstance(error, UsageError) else 1

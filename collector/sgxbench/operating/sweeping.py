@@ -24,6 +24,8 @@ from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balance
 from sgxbench.records import Run, RunResults
 from sgxbench.store import Store
 
+# A reboot would cut short a run that is under way, so this waits for the lock that a run holds.
+_AWAIT_A_RUN = "[ ! -e /tmp/sgxbench.lock ] || flock 0 </tmp/sgxbench.lock"
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _HOST_STORES = "/var/tmp"
 
@@ -108,6 +110,7 @@ class Sweeper:
         self.host.remove(SWEEP_MARK)
 
     def _visit(self, state: State, release: str, before: str | None) -> RunResults:
+        self.host.output("sh", "-c", _AWAIT_A_RUN)
         self.host.pin(release)
         # The playbook leaves alone a host that already runs the release, as in B B.
         if (boot_id := self.host.read(_BOOT_ID)) == before:
