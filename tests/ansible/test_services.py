@@ -137,6 +137,8 @@ def test_the_services_run_and_a_second_run_changes_nothing(container, tmp_path):
         assert not re.search(f"{TOKEN}|fresh-token|stale-token", done.stdout)
         return done
 
+    # A commit to the checkout between the two runs would rightly be installed.
+    subprocess.run(["git", "clone", "--quiet", "--bare", ROOT, tmp_path / "source"], check=True)
     files = free_port()
     server = f"python3 -m http.server --bind 127.0.0.1 --directory /srv/stand-ins {files}"
     docker("exec", "--detach", container, *server.split())
@@ -155,6 +157,7 @@ def test_the_services_run_and_a_second_run_changes_nothing(container, tmp_path):
         "runner_sha256": inside("sha256sum /srv/stand-ins/runner.tgz")[:64],
         "sgx_runtime_archive_url": f"http://127.0.0.1:{files}/repository.tgz",
         "sgx_runtime_archive_sha256": inside("sha256sum /srv/stand-ins/repository.tgz")[:64],
+        "sgxbench_checkout": str(tmp_path / "source"),
         "sgxbench_pip_environment": {"PIP_COMPILE": "false"},
     }
     if os.environ.get("PIP_CERT"):
