@@ -5,6 +5,8 @@ all:
     ansible_user: admin
     # Or `make provision REBOOT=yes`. The BIOS and the microcode change only at a boot.
     lab_allow_reboot: false
+    # Where lab hosts push. Each of them is checked to reach it.
+    lab_dashboard_url: http://results.example.org:8050
 
 sgx_hosts:
   hosts:
@@ -17,6 +19,8 @@ sgx_hosts:
     lab_sgx: true
     bios_bmc_user: root
     bios_bmc_password: "{{ vault_bmc_password }}"
+    # The BMC's certificate, as a file on the controller, unless a known authority signed it.
+    bios_bmc_ca_file: ""
     bios_epc_gib: 64
 
     # The paper's release. It must not be older than the BIOS's own microcode.
@@ -25,6 +29,7 @@ sgx_hosts:
     # From Intel's list of checksums (docs/hosts.md). Debian needs the second one too.
     sgxbench_sdk_sha256: ""
     sgx_runtime_archive_sha256: ""
+    # Your PCCS. Without one, runs have no quote (docs/operations.md).
     sgx_runtime_pccs_url: ""
 
     # A private repository, and what its page for a new runner shows (docs/nightly.md).
@@ -39,3 +44,7 @@ dashboard:
       ansible_host: results.example.org
   vars:
     dashboard_token: "{{ vault_dashboard_token }}"
+    # Plain HTTP, which the whole network can read. On any but a trusted one, keep 127.0.0.1, put a
+    # TLS proxy in front, and give its address as lab_dashboard_url.
+    dashboard_bind: 0.0.0.0
+    dashboard_allowed_hosts: [results.example.org]

@@ -1,5 +1,11 @@
 ---
 # Everything, from a fresh OS to nightly results. Each role's name is also its tag.
+- name: Set up the dashboard
+  hosts: dashboard
+  become: true
+  roles:
+    - { role: dashboard, tags: dashboard }
+
 - name: Set up the hosts that measure
   hosts: sgx_hosts
   become: true
@@ -18,6 +24,32 @@
              else ansible_facts.distribution_major_version }}
       tags: always
 
+    - name: Refuse a kernel that would skip the enclaves
+      ansible.builtin.assert:
+        that: ansible_facts.kernel.split('.')[0] | int >= 6
+        fail_msg: >-
+          Linux {{ ansible_facts.kernel }} cannot grow an enclave, or say how much EPC a node has.
+          Boot 6.0 or later: on Ubuntu 22.04, install linux-generic-hwe-22.04.
+        quiet: true
+      when: with_sgx | bool
+      tags: always
+
+    - name: Refuse a host that is measuring, or that a sweep has not given back
+      ansible.builtin.shell: |
+        [ ! -e /etc/sgxbench/pin-before-sweep ] || { echo "resume or --abandon the sweep first" >&2; exit 1; }
+        [ ! -e /tmp/sgxbench.lock ] || flock -n 0 </tmp/sgxbench.lock || { echo "a run is under way" >&2; exit 1; }
+      check_mode: false
+      changed_when: false
+      tags: always
+
+    # The BIOS role reboots with SGX on, into whatever microcode the OS loads by then.
+    - name: Refuse to turn on SGX under microcode that may hang
+      ansible.builtin.import_role:
+        name: microcode
+        tasks_from: crossing.yml
+      when: with_sgx | bool
+      tags: bios
+
     # Before the roles, so that the nightly refuses a host on which one of them failed to give SGX.
     - name: Declare whether the host must have SGX
       ansible.builtin.import_role:
@@ -25,18 +57,19 @@
       vars:
         declare_facts:
           sgx: "{{ 'yes' if with_sgx | bool else '' }}"
+          enclave: "{{ 'production' if with_sgx | bool else '' }}"
       tags: always
   roles:
+    # First, since its token lasts an hour. A job that comes before the rest is done fails.
+    - { role: runner, tags: runner }
     - { role: bios, tags: bios, when: with_sgx | bool }
     - { role: quiet_cpu, tags: quiet_cpu }
     - { role: microcode, tags: microcode }
     - { role: sgx_runtime, tags: sgx_runtime, when: with_sgx | bool }
     - { role: docker, tags: docker }
-    - { role: sgxbench, tags: sgxbench }
-    - { role: runner, tags: runner }
-
-- name: Set up the dashboard
-  hosts: dashboard
-  become: true
-  roles:
-    - { role: dashboard, tags: dashboard }
+    - { role: sgxbench, tags: sgxbench, sgxbench_needs_enclaves: "{{ with_sgx }}" }
+  post_tasks:
+    - name: Check that this host reaches the dashboard
+      ansible.builtin.uri:
+        url: "{{ lab_dashboard_url | trim('/') }}/api/v1/health"
+      when: lab_dashboard_url | default('') | length > 0

@@ -72,6 +72,7 @@ class Machine:
             system = {
                 "@odata.id": path,
                 "Manufacturer": self.maker,
+                "SerialNumber": "SERIAL-1",
                 "PowerState": self.power,
                 "Bios": {"@odata.id": self.bios["@odata.id"]},
                 "Actions": {"#ComputerSystem.Reset": {"target": f"{path}/Reset"}},

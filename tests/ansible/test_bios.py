@@ -39,6 +39,7 @@ def pending(**settings):
 
 # name: the model, the host's variables, what was done to the BMC, and the message.
 REFUSED = {
+    "another_server": (DELL, {"ansible_facts": {"product_serial": "2"}}, None, "another server"),
     "no_reboot": (DELL, {"lab_allow_reboot": False}, None, "needs 4 reboot.*lab_allow_reboot"),
     "reset_in_table": (HPE, table("HPE", {"SgxFactoryReset": "Enabled"}), None, "destroy the SGX"),
     "reset_pending": (

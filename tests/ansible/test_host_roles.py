@@ -224,11 +224,11 @@ def test_a_container_is_quieted_once_and_restored(lab_container, tmp_path):
     assert play("--check")
     assert host.shell(f"[ ! -e /etc/sgxbench ]; {turbo}") == "0"
     assert play()
-    assert declared(host) == QUIET | {"sgx": "yes"}
+    assert declared(host) == QUIET | {"sgx": "yes", "enclave": "production"}
     assert host.shell(turbo) == "1"
     assert play() == 0
     play(quiet_cpu_state="absent")
-    assert declared(host) == {"sgx": "yes"}
+    assert declared(host) == {"sgx": "yes", "enclave": "production"}
     assert host.shell(f"{turbo}; find /etc /usr/local -name '*quiet*'") == "0"
 
 

@@ -103,6 +103,10 @@ class Settings:
             else:
                 with self.enclave_driver(setting) as enclaves:
                     enclaves.probe(min(os.sched_getaffinity(0)), growing=growing)
+        except WorkError as error:  # A missing driver or signer takes away only this setting.
+            if setting in _NATIVE:
+                raise
+            return str(error)
         except NoResultError as error:
             if error.status == "skipped":
                 return str(error)

@@ -28,7 +28,7 @@ def sgx_faults(root: Path, epc_gib: int) -> Iterator[str]:
             "The kernel reports no SGX. In the BIOS, with a reboot after each step: turn off node "
             "interleaving, memory mirroring and UMA-based clustering; turn on memory encryption "
             f"(TME); turn on SGX{size}. Leave SGX Factory Reset off. If SGX is not offered, check "
-            "the CPU and the vendor's rules for DIMMs. For a host without SGX, set bios_sgx: false."
+            "the CPU and the vendor's rules for DIMMs. For a host without SGX, set lab_sgx: false."
         )
     elif nodes := epc_by_node(root):
         cpus = root.glob("sys/devices/system/cpu/cpu*/topology/physical_package_id")

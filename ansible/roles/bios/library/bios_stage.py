@@ -38,6 +38,21 @@ def vendor_of(system: Settings, vendors: list[dict[str, Any]]) -> dict[str, Any]
     raise BiosError(f"the table has no manufacturer {maker!r}: add it to bios_extra_vendors")
 
 
+def check_identity(system: Settings, host_ids: list[str]) -> None:
+    """A wrong address with a shared password would reboot some other server."""
+    own = {
+        str(system.get(name)).lower()
+        for name in ("SerialNumber", "SKU", "UUID")
+        if system.get(name)
+    }
+    known = {each.lower() for each in host_ids} - {"", "na"}
+    if own and known and not own & known:
+        raise BiosError(
+            f"this BMC manages another server ({', '.join(sorted(own))}), and the host is "
+            f"{', '.join(sorted(known))}: correct bios_bmc_address"
+        )
+
+
 def unmet(stage: Settings, current: Settings) -> dict[str, Any]:
     # Ansible before 2.19 turns a templated null into an empty string, and a number into text.
     return {
@@ -120,6 +135,7 @@ def converge(given: Settings, check_mode: bool) -> dict[str, Any]:
     names = ("address", "user", "password", "ca_file", "verify", "timeout", "poll")
     bmc = Bmc(*(given[name] for name in names))
     system = bmc.system()
+    check_identity(system, given["host_ids"])
     vendor = vendor_of(system, given["vendors"])
     current = bmc.get(system["Bios"]["@odata.id"])["Attributes"]
     plan = [left for stage in vendor["stages"] if (left := unmet(stage, current))]
@@ -153,6 +169,7 @@ def main() -> None:
             "vendors": {"type": "list", "elements": "dict", "options": vendor, "required": True},
             "allow_reboot": {"type": "bool", "default": False},
             "accept_pending": {"type": "bool", "default": False},
+            "host_ids": {"type": "list", "elements": "str", "default": []},
             "applied": {"type": "list", "elements": "dict", "default": []},
             "timeout": {"type": "float", "required": True},
             "poll": {"type": "float", "required": True},

@@ -13,3 +13,6 @@ quiet_cpu_max_idle_latency_us: 2
 
 # Where /sys, /proc and /run are. Tests point it at a made-up host.
 quiet_cpu_root: /
+
+# true accepts bare metal on which the kernel has no governor to set.
+quiet_cpu_trust_firmware: false

@@ -64,6 +64,16 @@
   loop_control:
     label: "{{ item.key }}"
 
+- name: Refuse bare metal whose firmware keeps the clock speed to itself
+  ansible.builtin.fail:
+    msg: >-
+      The kernel cannot set the governor. In the BIOS, give power management to the OS; or, if you
+      have fixed the clock speed there, set quiet_cpu_trust_firmware.
+  when:
+    - "'governor' in quiet_cpu_report.unavailable"
+    - ansible_facts.virtualization_role | default('guest') != 'guest'
+    - not quiet_cpu_trust_firmware | bool
+
 - name: Declare what was read back
   ansible.builtin.include_role:
     name: declare

@@ -18,3 +18,6 @@ sgxbench_sdk_url: ""
 
 # Variables for pip on the host, such as PIP_INDEX_URL or https_proxy.
 sgxbench_pip_environment: {}
+
+# true refuses a host that has no SDK and is given none. site.yml sets it from lab_sgx.
+sgxbench_needs_enclaves: false

@@ -19,6 +19,11 @@
     path: /opt/intel/sgxsdk/bin/x64/sgx_sign
   register: sgxbench_sdk
 
+- name: Refuse to build an SGX host's command without enclaves
+  ansible.builtin.fail:
+    msg: This host has no SGX SDK, so it could not measure in an enclave. Set sgxbench_sdk_sha256.
+  when: sgxbench_kind == 'native' and sgxbench_needs_enclaves | bool
+
 - name: Name the release
   ansible.builtin.set_fact:
     sgxbench_release: "/opt/sgxbench/{{ sgxbench_commit.stdout[:12] }}-{{ sgxbench_kind }}"
