@@ -104,8 +104,7 @@ class RemoteHost:
             **_AS_JSON,
         )
         try:
-            result: dict[str, Any]
-            result = json.loads(done.stdout)["plays"][0]["tasks"][0]["hosts"][self.name]
+            result = dict(json.loads(done.stdout)["plays"][0]["tasks"][0]["hosts"][self.name])
         except (ValueError, LookupError):
             raise WorkError(f"Ansible gave no result: {done.stderr.strip()}") from None
         if result.get("unreachable"):
