@@ -104,7 +104,9 @@ class _Channel(HTTPChannel):
 
 def run(app: Flask, listener: socket.socket, announce: Callable[[], None]) -> None:
     """Returns after Ctrl-C or SIGTERM. Waitress gives requests that are under way 5 s to end."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a shell starts its background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     _take_turns(app)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:

@@ -39,7 +39,7 @@ def pending(**settings):
 
 # name: the model, the host's variables, what was done to the BMC, and the message.
 REFUSED = {
-    "another_server": (DELL, {"ansible_facts": {"product_serial": "2"}}, None, "another server"),
+    "another_server": (DELL, {"bios_host_ids": ["serial-2"]}, None, "another server"),
     "no_reboot": (DELL, {"lab_allow_reboot": False}, None, "needs 4 reboot.*lab_allow_reboot"),
     "reset_in_table": (HPE, table("HPE", {"SgxFactoryReset": "Enabled"}), None, "destroy the SGX"),
     "reset_pending": (
@@ -126,7 +126,7 @@ def lab(tmp_path_factory, ansible_environment):
         }
 
     for model in mock.MAKERS:
-        add(model, model, {})
+        add(model, model, {"bios_host_ids": ["serial-1", "NA"]})
     for name, (model, variables, tamper, _) in REFUSED.items():
         add(name, model, variables)
         if tamper:

@@ -17,6 +17,11 @@ bios_bmc_address: ""
 bios_bmc_user: ""
 bios_bmc_password: ""
 
+# The BMC must give one of these as its server's serial number or UUID. [] turns the check off.
+bios_host_ids:
+  - "{{ ansible_facts.product_serial | default('') }}"
+  - "{{ ansible_facts.product_uuid | default('') }}"
+
 # The BMC's certificate, or its issuer's, as a file on the controller.
 bios_bmc_ca_file: ""
 

@@ -10,9 +10,7 @@
     vendors: "{{ bios_extra_vendors + bios_vendors }}"
     allow_reboot: "{{ lab_allow_reboot | default(false) }}"
     accept_pending: "{{ bios_accept_pending }}"
-    host_ids:
-      - "{{ ansible_facts.product_serial | default('') }}"
-      - "{{ ansible_facts.product_uuid | default('') }}"
+    host_ids: "{{ bios_host_ids }}"
     applied: "{{ bios_stage.applied | default([]) }}"
     timeout: "{{ bios_timeout_seconds }}"
     poll: "{{ bios_poll_seconds }}"
