@@ -12,8 +12,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sgxbench.host.cmdline import public_cmdline
-from sgxbench.host.sysfs import CPUS, NODES, ROOT, read_fields, read_int, read_text
-from sgxbench.host.topology import online_cpus, online_nodes
+from sgxbench.host.sysfs import CPUS, ROOT, read_fields, read_int, read_text
+from sgxbench.host.topology import epc_by_node, online_cpus, online_nodes
 
 UNKNOWN = "unknown"
 
@@ -113,8 +113,7 @@ def _tsc(flags: set[str]) -> str | None:
 def _epc_bytes(root: Path, flags: set[str]) -> int | None:
     if flags and "sgx" not in flags:
         return 0
-    files = (root / NODES).glob("node*/x86/sgx_total_bytes")
-    return sum(read_int(file) or 0 for file in files) or None
+    return sum(epc_by_node(root).values()) or None
 
 
 def _hypervisor(root: Path, flags: set[str]) -> str | None:

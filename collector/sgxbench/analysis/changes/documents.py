@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.microcode.releases import Release
+from sgxbench.records import Series
 
 
 def change_documents(findings: Iterable[Finding]) -> list[dict[str, object]]:
@@ -23,18 +24,26 @@ def release_document(release: Release | None) -> dict[str, object] | None:
     }
 
 
-def _document(finding: Finding, entry: Entry) -> dict[str, object]:
-    change = entry.change
-    series, case = change.series, change.series.case
+def series_document(series: Series) -> dict[str, object]:
+    """What a series measures, without its host and source."""
+    case = series.case
     return {
-        "host": series.host,
-        "source": series.source,
         "experiment": case.experiment,
         "benchmark": case.benchmark,
         "setting": case.setting,
         "params": dict(case.params),
         "metric": series.metric,
         "unit": series.unit,
+    }
+
+
+def _document(finding: Finding, entry: Entry) -> dict[str, object]:
+    change = entry.change
+    series = change.series
+    return {
+        "host": series.host,
+        "source": series.source,
+        **series_document(series),
         "time": change.time.isoformat(),
         "run": change.run,
         "before": change.before,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgxbench.analysis.changes.documents import release_document
+from sgxbench.analysis.changes.documents import release_document, series_document
 from sgxbench.analysis.comparison.results import Comparison, Ratio, Row, Side
 from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.records import Series
@@ -39,16 +39,7 @@ def _side(side: Side) -> dict[str, object]:
 
 
 def _series(series: Series) -> dict[str, object]:
-    case = series.case
-    return {
-        "experiment": case.experiment,
-        "benchmark": case.benchmark,
-        "setting": case.setting,
-        "params": dict(case.params),
-        "metric": series.metric,
-        "unit": series.unit,
-        "better": series.better,
-    }
+    return {**series_document(series), "better": series.better}
 
 
 def _ratio(ratio: Ratio) -> dict[str, object]:
