@@ -34,4 +34,16 @@ namespace sgxbench::scan {
   for (std::size_t at = lines * cache_line_bytes; at < bytes.size(); ++at) to[at] = bytes[at];
 }
 
+[[gnu::flatten]] void fill_streaming(std::span<std::uint8_t> to, std::uint8_t value) {
+  using Bytes = std::uint8_t __attribute__((vector_size(sizeof(Vector))));
+  const auto filled = reinterpret_cast<Vector>(Bytes{} + value);
+  const std::size_t whole = to.size() / cache_line_bytes * cache_line_bytes;
+  for (std::size_t at = 0; at < whole; at += cache_line_bytes) {
+    unroll<cache_line_bytes / sizeof(Vector)>(
+        [&](std::size_t i) { stream_vector(&to[at + i * sizeof(Vector)], filled); });
+  }
+  finish_streaming();
+  for (std::size_t at = whole; at < to.size(); ++at) to[at] = value;
+}
+
 }  // namespace sgxbench::scan

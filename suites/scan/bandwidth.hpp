@@ -1,4 +1,4 @@
-// Reading and copying with the least possible work, by the same means as the scan.
+// Reading, copying and writing with the least possible work, by the same means as the scan.
 #pragma once
 
 #include <cstddef>
@@ -12,5 +12,6 @@ std::uint64_t sum_words(std::span<const std::uint8_t> bytes);
 
 // `to` is aligned to a cache line.
 void copy_streaming(std::span<const std::uint8_t> bytes, std::uint8_t* to);
+void fill_streaming(std::span<std::uint8_t> to, std::uint8_t value);
 
 }  // namespace sgxbench::scan

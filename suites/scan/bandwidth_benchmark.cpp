@@ -8,8 +8,11 @@
 namespace sgxbench::scan {
 namespace {
 
-bool copies(const Params& params) {
-  return params.choice<bool>("access", {{"read", false}, {"copy", true}});
+enum class Access : std::uint8_t { read, copy, write };
+
+Access access_of(const Params& params) {
+  return params.choice<Access>(
+      "access", {{"read", Access::read}, {"copy", Access::copy}, {"write", Access::write}});
 }
 
 Result time_read(const Params& params, const Column& column) {
@@ -39,13 +42,29 @@ Result time_copy(const Params& params, const Column& column) {
   return result;
 }
 
+Result time_write(const Params& params) {
+  constexpr std::uint8_t value = 0xa5;
+  Buffer<std::uint8_t> bytes(params.number("bytes", 0, max_bytes));
+  Result result = time_passes(params, [&](Worker& worker) {
+    fill_streaming(worker.share(bytes.size(), cache_line_bytes).of(bytes.span()), value);
+  });
+  std::uint8_t wrong_bits = 0;
+  for (const std::uint8_t byte : bytes.span()) wrong_bits |= byte ^ value;
+  if (wrong_bits != 0) throw WrongAnswer("a byte is not the one that was written");
+  return result;
+}
+
+// A write has no use for the column, but counts it, since the last case may have left it cached.
 Needs needs(const Params& params) {
-  return column_needs(params, copies(params) ? params.number("bytes", 0, max_bytes) : 0);
+  const bool writes = access_of(params) != Access::read;
+  return column_needs(params, writes ? params.number("bytes", 0, max_bytes) : 0);
 }
 
 Result run(const Params& params) {
-  return copies(params) ? time_copy(params, column_of(params))
-                        : time_read(params, column_of(params));
+  const Access access = access_of(params);
+  if (access == Access::write) return time_write(params);
+  return access == Access::copy ? time_copy(params, column_of(params))
+                                : time_read(params, column_of(params));
 }
 
 const Registration bandwidth("scan/bandwidth", {needs, run});

@@ -67,7 +67,7 @@ TEST(RangeScan, Selects16BitValuesAsPlainComparisonsDo) {
   expect_right_for_any_bounds<std::uint16_t>();
 }
 
-TEST(Bandwidth, ReadsAndCopiesEveryByte) {
+TEST(Bandwidth, ReadsCopiesAndWritesEveryByte) {
   for (const std::size_t size : sizes) {
     const std::vector<std::uint8_t> bytes = random_values<std::uint8_t>(size);
     std::uint64_t expected = 0;
@@ -81,6 +81,9 @@ TEST(Bandwidth, ReadsAndCopiesEveryByte) {
     Buffer<std::uint8_t> copy(size);
     copy_streaming(bytes, copy.data());
     EXPECT_TRUE(std::equal(bytes.begin(), bytes.end(), copy.data()));
+
+    fill_streaming(copy.span(), 7);
+    EXPECT_EQ(std::count(copy.data(), copy.data() + size, 7), size);
   }
 }
 

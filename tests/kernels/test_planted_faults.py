@@ -61,6 +61,8 @@ FAULTS = [
      "sum += lanes[lane];", "sum += lanes[0];"),
     ("scan/bandwidth access=copy bytes=100003", "scan/bandwidth.cpp",
      "to[at] = bytes[at];", "to[at] = bytes[0];"),
+    ("scan/bandwidth access=write bytes=100003", "scan/bandwidth.cpp",
+     "to[at] = value;", "to[at] = 0;"),
     ("memory/random access=read bytes=4KB accesses=5003", "memory/random.cpp",
      "sum += words[state & mask];", "sum += words[state & mask & ~1U];"),
     ("memory/random access=write bytes=4KB accesses=5003", "memory/random.cpp",
