@@ -13,7 +13,6 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
 LEVELS = ("baseline", "avx2", "avx512")
 SDK = os.environ.get("SGX_SDK")
 
@@ -30,6 +29,7 @@ ILLEGAL = re.compile(
     r"|in|ins|out|outs|lcall|ljmp|lret|iret|lfs|lgs|lss)[bwlq]?(?: |$)"
     r"|mov[wlq]? \S+,%[defgs]s$|pop[wq]? %[fg]s$)"
 )
+GATHER = re.compile(r"\tvp?gather")
 TEAM_BODY = re.compile(r"std::_Function_handler<void \(sgxbench::Worker&\), .*>::_M_invoke\(")
 # The platform differs between settings on purpose. Cold code and strings make errors' messages.
 NOT_KERNEL = re.compile(r"^sgxbench::platform::|\.cold|^std::__cxx11::(?:basic|to)_string")
@@ -117,29 +117,9 @@ def copies_on_the_clock(program):
     return [[*chain, copies[at]] for at, chain in chains.items() if at in copies]
 
 
-@pytest.fixture(scope="module")
-def build():
-    """The folder of the latest `make build`."""
-    manifests = list(ROOT.glob("build/*/install_manifest.txt"))
-    assert manifests, "nothing is built: run `make build`"
-    return max(manifests, key=lambda path: path.stat().st_mtime).parent
-
-
 @pytest.fixture(scope="module", params=LEVELS)
-def objects(request, build):
-    """One object for each of today's sources, so that a deleted source's is left out."""
-    targets = {
-        suite.parent: f"kernels_{request.param}" for suite in ROOT.glob("suites/*/suite.toml")
-    }
-    assert targets
-    found = []
-    for folder, target in (targets | {ROOT / "suites/harness": "harness"}).items():
-        for source in folder.glob("*.cpp"):
-            built = build / f"CMakeFiles/{target}.dir/{source.relative_to(ROOT)}.o"
-            fresh = built.exists() and built.stat().st_mtime >= source.stat().st_mtime
-            assert fresh, f"{source} has changed: run `make build`"
-            found.append(built)
-    return found
+def objects(request, objects_of):
+    return objects_of(request.param)
 
 
 def test_kernels_use_only_symbols_that_an_enclave_has(objects):
@@ -148,6 +128,13 @@ def test_kernels_use_only_symbols_that_an_enclave_has(objects):
 
 def test_kernels_hold_no_instruction_that_faults_in_an_enclave(objects):
     assert illegal_instructions(objects) == []
+
+
+def test_only_the_gather_benchmark_gathers(objects):
+    """Microcode against Downfall made gathers slow, and a compiler may choose them unasked."""
+    gathering = {each.name for each in objects if GATHER.search(output_of("objdump", "-d", each))}
+    has_gathers = not any("kernels_baseline.dir" in each.parts for each in objects)
+    assert gathering == ({"gather.cpp.o"} if has_gathers else set())
 
 
 @pytest.mark.parametrize("level", LEVELS)
