@@ -34,11 +34,9 @@ class EightBins {
 
   EightBins(const Tuple* rows, Radix radix) {
 #ifdef __AVX2__
-    const auto* pairs = reinterpret_cast<const float*>(rows);
-    const __m256 keys = _mm256_shuffle_ps(_mm256_loadu_ps(pairs), _mm256_loadu_ps(pairs + 8), even);
-    bins_ = _mm256_and_si256(_mm256_srlv_epi32(_mm256_castps_si256(keys),
-                                               _mm256_set1_epi32(static_cast<int>(radix.shift))),
-                             _mm256_set1_epi32(static_cast<int>(radix.mask)));
+    bins_ = _mm256_and_si256(
+        _mm256_srlv_epi32(eight_keys(rows), _mm256_set1_epi32(static_cast<int>(radix.shift))),
+        _mm256_set1_epi32(static_cast<int>(radix.mask)));
     asm volatile("" : "+v"(bins_));
 #else
     low_ = four_bins(rows, radix);
@@ -69,6 +67,18 @@ class EightBins {
   }
 
 #ifdef __AVX2__
+  static __m256i eight_keys(const Tuple* rows) {
+#ifdef __AVX512F__
+    // As in the paper: one load of eight rows, each narrowed to its key. The form with no mask is
+    // the same instruction, but g++ 12 warns about its own header there.
+    return _mm512_maskz_cvtepi64_epi32(0xff, _mm512_loadu_si512(rows));
+#else
+    const auto* pairs = reinterpret_cast<const float*>(rows);
+    return _mm256_castps_si256(
+        _mm256_shuffle_ps(_mm256_loadu_ps(pairs), _mm256_loadu_ps(pairs + 8), even));
+#endif
+  }
+
   __m256i bins_{};
 #else
   static __m128i four_bins(const Tuple* rows, Radix radix) {
