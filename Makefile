@@ -22,13 +22,13 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME SEED
+export PROFILE OUT RUNTIME SEED ROUNDS PEERS
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: test-containers ops-tools provision check-inventory lint-ops
-.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench-detection bench-dashboard lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -109,6 +109,9 @@ test-containers: ops-tools build .venv/dev-installed ## Test the images and the 
 	docker image inspect "$$SGXBENCH_TEST_BASE_IMAGE" >/dev/null 2>&1 || docker pull "$$SGXBENCH_TEST_BASE_IMAGE" || exit; \
 	$(WITH_VENV) pytest tests/docker tests/ansible
 
+bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, Polars and the memory's bandwidth
+	@$(BIN)/python benchmarks/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS")
+
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
 
@@ -144,6 +147,7 @@ lock: ## Lock the dependencies in pyproject.toml again (needs uv)
 	$(LOCK) pyproject.toml --group build --output-file requirements/build.txt
 	$(LOCK) --group dev --constraint requirements/build.txt --output-file requirements/dev.txt
 	$(LOCK) --group peers --output-file requirements/peers.txt
+	$(LOCK) --group engines --constraint requirements/dev.txt --output-file requirements/engines.txt
 	$(LOCK) --group ops --output-file requirements/ops.txt
 
 clean: ## Remove .venv and all that was built; results stay
@@ -170,6 +174,10 @@ check-inventory:
 
 .venv/dev-installed: requirements/dev.txt .venv/installed
 	$(PIP) install --requirement requirements/dev.txt
+	@touch $@
+
+.venv/engines-installed: requirements/engines.txt .venv/installed
+	@$(PIP) install --requirement requirements/engines.txt
 	@touch $@
 
 # Otava pins another NumPy than ours, so the peers have an environment of their own.

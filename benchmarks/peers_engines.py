@@ -1,0 +1,85 @@
+"""DuckDB or Polars with its data in memory. For each line of input, prints one query's seconds.
+
+Usage: peers_engines.py ENGINE THREADS join BUILD_ROWS PROBE_ROWS | ENGINE THREADS scan BYTES HIGH
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tables = dict[str, dict[str, NDArray[Any]]]
+Answer = tuple[int, ...]
+Query = Callable[[], Any]
+
+
+def join_data(build_rows: int, probe_rows: int) -> tuple[Tables, Answer]:
+    """As our generator has it: R holds each key once, and S is a series of shuffles of them."""
+    random = np.random.default_rng(1)
+    keys = np.arange(1, build_rows + 1, dtype=np.uint32)
+    payload_of = random.integers(2**32, size=build_rows + 1, dtype=np.uint32)
+    build = random.permutation(keys)
+    shuffles = [random.permutation(keys) for _ in range(0, probe_rows, build_rows)]
+    probe = np.concatenate(shuffles)[:probe_rows]
+    payloads = random.integers(2**32, size=probe_rows, dtype=np.uint32)
+    product = int(np.multiply(payload_of[probe], payloads, dtype=np.uint64).sum())
+    tables: Tables = {"r": {"k": build, "a": payload_of[build]}, "s": {"k": probe, "b": payloads}}
+    return tables, (probe_rows, product)
+
+
+def scan_data(size: int, high: int) -> tuple[Tables, Answer]:
+    values = np.random.default_rng(1).integers(256, size=size, dtype=np.uint8)
+    return {"c": {"v": values}}, (int(np.count_nonzero(values <= high)),)
+
+
+def duckdb_query(tables: Tables, threads: int, high: int) -> Query:
+    import duckdb
+    import pyarrow
+
+    database = duckdb.connect(config={"threads": threads})
+    database.execute("SET enable_progress_bar = false")
+    for name, columns in tables.items():
+        database.from_arrow(pyarrow.table(columns)).create(name)
+    sql = "SELECT count(*), sum(a::UBIGINT * b) FROM s JOIN r USING (k)"
+    if "c" in tables:
+        sql = f"SELECT count(*) FROM c WHERE v <= {high}"
+    return lambda: database.execute(sql).fetchall()[0]
+
+
+def polars_query(tables: Tables, threads: int, high: int) -> Query:
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    import polars as pl
+
+    frames = {name: pl.DataFrame(columns).lazy() for name, columns in tables.items()}
+    if "c" in tables:
+        plan = frames["c"].select((pl.col("v") <= high).sum())
+    else:
+        product = pl.col("a").cast(pl.UInt64) * pl.col("b")
+        plan = frames["s"].join(frames["r"], on="k").select(pl.len(), product.sum())
+    return lambda: plan.collect().row(0)
+
+
+ENGINES = {"DuckDB": duckdb_query, "Polars": polars_query}
+
+
+def main(engine: str, threads: str, work: str, first: str, second: str) -> None:
+    tables, expected = {"join": join_data, "scan": scan_data}[work](int(first), int(second))
+    query = ENGINES[engine](tables, int(threads), int(second))
+    del tables
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        row = query()
+        seconds = time.perf_counter() - start
+        if (answer := tuple(value % 2**64 for value in row)) != expected:
+            sys.exit(f"{engine} answered {answer}, and not {expected}")
+        print(seconds, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
