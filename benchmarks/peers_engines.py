@@ -1,14 +1,16 @@
 """DuckDB or Polars with its data in memory. For each line of input, prints one query's seconds.
 
-Usage: peers_engines.py ENGINE THREADS join BUILD_ROWS PROBE_ROWS | ENGINE THREADS scan BYTES HIGH
+Usage: peers_engines.py ENGINE THREADS FILE, where FILE holds what `join_data` or `scan_data` made.
 """
 
 from __future__ import annotations
 
 import os
+import pickle
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,9 @@ from numpy.typing import NDArray
 Tables = dict[str, dict[str, NDArray[Any]]]
 Answer = tuple[int, ...]
 Query = Callable[[], Any]
+
+SELECTIVITY = 0.01
+_HIGH = round(255 * SELECTIVITY)
 
 
 def join_data(build_rows: int, probe_rows: int) -> tuple[Tables, Answer]:
@@ -33,12 +38,12 @@ def join_data(build_rows: int, probe_rows: int) -> tuple[Tables, Answer]:
     return tables, (probe_rows, product)
 
 
-def scan_data(size: int, high: int) -> tuple[Tables, Answer]:
+def scan_data(size: int) -> tuple[Tables, Answer]:
     values = np.random.default_rng(1).integers(256, size=size, dtype=np.uint8)
-    return {"c": {"v": values}}, (int(np.count_nonzero(values <= high)),)
+    return {"c": {"v": values}}, (int(np.count_nonzero(values <= _HIGH)),)
 
 
-def duckdb_query(tables: Tables, threads: int, high: int) -> Query:
+def duckdb_query(tables: Tables, threads: int) -> Query:
     import duckdb
     import pyarrow
 
@@ -48,17 +53,17 @@ def duckdb_query(tables: Tables, threads: int, high: int) -> Query:
         database.from_arrow(pyarrow.table(columns)).create(name)
     sql = "SELECT count(*), sum(a::UBIGINT * b) FROM s JOIN r USING (k)"
     if "c" in tables:
-        sql = f"SELECT count(*) FROM c WHERE v <= {high}"
+        sql = f"SELECT count(*) FROM c WHERE v <= {_HIGH}"
     return lambda: database.execute(sql).fetchall()[0]
 
 
-def polars_query(tables: Tables, threads: int, high: int) -> Query:
+def polars_query(tables: Tables, threads: int) -> Query:
     os.environ["POLARS_MAX_THREADS"] = str(threads)
     import polars as pl
 
     frames = {name: pl.DataFrame(columns).lazy() for name, columns in tables.items()}
     if "c" in tables:
-        plan = frames["c"].select((pl.col("v") <= high).sum())
+        plan = frames["c"].select((pl.col("v") <= _HIGH).sum())
     else:
         product = pl.col("a").cast(pl.UInt64) * pl.col("b")
         plan = frames["s"].join(frames["r"], on="k").select(pl.len(), product.sum())
@@ -68,9 +73,10 @@ def polars_query(tables: Tables, threads: int, high: int) -> Query:
 ENGINES = {"DuckDB": duckdb_query, "Polars": polars_query}
 
 
-def main(engine: str, threads: str, work: str, first: str, second: str) -> None:
-    tables, expected = {"join": join_data, "scan": scan_data}[work](int(first), int(second))
-    query = ENGINES[engine](tables, int(threads), int(second))
+def main(engine: str, threads: str, file: str) -> None:
+    with Path(file).open("rb") as data:
+        tables, expected = pickle.load(data)
+    query = ENGINES[engine](tables, int(threads))
     del tables
     for _ in sys.stdin:
         start = time.perf_counter()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
-from peers_engines import ENGINES
+from peers_engines import ENGINES, SELECTIVITY, join_data, scan_data
 from peers_outside import Peer
 from peers_rounds import Contender, Host, Written
 from peers_tables import ROW_BYTES, Column, Report, Target, Unit, join_ceiling, scan_bound
@@ -75,8 +75,9 @@ def joins(host: Host, choices: Choices) -> Report:
     }
     tuned, huge = "RHO tuned", "RHO tuned, huge pages"
     contenders[huge] = host.ours("join/rho", {**sides, "variant": "tuned", "pages": "huge"})
+    data = partial(join_data, build, probe)
     for name, title in choices.engines().items():
-        contenders[title] = host.engine(name, build + probe, "join", build, probe)
+        contenders[title] = host.engine(name, build + probe, data)
 
     def outside(peer: Peer, column: Column) -> float:
         return peer.measure(column[0], host.cpus(column[1]), build, probe)
@@ -124,9 +125,10 @@ def scans(host: Host, choices: Choices) -> Report:
 
     accesses = ("read", "copy", "write")
     contenders = _bandwidths(host, choices, "4k", *accesses)
-    contenders["Count"] = host.ours("scan/range", {"selectivity": 0.01, "bytes": size})
+    contenders["Count"] = host.ours("scan/range", {"selectivity": SELECTIVITY, "bytes": size})
+    data = partial(scan_data, size)
     for name, title in choices.engines().items():
-        contenders[f"Count, {title}"] = host.engine(name, size, "scan", size, round(255 * 0.01))
+        contenders[f"Count, {title}"] = host.engine(name, size, data)
     targets = [Target("Count ÷ read bandwidth", "Count", _bandwidth("read", "4k"), 0.95)]
     for output, selectivity, megabytes in SCANS:
         scanned = choices.bytes(megabytes)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 import random
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -48,6 +50,7 @@ class Host:
         self._alive = ExitStack()
         self._drivers: dict[tuple[str, Value, str], Driver] = {}
         self._engines: dict[tuple[str, Column], subprocess.Popen[bytes]] = {}
+        self._files: dict[Callable[[], object], str] = {}
         for setting, threads in columns:
             self._settings.require(setting)
             self.cpus(threads)
@@ -77,6 +80,7 @@ class Host:
                 say(f"{title}: round {done + 1} of {self._rounds} took {seconds:.0f} s")
         self._drivers.clear()
         self._engines.clear()
+        self._files.clear()
         return samples
 
     def run(self, name: str, written: Written, column: Column) -> Measurement:
@@ -97,13 +101,19 @@ class Host:
             status = Path(f"/proc/{driver.start().pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) << 10
 
-    def engine(self, name: str, amount: int, *work: Value) -> Contender:
+    def engine(self, name: str, amount: int, make_data: Callable[[], object]) -> Contender:
         """DuckDB or Polars, whose query gets through `amount` rows or bytes."""
 
         def measure(column: Column) -> float:
             setting, threads = column
             if (name, column) not in self._engines:
-                words = [sys.executable, peers_engines.__file__, name, threads, *work]
+                words = [
+                    sys.executable,
+                    peers_engines.__file__,
+                    name,
+                    threads,
+                    self._data(make_data),
+                ]
                 command = launched(list(map(str, words)), setting, "4k", self.cpus(threads))
                 self._engines[name, column] = self._alive.enter_context(
                     subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -118,6 +128,15 @@ class Host:
             return amount / float(seconds)
 
         return measure
+
+    def _data(self, make: Callable[[], object]) -> str:
+        """A file of the engines' inputs, which all their processes load."""
+        if make not in self._files:
+            file = self._alive.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+            pickle.dump(make(), file, protocol=5)
+            file.flush()
+            self._files[make] = file.name
+        return self._files[make]
 
     def _job(self, name: str, written: Written, column: Column) -> Job:
         setting, threads = column
