@@ -118,7 +118,7 @@ def scans(host: Host, choices: Choices) -> Report:
 
     def scan(title: str, output: str, selectivity: float, scanned: int, column: Column) -> float:
         params: Written = {"output": output, "selectivity": selectivity, "bytes": scanned}
-        done = host.run("scan/range", params, column)
+        done = host.run("scan/range", {**params, "variant": "tuned"}, column)
         assert done.answer is not None
         written[title] = 1 / 8 if output == "bitmap" else 8 * done.answer / scanned
         return done.metrics["throughput"]

@@ -6,6 +6,7 @@
 #include "scan/checks.hpp"
 #include "scan/column.hpp"
 #include "scan/range.hpp"
+#include "scan/tuned.hpp"
 
 namespace sgxbench::scan {
 namespace {
@@ -17,6 +18,7 @@ struct ScanCase {
   unsigned bits;
   std::uint64_t values;
   unsigned high;
+  bool tuned;
 };
 
 ScanCase case_of(const Params& params) {
@@ -28,7 +30,8 @@ ScanCase case_of(const Params& params) {
   if (bytes % (bits / 8) != 0)
     throw Invalid("bytes='" + params.text("bytes") + "' is not whole 16-bit values");
   const double high = std::round(params.real("selectivity", 0, 1) * low_mask(bits));
-  return {output, bits, bytes / (bits / 8), static_cast<unsigned>(high)};
+  const bool tuned = params.choice<bool>("variant", {{"ordinary", false}, {"tuned", true}});
+  return {output, bits, bytes / (bits / 8), static_cast<unsigned>(high), tuned};
 }
 
 // One thread's part of the column, and its own output.
@@ -46,10 +49,15 @@ struct alignas(cache_line_bytes) Part {
     if (kind == OutputKind::row_ids) output = Buffer<std::uint64_t>(expected + row_id_slack);
   }
 
-  void scan(RangeScan<T> range, OutputKind kind) {
-    if (kind == OutputKind::count) found = range.count(values);
-    if (kind == OutputKind::bitmap) found = range.to_bitmap(values, output.data());
-    if (kind == OutputKind::row_ids) found = range.to_row_ids(values, first_id, output.data());
+  void scan(RangeScan<T> range, const ScanCase& c) {
+    std::uint64_t* const to = output.data();
+    if (c.output == OutputKind::count) found = range.count(values);
+    if (c.output == OutputKind::bitmap)
+      found = c.tuned ? stream_bitmap(range, values, to) : range.to_bitmap(values, to);
+    if (c.output == OutputKind::row_ids) {
+      found = c.tuned ? stream_row_ids(range, values, first_id, to)
+                      : range.to_row_ids(values, first_id, to);
+    }
   }
 
   void check(RangeScan<T> range, OutputKind kind) const {
@@ -74,8 +82,7 @@ Result run_for(const Params& params, const ScanCase& c) {
   });
   for (Part<T>& part : parts) part.allocate(c.output);
 
-  Result result =
-      time_passes(params, [&](Worker& worker) { parts[worker.id()].scan(range, c.output); });
+  Result result = time_passes(params, [&](Worker& worker) { parts[worker.id()].scan(range, c); });
 
   run_team(params.threads(), [&](Worker& worker) { parts[worker.id()].check(range, c.output); });
   result.answer = 0;

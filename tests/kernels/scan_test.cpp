@@ -9,6 +9,7 @@
 #include "scan/bandwidth.hpp"
 #include "scan/checks.hpp"
 #include "scan/range.hpp"
+#include "scan/tuned.hpp"
 
 namespace sgxbench::scan {
 namespace {
@@ -43,6 +44,15 @@ void expect_right(RangeScan<T> range, const std::vector<T>& values) {
   std::vector<std::uint64_t> ids(expected_ids.size() + row_id_slack);
   ids.resize(range.to_row_ids(values, first_id, ids.data()));
   EXPECT_EQ(ids, expected_ids);
+
+  Buffer<std::uint64_t> words(expected_bitmap.size());
+  std::fill_n(words.data(), words.size(), UINT64_MAX);
+  EXPECT_EQ(stream_bitmap<T>(range, values, words.data()), expected_ids.size());
+  EXPECT_TRUE(std::equal(expected_bitmap.begin(), expected_bitmap.end(), words.data()));
+
+  Buffer<std::uint64_t> streamed(expected_ids.size() + row_id_slack);
+  EXPECT_EQ(stream_row_ids<T>(range, values, first_id, streamed.data()), expected_ids.size());
+  EXPECT_TRUE(std::equal(expected_ids.begin(), expected_ids.end(), streamed.data()));
 }
 
 template <class T>
@@ -65,6 +75,32 @@ TEST(RangeScan, SelectsBytesAsPlainComparisonsDo) { expect_right_for_any_bounds<
 
 TEST(RangeScan, Selects16BitValuesAsPlainComparisonsDo) {
   expect_right_for_any_bounds<std::uint16_t>();
+}
+
+// The tuned scan picks a decoder by the last block's density, so each must meet every other
+// density.
+template <class T>
+void expect_right_as_density_changes() {
+  constexpr std::size_t block = 1 << 14;
+  constexpr unsigned in_65536[] = {0, 8, 1000, 7000, 33000, 65536};
+  std::mt19937 random(1);
+  std::vector<T> values;
+  for (const unsigned first : in_65536) {
+    for (const unsigned second : in_65536) {
+      for (std::size_t i = 0; i < 2 * block; ++i) {
+        values.push_back(random() % 65536 < (i < block ? first : second) ? 9 : 200);
+      }
+    }
+  }
+  for (const std::size_t size : {values.size(), 16 * block + 77, 8 * block}) {
+    values.resize(size);
+    expect_right<T>({5, 100}, values);
+  }
+}
+
+TEST(RangeScan, StaysRightAsTheDensityOfMatchesChanges) {
+  expect_right_as_density_changes<std::uint8_t>();
+  expect_right_as_density_changes<std::uint16_t>();
 }
 
 TEST(Bandwidth, ReadsCopiesAndWritesEveryByte) {

@@ -34,6 +34,16 @@ SCANS = [
     for selectivity in selectivities
     for output in ("count", "bitmap", "row-ids")
 ]
+# Past two of the tuned scan's chunks, at a selectivity for each of its decoders.
+SCANS += [
+    f"scan/range variant=tuned output={output} bits={bits} bytes=540002 selectivity={selectivity}"
+    for output, bits, selectivity in (
+        ("bitmap", 8, 0.3),
+        ("row-ids", 8, 0.01),
+        ("row-ids", 8, 0.1),
+        ("row-ids", 16, 0.5),
+    )
+]
 JOIN_INPUTS = [
     "build_rows=0 probe_rows=0",
     "build_rows=1 probe_rows=15",

@@ -1,0 +1,158 @@
+#include "scan/tuned.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "scan/id_writer.hpp"
+#include "scan/match.hpp"
+#include "scan/offsets.hpp"
+#include "scan/streams.hpp"
+
+namespace sgxbench::scan {
+namespace {
+
+using std::size_t;
+using std::uint16_t;
+using std::uint64_t;
+using std::uint8_t;
+
+constexpr size_t line_words = cache_line_bytes / sizeof(uint64_t);
+
+// Row ids come from three stages, which take turns every `step_words` so that reading, computing
+// and writing overlap: match the next chunk, decode a block of this one, write the block before.
+constexpr size_t chunk_streams = 2;
+constexpr size_t stream_words = 1024;
+constexpr size_t chunk_words = chunk_streams * stream_words;
+constexpr size_t chunk_values = chunk_words * word_values;
+constexpr size_t block_words = 256;
+constexpr size_t step_words = 2 * group_words;
+constexpr size_t ahead_words = 32;
+
+// Reads the chunk's streams in turn, and prefetches on into the chunk that follows.
+template <class T>
+struct ChunkMatcher {
+  const T* values;
+  uint64_t* bitmap;
+  T low;
+  T width;
+
+  // Gives match(turn), for the words of the step that starts `done` words into the chunk.
+  [[nodiscard]] auto step(size_t done) const {
+    constexpr size_t word_bytes = word_values * sizeof(T);
+    const size_t along = done / chunk_streams;
+    const size_t skip = along + ahead_words < stream_words ? 0 : chunk_words - stream_words;
+    // With these in registers, each address in the step is one of them and a constant.
+    const T* const from = in_register(values + along * word_values);
+    uint64_t* const to = in_register(bitmap + along);
+    const size_t ahead = in_register((skip + ahead_words) * word_bytes);
+    return [=, *this](size_t turn) {
+      const size_t at = turn % chunk_streams * stream_words + turn / chunk_streams;
+      prefetch_bytes<word_bytes>(from, ahead + at * word_bytes);
+      to[at] = match_word(from + at * word_values, low, width);
+    };
+  }
+
+  // Asks for a line of each page of the chunk that follows, so that their page walks overlap.
+  void look_up_next_pages() const {
+    constexpr size_t bytes = chunk_values * sizeof(T);
+    for (size_t page = 0; page < bytes / platform::page_bytes; ++page) {
+      prefetch_bytes<1>(values, bytes + page * (platform::page_bytes + cache_line_bytes));
+    }
+  }
+};
+
+// Decodes the block at word `first` of the chunk's bitmap, and returns the number of its offsets.
+template <class Decoder, class T>
+size_t run_block(const ChunkMatcher<T>& next, const uint64_t* bitmap, size_t first, Offset* offsets,
+                 IdWriter& writer) {
+  Decoder decoder;
+  Offset* end = offsets;
+  // The same number of lines at each step is a loop that can be predicted.
+  const size_t pace = ceil_div(writer.lines_left(), block_words / step_words);
+  for (size_t step = first; step < first + block_words; step += step_words) {
+    const uint64_t* const words = in_register(bitmap + step);
+    const auto match = next.step(step);
+    unroll<step_words / group_words>([&](size_t group) {
+      end = decoder.decode(words + group * group_words, end,
+                           [&](size_t i) { match(group * group_words + i); });
+    });
+    writer.write(pace);
+  }
+  return static_cast<size_t>(end - offsets);
+}
+
+}  // namespace
+
+template <class T>
+[[gnu::flatten]] uint64_t stream_bitmap(RangeScan<T> range, std::span<const T> values,
+                                        uint64_t* bitmap) {
+  constexpr size_t word_bytes = word_values * sizeof(T);
+  const auto width = static_cast<T>(range.high - range.low);
+  const size_t length = stream_length<fastest_streams, word_bytes>(values.size() / word_values) /
+                        line_words * line_words;
+  alignas(cache_line_bytes) std::array<std::array<uint64_t, line_words>, fastest_streams> lines{};
+  uint64_t matches = 0;
+  for (size_t i = 0; i < length; ++i) {
+    unroll<fastest_streams>([&](size_t stream) {
+      const T* const from = values.data() + (stream * length + i) * word_values;
+      prefetch_bytes<word_bytes>(from, ahead_bytes);
+      const uint64_t word = match_word(from, range.low, width);
+      lines[stream][i % line_words] = word;
+      matches += ones(word);
+    });
+    if ((i + 1) % line_words != 0) continue;
+    unroll<fastest_streams>([&](size_t stream) {
+      stream_bytes<cache_line_bytes>(bitmap + stream * length + i + 1 - line_words, &lines[stream]);
+    });
+  }
+  finish_streaming();
+  const size_t done = fastest_streams * length;
+  return matches + range.to_bitmap(values.subspan(done * word_values), bitmap + done);
+}
+
+template <class T>
+[[gnu::flatten]] uint64_t stream_row_ids(RangeScan<T> range, std::span<const T> values,
+                                         uint64_t first_id, uint64_t* ids) {
+  const size_t chunks = values.size() / chunk_values;
+  if (chunks == 0) return range.to_row_ids(values, first_id, ids);
+  // The stages alternate between the halves. Clearing these would be a call to memset.
+  alignas(cache_line_bytes) uint64_t bitmaps[2][chunk_words];
+  alignas(cache_line_bytes) Offset offsets[2][block_words * word_values + offset_slack];
+  IdWriter::Spare spare;
+  IdWriter writer(ids, spare);
+  // The last block's matches are the guess at the next one's.
+  size_t found =
+      range.to_bitmap(values.first(chunk_values), bitmaps[0]) / (chunk_words / block_words);
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    // The last chunk has no next, and matches itself again.
+    const ChunkMatcher<T> next{values.data() + std::min(chunk + 1, chunks - 1) * chunk_values,
+                               bitmaps[(chunk + 1) % 2], range.low,
+                               static_cast<T>(range.high - range.low)};
+    next.look_up_next_pages();
+    const uint64_t* const bitmap = bitmaps[chunk % 2];
+    for (size_t first = 0; first < chunk_words; first += block_words) {
+      static_assert(chunk_words / block_words % 2 == 0);
+      Offset* const to = offsets[first / block_words % 2];
+      if (found < 2 * block_words) {
+        found = run_block<SparseDecoder<4>>(next, bitmap, first, to, writer);
+      } else if (found < 8 * block_words) {
+        found = run_block<SparseDecoder<8>>(next, bitmap, first, to, writer);
+      } else {
+        found = run_block<DenseDecoder>(next, bitmap, first, to, writer);
+      }
+      writer.start(to, found, first_id + chunk * chunk_values + first * word_values);
+    }
+  }
+  uint64_t* const end = writer.finish();
+  const size_t done = chunks * chunk_values;
+  return static_cast<uint64_t>(end - ids) +
+         range.to_row_ids(values.subspan(done), first_id + done, end);
+}
+
+template uint64_t stream_bitmap(RangeScan<uint8_t>, std::span<const uint8_t>, uint64_t*);
+template uint64_t stream_bitmap(RangeScan<uint16_t>, std::span<const uint16_t>, uint64_t*);
+template uint64_t stream_row_ids(RangeScan<uint8_t>, std::span<const uint8_t>, uint64_t, uint64_t*);
+template uint64_t stream_row_ids(RangeScan<uint16_t>, std::span<const uint16_t>, uint64_t,
+                                 uint64_t*);
+
+}  // namespace sgxbench::scan
