@@ -50,7 +50,11 @@ Timing tuned_rho(const Join& join, unsigned radix_bits);
 std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits);
 
 Timing pht(const Join& join, Variant variant);
-std::uint64_t pht_bytes(const Size& size);
+std::uint64_t pht_bytes(const Size& size, Variant variant);
+
+// What pht calls for Variant::tuned.
+Timing tuned_pht(const Join& join);
+std::uint64_t tuned_pht_bytes(const Size& size);
 
 Timing mway(const Join& join);
 std::uint64_t mway_bytes(const Size& size);

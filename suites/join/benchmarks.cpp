@@ -21,8 +21,8 @@ JoinCase rho_of(const Params& params) {
 
 JoinCase pht_of(const Params& params) {
   const Variant variant = variant_of(params);
-  return {[variant](const Join& join) { return pht(join, variant); }, pht_bytes, 25,
-          output_of(params)};
+  return {[variant](const Join& join) { return pht(join, variant); },
+          [variant](const Size& size) { return pht_bytes(size, variant); }, 25, output_of(params)};
 }
 
 JoinCase mway_of(const Params& params) { return {mway, mway_bytes, 100, output_of(params)}; }

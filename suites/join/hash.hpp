@@ -8,6 +8,8 @@
 
 namespace sgxbench::join {
 
+inline constexpr std::uint32_t golden_ratio = 0x9e3779b1;
+
 // Some of a key's bits, as they are.
 struct Radix {
   unsigned shift;
@@ -32,8 +34,6 @@ class FoldedHash {
   }
 
  private:
-  static constexpr std::uint32_t golden_ratio = 0x9e3779b1;
-
   unsigned bits_;
   std::uint32_t mask_;
 };

@@ -85,7 +85,7 @@ struct Table {
   Bucket* operator[](std::uint32_t key) const { return buckets + hash(key); }
 };
 
-// The three variants are three ways to bring each row to its bucket.
+// The two variants are two ways to bring each row to its bucket.
 
 template <class Visit>
 void one_by_one(Table table, Rows rows, Visit visit) {
@@ -103,49 +103,24 @@ void in_batches(Table table, Rows rows, Visit visit) {
   one_by_one(table, rows.last(rows.size() % Batch), visit);
 }
 
-// A prefetch waits neither for a latch nor for earlier stores' addresses, so the misses of many
-// rows are under way at once.
-template <class Visit>
-void with_prefetch(Table table, Rows rows, Visit visit) {
-  constexpr std::size_t ahead = 32;
-  std::size_t i = 0;
-  for (; i + ahead < rows.size(); ++i) {
-    __builtin_prefetch(table[rows[i + ahead].key], 0, 2);
-    visit(*table[rows[i].key], rows[i]);
-  }
-  one_by_one(table, rows.subspan(i), visit);
-}
-
 template <bool Latched>
 void build(Table table, Rows rows, Variant variant, Overflow& overflow) {
   const auto visit = [&](Bucket& bucket, Tuple row) { insert<Latched>(bucket, row, overflow); };
-  switch (variant) {
-    case Variant::naive:
-      return one_by_one(table, rows, visit);
-    case Variant::unrolled:
-      return in_batches<10>(table, rows, visit);
-    case Variant::tuned:
-      return with_prefetch(table, rows, visit);
-  }
+  if (variant == Variant::naive) return one_by_one(table, rows, visit);
+  in_batches<10>(table, rows, visit);
 }
 
 void probe(Table table, Rows rows, Variant variant, Output& output, const Worker& worker) {
-  const auto branch_free = [](auto& sink) {
-    return [&sink](const Bucket& bucket, Tuple row) { search_branch_free(bucket, row, sink); };
-  };
-  switch (variant) {
-    case Variant::naive:
-      return output.emit(worker, [=](auto& sink) {
-        one_by_one(table, rows,
-                   [&](const Bucket& bucket, Tuple row) { search_chain(&bucket, row, sink); });
-      });
-    case Variant::unrolled:
-      return output.emit(worker,
-                         [=](auto& sink) { in_batches<4>(table, rows, branch_free(sink)); });
-    case Variant::tuned:
-      return output.emit(worker,
-                         [=](auto& sink) { with_prefetch(table, rows, branch_free(sink)); });
+  if (variant == Variant::naive) {
+    return output.emit(worker, [=](auto& sink) {
+      one_by_one(table, rows,
+                 [&](const Bucket& bucket, Tuple row) { search_chain(&bucket, row, sink); });
+    });
   }
+  output.emit(worker, [=](auto& sink) {
+    in_batches<4>(table, rows,
+                  [&](const Bucket& bucket, Tuple row) { search_branch_free(bucket, row, sink); });
+  });
 }
 
 FoldedHash hash_for(std::uint64_t build_rows) {
@@ -155,6 +130,7 @@ FoldedHash hash_for(std::uint64_t build_rows) {
 }  // namespace
 
 Timing pht(const Join& join, Variant variant) {
+  if (variant == Variant::tuned) return tuned_pht(join);
   const FoldedHash hash = hash_for(join.build.size());
   Buffer<Bucket> buckets(hash.buckets());
   std::vector<Overflow> overflows(join.threads);
@@ -170,7 +146,8 @@ Timing pht(const Join& join, Variant variant) {
   });
 }
 
-std::uint64_t pht_bytes(const Size& size) {
+std::uint64_t pht_bytes(const Size& size, Variant variant) {
+  if (variant == Variant::tuned) return tuned_pht_bytes(size);
   const std::uint64_t overflow = size.dense ? 0 : size.build_rows / Bucket::capacity;
   return (hash_for(size.build_rows).buckets() + overflow + size.threads * Overflow::slab_buckets) *
          sizeof(Bucket);

@@ -1,7 +1,8 @@
-// Our own radix join: one streaming pass over each input, then a direct table a partition.
+// Our own radix join: one streaming pass over each input, then a table in the cache a partition.
 #include <algorithm>
 
 #include "join/algorithms.hpp"
+#include "join/line_table.hpp"
 #include "join/slot_table.hpp"
 #include "join/stream_partition.hpp"
 
@@ -13,14 +14,65 @@ constexpr Phase copy_phase{2, "copy_1"};
 // 2^15 slots are 256 KiB, which leaves any L2 cache room for the rows that stream through it.
 constexpr unsigned slot_bits = 15;
 // Beyond this the staging areas outgrow the L2 cache, which costs more than larger tables do.
-constexpr unsigned max_partition_bits = 12;
+constexpr unsigned max_partition_bits = 11;
+// Up to here a whole table is within the TLB's reach, and is cheaper than partitioning S.
+constexpr unsigned max_unpartitioned_bits = 18;
 
-Split split_for(std::uint64_t build_rows, unsigned threads, unsigned radix_bits) {
-  const unsigned key_bits = ceil_log2(build_rows);
+Split split_for(const Size& size, unsigned radix_bits) {
+  const unsigned key_bits = ceil_log2(size.build_rows);
+  if (radix_bits != 0) return {key_bits, radix_bits};
+  // With no partitions, each thread builds the whole table for itself.
+  if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.threads * size.build_rows)
+    return {key_bits, 0};
   const unsigned to_fit = std::min(std::max(key_bits, slot_bits) - slot_bits, max_partition_bits);
-  const unsigned bits = radix_bits != 0 ? radix_bits : std::max(to_fit, ceil_log2(threads) + 2);
-  return {FoldedHash(std::max(key_bits, bits)), bits};
+  return {key_bits, std::max(to_fit, ceil_log2(size.threads) + 4)};
 }
+
+std::uint64_t line_slots(const Size& size, Split split) {
+  return 2 * size.build_rows / split.partitions();
+}
+
+// One thread's tables. `each_build(visit)` and `each_probe(visit)` give one partition's stretches.
+class alignas(cache_line_bytes) Joiner {
+ public:
+  Joiner(const Size& size, Split split, Output& output)
+      : output_(&output),
+        slots_(split),
+        lines_(line_slots(size, split), 1, split.partition_bits()) {}
+
+  template <class EachBuild, class EachProbe>
+  void join(Worker& worker, std::size_t partition, EachBuild each_build, EachProbe each_probe) {
+    const auto probe = [&](const auto& table) {
+      worker.lap(build_phase);
+      each_probe([&](Stretch stretch) {
+        output_->emit(worker, [&](auto& sink) { table.probe(stretch, sink); });
+      });
+      worker.lap(probe_phase);
+    };
+    if (tries_left_ != 0) {
+      slots_.clear(partition);
+      each_build([&](Stretch stretch) { slots_.insert(stretch); });
+      if (slots_.seal()) {
+        tries_left_ = tries;
+        return probe(slots_);
+      }
+      --tries_left_;
+    }
+    lines_.clear();
+    each_build([&](Stretch stretch) { lines_.insert(stretch, 0); });
+    lines_.seal();
+    probe(lines_);
+  }
+
+ private:
+  // Keys that collide in so many partitions in a row will do so in the others.
+  static constexpr unsigned tries = 3;
+
+  Output* output_;
+  SlotTable slots_;
+  LineTable lines_;
+  unsigned tries_left_ = tries;
+};
 
 std::vector<StreamPartitioner> partitioners(Split split, std::size_t rows, unsigned threads) {
   std::vector<StreamPartitioner> all;
@@ -30,54 +82,85 @@ std::vector<StreamPartitioner> partitioners(Split split, std::size_t rows, unsig
   return all;
 }
 
+using Parts = std::span<const StreamPartitioner>;
+
+auto stretches_of(Parts parts, std::size_t partition) {
+  return [=](auto visit) {
+    for (const StreamPartitioner& part : parts) part.each_block(partition, visit);
+  };
+}
+
+std::size_t rows_of(Parts parts, std::size_t partition) {
+  std::size_t rows = 0;
+  for (const StreamPartitioner& part : parts) rows += part.rows(partition);
+  return rows;
+}
+
+Timing join_partitioned(const Join& join, Split split, std::span<Joiner> joiners) {
+  std::vector<StreamPartitioner> build = partitioners(split, join.build.size(), join.threads);
+  std::vector<StreamPartitioner> probe = partitioners(split, join.probe.size(), join.threads);
+  TaskQueue<std::size_t> ordinary(split.partitions());
+  std::vector<std::uint8_t> is_heavy(split.partitions());
+  // Skew can put more into one partition than a thread should take at once. Then every thread
+  // builds that table, and probes it with the rows that it partitioned itself.
+  const auto heavy = [&](std::size_t partition) {
+    return rows_of(probe, partition) > std::max(join.probe.size() / (8 * std::size_t{join.threads}),
+                                                join.threads * rows_of(build, partition));
+  };
+
+  return run_team(join.threads, [&](Worker& worker) {
+    const unsigned id = worker.id();
+    build[id].run(worker.share(join.build));
+    probe[id].run(worker.share(join.probe));
+    worker.lap(copy_phase);
+    worker.sync();
+    const Range mine = worker.share(split.partitions());
+    for (std::size_t partition = mine.begin; partition < mine.end; ++partition) {
+      is_heavy[partition] = static_cast<std::uint8_t>(heavy(partition));
+      if (is_heavy[partition] == 0) ordinary.push(partition);
+    }
+    worker.sync();
+
+    const auto join_one = [&](std::size_t partition, Parts probing) {
+      joiners[id].join(worker, partition, stretches_of(build, partition),
+                       stretches_of(probing, partition));
+    };
+    for (std::size_t partition = 0; partition < split.partitions(); ++partition) {
+      if (is_heavy[partition] != 0) join_one(partition, {&probe[id], 1});
+    }
+    while (const auto partition = ordinary.pop()) join_one(*partition, probe);
+  });
+}
+
 }  // namespace
 
 Timing tuned_rho(const Join& join, unsigned radix_bits) {
-  const Split split = split_for(join.build.size(), join.threads, radix_bits);
-  std::vector<StreamPartitioner> build = partitioners(split, join.build.size(), join.threads);
-  std::vector<StreamPartitioner> probe = partitioners(split, join.probe.size(), join.threads);
-  std::vector<SlotTable> tables;
-  tables.reserve(join.threads);
-  for (unsigned id = 0; id < join.threads; ++id) tables.emplace_back(split);
-  TaskQueue<std::size_t> tasks(split.partitions());
-  for (std::size_t partition = 0; partition < split.partitions(); ++partition)
-    tasks.push(partition);
+  const Size size{join.build.size(), join.probe.size(), join.threads, false};
+  const Split split = split_for(size, radix_bits);
+  std::vector<Joiner> joiners;
+  joiners.reserve(join.threads);
+  for (unsigned id = 0; id < join.threads; ++id) joiners.emplace_back(size, split, *join.output);
+  if (split.partitions() > 1) return join_partitioned(join, split, joiners);
 
+  const auto all = [](Rows rows) { return [rows](auto visit) { visit(Stretch{rows}); }; };
   return run_team(join.threads, [&](Worker& worker) {
-    build[worker.id()].run(worker.share(join.build));
-    probe[worker.id()].run(worker.share(join.probe));
-    worker.lap(copy_phase);
-    worker.sync();
-
-    SlotTable& table = tables[worker.id()];
-    while (const auto partition = tasks.pop()) {
-      table.clear();
-      for (const StreamPartitioner& part : build) {
-        part.each_block(*partition, [&](Rows rows, Rows next) { table.insert(rows, next); });
-      }
-      table.seal(*partition);
-      worker.lap(build_phase);
-      for (const StreamPartitioner& part : probe) {
-        part.each_block(*partition, [&](Rows rows, Rows next) {
-          join.output->emit(worker, [&](auto& sink) { table.probe(rows, next, sink); });
-        });
-      }
-      worker.lap(probe_phase);
-    }
+    joiners[worker.id()].join(worker, 0, all(join.build), all(worker.share(join.probe)));
   });
 }
 
 std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
-  const Split split = split_for(size.build_rows, size.threads, radix_bits);
+  const Split split = split_for(size, radix_bits);
   const auto share = [&](std::uint64_t rows) {
-    return StreamPartitioner::bytes(split, ceil_div(rows, size.threads));
+    return split.partitions() > 1 ? StreamPartitioner::bytes(split, ceil_div(rows, size.threads))
+                                  : 0;
   };
-  // At worst every row of R is displaced in one partition, into a buffer that doubles.
-  const std::uint64_t crowded =
-      2 * size.build_rows * sizeof(Tuple) + ChainTable::bytes(size.build_rows);
-  return size.threads *
-             (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split)) +
-         (size.dense ? 0 : crowded);
+  // At worst all of R is spilled in one partition. Each thread builds that one only if S has as
+  // many rows for each of them.
+  const std::uint64_t spilled =
+      std::max(size.build_rows, std::min(size.threads * size.build_rows, size.probe_rows));
+  return size.threads * (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split) +
+                         LineTable::bytes(line_slots(size, split), 1)) +
+         (size.dense ? 0 : LineTable::spill_bytes(spilled));
 }
 
 }  // namespace sgxbench::join

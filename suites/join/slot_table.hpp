@@ -1,91 +1,96 @@
-// The tuned radix join's in-cache table.
+// The tuned radix join's table for a partition in which no two keys want the same slot.
 #pragma once
 
 #include <cstdint>
 
-#include "harness/vector.hpp"
-#include "join/chain_table.hpp"
-#include "join/stream_partition.hpp"
+#include "harness/buffer.hpp"
+#include "join/split.hpp"
+#include "join/stretch.hpp"
 
 namespace sgxbench::join {
 
-// Each slot holds one whole row, so most probes are one load and no branch. Rows that lose
-// their slot go to a chained table, which is searched only if there are any.
+// Each slot holds one whole row, so a probe is one load and no branch. An insert does not look at
+// its slot first: seal() counts afterwards whether a row was overwritten.
 //
 // An empty slot holds a key that cannot be looked up there. That is 0, whose hash is 0, and in
 // the one slot for that hash it is 1.
-class alignas(cache_line_bytes) SlotTable {
+class SlotTable {
  public:
-  explicit SlotTable(Split split)
-      : split_(split),
-        slots_(split.slots()),
-        displaced_(split.slots()),
-        chains_(split.slots() / 2, split.partition_bits) {}
+  explicit SlotTable(Split split) : split_(split), slots_(split.slots()) {}
 
-  static std::uint64_t bytes(Split split) {
-    return 2 * split.slots() * sizeof(Tuple) + ChainTable::bytes(split.slots() / 2);
-  }
+  static std::uint64_t bytes(Split split) { return split.slots() * sizeof(Tuple); }
 
-  void clear() {
+  void clear(std::size_t partition) {
     for (Tuple& slot : slots_.span()) slot = {};
-    displaced_rows_ = 0;
+    slots_[0].key = first_empty_key_ = partition == 0 ? 1 : 0;
+    inserted_ = 0;
   }
 
-  // `next` is what will be read after `rows`, and is prefetched meanwhile.
-  void insert(Rows rows, Rows next) {
+  [[gnu::noinline, gnu::flatten]] void insert(Stretch stretch) {
     Tuple* const slots = slots_.data();
-    each_slot(rows, next, [&](Tuple row, std::size_t slot) {
-      if (row.key == 0 || slots[slot].key != 0) [[unlikely]]
-        return displace(row);
-      slots[slot] = row;
-    });
+    inserted_ += stretch.rows.size();
+    each_group<8>(
+        stretch,
+        [slots](const Tuple* rows, const std::uint32_t* slot) {
+          std::size_t at[8];
+          unroll<8>([&](std::size_t i) { at[i] = in_register(std::size_t{slot[i]}); });
+          unroll<8>([&](std::size_t i) { slots[at[i]] = rows[i]; });
+        },
+        [slots](Tuple row, std::uint32_t slot) { slots[slot] = row; });
   }
 
-  void seal(std::size_t partition) {
-    if (partition == 0 && slots_[0].key == 0) slots_[0].key = 1;
-    if (displaced_rows_ != 0) chains_.build<4>(displaced_.span().first(displaced_rows_));
+  // Whether it holds every row. If not, it must not be probed.
+  [[nodiscard]] bool seal() const {
+    Halves empty{};
+    for (std::size_t at = 0; at < slots_.size(); at += vector_rows)
+      empty -= reinterpret_cast<Halves>(halves(load_rows(&slots_[at])) == 0);
+    std::size_t filled = slots_.size();
+    for (std::size_t lane = 0; lane < vector_rows; ++lane) filled -= empty[2 * lane];
+    if (slots_[0].key == 0) ++filled;
+    if (slots_[0].key == first_empty_key_) --filled;
+    return filled == inserted_;
   }
 
   template <class Sink>
-  void probe(Rows rows, Rows next, Sink& sink) const {
+  void probe(Stretch stretch, Sink& sink) const {
     const Tuple* const slots = slots_.data();
-    each_slot(rows, next, [&](Tuple row, std::size_t slot) {
-      sink.add_if(slots[slot].key == row.key, row, slots[slot].payload);
-    });
-    if (displaced_rows_ != 0) chains_.probe(rows, sink);
+    LaneSink<Sink> lanes(sink);
+    each_group<vector_rows>(
+        stretch,
+        [&](const Tuple* rows, const std::uint32_t* slot) {
+          lanes.add_equal(load_rows(rows), pick_rows(slots, slot));
+        },
+        [&](Tuple row, std::uint32_t slot) {
+          sink.add_if(slots[slot].key == row.key, row, slots[slot].payload);
+        });
+    lanes.finish();
   }
 
  private:
-  template <class Visit>
-  void each_slot(Rows rows, Rows next, Visit visit) const {
-    constexpr std::size_t batch = 32;
+  // Calls group(rows, their slots) for each Group rows, and single(row, its slot) for the rest.
+  template <std::size_t Group, class VisitGroup, class VisitSingle>
+  void each_group(Stretch stretch, VisitGroup group, VisitSingle single) const {
+    constexpr std::size_t batch = 64;
     const Split split = split_;
+    const Rows rows = stretch.rows;
     std::size_t at = 0;
     for (; at + batch <= rows.size(); at += batch) {
-      std::uint32_t slots[batch];
-      for (std::size_t i = 0; i < batch; ++i) slots[i] = split.slot(rows[at + i].key);
-      if (at < next.size()) prefetch_bytes<batch * sizeof(Tuple)>(&next[at], 0);
-      for (std::size_t i = 0; i < batch; i += 4) {
-        unroll<4>([&](std::size_t j) { visit(rows[at + i + j], slots[i + j]); });
+      alignas(Vector) std::uint32_t slots[batch];
+      map_keys(&rows[at], slots, [split](Halves keys) { return split.slot(keys); });
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < batch; i += 8) {
+        stretch.prefetch_beyond<8>(at + i);
+        unroll<8 / Group>(
+            [&](std::size_t j) { group(&rows[at + i + j * Group], slots + i + j * Group); });
       }
     }
-    for (const Tuple row : rows.subspan(at)) visit(row, split.slot(row.key));
-  }
-
-  [[gnu::noinline]] void displace(Tuple row) {
-    if (displaced_rows_ == displaced_.size()) {
-      Buffer<Tuple> larger(2 * displaced_rows_);
-      for (std::size_t i = 0; i < displaced_rows_; ++i) larger[i] = displaced_[i];
-      displaced_ = std::move(larger);
-    }
-    displaced_[displaced_rows_++] = row;
+    for (const Tuple row : rows.subspan(at)) single(row, split.slot(row.key));
   }
 
   Split split_;
   Buffer<Tuple> slots_;
-  Buffer<Tuple> displaced_;
-  std::size_t displaced_rows_ = 0;
-  ChainTable chains_;
+  std::uint32_t first_empty_key_ = 0;
+  std::size_t inserted_ = 0;
 };
 
 }  // namespace sgxbench::join

@@ -22,7 +22,7 @@ StreamPartitioner::StreamPartitioner(Split split, std::size_t rows)
       previous_(rows / block_rows_ + split.partitions()),
       blocks_(previous_.size() * block_rows_) {
   for (std::size_t partition = 0; partition < cursors_.size(); ++partition) {
-    cursors_[partition] = static_cast<std::uint32_t>(partition * stage_rows);
+    cursors_[partition] = static_cast<std::uint32_t>(partition) - cursor_step;
   }
 }
 
@@ -32,43 +32,61 @@ std::uint64_t StreamPartitioner::bytes(Split split, std::uint64_t rows) {
          split.partitions() * (stage_rows * sizeof(Tuple) + sizeof(List) + sizeof(std::uint32_t));
 }
 
-inline void StreamPartitioner::flush(std::size_t partition) {
-  List& list = lists_[partition];
+[[gnu::always_inline]] inline void StreamPartitioner::flush(std::size_t first_place) {
+  List& list = lists_[first_place / stage_rows];
   if (list.room == 0) [[unlikely]] {
     previous_[blocks_used_++] = list.last;
-    list = {blocks_used_, static_cast<std::uint32_t>(block_rows_)};
+    list = {blocks_used_, static_cast<std::uint32_t>(block_rows_), list.blocks + 1};
   }
-  stream_bytes<stage_rows * sizeof(Tuple)>(&blocks_[list.last * block_rows_ - list.room],
-                                           &stage_[partition * stage_rows]);
+  Tuple* const to = &blocks_[list.last * block_rows_ - list.room];
+  const Tuple* const from = &stage_[first_place];
   list.room -= stage_rows;
-  cursors_[partition] -= stage_rows;
+  // Loads first: with store bypass disabled, one behind a streaming store waits long for it.
+  constexpr std::size_t vectors = 8;
+  unroll<stage_rows / vector_rows / vectors>([&](std::size_t part) {
+    const auto at = [part](std::size_t i) { return (part * vectors + i) * vector_rows; };
+    Wholes held[vectors];
+    unroll<vectors>([&](std::size_t i) { held[i] = in_vector_register(load_rows(from + at(i))); });
+    unroll<vectors>(
+        [&](std::size_t i) { stream_vector(to + at(i), reinterpret_cast<Vector>(held[i])); });
+  });
 }
 
-void StreamPartitioner::run(Rows rows) {
+[[gnu::flatten]] void StreamPartitioner::run(Rows rows) {
   constexpr std::size_t batch = 64;
+  constexpr std::size_t group = 8;
   const Split split = split_;
   Tuple* const stage = stage_.data();
   std::uint32_t* const cursors = cursors_.data();
-  const auto place = [&](Tuple row, std::size_t partition) {
-    const std::uint32_t at = cursors[partition]++;
+  const auto claim = [cursors](std::size_t partition) {
+    const std::uint32_t cursor = cursors[partition];
+    cursors[partition] = cursor - cursor_step;
+    return in_register(place_of(cursor));
+  };
+  const auto put = [&](Tuple row, std::size_t at) __attribute__((always_inline)) {
     stage[at] = row;
-    if (at % stage_rows == stage_rows - 1) [[unlikely]]
-      flush(partition);
+    if (at % stage_rows == 0) [[unlikely]]
+      flush(in_register(at));
   };
 
+  // A store's address comes from a load, and with store bypass disabled later loads wait for it.
+  // So each step is taken for a whole group of rows, which then waits once.
   const Tuple* row = rows.data();
-  for (const Tuple* end = row + rows.size() / batch * batch; row != end; row += batch) {
-    // Hashing a batch ahead is vectorised, and keeps the hash out of every store's address.
-    std::uint32_t partitions[batch];
-    for (std::size_t i = 0; i < batch; ++i) partitions[i] = split.partition(row[i].key);
-    prefetch_bytes<batch * sizeof(Tuple)>(row, 2048);
-    for (std::size_t i = 0; i < batch; i += 4) {
-      std::size_t to[4];
-      unroll<4>([&](std::size_t j) { to[j] = in_register(std::size_t{partitions[i + j]}); });
-      unroll<4>([&](std::size_t j) { place(row[i + j], to[j]); });
+  for (const Tuple* const end = row + rows.size() / batch * batch; row != end;) {
+    alignas(Vector) std::uint32_t partitions[batch];
+    map_keys(row, partitions, [split](Halves keys) { return split.partition(keys); });
+#pragma GCC unroll 1
+    for (const std::uint32_t* to = partitions; to != partitions + batch;
+         to += group, row += group) {
+      prefetch_bytes<group * sizeof(Tuple)>(row, 2048);
+      std::size_t at[group];
+      unroll<group>([&](std::size_t i) { at[i] = in_register(std::size_t{to[i]}); });
+      unroll<group>([&](std::size_t i) { at[i] = claim(at[i]); });
+      unroll<group>([&](std::size_t i) __attribute__((always_inline)) { put(row[i], at[i]); });
     }
   }
-  for (const Tuple rest : rows.last(rows.size() % batch)) place(rest, split.partition(rest.key));
+  for (const Tuple rest : rows.last(rows.size() % batch))
+    put(rest, claim(split.partition(rest.key)));
   finish_streaming();
 }
 

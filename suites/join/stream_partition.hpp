@@ -5,23 +5,10 @@
 
 #include "harness/bits.hpp"
 #include "harness/buffer.hpp"
-#include "join/hash.hpp"
-#include "join/tuple.hpp"
+#include "join/split.hpp"
+#include "join/stretch.hpp"
 
 namespace sgxbench::join {
-
-// Splits a hash into a partition, from its low bits, and a slot within that partition.
-struct Split {
-  FoldedHash hash;
-  unsigned partition_bits;
-
-  [[nodiscard]] std::size_t partitions() const { return pow2(partition_bits); }
-  [[nodiscard]] std::size_t slots() const { return hash.buckets() >> partition_bits; }
-  [[nodiscard]] std::uint32_t partition(std::uint32_t key) const {
-    return hash(key) & low_mask(partition_bits);
-  }
-  [[nodiscard]] std::uint32_t slot(std::uint32_t key) const { return hash(key) >> partition_bits; }
-};
 
 // One thread's partitions of its share of a relation.
 //
@@ -36,31 +23,48 @@ class alignas(cache_line_bytes) StreamPartitioner {
   // Call it once. The blocks are visible to other threads after their next sync.
   void run(Rows rows);
 
-  // Calls visit(rows, the rows that will follow) for each stretch of a partition.
+  [[nodiscard]] std::size_t rows(std::size_t partition) const {
+    const List list = lists_[partition];
+    return list.blocks * block_rows_ - list.room + staged(partition).size();
+  }
+
+  // Calls visit(stretch) for all of a partition.
   template <class Visit>
   void each_block(std::size_t partition, Visit visit) const {
     const List list = lists_[partition];
-    const std::size_t staged = cursors_[partition] - partition * stage_rows;
-    Rows rows(&stage_[partition * stage_rows], staged);
+    Rows rows = staged(partition);
     std::size_t filled = block_rows_ - list.room;
     for (std::size_t block = list.last; block != 0; block = previous_[block - 1]) {
       const Rows next(&blocks_[(block - 1) * block_rows_], std::exchange(filled, block_rows_));
-      visit(std::exchange(rows, next), next);
+      visit(Stretch{std::exchange(rows, next), next.data()});
     }
-    visit(rows, Rows());
+    visit(Stretch{rows});
   }
 
  private:
-  static constexpr std::uint32_t stage_rows = 32;
+  static constexpr unsigned stage_bits = 6;
+  static constexpr std::uint32_t stage_rows = 1U << stage_bits;
 
   // Blocks are numbered from 1, so that 0 ends a list.
   struct List {
     std::uint32_t last;
     std::uint32_t room;
+    std::uint32_t blocks;
   };
 
+  // A cursor is the next place in stage_, rotated so that the place within an area is its top
+  // bits. Areas fill downwards, so one subtraction steps on, and starts over after the last row.
+  static constexpr std::uint32_t cursor_step = std::uint32_t{1} << (32 - stage_bits);
+  static std::size_t place_of(std::uint32_t cursor) {
+    return cursor << stage_bits | cursor >> (32 - stage_bits);
+  }
+  [[nodiscard]] Rows staged(std::size_t partition) const {
+    const std::size_t first = place_of(cursors_[partition]) + 1;
+    return stage_.span().subspan(first, (partition + 1) * stage_rows - first);
+  }
+
   static std::size_t block_rows_for(Split split, std::size_t rows);
-  void flush(std::size_t partition);
+  void flush(std::size_t first_place);
 
   Split split_;
   std::size_t block_rows_;

@@ -145,6 +145,31 @@ TEST_P(EveryJoin, TakesInputsThatCrowdOnePartitionFarBeyondItsSize) {
   expect_right(rows_with(170'003, key), rows_with(50'021, key), {2});
 }
 
+// Few build rows and many probe rows are joined with no partitions.
+TEST_P(EveryJoin, TakesConsecutiveKeysFromAnyStart) {
+  for (const std::uint32_t first : {0U, 1U, 2U, 400U, UINT32_MAX - 255}) {
+    std::uint32_t next = first;
+    const Relation build = rows_with(256, [&](auto) { return next++; });
+    for (const std::size_t probe_rows : {601U, 2503U})
+      expect_right(build, rows_with(probe_rows, [&](auto r) { return first + r % 1100 - 300; }));
+  }
+}
+
+TEST_P(EveryJoin, TakesOneDuplicateAmongConsecutiveKeys) {
+  for (const std::uint32_t twice : {0U, 1U, 77U}) {
+    std::uint32_t next = 0;
+    Relation build = rows_with(200, [&](auto) { return next++; });
+    build.push_back({twice, 0});
+    expect_right(build, rows_with(1709, [](auto r) { return r % 256; }));
+  }
+}
+
+TEST_P(EveryJoin, TakesProbeRowsThatMostlyHaveOneKey) {
+  std::uint32_t next = 1;
+  const Relation build = rows_with(3001, [&](auto) { return next++; });
+  expect_right(build, rows_with(9001, [](auto r) { return r % 3 == 0 ? r % 4000 : 5; }), {1, 3});
+}
+
 std::vector<std::string> names() {
   std::vector<std::string> all;
   for (const auto& [name, algorithm] : algorithms()) all.push_back(name);
