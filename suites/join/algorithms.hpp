@@ -52,8 +52,8 @@ std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits);
 Timing pht(const Join& join, Variant variant);
 std::uint64_t pht_bytes(const Size& size, Variant variant);
 
-// What pht calls for Variant::tuned.
-Timing tuned_pht(const Join& join);
+// What pht calls for Variant::tuned. It sorts batches of so many rows; 0 leaves that to it.
+Timing tuned_pht(const Join& join, std::size_t batch_rows = 0);
 std::uint64_t tuned_pht_bytes(const Size& size);
 
 Timing mway(const Join& join);

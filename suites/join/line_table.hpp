@@ -24,6 +24,9 @@ class LineTable {
   static std::uint64_t bytes(std::uint64_t slots, unsigned writers);
   static std::uint64_t spill_bytes(std::uint64_t rows);
 
+  // How far into a table with no skip_bits the key goes, in 2^32 parts.
+  static std::uint32_t position(std::uint32_t key) { return key * golden_ratio; }
+
   void clear();
   void insert(Stretch stretch, unsigned writer);
   // One thread calls it, between the last insert and the first probe.

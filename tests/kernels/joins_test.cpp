@@ -33,6 +33,7 @@ const std::map<std::string, Algorithm>& algorithms() {
       {"pht_naive", [](const Join& join) { return pht(join, Variant::naive); }},
       {"pht_unrolled", [](const Join& join) { return pht(join, Variant::unrolled); }},
       {"pht_tuned", [](const Join& join) { return pht(join, Variant::tuned); }},
+      {"pht_tuned_in_batches", [](const Join& join) { return tuned_pht(join, 700); }},
       {"mway", mway},
       {"inl", [](const Join& join) { return inl(join, Index::existing); }},
       {"inl_on_the_clock", [](const Join& join) { return inl(join, Index::on_the_clock); }},

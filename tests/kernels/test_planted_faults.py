@@ -33,7 +33,7 @@ FAULTS = [
     (f"join/pht variant=unrolled {JOIN}", "join/pht.cpp",
      "visit(*buckets[i], row[i]);", "visit(*buckets[i], row[i > 7 ? 7 : i]);"),
     (f"join/pht variant=tuned {JOIN}", "join/pht_tuned.cpp",
-     "table.insert({worker.share(join.build)}", "table.insert({worker.share(join.build).subspan(1)}"),
+     "(worker.share(join.build), batch,", "(worker.share(join.build).subspan(1), batch,"),
     (f"join/mway {JOIN}", "join/merge.cpp", "while (right != end) *out++ = *right++;", ""),
     (f"join/inl {JOIN}", "join/btree.cpp",
      "at = node.children[child];", "at = node.children[child & ~1U];"),
