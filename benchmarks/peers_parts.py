@@ -165,13 +165,12 @@ def sweep(host: Host, choices: Choices) -> Report:
             if not host.wants(tuned):
                 continue
             report.targets.append(Target(f"{title} tuned ÷ unrolled, {case}", tuned, unrolled, 1))
-            # No setting changes what is allocated, so one serves for each number of threads.
+            # No setting changes what is allocated, so it is measured and shown in one.
             extra = f"Extra memory ÷ input, {tuned}"
             for threads in {threads for _, threads in host.columns}:
                 columns = [column for column in host.columns if column[1] == threads]
                 peak = host.peak_bytes(name, {**params, "variant": "tuned"}, columns[0])
-                for column in columns:
-                    report.samples[extra, column] = [peak / ((build + probe) * ROW_BYTES) - 1]
+                report.samples[extra, columns[0]] = [peak / ((build + probe) * ROW_BYTES) - 1]
             memory.append(Target(extra, extra, None, 1.3, at_most=True))
     report.targets += memory
     return report

@@ -43,6 +43,17 @@ inline Halves load_keys(const Tuple* rows) {
 #endif
 }
 
+// Sets to[i] = of(rows[i].key) for a batch of rows, a vector of keys at a time.
+template <std::size_t Batch, class Of>
+inline void map_keys(const Tuple* rows, std::uint32_t (&to)[Batch], Of of) {
+  unroll<Batch / (2 * vector_rows)>([&](std::size_t i) {
+    const Halves values = of(load_keys(rows + 2 * vector_rows * i));
+    __builtin_memcpy(to + 2 * vector_rows * i, &values, sizeof values);
+  });
+  // Reading them back from memory is cheaper than taking them out of the vectors.
+  asm volatile("" : "+m"(to));
+}
+
 // The full products of the lanes' low halves.
 inline Wholes multiply_low(Wholes left, Wholes right) {
   const auto a = reinterpret_cast<Vector>(left);

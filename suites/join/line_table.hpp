@@ -25,7 +25,7 @@ class LineTable {
   static std::uint64_t spill_bytes(std::uint64_t rows);
 
   // How far into a table with no skip_bits the key goes, in 2^32 parts.
-  static std::uint32_t position(std::uint32_t key) { return key * golden_ratio; }
+  static std::uint32_t position(std::uint32_t key) { return key * spreader; }
 
   void clear();
   void insert(Stretch stretch, unsigned writer);
@@ -54,6 +54,9 @@ class LineTable {
   }
 
  private:
+  // Over 2^32, its continued fraction has no term above 2, so its multiples spread any number of
+  // consecutive keys almost evenly. It must not be the multiplier that chose their partition.
+  static constexpr std::uint32_t spreader = 0xa14993eb;
   static constexpr std::size_t reach = 16;
   static constexpr std::size_t first_spill_rows = 1024;
 
@@ -73,10 +76,9 @@ class LineTable {
     const Tuple* const slots = slots_.data();
     const unsigned skip = skip_;
     const std::uint64_t lines = lines_;
-    // Multiples of the golden ratio spread consecutive keys almost evenly over any range.
     const auto homes_of = [=](Wholes some) {
       const Wholes hashes =
-          multiply_low(reinterpret_cast<Wholes>(halves(some) >> skip), Wholes{} + golden_ratio);
+          multiply_low(reinterpret_cast<Wholes>(halves(some) >> skip), Wholes{} + spreader);
       return (multiply_low(hashes, Wholes{} + lines) >> 32) * line_rows;
     };
     alignas(Vector) std::uint64_t homes[2][batch];

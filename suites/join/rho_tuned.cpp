@@ -25,7 +25,11 @@ Split split_for(const Size& size, unsigned radix_bits) {
   if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.threads * size.build_rows)
     return {key_bits, 0};
   const unsigned to_fit = std::min(std::max(key_bits, slot_bits) - slot_bits, max_partition_bits);
-  return {key_bits, std::max(to_fit, ceil_log2(size.threads) + 4)};
+  // Each thread should get several, unless their staging areas would rival its share of the rows.
+  const unsigned to_share =
+      std::min(ceil_log2(size.threads) + 4,
+               ceil_log2((size.build_rows + size.probe_rows) / size.threads / 4096));
+  return {key_bits, std::max({to_fit, to_share, 1U})};
 }
 
 std::uint64_t line_slots(const Size& size, Split split) {
@@ -154,12 +158,13 @@ std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
     return split.partitions() > 1 ? StreamPartitioner::bytes(split, ceil_div(rows, size.threads))
                                   : 0;
   };
-  // At worst all of R is spilled in one partition. Each thread builds that one only if S has as
-  // many rows for each of them.
+  // At worst all of R is spilled. Every thread builds a partition only if S has as many rows for
+  // each of them.
   const std::uint64_t spilled =
-      std::max(size.build_rows, std::min(size.threads * size.build_rows, size.probe_rows));
+      size.build_rows + std::min(size.threads * size.build_rows, size.probe_rows);
+  constexpr std::uint64_t part_pages = 16 * platform::page_bytes;
   return size.threads * (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split) +
-                         LineTable::bytes(line_slots(size, split), 1)) +
+                         LineTable::bytes(line_slots(size, split), 1) + part_pages) +
          (size.dense ? 0 : LineTable::spill_bytes(spilled));
 }
 

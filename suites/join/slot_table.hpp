@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "harness/buffer.hpp"
+#include "join/lanes.hpp"
 #include "join/split.hpp"
 #include "join/stretch.hpp"
 
@@ -12,8 +13,8 @@ namespace sgxbench::join {
 // Each slot holds one whole row, so a probe is one load and no branch. An insert does not look at
 // its slot first: seal() counts afterwards whether a row was overwritten.
 //
-// An empty slot holds a key that cannot be looked up there. That is 0, whose hash is 0, and in
-// the one slot for that hash it is 1.
+// An empty slot holds a key that cannot be looked up there. That is 0, and in the one slot where
+// 0 belongs it is 1.
 class SlotTable {
  public:
   explicit SlotTable(Split split) : split_(split), slots_(split.slots()) {}

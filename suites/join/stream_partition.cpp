@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/unroll.hpp"
-#include "harness/vector.hpp"
+#include "join/lanes.hpp"
 
 namespace sgxbench::join {
 

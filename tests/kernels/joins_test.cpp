@@ -9,6 +9,7 @@
 
 #include "harness/refusal.hpp"
 #include "join/algorithms.hpp"
+#include "join/split.hpp"
 
 namespace sgxbench::join {
 namespace {
@@ -179,6 +180,15 @@ std::vector<std::string> names() {
 
 INSTANTIATE_TEST_SUITE_P(, EveryJoin, testing::ValuesIn(names()),
                          [](const auto& test) { return test.param; });
+
+TEST(Split, SpreadsKeysWithGapsOverEveryPartition) {
+  const Split split(16, 6);
+  for (const std::uint32_t stride : {1U, 2U, 3U, 64U, 1000U, 65536U}) {
+    std::vector<unsigned> rows(split.partitions());
+    for (std::uint32_t i = 0; i < 65536; ++i) ++rows[split.partition(i * stride)];
+    EXPECT_LT(*std::max_element(rows.begin(), rows.end()), 1200U) << "stride " << stride;
+  }
+}
 
 TEST(AnswerBySorting, SumsTheSamePairsAsAMultimap) {
   const Relation build = rows_with(700, [](auto r) { return r % 300; });
