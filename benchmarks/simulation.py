@@ -15,7 +15,6 @@ from sgxbench.running.single import measure_case
 
 CASES = (
     ("join/rho", {"variant": "unrolled"}),
-    ("join/rho", {"variant": "tuned"}),
     ("scan/range", {"bytes": "512MB"}),
 )
 
