@@ -6,12 +6,23 @@ option(SGXBENCH_ENCLAVES "Build the enclaves, if there is an SGX SDK" ON)
 
 # A suite is a folder with a suite.toml. Adding one needs no change here.
 file(GLOB suite_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" suites/*/suite.toml)
+set(SGXBENCH_SUITES ".*" CACHE STRING "A pattern for the suites to build; only tests narrow it")
+list(FILTER suite_files INCLUDE REGEX "^suites/(${SGXBENCH_SUITES})/")
 foreach(suite_file IN LISTS suite_files)
   cmake_path(GET suite_file PARENT_PATH suite_folder)
-  install(FILES "${suite_file}" DESTINATION "sgxbench/${suite_folder}")
-  file(GLOB sources CONFIGURE_DEPENDS "${suite_folder}/*.cpp")
-  list(APPEND kernel_sources ${sources})
+  list(APPEND suite_folders "${suite_folder}")
+  file(GLOB files CONFIGURE_DEPENDS LIST_DIRECTORIES false "${suite_folder}/*")
+  list(FILTER files EXCLUDE REGEX "\\.(cpp|hpp|edl|cmake)$")
+  install(FILES ${files} DESTINATION "sgxbench/${suite_folder}")
 endforeach()
+
+# Sets `variable` to the files of all suites that match the pattern.
+function(from_suites variable pattern)
+  list(TRANSFORM suite_folders APPEND "/${pattern}" OUTPUT_VARIABLE patterns)
+  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+from_suites(kernel_sources *.cpp)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(STATUS "Not x86-64 Linux: sgxbench will do everything but measure")

@@ -33,11 +33,32 @@ string(JOIN "" error_names ${error_names})
 file(CONFIGURE OUTPUT sdk_error_names.inc CONTENT "${error_names}")
 
 set(enclave_folder "${PROJECT_SOURCE_DIR}/suites/harness/enclave")
+
+# A suite may bring calls across the boundary, and the SDK's libraries that they need.
+from_suites(suite_edls *.edl)
+from_suites(suite_scripts enclave.cmake)
+foreach(script IN LISTS suite_scripts)
+  include("${script}")
+endforeach()
+set(imports "")
+set(edl_folders --search-path "${sdk}/include")
+foreach(edl IN LISTS suite_edls)
+  cmake_path(GET edl FILENAME name)
+  cmake_path(GET edl PARENT_PATH folder)
+  string(APPEND imports "\n  from \"${name}\" import *;")
+  list(APPEND edl_folders --search-path "${folder}")
+endforeach()
+file(READ "${enclave_folder}/enclave.edl" boundary)
+string(REPLACE "\nenclave {" "\nenclave {${imports}" boundary "${boundary}")
+file(CONFIGURE OUTPUT enclave.edl CONTENT "${boundary}" @ONLY)
 add_custom_command(
   OUTPUT enclave_t.c enclave_t.h enclave_u.c enclave_u.h
-  COMMAND "${sdk}/bin/x64/sgx_edger8r" --search-path "${sdk}/include" "${enclave_folder}/enclave.edl"
-  DEPENDS "${enclave_folder}/enclave.edl" "${sdk}/bin/x64/sgx_edger8r"
+  COMMAND "${sdk}/bin/x64/sgx_edger8r" ${edl_folders} enclave.edl
+  DEPENDS "${PROJECT_BINARY_DIR}/enclave.edl" ${suite_edls} "${sdk}/bin/x64/sgx_edger8r"
   VERBATIM)
+foreach(libraries trusted_libraries trusted_whole_libraries untrusted_libraries)
+  list(TRANSFORM ${libraries} PREPEND -l)
+endforeach()
 add_custom_target(bridges DEPENDS enclave_t.c enclave_t.h enclave_u.c enclave_u.h)
 enable_language(C)
 set(CMAKE_C_FLAGS_RELEASE "")
@@ -53,7 +74,9 @@ target_include_directories(trusted_headers SYSTEM INTERFACE
   "${sdk}/include" "${sdk}/include/tlibc" "$<$<COMPILE_LANGUAGE:CXX>:${sdk}/include/libcxx>")
 
 file(GLOB trusted_sources CONFIGURE_DEPENDS "${enclave_folder}/trusted/*.cpp")
-add_library(trusted OBJECT ${harness_sources} ${trusted_sources} enclave_t.c)
+from_suites(suite_trusted_sources trusted/*.cpp)
+add_library(trusted OBJECT
+  ${harness_sources} ${trusted_sources} ${suite_trusted_sources} enclave_t.c)
 target_link_libraries(trusted PRIVATE trusted_headers)
 add_dependencies(trusted bridges)
 
@@ -79,14 +102,16 @@ foreach(level IN LISTS SGXBENCH_LEVELS)
     add_executable(${image} $<TARGET_OBJECTS:trusted> $<TARGET_OBJECTS:trusted_kernels_${level}>)
     target_link_options(${image} PRIVATE ${enclave_link_options})
     target_link_libraries(${image} PRIVATE
-      -Wl,--whole-archive -lsgx_trts${suffix_${mode}} -Wl,--no-whole-archive
-      -Wl,--start-group -lsgx_tstdc -lsgx_tcxx -lsgx_tcrypto -lsgx_tservice${suffix_${mode}}
+      -Wl,--whole-archive ${trusted_whole_libraries} -lsgx_trts${suffix_${mode}}
+      -Wl,--no-whole-archive -Wl,--start-group ${trusted_libraries}
+      -lsgx_tstdc -lsgx_tcxx -lsgx_tcrypto -lsgx_tservice${suffix_${mode}}
       -Wl,--end-group)
     install(TARGETS ${image} DESTINATION sgxbench/bin)
   endforeach()
 endforeach()
 
-add_library(untrusted OBJECT
+from_suites(suite_untrusted_sources untrusted/*.cpp)
+add_library(untrusted OBJECT ${suite_untrusted_sources} "${enclave_folder}/untrusted/host_benchmark.cpp"
   "${enclave_folder}/untrusted/enclave.cpp" "${enclave_folder}/untrusted/quoting.cpp"
   "${enclave_folder}/untrusted/sdk_error.cpp" enclave_u.c)
 target_include_directories(untrusted SYSTEM PUBLIC "${sdk}/include")
@@ -101,7 +126,7 @@ foreach(mode hardware simulation)
   # stub. On hardware the real one comes from Intel's package libsgx-urts.
   target_link_options(${driver} PRIVATE "-L${sdk}/lib64" "-Wl,-rpath-link=${sdk}/lib64")
   target_link_libraries(${driver} PRIVATE
-    untrusted harness linux $<TARGET_OBJECTS:native_platform> -lsgx_urts${suffix_${mode}}
+    untrusted harness linux native_platform ${untrusted_libraries} -lsgx_urts${suffix_${mode}}
     Threads::Threads ${CMAKE_DL_LIBS})
   install(TARGETS ${driver} DESTINATION sgxbench/bin)
 endforeach()

@@ -41,7 +41,7 @@ set(common_headers
   <string> <vector>)
 
 file(GLOB_RECURSE digested CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-  suites/*.cpp suites/*.hpp suites/*.edl suites/*.lds cmake/*.cmake)
+  suites/*.cpp suites/*.hpp suites/*.edl suites/*.lds suites/*.cmake suites/*.py cmake/*.cmake)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${digested})
 foreach(path IN LISTS digested)
   file(SHA256 "${PROJECT_SOURCE_DIR}/${path}" digest)

@@ -1,6 +1,5 @@
 #include "harness/reply.hpp"
 
-#include "harness/benchmark.hpp"
 #include "harness/json.hpp"
 
 namespace sgxbench {
@@ -29,6 +28,8 @@ std::string needs_reply(const Needs& needs) {
       .str();
 }
 
+}  // namespace
+
 std::string run_reply(const Result& result) {
   JsonObject metrics;
   for (const auto& [name, value] : result.metrics) metrics.real(name, value);
@@ -40,8 +41,6 @@ std::string run_reply(const Result& result) {
   }
   return reply.object("proofs", to_json(result.proofs)).str();
 }
-
-}  // namespace
 
 std::string reply_to(const Request& request, const std::function<Proofs()>& proofs) {
   const auto found = benchmarks().find(request.benchmark);

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "harness/request.hpp"
+#include "harness/benchmark.hpp"
 
 namespace sgxbench {
 
@@ -13,6 +13,8 @@ using Proofs = std::map<std::string, std::string>;
 
 // `proofs` is called after a run, for what the platform read back. Both may throw a Refusal.
 std::string reply_to(const Request& request, const std::function<Proofs()>& proofs);
+
+std::string run_reply(const Result& result);
 
 // The first line of a driver that is in its setting.
 std::string ready_reply(const Proofs& proofs);

@@ -5,11 +5,11 @@ endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER linux_sources EXCLUDE REGEX "/(memory|serve)\\.cpp$")
-add_library(kernel_tests OBJECT ${test_sources} ${linux_sources})
+add_library(kernel_tests OBJECT ${test_sources} ${linux_sources} ${host_sources})
 target_link_libraries(kernel_tests PUBLIC GTest::gtest)
 
 foreach(level IN LISTS SGXBENCH_LEVELS)
   add_executable(kernel-tests-${level})
   target_link_libraries(kernel-tests-${level}
-    PRIVATE kernel_tests harness native_platform kernels_${level} Threads::Threads)
+    PRIVATE kernel_tests harness native_platform native_suites kernels_${level} Threads::Threads)
 endforeach()

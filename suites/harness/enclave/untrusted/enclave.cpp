@@ -15,39 +15,30 @@
 #include "harness/linux/files.hpp"
 #include "harness/linux/memory.hpp"
 #include "harness/linux/threads.hpp"
+#include "harness/platform.hpp"
 
 namespace sgxbench::untrusted {
 namespace {
 
-// OCALLs carry no context, and a driver has one enclave at a time.
-sgx_enclave_id_t current = 0;
+// OCALLs carry no context, but they come on the thread that made the ECALL.
+thread_local sgx_enclave_id_t current = 0;
 std::mutex ocall_mutex;
 std::exception_ptr ocall_refusal;
-std::map<std::uint64_t, std::size_t> lent_pages;
-
-// No exception may cross the boundary, so it waits here until the ECALL returns.
-template <class Work>
-int serve_ocall(Work work) noexcept {
-  try {
-    work();
-    return 1;
-  } catch (...) {
-    const std::scoped_lock lock(ocall_mutex);
-    if (!ocall_refusal) ocall_refusal = std::current_exception();
-    return 0;
-  }
-}
+std::map<sgx_enclave_id_t, std::map<std::uint64_t, std::size_t>> lent_pages;
 
 std::string call(decltype(ecall_request) ecall, sgx_enclave_id_t id, const std::string& line) {
   // A reason may quote the line, and JSON takes up to six bytes for one.
   std::vector<char> reply(16384 + 6 * line.size());
+  current = id;
   const sgx_status_t status = ecall(id, line.c_str(), reply.data(), reply.size());
+  const std::scoped_lock lock(ocall_mutex);
   if (const auto refusal = std::exchange(ocall_refusal, nullptr)) std::rethrow_exception(refusal);
   if (status != SGX_SUCCESS) throw Failed("the call into the enclave failed: " + name_of(status));
   return reply.data();
 }
 
-void enter(unsigned thread) {
+void enter(sgx_enclave_id_t id, unsigned thread) {
+  current = id;
   int admitted = 0;
   const sgx_status_t status = ecall_worker(current, &admitted, thread);
   if (status == SGX_SUCCESS && admitted != 0) return;
@@ -59,24 +50,52 @@ void enter(unsigned thread) {
 
 }  // namespace
 
-Enclave::Enclave(const std::string& image, bool debug, bool growing) {
-  const sgx_status_t status =
-      sgx_create_enclave(image.c_str(), debug ? 1 : 0, nullptr, nullptr, &id_, nullptr);
+int serve_ocall(const std::function<void()>& work) noexcept {
+  try {
+    work();
+    return 1;
+  } catch (...) {
+    const std::scoped_lock lock(ocall_mutex);
+    if (!ocall_refusal) ocall_refusal = std::current_exception();
+    return 0;
+  }
+}
+
+Enclave::Enclave(std::string image, bool debug, bool growing, std::uint32_t features,
+                 const void** feature_data)
+    : image_(std::move(image)), debug_(debug), growing_(growing) {
+  const std::uint64_t before = platform::ticks();
+  const sgx_status_t status = sgx_create_enclave_ex(image_.c_str(), debug ? 1 : 0, nullptr, nullptr,
+                                                    &id_, nullptr, features, feature_data);
+  const std::uint64_t ticks = platform::ticks() - before;
+  seconds_to_create_ = static_cast<double>(ticks) / platform::ticks_per_second();
   if (growing && status == SGX_ERROR_INVALID_METADATA) {
     throw Skipped("there is no EDMM here, so an enclave that grows gives " + name_of(status));
   }
   if (status != SGX_SUCCESS) throw Failed("cannot create the enclave: " + name_of(status));
-  current = id_;
 }
 
 Enclave::~Enclave() {
   sgx_destroy_enclave(id_);
-  for (const auto& [address, bytes] : std::exchange(lent_pages, {})) {
+  const std::scoped_lock lock(ocall_mutex);
+  for (const auto& [address, bytes] : lent_pages[id_]) {
     os::unmap_pages(reinterpret_cast<void*>(address), bytes);
   }
+  lent_pages.erase(id_);
 }
 
-std::string Enclave::start(const std::string& line) const { return call(ecall_start, id_, line); }
+std::unique_ptr<Enclave> Enclave::twin(std::uint32_t features, const void** feature_data) const {
+  auto other = std::make_unique<Enclave>(image_, debug_, growing_, features, feature_data);
+  const std::string reply = other->start(start_line_);
+  if (!reply.starts_with(R"({"status":"ok")"))
+    throw Failed("another enclave did not start: " + reply);
+  return other;
+}
+
+std::string Enclave::start(const std::string& line) {
+  start_line_ = line;
+  return call(ecall_start, id_, line);
+}
 
 std::string Enclave::request(const std::string& line) const {
   return call(ecall_request, id_, line);
@@ -97,7 +116,9 @@ using namespace sgxbench;
 using namespace sgxbench::untrusted;
 
 int ocall_run_threads(unsigned threads) {
-  return serve_ocall([&] { os::run_pinned(threads, enter); });
+  const sgx_enclave_id_t id = current;
+  return serve_ocall(
+      [&] { os::run_pinned(threads, [id](unsigned thread) { enter(id, thread); }); });
 }
 
 std::uint64_t ocall_map_pages(std::size_t bytes) {
@@ -105,14 +126,15 @@ std::uint64_t ocall_map_pages(std::size_t bytes) {
   serve_ocall([&] {
     address = reinterpret_cast<std::uint64_t>(os::map_pages(bytes));
     const std::scoped_lock lock(ocall_mutex);
-    lent_pages[address] = bytes;
+    lent_pages[current][address] = bytes;
   });
   return address;
 }
 
 void ocall_unmap_pages(std::uint64_t address, std::size_t bytes) {
   const std::scoped_lock lock(ocall_mutex);
-  if (lent_pages.erase(address) != 0) os::unmap_pages(reinterpret_cast<void*>(address), bytes);
+  if (lent_pages[current].erase(address) != 0)
+    os::unmap_pages(reinterpret_cast<void*>(address), bytes);
 }
 
 int ocall_file_bytes(const char* path, std::uint64_t* bytes) {

@@ -4,6 +4,9 @@
 #include <sgx_eid.h>
 #include <sgx_report.h>
 
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 
 namespace sgxbench::untrusted {
@@ -11,13 +14,21 @@ namespace sgxbench::untrusted {
 class Enclave {
  public:
   // Loads a signed image. Its pages come from the EPC of the calling thread's NUMA node.
-  Enclave(const std::string& image, bool debug, bool growing);
+  // The last two are sgx_create_enclave_ex's.
+  Enclave(std::string image, bool debug, bool growing, std::uint32_t features = 0,
+          const void** feature_data = nullptr);
   ~Enclave();
   Enclave(const Enclave&) = delete;
   Enclave& operator=(const Enclave&) = delete;
 
+  [[nodiscard]] sgx_enclave_id_t id() const { return id_; }
+  [[nodiscard]] double seconds_to_create() const { return seconds_to_create_; }
+  // One more enclave from the same image, started as this one was.
+  [[nodiscard]] std::unique_ptr<Enclave> twin(std::uint32_t features = 0,
+                                              const void** feature_data = nullptr) const;
+
   // Each returns the enclave's line of JSON, or throws the Refusal of an OCALL that failed.
-  [[nodiscard]] std::string start(const std::string& line) const;
+  [[nodiscard]] std::string start(const std::string& line);
   [[nodiscard]] std::string request(const std::string& line) const;
 
   // A report that only the `target` enclave can check.
@@ -25,7 +36,16 @@ class Enclave {
                                     const sgx_report_data_t& data) const;
 
  private:
+  std::string image_;
+  bool debug_;
+  bool growing_;
+  std::string start_line_;
   sgx_enclave_id_t id_ = 0;
+  double seconds_to_create_ = 0;
 };
+
+// Does an OCALL's work, and returns 1. No exception may cross the boundary, so after one it
+// returns 0, and the request throws it once its ECALL has returned.
+int serve_ocall(const std::function<void()>& work) noexcept;
 
 }  // namespace sgxbench::untrusted

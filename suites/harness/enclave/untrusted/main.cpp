@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/enclave/untrusted/enclave.hpp"
+#include "harness/enclave/untrusted/host_benchmark.hpp"
 #include "harness/enclave/untrusted/quoting.hpp"
 #include "harness/json.hpp"
 #include "harness/linux/cpu.hpp"
@@ -25,7 +26,7 @@ class Driver {
     if (request.verb == "collateral") return ready_reply(collateral(request.params));
     if (!enclave_) throw Invalid("no enclave is loaded");
     if (request.verb == "quote") return ready_reply(quote(*enclave_, request.params));
-    return forward(*enclave_, request.params, line);
+    return forward(*enclave_, request, line);
   }
 
  private:
@@ -45,12 +46,17 @@ class Driver {
                            "\theap=" + params.text("heap") + "\ttsc_hz=" + decimal(os::tsc_hz()));
   }
 
-  std::string forward(const Enclave& enclave, const Params& params, std::string line) {
-    os::prepare_host(params);
+  std::string forward(const Enclave& enclave, const Request& request, std::string line) {
+    os::prepare_host(request.params);
     Proofs proofs = os::placement_proofs();
     // Nothing tells which node an EPC page is on, so that is not claimed.
     if (data_ == "inside") proofs.erase("memory_node");
     proofs["enclave_built_on_node"] = node_;
+    if (const HostRun run = host_benchmark(request.benchmark); run && request.verb == "run") {
+      Result result = run(request.params, enclave);
+      result.proofs.merge(proofs);
+      return run_reply(result);
+    }
     for (const auto& [name, value] : proofs) line.append("\tproof.").append(name) += "=" + value;
     return enclave.request(line);
   }
