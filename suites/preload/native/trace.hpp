@@ -1,0 +1,134 @@
+// A user's trace, streamed. docs/preload.md gives the format.
+#pragma once
+
+#include <charconv>
+#include <fstream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "harness/refusal.hpp"
+#include "preload/native/policy.hpp"
+
+namespace sgxbench::preload {
+
+class Trace {
+ public:
+  explicit Trace(std::string path) : path_(std::move(path)) {}
+
+  // Gives the number of accesses.
+  template <class Sink>
+  std::uint64_t play(Sink& sink) {
+    std::ifstream file(path_, std::ios::binary);
+    if (!file) throw Invalid("cannot open the trace " + path_);
+    std::array<char, 4097> text{};
+    for (line_ = 1; file.getline(text.data(), text.size()); ++line_) {
+      split({text.data(), static_cast<std::size_t>(file.gcount()) - (file.eof() ? 0 : 1)});
+      if (size_ == 0 || (count_ == 0 && heading())) continue;
+      sink(access());
+      ++count_;
+    }
+    if (file.bad()) refuse("it cannot be read");
+    if (!file.eof()) refuse("it is longer than 4096 bytes");
+    if (count_ == 0) throw Invalid("the trace " + path_ + " has no accesses");
+    return count_;
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& why) const {
+    throw Invalid(path_ + ", line " + std::to_string(line_) + ": " + why);
+  }
+  static bool separates(char c) { return c == ',' || c == ';' || c == '|' || c == '\t'; }
+  static bool pads(char c) { return c == ' ' || c == '"' || c == '\r'; }
+  static bool is(std::string_view field, std::string_view word) {
+    return std::ranges::equal(field, word, [](char a, char b) { return (a | 32) == b; });
+  }
+
+  void split(std::string_view text) {
+    if (line_ == 1) {
+      if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+      if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+        refuse("it is UTF-16; save it as UTF-8");
+      }
+    }
+    size_ = 0;
+    std::size_t column = 0;
+    bool filled = false;
+    for (std::size_t at = 0; at < text.size() && text[at] != '#';) {
+      if (separates(text[at]) || pads(text[at])) {
+        if (text[at] == '\r' && at + 2 < text.size()) refuse("lines must end in LF or CRLF");
+        if (separates(text[at++]) && !std::exchange(filled, false)) ++column;
+        continue;
+      }
+      const std::size_t from = at;
+      while (at < text.size() && !separates(text[at]) && !pads(text[at]) && text[at] != '#') ++at;
+      if (column < fields_.size()) {
+        while (size_ < column) fields_[size_++] = {};
+        fields_[size_++] = text.substr(from, at - from);
+      }
+      ++column;
+      filled = true;
+    }
+  }
+
+  // A title or a header. One that names a column `page` gives the columns' order.
+  bool heading() {
+    const auto column = [this](std::string_view name) {
+      std::size_t at = 0;
+      while (at < size_ && !is(fields_[at], name)) ++at;
+      return at < size_ ? at : fields_.size();
+    };
+    const auto numeric = [](std::string_view field) {
+      return !field.empty() && field.find_first_of("-+0123456789") == 0;
+    };
+    if (numeric(field(page_)) || numeric(fields_[0])) return false;
+    if (column("page") < size_) {
+      page_ = column("page");
+      site_ = column("site");
+      mode_ = column("access");
+      columns_ = size_;
+    } else if (!fields_[0].empty() &&
+               fields_[0].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos) {
+      return false;
+    }
+    return line_ <= 100;
+  }
+
+  [[nodiscard]] std::string_view field(std::size_t at) const {
+    return at < size_ ? fields_[at] : std::string_view{};
+  }
+
+  [[nodiscard]] std::uint64_t number(std::string_view text, const char* what,
+                                     std::uint64_t limit) const {
+    const bool hex = text.size() > 2 && is(text.substr(0, 2), "0x");
+    const char* const end = text.data() + text.size();
+    std::uint64_t value = 0;
+    const auto read = std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
+    if (read.ec != std::errc{} || read.ptr != end || value >= limit) {
+      refuse(std::string("the ") + what + " must be a whole number below " + std::to_string(limit) +
+             ", in decimal or after 0x");
+    }
+    return value;
+  }
+
+  [[nodiscard]] Access access() const {
+    if (size_ > columns_) refuse("it has too many fields");
+    Access result{number(field(page_), "page", page_limit)};
+    if (!field(site_).empty()) {
+      result.site = static_cast<unsigned>(number(field(site_), "site", site_limit));
+    }
+    const std::string_view mode = field(mode_);
+    result.write = is(mode, "w") || is(mode, "write");
+    if (!result.write && !mode.empty() && !is(mode, "r") && !is(mode, "read")) {
+      refuse("the access must be r or w");
+    }
+    return result;
+  }
+
+  std::string path_;
+  std::array<std::string_view, 16> fields_;
+  std::size_t size_ = 0, columns_ = 3, page_ = 0, site_ = 1, mode_ = 2;
+  std::uint64_t line_ = 0, count_ = 0;
+};
+
+}  // namespace sgxbench::preload
