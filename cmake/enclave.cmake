@@ -56,7 +56,8 @@ add_custom_command(
   COMMAND "${sdk}/bin/x64/sgx_edger8r" ${edl_folders} enclave.edl
   DEPENDS "${PROJECT_BINARY_DIR}/enclave.edl" ${suite_edls} "${sdk}/bin/x64/sgx_edger8r"
   VERBATIM)
-foreach(libraries trusted_libraries trusted_whole_libraries untrusted_libraries)
+foreach(libraries trusted_libraries trusted_whole_libraries
+    untrusted_libraries untrusted_whole_libraries)
   list(TRANSFORM ${libraries} PREPEND -l)
 endforeach()
 add_custom_target(bridges DEPENDS enclave_t.c enclave_t.h enclave_u.c enclave_u.h)
@@ -126,8 +127,9 @@ foreach(mode hardware simulation)
   # stub. On hardware the real one comes from Intel's package libsgx-urts.
   target_link_options(${driver} PRIVATE "-L${sdk}/lib64" "-Wl,-rpath-link=${sdk}/lib64")
   target_link_libraries(${driver} PRIVATE
-    untrusted harness linux native_platform ${untrusted_libraries} -lsgx_urts${suffix_${mode}}
-    Threads::Threads ${CMAKE_DL_LIBS})
+    untrusted harness linux native_platform ${untrusted_libraries}
+    -Wl,--whole-archive ${untrusted_whole_libraries} -Wl,--no-whole-archive
+    -lsgx_urts${suffix_${mode}} Threads::Threads ${CMAKE_DL_LIBS})
   install(TARGETS ${driver} DESTINATION sgxbench/bin)
 endforeach()
 target_link_options(sgxbench-enclave-simulation

@@ -7,6 +7,7 @@ Colours that follow the page's theme are set in static/plots.js.
 from __future__ import annotations
 
 import html
+import math
 from typing import Any
 
 from sgxbench.analysis.charts import Chart, Panel, Trace
@@ -51,6 +52,9 @@ def plot(chart: Chart, panel: Panel) -> Json:
         # A drag must scroll the page on a phone.
         "dragmode": False,
     }
+    if chart.y_scale == "log":
+        powers = [math.log10(end) for end in log_range(chart, panel)]
+        layout["yaxis"] |= {"type": "log", "range": powers, "dtick": 1}
     if chart.kind == "stacked":
         layout["legend"] |= {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
     if chart.relative_to:
@@ -86,6 +90,13 @@ def axis_top(chart: Chart, own: Panel) -> float:
         max(1.0 if chart.relative_to else 0.0, *each) for each in zip(*reaches, strict=True)
     )
     return min(top, 1.5 * tallest) or 1.0
+
+
+def log_range(chart: Chart, own: Panel) -> tuple[float, float]:
+    """The powers of ten on either side of its values."""
+    panels = chart.panels if chart.shared_y else (own,)
+    powers = [math.log10(point.estimate.value) for panel in panels for _, point in panel.rows]
+    return 10.0 ** math.floor(min(powers)), 10.0 ** (math.floor(max(powers)) + 1)
 
 
 def _x_axis(chart: Chart, panel: Panel) -> Json:

@@ -22,7 +22,7 @@ from matplotlib.textpath import text_to_path
 from sgxbench.analysis.charts import Chart, Panel, Point, Trace
 from sgxbench.definitions import SETTINGS
 from sgxbench.records import Run
-from sgxbench_dashboard.plots import axis_top, colour_of
+from sgxbench_dashboard.plots import axis_top, colour_of, log_range
 from sgxbench_dashboard.wording import moment
 
 # In inches: one column and both columns of ACM's two-column format.
@@ -127,6 +127,7 @@ def _labels(chart: Chart, run: Run) -> list[str]:
         f"{chart.error_bars}. {chart.conditions}",
         "The cases differ in further parameters, which the table gives." if uneven else "",
         *chart.notes,
+        f"Best by {chart.x_title.lower()}. {'. '.join(chart.bests)}." if chart.bests else "",
         chart.note,
     ]
 
@@ -150,9 +151,13 @@ def _wrapped(paragraphs: Iterable[str], size: float, room: float) -> str:
 
 
 def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
-    axes.set_ylim(0, 1.06 * axis_top(chart, panel))
+    if chart.y_scale == "log":
+        axes.set_yscale("log")
+        axes.set_ylim(*log_range(chart, panel))
+    else:
+        axes.set_ylim(0, 1.06 * axis_top(chart, panel))
+        axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     axes.grid(axis="y", color="0.88", linewidth=0.5)
-    axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     if chart.relative_to:
         axes.axhline(1, color=colour_of(chart.relative_to), linestyle="--", linewidth=0.7)
     if panel.reference:

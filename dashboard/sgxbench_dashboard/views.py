@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sgxbench.analysis.charts import Chart, Panel, chart_of
-from sgxbench.analysis.claims import Judgement, judge
+from sgxbench.analysis.claims import Judgement, host_differences, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
@@ -108,6 +108,10 @@ class PaperView:
         judgements = self.verdicts.values()
         return list(dict.fromkeys(text for each in judgements for text in each.host_differences))
 
+    def differences_from(self, paper: str) -> list[str]:
+        """How the host differs from that paper's."""
+        return host_differences(self.verdicts.values()).get(paper, [])
+
     def suites(self, authors: PaperView | None) -> list[Suite]:
         """Those of which there is a figure or a gap, here or in the authors' results."""
         figures = [*self.figures.values(), *(authors.figures.values() if authors else ())]
@@ -138,6 +142,13 @@ class PaperView:
 
     def figures_of(self, suite: Suite) -> list[ShownFigure]:
         return [each for name, each in self.figures.items() if self.suite_of(name) == suite.name]
+
+    def view_for(self, shown: ShownFigure, models: PaperView | None) -> PaperView | None:
+        """The view that could have the figure: this one, or that of the host's modelled runs."""
+        experiment = self._catalogue.experiments[shown.figure.experiment]
+        if shown.drawn or experiment.belongs_to(self.run.source):
+            return self
+        return (models or self) if experiment.source == "modelled" else None
 
     def verdicts_on(self, figure: str) -> list[Judgement]:
         return [each for each in self.verdicts.values() if each.claim.figure == figure]

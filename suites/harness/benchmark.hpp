@@ -23,6 +23,11 @@ struct Needs {
   double seconds = 0;
   // Parameters that follow from others, such as the rows of a file.
   std::map<std::string, std::uint64_t> resolved;
+  // In an enclave setting: how many enclaves share the memory, and the threads and the heap of
+  // each. With 0, those follow from the case's threads and memory.
+  unsigned enclaves = 1;
+  unsigned enclave_threads = 0;
+  std::uint64_t heap_bytes = 0;
 };
 
 // One repetition whose answer has passed its check.

@@ -20,11 +20,14 @@ std::string needs_reply(const Needs& needs) {
   JsonObject resolved;
   for (const auto& [name, value] : needs.resolved) resolved.whole(name, value);
   return with_status("ok")
-      .whole("memory_bytes", needs.memory_bytes + fixed_bytes)
+      .whole("memory_bytes", needs.memory_bytes + needs.enclaves * fixed_bytes)
       .text("inputs", needs.inputs)
       .real("setup_seconds", needs.setup_seconds)
       .real("seconds", needs.seconds)
       .object("resolved", resolved)
+      .whole("enclaves", needs.enclaves)
+      .whole("enclave_threads", needs.enclave_threads)
+      .whole("heap_bytes", needs.heap_bytes)
       .str();
 }
 

@@ -1,4 +1,4 @@
-"""A figure with its numbers: everything that a renderer needs, and nothing about how it draws."""
+"""Lays out a run's samples as a figure asks."""
 
 from __future__ import annotations
 
@@ -7,113 +7,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from sgxbench.analysis.chart_parts import Chart as Chart
+from sgxbench.analysis.chart_parts import Panel as Panel
+from sgxbench.analysis.chart_parts import Point as Point
+from sgxbench.analysis.chart_parts import ReferenceLine as ReferenceLine
+from sgxbench.analysis.chart_parts import Trace as Trace
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import SIMULATION, Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
-from sgxbench.records import Case, RunResults, Samples, Source
+from sgxbench.records import Better, Case, RunResults, Samples, Source
 
 _UNITS = {
     "rows/s": (("million rows/s", 1e6),),
+    "operations/s": (("million operations/s", 1e6),),
     "B/s": (("GiB/s", 2.0**30),),
     "s": (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)),
 }
-
-
-@dataclass(frozen=True)
-class Point:
-    x: Level
-    estimate: Estimate
-    """In the chart's unit."""
-    case: Case
-    particulars: str
-    """How its case differs from others of the chart, beyond what its place in the chart says."""
-
-
-@dataclass(frozen=True)
-class Trace:
-    name: str
-    setting: str
-    group: int
-    """Numbers the values of the figure's `traces`, alike in every panel and setting."""
-    layer: Level | None
-    """Its phase, if it is part of a stack. The lowest rank is at the bottom."""
-    points: tuple[Point, ...]
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.name}, {self.layer.label}" if self.layer else self.name
-
-
-@dataclass(frozen=True)
-class ReferenceLine:
-    label: str
-    value: float
-    """In the chart's unit."""
-
-
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    ticks: tuple[Level, ...]
-    """The same in every panel, so that what one lacks shows as a hole."""
-    traces: tuple[Trace, ...]
-    reference: ReferenceLine | None = None
-
-    @cached_property
-    def reach(self) -> tuple[float, float]:
-        """The height of its tallest value or stack, and of its highest error bar."""
-        top = 0.0
-        stacks: dict[object, float] = {}
-        for trace in self.traces:
-            for point in trace.points:
-                bar = (point.x, trace.setting, trace.group)
-                base = stacks.get(bar, 0.0)
-                top = max(top, base + (point.estimate.high or point.estimate.value))
-                stacks[bar] = base + point.estimate.value
-        return max(stacks.values()), top
-
-    @property
-    def rows(self) -> list[tuple[Trace, Point]]:
-        """Its points in the order of the x axis."""
-        marks = [(trace, point) for trace in self.traces for point in trace.points]
-        return sorted(marks, key=lambda mark: mark[1].x)
-
-    @property
-    def side_by_side(self) -> bool:
-        """Whether any tick has several bars. If none has, each bar stands on its tick."""
-        bars = {(p.x, trace.setting, trace.group) for trace in self.traces for p in trace.points}
-        return len(bars) > len({tick for tick, _, _ in bars})
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    caption: str
-    paper: str | None
-    kind: Literal["bars", "stacked", "lines"]
-    x_title: str
-    x_scale: Literal["category", "linear", "log"]
-    y_title: str
-    relative_to: str | None
-    source: Source
-    error_bars: str
-    conditions: str
-    """What all of its cases share, such as sizes and threads."""
-    notes: tuple[str, ...]
-    """Labels that must be shown wherever the numbers are."""
-    panels: tuple[Panel, ...]
-    shared_y: bool
-    note: str = ""
-    """Where the authors' artifact and their text part ways, or ours and theirs."""
-
-    @property
-    def points(self) -> tuple[Point, ...]:
-        return tuple(p for panel in self.panels for trace in panel.traces for p in trace.points)
-
-    @property
-    def simulated(self) -> bool:
-        """Whether any of its values comes from the SDK's simulation."""
-        return SIMULATION in (self.relative_to, *(point.case.setting for point in self.points))
 
 
 @dataclass(frozen=True)
@@ -144,6 +53,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
     cases = [cell.case for cell in cells]
     numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
     quantity = "Time" if figure.phases else words.metric_title(cases[0], figure.metric)
+    panels = layout.panels()
     return Chart(
         title=figure.title,
         caption=figure.caption,
@@ -161,10 +71,28 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         )
         + left_out,
         notes=words.notes(cases),
-        panels=layout.panels(),
+        panels=panels,
         shared_y=figure.shared_y,
         note=figure.note,
+        y_scale=figure.y_scale if all(cell.estimate.value > 0 for cell in cells) else "linear",
+        bests=tuple(_bests(panels, cells[0].samples.series.better)) if figure.name_best else (),
     )
+
+
+def _bests(panels: Sequence[Panel], better: Better) -> Iterator[str]:
+    """Such as `heavy, exitless, sgx: 2 (not clearly better than 3)`."""
+    for panel in panels:
+        for trace in (trace for trace in panel.traces if len(trace.points) > 1):
+            best = (max if better == "higher" else min)(trace.points, key=lambda p: p.estimate.value)
+            low, high = best.estimate.low, best.estimate.high
+            near = [
+                point.x.label
+                for point in trace.points
+                if point is not best
+                and (low is None or high is None or low <= point.estimate.value <= high)
+            ]
+            doubt = f" (not clearly better than {' or '.join(near)})" if near else ""
+            yield f"{', '.join(filter(None, (panel.title, trace.name)))}: {best.x.label}{doubt}"
 
 
 def drawn_cases(figure: Figure, results: RunResults, words: Vocabulary) -> set[Case]:

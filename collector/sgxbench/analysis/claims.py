@@ -50,7 +50,11 @@ def judge(catalogue: Catalogue, newest_first: Iterable[RunResults]) -> list[Judg
         cases = [each.series.case for each in results.samples] + [g.case for g in results.gaps]
         experiments = {case.experiment for case in cases}
         for name, claim in catalogue.claims.items():
-            attempted = catalogue.figures[claim.figure].experiment in experiments
+            experiment = catalogue.experiments[catalogue.figures[claim.figure].experiment]
+            attempted = experiment.name in experiments
+            # A model is not asked what the hardware does, nor hardware what the model says.
+            if not attempted and not experiment.belongs_to(results.run.source):
+                continue
             if name in judgements and (judgements[name].estimate or not attempted):
                 continue
             judgement = _judge(name, claim, results, catalogue)
@@ -59,7 +63,7 @@ def judge(catalogue: Catalogue, newest_first: Iterable[RunResults]) -> list[Judg
                 judgements[name] = judgement
             if attempted:
                 settled.add(name)
-        if all(each.estimate for each in judgements.values()):
+        if judgements and all(each.estimate for each in judgements.values()):
             break
     return list(judgements.values())
 
@@ -69,6 +73,15 @@ def summary(judgements: Sequence[Judgement]) -> str:
     counts = Counter(each.verdict for each in judgements)
     parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
     return f"{counted(len(judgements), 'claim')}: {parts}"
+
+
+def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
+    """For each paper with a tested claim, how the host differs from that paper's."""
+    found: dict[str, dict[str, None]] = {}
+    for each in judgements:
+        if each.estimate:
+            found.setdefault(each.claim.paper, {}).update(dict.fromkeys(each.host_differences))
+    return {paper: list(texts) for paper, texts in found.items()}
 
 
 def claim_document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:

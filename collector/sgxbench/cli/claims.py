@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, judge, summary
+from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, host_differences, judge, summary
 from sgxbench.cli.options import db_option, host_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import Catalogue, load_catalogue
@@ -44,7 +44,7 @@ def claims(host: str | None, as_json: bool, db: Path) -> None:
         documents = [claim_document(each, catalogue) for group in groups for each in group]
         click.echo(json.dumps(documents, indent=2))
         return
-    for index, group in enumerate(groups):
+    for index, group in enumerate(filter(None, groups)):
         click.echo("\n" * bool(index), nl=False)
         print_verdicts(group, catalogue)
 
@@ -57,8 +57,10 @@ def print_verdicts(judgements: Sequence[Judgement], catalogue: Catalogue) -> Non
         header = ("claim", "figure", "paper", run.source, "95% interval", "verdict", "")
         print_table([header, *(_row(each, catalogue) for each in tested)])
         click.echo()
-    if differences := dict.fromkeys(text for each in tested for text in each.host_differences):
-        click.echo(f"Unlike the paper's host: {'; '.join(differences)}\n")
+    for name, differences in host_differences(tested).items():
+        paper = catalogue.papers[name]
+        unlike = f" Unlike the paper's host: {'; '.join(differences)}" if differences else ""
+        click.echo(f"{paper.citation} ran on {paper.hardware}.{unlike}\n")
     untested: dict[str, list[str]] = defaultdict(list)
     for each in judgements:
         if not each.estimate:

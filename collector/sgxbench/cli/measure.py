@@ -8,7 +8,13 @@ import statistics
 import click
 
 from sgxbench.analysis.vocabulary import SIMULATION, vocabulary_of
-from sgxbench.cli.options import debug_enclave_option, json_option, level_option, timeout_option
+from sgxbench.cli.options import (
+    debug_enclave_option,
+    json_option,
+    level_option,
+    temporary_folder_option,
+    timeout_option,
+)
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
@@ -32,6 +38,7 @@ from sgxbench.running.single import measure_case
 @level_option
 @debug_enclave_option
 @timeout_option
+@temporary_folder_option
 @json_option
 def measure(
     name: str,
@@ -70,7 +77,7 @@ def measure(
             "answer": last.answer,
             "metrics": {key: {"unit": units[key], "samples": samples[key]} for key in samples},
             "proofs": last.proofs,
-            "source": "measured",
+            "source": benchmark.source,
             "simulated": simulated,
             "note": note or None,
         }
@@ -78,7 +85,7 @@ def measure(
         return
 
     click.echo(f"{name} {result.params}")
-    how = "simulated" if simulated else "measured"
+    how = "simulated" if simulated else benchmark.source
     click.echo(f"{how} in {setting}, {counted(repeat, 'repetition')}\n")
     rows = [
         (

@@ -110,7 +110,8 @@ def nightly(
         tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
 
     with Store.open(db) as store:
-        nights = sum(each.host == host and is_routine(each) for each in store.runs())
+        own = (each for each in store.runs() if each.host == host and each.source != "modelled")
+        nights = sum(map(is_routine, own))
         findings = tracker.findings(store, host) if nights else []
     if nights < LEAST_RUNS:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."

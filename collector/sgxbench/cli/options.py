@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
 
 from sgxbench.quantities import parse_number
+from sgxbench.running import scratch
 
 db_option = click.option(
     "--db",
@@ -57,4 +59,21 @@ timeout_option = click.option(
     callback=_seconds,
     metavar="SECONDS",
     help="When a repetition counts as hung.  [default: 120 s + 30 times its estimate]",
+)
+
+
+def _use_folder(context: click.Context, option: click.Parameter, folder: str | None) -> None:
+    if folder is not None:
+        os.environ[scratch.VARIABLE] = folder
+
+
+temporary_folder_option = click.option(
+    "--temporary-folder",
+    type=click.Path(exists=True, file_okay=False, writable=True),
+    callback=_use_folder,
+    expose_value=False,
+    envvar=scratch.VARIABLE,
+    show_envvar=True,
+    metavar="DIR",
+    help="Where benchmarks write their files.  [default: TMPDIR, or /tmp]",
 )

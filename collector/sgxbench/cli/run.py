@@ -10,7 +10,13 @@ from typing import Any
 
 import click
 
-from sgxbench.cli.options import db_option, debug_enclave_option, level_option, timeout_option
+from sgxbench.cli.options import (
+    db_option,
+    debug_enclave_option,
+    level_option,
+    temporary_folder_option,
+    timeout_option,
+)
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES, load_catalogue
 from sgxbench.errors import UsageError, WorkError
@@ -19,6 +25,7 @@ from sgxbench.quantities import counted, format_duration, format_size, parse_siz
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
 from sgxbench.running.lock import host_lock
+from sgxbench.running.modelled import with_twin
 from sgxbench.running.plan import Plan
 from sgxbench.running.preparation import Mode, prepare
 from sgxbench.running.progress import gap_lines, say
@@ -70,6 +77,7 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
 @level_option
 @debug_enclave_option
 @timeout_option
+@temporary_folder_option
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
 @click.option(
     "--host",
@@ -118,7 +126,7 @@ def run(
                 say(line)
             say(_totals(work.plan))
             try:
-                _conclude(carry_out(work, store), db)
+                _conclude(with_twin(store, carry_out(work, store).run), db)
             except KeyboardInterrupt:
                 raise KeyboardInterrupt(
                     "interrupted. What was measured is stored: continue with --resume"
@@ -163,13 +171,18 @@ def _print_plan(plan: Plan) -> None:
     click.echo("\n".join(["", *gap_lines(plan.gaps), _totals(plan)]))
 
 
-def _conclude(results: RunResults, db: Path) -> None:
-    samples = sum(len(each.values) for each in results.samples)
-    failures = [gap for gap in results.gaps if gap.kind == "failed"]
-    click.echo(
-        f"run {results.run.uuid}: {counted(samples, 'sample')} in {db}; "
-        f"{counted(len(results.gaps) - len(failures), 'case')} skipped, {len(failures)} failed"
-    )
+def _conclude(stored: list[RunResults], db: Path) -> None:
+    samples, failures = 0, []
+    for results in stored:
+        count = sum(len(each.values) for each in results.samples)
+        failed = [gap for gap in results.gaps if gap.kind == "failed"]
+        noun = "modelled sample" if results.run.source == "modelled" else "sample"
+        click.echo(
+            f"run {results.run.uuid}: {counted(count, noun)} in {db}; "
+            f"{counted(len(results.gaps) - len(failed), 'case')} skipped, {len(failed)} failed"
+        )
+        samples += count
+        failures += failed
     if not samples and not failures:
         raise WorkError("nothing was measured, since every case was skipped")
     if failures:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal
 
 from sgxbench.definitions.parameters import Parameter
@@ -11,6 +12,8 @@ from sgxbench.errors import UsageError, unknown
 from sgxbench.records import Better, Params, Value
 
 DataSetName = Literal["tpch"]
+OwnSource = Literal["measured", "modelled"]
+SETTINGS = ("plain", "ssbd", "sgx", "sgx-outside", "sim", "gramine")
 
 
 def better_for(unit: str) -> Better:
@@ -44,6 +47,10 @@ class BenchmarkTable(Table):
     native_label: str | None = None
     measures_paging: bool = False
     data_set: DataSetName | None = None
+    source: OwnSource = "measured"
+    settings: list[str] = [setting for setting in SETTINGS if setting != "gramine"]
+    script: str | None = None
+    uses_temporary_folder: bool = False
     use_params: list[str] = []
     use_metrics: list[str] = []
     params: dict[str, Parameter] = {}
@@ -62,6 +69,12 @@ class Benchmark(Table):
     params: dict[str, Parameter]
     metrics: dict[str, Metric]
     data_set: DataSetName | None = None
+    source: OwnSource = "measured"
+    settings: tuple[str, ...] = SETTINGS
+    """Those in which it can run at all."""
+    script: Path | None = None
+    """The program that drives it, if the C++ drivers do not."""
+    uses_temporary_folder: bool = False
 
     @property
     def headline(self) -> str:

@@ -16,7 +16,7 @@ from sgxbench.definitions.benchmarks import (
     better_for,
 )
 from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
-from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
+from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand, known_settings
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table, blame, read_table
@@ -87,7 +87,7 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
     for path, file in files.items():
         for name, table in file.benchmark.items():
             with blame(path, "benchmark", name):
-                benchmark = _merge(name, path.parent.name, table, param_groups, metric_groups)
+                benchmark = _merge(name, path.parent, table, param_groups, metric_groups)
                 _extend(benchmarks, {name: benchmark})
     for path, file in files.items():
         for name, grid in file.experiment.items():
@@ -151,11 +151,14 @@ def _gather(
 
 def _merge(
     name: str,
-    suite: str,
+    folder: Path,
     table: BenchmarkTable,
     param_groups: Mapping[str, Mapping[str, Parameter]],
     metric_groups: Mapping[str, Mapping[str, MetricTable]],
 ) -> Benchmark:
+    suite = folder.name
+    if table.script and not (folder / table.script).is_file():
+        raise UsageError(f"there is no script {table.script!r} in the suite's folder")
     if not name.startswith(f"{suite}/"):
         raise UsageError(f"the name must start with its suite, '{suite}/'")
     metrics = {
@@ -172,6 +175,10 @@ def _merge(
         native_label=table.native_label,
         measures_paging=table.measures_paging,
         data_set=table.data_set,
+        source=table.source,
+        settings=known_settings(table.settings),
+        script=folder / table.script if table.script else None,
+        uses_temporary_folder=table.uses_temporary_folder,
         params=_gather(table.use_params, param_groups, table.params),
         metrics=metrics,
     )

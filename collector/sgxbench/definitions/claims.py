@@ -26,6 +26,11 @@ class Paper(Table):
     hardware: str
     host: dict[str, str] = {}
 
+    @property
+    def generation(self) -> str:
+        """The hardware's first words, such as `SGXv1`."""
+        return self.hardware.partition(":")[0]
+
 
 class Claim(BaseModel):
     """A ratio that a paper states."""

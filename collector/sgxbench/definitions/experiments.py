@@ -9,12 +9,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sgxbench.definitions.benchmarks import Benchmark
+from sgxbench.definitions.benchmarks import SETTINGS as SETTINGS
+from sgxbench.definitions.benchmarks import Benchmark, OwnSource
 from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, unknown
-from sgxbench.records import Params, Value
+from sgxbench.records import Params, Source, Value
 
-SETTINGS = ("plain", "ssbd", "sgx", "sgx-outside", "sim", "gramine")
 _DEFAULT_BLOCKS = {"smoke": 2, "quick": 5, "claims": 10, "paper": 10}
 PROFILES = tuple(_DEFAULT_BLOCKS)
 
@@ -65,6 +65,11 @@ class Experiment:
     """By profile, the settings that it leaves out to save time."""
     points: Mapping[str, tuple[Point, ...]]
     blocks: Mapping[str, int]
+    source: OwnSource = "measured"
+
+    def belongs_to(self, source: Source) -> bool:
+        """Whether a run from that source could have it."""
+        return (self.source == "modelled") == (source == "modelled")
 
 
 def expand(
@@ -76,12 +81,19 @@ def expand(
         # The catalogue narrows `claims` to the points that the claims need.
         changes: ProfileTable = getattr(table, "paper" if profile == "claims" else profile)
         points[profile] = tuple(dict.fromkeys(_points(table, changes, benchmarks)))
-        left_out[profile] = _settings(changes.without)
+        left_out[profile] = known_settings(changes.without)
         blocks[profile] = changes.blocks or _DEFAULT_BLOCKS[profile]
-    return Experiment(name, suite, table.title, _settings(table.settings), left_out, points, blocks)
+    used = [benchmarks[point.benchmark] for each in points.values() for point in each]
+    if len({(benchmark.source, benchmark.script) for benchmark in used}) > 1:
+        raise UsageError("its benchmarks differ in source or script: give each its own experiment")
+    source = used[0].source if used else "measured"
+    return Experiment(
+        name, suite, table.title, known_settings(table.settings), left_out, points, blocks, source
+    )
 
 
-def _settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
+def known_settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
+    """The names, without repeats. An unknown one is refused."""
     listed = [names] if isinstance(names, Value) else names
     for name in listed:
         if name not in SETTINGS:
@@ -97,7 +109,7 @@ def _points(
         if both := sorted(case.keys() & grid.keys()):
             raise UsageError(f"{both[0]!r} is in both cases and grid: keep it in one of them")
         axes = case | grid
-        only_in = _settings(axes.pop("only_in", SETTINGS))
+        only_in = known_settings(axes.pop("only_in", SETTINGS))
         lists = [value if isinstance(value, list) else [value] for value in axes.values()]
         for values in itertools.product(*lists):
             written = dict(zip(axes, values, strict=True))
@@ -106,4 +118,6 @@ def _points(
                 raise UsageError("no benchmark: name one in the experiment, its grid or its cases")
             if name not in benchmarks:
                 raise unknown("benchmark", str(name), benchmarks)
-            yield Point(str(name), benchmarks[str(name)].resolve(written), only_in)
+            benchmark = benchmarks[str(name)]
+            able = tuple(setting for setting in only_in if setting in benchmark.settings)
+            yield Point(benchmark.name, benchmark.resolve(written), able)

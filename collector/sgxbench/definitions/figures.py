@@ -72,6 +72,7 @@ class Figure(BaseModel):
     x: str
     x_title: str | None = None
     x_scale: Literal["linear", "log"] = "linear"
+    y_scale: Literal["linear", "log"] = "linear"
     traces: tuple[str, ...] = ()
     panels: tuple[str, ...] = ()
     where: Selector = {}
@@ -79,6 +80,7 @@ class Figure(BaseModel):
     labels: dict[str, dict[str, str]] = {}
     bars: tuple[Bar, ...] = ()
     shared_y: bool = True
+    name_best: bool = False
     reference: Reference | None = None
     headlines: tuple[Headline, ...] = ()
 
@@ -112,8 +114,9 @@ class Figure(BaseModel):
             raise ValueError("a stacked figure cannot have a reference")
         if bool(self.bars) != (self.x == BAR) or BAR in dimensions[1:]:
             raise ValueError('bars go with x = "bar"')
-        if self.x_scale == "log" and self.kind != "lines":
-            raise ValueError('x_scale = "log" needs kind = "lines"')
+        for key, scale in (("x_scale", self.x_scale), ("y_scale", self.y_scale)):
+            if scale == "log" and self.kind != "lines":
+                raise ValueError(f'{key} = "log" needs kind = "lines"')
         return self
 
     def check_against(

@@ -25,6 +25,7 @@ _EXPECTED = {
     "bytes": "a whole number of bytes, or a size such as 100MB",
     "rows": "a whole number of rows, or a size such as 100MB",
     "threads": "a whole number, or all",
+    "epcs": "a multiple of the EPC, such as 4",
     "node": "the number of a NUMA node",
 }
 
@@ -32,7 +33,9 @@ _EXPECTED = {
 class Parameter(Table):
     """One `key=value` that a benchmark takes."""
 
-    type: Literal["int", "float", "choice", "file", "bytes", "rows", "threads", "node", "nodes"]
+    type: Literal[
+        "int", "float", "choice", "file", "bytes", "rows", "threads", "node", "nodes", "epcs"
+    ]
     default: Value
     help: str
     choices: list[int | str] = []
@@ -45,6 +48,8 @@ class Parameter(Table):
     def _check(self) -> Parameter:
         if (self.type == "choice") != bool(self.choices):
             raise ValueError("the type choice needs choices, and no other type takes them")
+        if self.type == "epcs" and not self.excludes:
+            raise ValueError("the type epcs needs excludes: the size that it sets")
         try:
             self.parse("default", self.default)
         except UsageError as error:
@@ -82,7 +87,7 @@ class Parameter(Table):
         number = parse_number(text)
         if self.type in ("bytes", "rows") and (size := parse_size(text)) is not None:
             number = Decimal(int(size) // (ROW_BYTES if self.type == "rows" else 1))
-        if number is None or (self.type != "float" and number != int(number)):
+        if number is None or (self.type not in ("float", "epcs") and number != int(number)):
             raise ValueError(f"expected {_EXPECTED[self.type]}")
         value = int(number) if number == int(number) else float(number)
         low, high = _RANGES.get(self.type, _WIDEST_RANGE)

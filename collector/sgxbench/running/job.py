@@ -44,7 +44,7 @@ class Job:
     def memory_bytes(self) -> int:
         """The peak of ordinary memory. A simulated enclave is made of it."""
         if self.enclave and self.case.setting == "sim":
-            return self.enclave.layout.total_bytes
+            return self.enclave.layout.total_bytes * self.needs.enclaves
         return self.needs.memory_bytes
 
     @property

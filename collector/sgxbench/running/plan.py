@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import random
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
@@ -42,6 +44,8 @@ class Plan:
 
     batches: tuple[Batch, ...]
     gaps: tuple[Gap, ...]
+    modelled: frozenset[str] = frozenset()
+    """Those of its experiments whose results are modelled."""
 
     @property
     def seconds(self) -> float:
@@ -66,7 +70,8 @@ class Plan:
             jobs = [j for j in batch.jobs if j.case not in closed]
             if jobs := [j for j in jobs if (j.case, batch.block) not in done]:
                 batches.append(Batch(batch.experiment, batch.block, batch.setting, tuple(jobs)))
-        return Plan(tuple(batches), tuple(gap for gap in self.gaps if gap.case not in closed))
+        left = tuple(gap for gap in self.gaps if gap.case not in closed)
+        return Plan(tuple(batches), left, self.modelled)
 
 
 def make_plan(
@@ -80,11 +85,13 @@ def make_plan(
 
     batches: list[Batch] = []
     gaps: list[Gap] = []
-    with host.driver("plain") as driver:
+    with ExitStack() as stack:
+        assessor = cache(lambda script: stack.enter_context(host.driver("plain", script)))
         for experiment in experiments:
             wanted = _wanted(experiment, request)
             jobs: dict[str, list[Job]] = {}
             for point, benchmark, placement in _placed(catalogue, experiment, request, resources):
+                driver = assessor(benchmark.script)
                 needs = _assess(driver, experiment, benchmark, placement, resources)
                 resolved = needs.resolved if isinstance(needs, Needs) else {}
                 key = benchmark.key(Params({**placement.params, **resolved}))
@@ -107,7 +114,9 @@ def make_plan(
             f"the chosen experiments have no case in the profile {request.profile!r} and "
             "the chosen settings: see `sgxbench list`"
         )
-    return Plan(tuple(batches), tuple(gaps))
+    planned = {batch.experiment for batch in batches} | {gap.case.experiment for gap in gaps}
+    modelled = (name for name in planned if catalogue.experiments[name].source == "modelled")
+    return Plan(tuple(batches), tuple(gaps), frozenset(modelled))
 
 
 def gap_for(case: Case, error: NoResultError) -> Gap:

@@ -21,6 +21,7 @@ from sgxbench.host.warnings import warnings_for
 from sgxbench.records import Case, Run
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target
+from sgxbench.running.modelled import with_twin
 from sgxbench.running.plan import Plan, make_plan
 from sgxbench.running.progress import say
 from sgxbench.running.request import Request
@@ -82,11 +83,12 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
     definitions = _digest(catalogue, request)
     environment = _environment(request)
     resources = _resources(request)
+    only_models = all(each.source == "modelled" for each in request.select(catalogue))
     run = Run(
         uuid=str(uuid.uuid4()),
         host=host,
         time=datetime.now(timezone.utc),
-        source="measured",
+        source="modelled" if only_models else "measured",
         environment=environment,
         status="running",
         profile=request.profile,
@@ -119,10 +121,10 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
         say(f"starting a new run, since this changed after run {run.uuid}: {'; '.join(changes)}")
         return replace(_start(catalogue, run.host, request), replaces=run)
 
-    stored = store.results(run.uuid)
-    done = {(each.series.case, block) for each in stored.samples for block in each.values}
+    stored = with_twin(store, run)
+    done = {(s.series.case, block) for each in stored for s in each.samples for block in s.values}
     whole = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
-    plan = whole.without(done, stored.gaps)
+    plan = whole.without(done, [gap for each in stored for gap in each.gaps])
     if reason := now.memory_shortage(plan.memory_bytes):
         raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
     say(f"resuming run {run.uuid}")
@@ -133,7 +135,8 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
 
 def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:
     begun = {(case.experiment, block) for case, block in done}
-    for experiment, block in sorted(begun & {(b.experiment, b.block) for b in left.batches}):
+    timed = {(b.experiment, b.block) for b in left.batches if b.experiment not in left.modelled}
+    for experiment, block in sorted(begun & timed):
         yield (
             f"block {block + 1} of {experiment} was interrupted and resumed, so its ratios "
             "include any drift over the pause: measure again before quoting them"

@@ -8,16 +8,18 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from sgxbench.definitions import Benchmark
+from sgxbench.errors import WorkError
 from sgxbench.records import Params, Value
 from sgxbench.running.job import Job
 from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
+from sgxbench.running.scratch import file_system_of, scratch_folder
 
 Expected = TypeVar("Expected", bound=Reply)
 Same = TypeVar("Same", bound="Driver")
@@ -34,6 +36,7 @@ class NoResultError(Exception):
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(f"wrong answer: {reason}" if status == "wrong" else reason)
         self.status = status
+        self.reason = reason
 
 
 def patience_seconds(needs: Needs) -> float:
@@ -90,14 +93,23 @@ class Driver:
         fields = {**job.placement.params, "spare_bytes": job.spare_bytes}
         if data_set := job.data_set:
             fields["data_folder"] = str(data_set.folder)
-        request = request_line("run", benchmark.name, fields, job.placement.cpus)
-        reply = self._ask(request, Measurement, timeout_seconds)
+        proofs = {}
+        with ExitStack() as stack:
+            if benchmark.uses_temporary_folder:
+                try:
+                    folder = stack.enter_context(scratch_folder())
+                except WorkError as error:
+                    raise NoResultError("failed", str(error)) from None
+                fields["folder"] = str(folder)
+                proofs["file_system"] = file_system_of(folder)
+            request = request_line("run", benchmark.name, fields, job.placement.cpus)
+            reply = self._ask(request, Measurement, timeout_seconds)
         if benchmark.headline not in reply.metrics:
             raise NoResultError("failed", f"the driver reported no {benchmark.headline}")
         return Measurement(
             metrics={key: reply.metrics[key] for key in benchmark.metrics if key in reply.metrics},
             answer=reply.answer,
-            proofs=self._proofs | reply.proofs,
+            proofs=self._proofs | proofs | reply.proofs,
         )
 
     def _ask(self, request: bytes, expected: type[Expected], timeout_seconds: float) -> Expected:
@@ -113,6 +125,9 @@ class Driver:
             # A kernel that went wrong may have damaged the inputs of the next case.
             if error.status in ("wrong", "failed"):
                 self._stop()
+            raise
+        except KeyboardInterrupt:
+            self._stop()  # Before its folder is removed.
             raise
 
     def _receive(
@@ -172,8 +187,8 @@ class Driver:
         if (process := self._process) is not None:
             # Leaving the `with` closes the pipes and waits, so that the memory is free again
             # before the next driver starts.
-            with suppress(BrokenPipeError), process:
-                process.kill()
+            with suppress(BrokenPipeError), process, suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # With any server that it started.
             self._process = None
 
 

@@ -47,6 +47,9 @@ class Needs(Reply):
     seconds: float
     inputs: str = ""
     resolved: dict[str, Value] = {}
+    enclaves: int = Field(default=1, ge=1)
+    enclave_threads: int = 0
+    heap_bytes: int = 0
 
 
 class Measurement(Reply):

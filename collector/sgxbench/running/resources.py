@@ -95,6 +95,12 @@ def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placeme
         n for k, p in benchmark.params.items() if p.type == "node" for n in node_ids(params[k])
     ]
     node_shortage = _node_shortage(nodes, named, threads, resources)
+    if "epcs" in of_type and (multiple := float(params[of_type["epcs"]])):
+        if epc_bytes := sum(resources.epc_bytes.values()):
+            size = str(benchmark.params[of_type["epcs"]].excludes)
+            params = Params({**params, size: int(multiple * epc_bytes)})
+        else:
+            node_shortage = "its size is a multiple of the EPC, and no NUMA node reports any"
     return Placement(params, threads, tuple(order[:threads]), node_shortage, cpu_shortage)
 
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sgxbench.errors import WorkError
-from sgxbench.records import Case, Evidence, Gap, Run, RunResults, Samples, Series
+from sgxbench.records import Attestation, Case, Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.running import drivers
 from sgxbench.running.attesting import attest
 from sgxbench.running.drivers import Target
 from sgxbench.running.job import Job
+from sgxbench.running.modelled import modelled_twin, with_twin
 from sgxbench.running.plan import gap_for
 from sgxbench.running.preparation import Work
 from sgxbench.running.process import NoResultError, patience_seconds
@@ -23,27 +24,44 @@ from sgxbench.store import Store
 def carry_out(work: Work, store: Store) -> RunResults:
     """Runs what is left, and returns all that the store then holds of the run."""
     run = work.run
-    store.add(RunResults(run, (), work.plan.gaps))
+    _keep(store, work, run, work.plan.gaps)
     try:
         if old := work.replaces:
             details = {**old.details, "replaced_by": run.uuid}
-            store.add(RunResults(replace(old, status="interrupted", details=details), ()))
+            old = replace(old, status="interrupted", details=details)
+            twins = [replace(each.run, status=old.status) for each in with_twin(store, old)[1:]]
+            store.add_all(RunResults(each, ()) for each in (*twins, old))
         _run_batches(work, store)
-        results = store.results(run.uuid)
+        stored = with_twin(store, run)
         jobs = (job for batch in (work.whole or work.plan).batches for job in batch.jobs)
-        attestation, warning = attest(results, jobs)
+        attestation, warning = attest(stored[0], jobs)
     except BaseException:
         # On a full disk this fails too. The run then stays `running`, and resumes all the same.
         with suppress(WorkError):
-            store.add(RunResults(replace(run, status="interrupted"), ()))
+            _keep(store, work, replace(run, status="interrupted"))
         raise
     if warning:
         say(f"warning: {warning}")
         run = replace(run, warnings=(*run.warnings, warning))
-    failed = any(gap.kind == "failed" for gap in results.gaps)
+    failed = any(gap.kind == "failed" for each in stored for gap in each.gaps)
     run = replace(run, status="failed" if failed else "complete")
-    store.add(RunResults(run, (), attestation=attestation))
+    _keep(store, work, run, attestation=attestation)
     return store.results(run.uuid)
+
+
+def _keep(
+    store: Store,
+    work: Work,
+    run: Run,
+    gaps: tuple[Gap, ...] = (),
+    attestation: Attestation | None = None,
+) -> None:
+    """Stores the state of the run and of its modelled twin, with each gap in its own."""
+    modelled = tuple(gap for gap in gaps if gap.case.experiment in work.plan.modelled)
+    measured = tuple(gap for gap in gaps if gap.case.experiment not in work.plan.modelled)
+    # The twin comes first, so that the measured run is the host's newest.
+    twin = [RunResults(modelled_twin(run), (), modelled)] if work.plan.modelled else []
+    store.add_all([*twin, RunResults(run, (), measured, attestation=attestation)])
 
 
 def _run_batches(work: Work, store: Store) -> None:
@@ -55,10 +73,10 @@ def _run_batches(work: Work, store: Store) -> None:
             _require_same_build(run)
             if gaps := _prepare_data([j for j in batch.jobs if j.case not in closed], progress):
                 closed.update(gap.case for gap in gaps)
-                store.add(RunResults(run, (), gaps))
+                _keep(store, work, run, gaps)
                 say("\n".join(gap_lines(gaps)))
             progress.begin(batch)
-            with settings.driver(batch.setting) as driver:
+            with settings.driver(batch.setting, batch.jobs[0].benchmark.script) as driver:
                 for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
                     if job.case in closed:
                         progress.advance(estimate, ran=False)
@@ -69,7 +87,7 @@ def _run_batches(work: Work, store: Store) -> None:
                     except NoResultError as error:
                         gaps = (gap_for(job.case, error),)
                         closed.add(job.case)
-                        store.add(RunResults(run, (), gaps))
+                        _keep(store, work, run, gaps)
                         say(*gap_lines(gaps))
                     else:
                         store.add(_records(run, job, batch.block, result))
@@ -104,6 +122,8 @@ def _require_same_build(run: Run) -> None:
 
 
 def _records(run: Run, job: Job, block: int, result: Measurement) -> RunResults:
+    if job.benchmark.source == "modelled":
+        run = modelled_twin(run)
     samples = []
     for name, value in result.metrics.items():
         metric = job.benchmark.metrics[name]

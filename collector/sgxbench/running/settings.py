@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
+import sys
 from functools import cached_property
+from pathlib import Path
 
 from sgxbench.definitions import SETTINGS, Benchmark
 from sgxbench.errors import UsageError, WorkError, unknown
@@ -33,8 +36,10 @@ class Settings:
         self._target = target
         self._obstacles: dict[tuple[str, bool], str | None] = {}
 
-    def driver(self, setting: str) -> Driver:
+    def driver(self, setting: str, script: Path | None = None) -> Driver:
         """A driver, not yet started, for a setting that `obstacle` has passed."""
+        if script:
+            return Driver([sys.executable, "-B", str(script), "--setting", setting])
         if setting in _NATIVE:
             program = find_driver(f"sgxbench-native-{self._target.level}")
             return Driver([str(program), "--setting", setting])
@@ -69,11 +74,13 @@ class Settings:
         resources: Resources,
     ) -> Job | str:
         """The job for a case in an available setting, or the reason to skip it."""
+        if case.setting not in benchmark.settings:
+            return f"{benchmark.name} runs only in {', '.join(benchmark.settings)}"
         growing = placement.params.get("heap") == "growing"
         if reason := self.obstacle(case.setting, growing=growing):
             return reason
         job = Job(case, benchmark, placement, needs, resources.spare_bytes(needs.memory_bytes))
-        if case.setting in _NATIVE:
+        if case.setting not in _ENCLAVES:
             return job
         return fit_enclave(job, resources, self._sgx.epc_bytes)
 
@@ -87,7 +94,8 @@ class Settings:
         if setting != "sim" and self._sgx.obstacle:
             return self._sgx.obstacle
         if setting not in _ENCLAVES:
-            return "no suite runs under Gramine"
+            found = shutil.which("gramine-sgx")
+            return None if found else "gramine-sgx is missing: install the package gramine"
         if not installed_sdk():
             return (
                 "sgxbench was built without the SGX SDK: install it with `make sdk`, "
@@ -100,7 +108,7 @@ class Settings:
             if setting in _NATIVE:
                 with self.driver(setting) as driver:
                     driver.start()
-            else:
+            elif setting in _ENCLAVES:
                 with self.enclave_driver(setting) as enclaves:
                     enclaves.probe(min(os.sched_getaffinity(0)), growing=growing)
         except WorkError as error:  # A missing driver or signer takes away only this setting.

@@ -45,7 +45,7 @@ def measure_case(
     try:
         if placement.node_shortage:
             raise NoResultError("skipped", placement.node_shortage)
-        with settings.driver("plain") as driver:
+        with settings.driver("plain", benchmark.script) as driver:
             needs = driver.needs(benchmark, params, cpus)
         case = Case(
             "", benchmark.name, benchmark.key(Params({**params, **needs.resolved})), setting
@@ -57,7 +57,7 @@ def measure_case(
         if placement.cpu_shortage:
             say(f"warning: {placement.cpu_shortage}, so threads will share CPUs and run slower")
         timeout = timeout_seconds or patience_seconds(needs)
-        with host_lock(say), settings.driver(setting) as driver:
+        with host_lock(say), settings.driver(setting, benchmark.script) as driver:
             if data_set := job.data_set:
                 data_set.prepare(say)
             results = tuple(driver.run(job, timeout) for _ in range(repeat))

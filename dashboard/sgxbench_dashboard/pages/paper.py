@@ -25,7 +25,9 @@ _VIEWS_KEPT = 16
 def index() -> str:
     """The host of the newest run, and the authors' only if there is no other."""
     runs = by_precedence([run for run in lab().runs.values() if origin_id(run) in lab().origins])
-    return host(origin_id(min(runs, key=is_authors))) if runs else render_template("empty.html")
+    if not runs:
+        return render_template("empty.html")
+    return host(origin_id(min(runs, key=lambda run: (is_authors(run), run.source == "modelled"))))
 
 
 @blueprint.get("/paper/hosts/<name>/")
@@ -41,18 +43,22 @@ def host_suite(name: str, suite: str) -> str:
 def _page(origin: Origin, suite: str | None = None) -> str:
     shown = None if suite is None else site().catalogue.suites.get(suite) or abort(404)
     view, authors = _view(origin, origin.runs), None
-    if not is_authors(view.run):
+    twins = (each for each in lab().origins.values() if each.host == origin.host)
+    twin = next((each for each in twins if each.source == "modelled"), None)
+    models = _view(twin, twin.runs) if twin else None
+    if not is_authors(view.run) and origin.source != "modelled":
         for other in lab().origins.values():
             if theirs := [each for each in other.runs if is_authors(each)]:
                 authors = _view(other, theirs)
                 break
-    key = (suite, authors, tuple(lab().origins), lab().behind, g.get("paper_behind"))
+    key = (suite, authors, models, tuple(lab().origins), lab().behind, g.get("paper_behind"))
     # In a report a page's links depend on where it lies.
     if site().static or (key, request.blueprint) not in view.pages:
         view.pages[key, request.blueprint] = render_template(
             "suite.html" if shown else "paper.html",
             view=view,
             authors=authors,
+            models=models,
             suite=shown,
             origin=origin,
             origins=lab().origins.values(),

@@ -1,4 +1,4 @@
-// preload/model, preload/trace and preload/live.
+// preload/model, preload/trace, preload/replay and preload/live.
 #include "preload/native/model.hpp"
 #include "preload/native/pager.hpp"
 #include "preload/native/trace.hpp"
@@ -64,7 +64,7 @@ Result replay(const Params& params, const Policy& policy, Source source) {
           {{"time", real(model.now) / params.real("hertz", 1, 1e12)},
            {"faults", real(model.faults)},
            {"preloads", real(model.frames.preloads)},
-           {"replay_rate", real(accesses) / seconds}},
+           {"throughput", real(accesses) / seconds}},
           {}};
 }
 
@@ -91,6 +91,14 @@ Result run_trace(const Params& params) {
   trace_needs(params);
   return replay(params, policy_of(params, Trace(params.text("profile_file")), page_limit),
                 Trace(params.text("trace_file")));
+}
+
+Needs replay_needs(const Params& params) {
+  return params.text("trace_file").empty() ? model_needs(params) : trace_needs(params);
+}
+
+Result run_replay(const Params& params) {
+  return params.text("trace_file").empty() ? run_model(params) : run_trace(params);
 }
 
 Needs live_needs(const Params& params) {
@@ -142,6 +150,7 @@ Result run_live(const Params& params) {
 
 const Registration modelled("preload/model", {model_needs, run_model});
 const Registration traced("preload/trace", {trace_needs, run_trace});
+const Registration replayed("preload/replay", {replay_needs, run_replay});
 const Registration live("preload/live", {live_needs, run_live});
 
 }  // namespace

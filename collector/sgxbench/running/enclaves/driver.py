@@ -27,6 +27,7 @@ class EnclaveDriver(Driver):
         self._debug = target.debug_enclave
         self._sdk = sdk
         self._previous: Job | None = None
+        self._identity: dict[str, str] = {}
 
     def probe(self, cpu: int, *, growing: bool = False) -> dict[str, str]:
         """Loads a small enclave, and returns what it reports of itself."""
@@ -77,7 +78,7 @@ class EnclaveDriver(Driver):
         """One repetition, in an enclave that fits it."""
         assert job.enclave
         if not job.follows(self._previous):
-            self.load(job.enclave, job.placement.params, job.placement.cpus)
+            self._identity = self.load(job.enclave, job.placement.params, job.placement.cpus)
         self._previous = None  # A failure ends the process, and the enclave with it.
         try:
             measurement = super().run(job, timeout_seconds)
@@ -85,4 +86,5 @@ class EnclaveDriver(Driver):
             error.args = (with_advice(str(error)),)
             raise
         self._previous = job
-        return measurement
+        # A case that the host times has no proofs from inside.
+        return measurement.model_copy(update={"proofs": self._identity | measurement.proofs})

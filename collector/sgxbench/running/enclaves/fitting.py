@@ -22,32 +22,35 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
         return f"an enclave is placed by building it on node {node}, whose CPUs may not be used"
 
     outside = setting == "sgx-outside"
+    share_bytes = job.needs.memory_bytes // job.needs.enclaves
     layout = Layout.for_case(
-        job.needs.memory_bytes,
-        job.placement.threads,
+        share_bytes,
+        job.needs.enclave_threads or job.placement.threads,
         growing=params.get("heap") == "growing",
         data_outside=outside,
     )
+    layout = replace(layout, heap_bytes=job.needs.heap_bytes or layout.heap_bytes)
+    all_bytes = layout.total_bytes * job.needs.enclaves
     if setting == "sim":
-        reason = resources.memory_shortage(layout.total_bytes)
+        reason = resources.memory_shortage(all_bytes)
     elif job.benchmark.measures_paging:
         reason = None
     else:
-        reason = _epc_shortage(layout, node, resources, total_epc_bytes)
+        reason = _epc_shortage(all_bytes, node, resources, total_epc_bytes)
     # What a case takes beyond its needs must come from a heap whose size is fixed by now.
-    spare = job.spare_bytes if outside else (layout.heap_bytes - job.needs.memory_bytes) // 2
+    spare = job.spare_bytes if outside else max(layout.heap_bytes - share_bytes, 0) // 2
     return reason or replace(job, enclave=Enclave(layout, builders[0]), spare_bytes=spare)
 
 
-def _epc_shortage(layout: Layout, node: int, resources: Resources, total_bytes: int) -> str | None:
+def _epc_shortage(needed: int, node: int, resources: Resources, total_bytes: int) -> str | None:
     if not resources.epc_bytes and len(resources.nodes) > 1:
         return "the kernel does not give the EPC of each NUMA node: it needs Linux 5.17"
     epc_bytes = resources.epc_bytes.get(node, 0) if resources.epc_bytes else total_bytes
     # The kernel keeps its own records in the EPC, and a shared enclave may get more threads.
-    if layout.total_bytes <= 0.98 * epc_bytes:
+    if needed <= 0.98 * epc_bytes:
         return None
     # The kernel would take another node's EPC, and then page, and say nothing of either.
     return (
-        f"its enclave needs {format_size(layout.total_bytes)}, and node {node} has "
+        f"its enclave needs {format_size(needed)}, and node {node} has "
         f"{format_size(epc_bytes)} of EPC: raise the PRMRR size in the BIOS"
     )

@@ -1,10 +1,19 @@
-// What only the host knows: the clock's rate, and the user's files.
+// What the enclave tells the host and asks of it: refusals, the clock's rate, and the user's files.
 #include <algorithm>
 #include <vector>
 
 #include "enclave_t.h"
 #include "harness/enclave/trusted/state.hpp"
 #include "harness/platform.hpp"
+
+void sgxbench::trusted::serve_ecall(const std::function<void()>& work) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    const Refusal refusal = as_refusal(error);
+    ocall_refuse(refusal.status() == std::string("wrong") ? 1 : 0, refusal.what());
+  }
+}
 
 namespace sgxbench::platform {
 

@@ -3,6 +3,8 @@
 
 #include <sgx_error.h>
 
+#include <functional>
+
 #include "harness/refusal.hpp"
 
 namespace sgxbench::trusted {
@@ -19,5 +21,9 @@ template <class Result>
 void require_ocall(sgx_status_t status, const Result& result) {
   if (status != SGX_SUCCESS || result == 0) throw Failed("the host refused the enclave a service");
 }
+
+// Does the work of a suite's ECALL. No exception may cross the boundary, so the host is told of
+// one, and its Enclave::call throws it.
+void serve_ecall(const std::function<void()>& work) noexcept;
 
 }  // namespace sgxbench::trusted

@@ -26,17 +26,6 @@ std::mutex ocall_mutex;
 std::exception_ptr ocall_refusal;
 std::map<sgx_enclave_id_t, std::map<std::uint64_t, std::size_t>> lent_pages;
 
-std::string call(decltype(ecall_request) ecall, sgx_enclave_id_t id, const std::string& line) {
-  // A reason may quote the line, and JSON takes up to six bytes for one.
-  std::vector<char> reply(16384 + 6 * line.size());
-  current = id;
-  const sgx_status_t status = ecall(id, line.c_str(), reply.data(), reply.size());
-  const std::scoped_lock lock(ocall_mutex);
-  if (const auto refusal = std::exchange(ocall_refusal, nullptr)) std::rethrow_exception(refusal);
-  if (status != SGX_SUCCESS) throw Failed("the call into the enclave failed: " + name_of(status));
-  return reply.data();
-}
-
 void enter(sgx_enclave_id_t id, unsigned thread) {
   current = id;
   int admitted = 0;
@@ -84,6 +73,22 @@ Enclave::~Enclave() {
   lent_pages.erase(id_);
 }
 
+sgx_enclave_id_t Enclave::for_this_thread() const { return current = id_; }
+
+void Enclave::conclude(sgx_status_t status) {
+  const std::scoped_lock lock(ocall_mutex);
+  if (const auto refusal = std::exchange(ocall_refusal, nullptr)) std::rethrow_exception(refusal);
+  if (status != SGX_SUCCESS) throw Failed("the call into the enclave failed: " + name_of(status));
+}
+
+template <class Ecall>
+std::string Enclave::converse(Ecall ecall, const std::string& line) const {
+  // A reason may quote the line, and JSON takes up to six bytes for one.
+  std::vector<char> reply(16384 + 6 * line.size());
+  call(ecall, line.c_str(), reply.data(), reply.size());
+  return reply.data();
+}
+
 std::unique_ptr<Enclave> Enclave::twin(std::uint32_t features, const void** feature_data) const {
   auto other = std::make_unique<Enclave>(image_, debug_, growing_, features, feature_data);
   const std::string reply = other->start(start_line_);
@@ -94,11 +99,11 @@ std::unique_ptr<Enclave> Enclave::twin(std::uint32_t features, const void** feat
 
 std::string Enclave::start(const std::string& line) {
   start_line_ = line;
-  return call(ecall_start, id_, line);
+  return converse(ecall_start, line);
 }
 
 std::string Enclave::request(const std::string& line) const {
-  return call(ecall_request, id_, line);
+  return converse(ecall_request, line);
 }
 
 sgx_report_t Enclave::report(const sgx_target_info_t& target, const sgx_report_data_t& data) const {
@@ -114,6 +119,13 @@ sgx_report_t Enclave::report(const sgx_target_info_t& target, const sgx_report_d
 
 using namespace sgxbench;
 using namespace sgxbench::untrusted;
+
+void ocall_refuse(int wrong_answer, const char* reason) {
+  serve_ocall([&] {
+    if (wrong_answer != 0) throw WrongAnswer(reason);
+    throw Failed(reason);
+  });
+}
 
 int ocall_run_threads(unsigned threads) {
   const sgx_enclave_id_t id = current;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sgx_eid.h>
+#include <sgx_error.h>
 #include <sgx_report.h>
 
 #include <cstdint>
@@ -31,11 +32,22 @@ class Enclave {
   [[nodiscard]] std::string start(const std::string& line);
   [[nodiscard]] std::string request(const std::string& line) const;
 
+  // Makes a suite's ECALL. Throws if it fails, or if it or one of its OCALLs refused.
+  template <class Ecall, class... Arguments>
+  void call(Ecall ecall, Arguments... arguments) const {
+    conclude(ecall(for_this_thread(), arguments...));
+  }
+
   // A report that only the `target` enclave can check.
   [[nodiscard]] sgx_report_t report(const sgx_target_info_t& target,
                                     const sgx_report_data_t& data) const;
 
  private:
+  [[nodiscard]] sgx_enclave_id_t for_this_thread() const;
+  static void conclude(sgx_status_t status);
+  template <class Ecall>
+  std::string converse(Ecall ecall, const std::string& line) const;
+
   std::string image_;
   bool debug_;
   bool growing_;

@@ -1,0 +1,84 @@
+"""Puts a server into a Gramine enclave. It follows Gramine 1.9's docs, and has never run there."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from pathlib import Path
+
+from server_programs import Launch, program
+
+from sgxbench.running.process import NoResultError
+
+SITE = "/site"
+ENCLAVE_BYTES = {"memcached": 1 << 30, "nginx": 1 << 29, "apache": 1 << 30}
+_LIBRARIES = "/lib/x86_64-linux-gnu"
+_GRAMINE_THREADS = 3
+
+
+def manifest(launch: Launch, enclave_bytes: int, *, exitless: bool) -> str:
+    """A template for gramine-manifest, in the folder that holds the folder `site`."""
+    own = [launch.command[0], *launch.modules]
+    threads = launch.threads + _GRAMINE_THREADS
+    mounts = "".join(
+        f"  {{ path = {json.dumps(path)}, uri = {json.dumps(f'file:{path}')} }},\n"
+        for path in (_LIBRARIES, *own)
+    )
+    # glibc loads libgcc_s when a thread exits, so ldd does not list it.
+    trusted = "".join(
+        f"  {json.dumps(f'file:{path}')},\n" for path in (*own, f"{_LIBRARIES}/libgcc_s.so.1")
+    )
+    return f"""\
+libos.entrypoint = {json.dumps(own[0])}
+loader.argv = {json.dumps(launch.command)}
+loader.env.LD_LIBRARY_PATH = "/lib:{_LIBRARIES}"
+loader.uid = 1000
+loader.gid = 1000
+sys.enable_sigterm_injection = true
+
+fs.mounts = [
+  {{ path = "/lib", uri = "file:{{{{ gramine.runtimedir() }}}}" }},
+  {{ path = "{SITE}", uri = "file:site" }},
+{mounts}]
+
+sgx.debug = false
+sgx.edmm_enable = false
+sgx.enclave_size = "{enclave_bytes >> 20}M"
+sgx.max_threads = {threads}
+sgx.insecure__rpc_thread_num = {threads if exitless else 0}
+sgx.allowed_files = ["file:site/"]
+sgx.trusted_files = [
+  "file:{{{{ gramine.runtimedir() }}}}/",
+{trusted}{{% for library in ldd({", ".join(map(json.dumps, own))}) %}}
+  "file:{{{{ library }}}}",
+{{% endfor %}}
+]
+"""
+
+
+def signed_command(template: str, folder: Path) -> list[str]:
+    """Signs the manifest in `folder`, and gives the command that starts the server there."""
+    (folder / "server.manifest.template").write_text(template)
+    _tool(folder, "gramine-sgx-gen-private-key", "key.pem")
+    _tool(folder, "gramine-manifest", "server.manifest.template", "server.manifest")
+    files = ["--manifest", "server.manifest", "--output", "server.manifest.sgx"]
+    _tool(folder, "gramine-sgx-sign", "--key", "key.pem", *files)
+    return [program("gramine-sgx", "gramine"), "server"]
+
+
+def version(folder: Path) -> str:
+    return _tool(folder, "gramine-sgx", "--version").strip()
+
+
+def _tool(folder: Path, name: str, *words: str) -> str:
+    done = subprocess.run(
+        [program(name, "gramine"), *words],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        raise NoResultError("failed", f"{name} failed: {done.stderr.strip()[-300:]}")
+    return done.stdout

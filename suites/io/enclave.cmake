@@ -1,0 +1,2 @@
+list(APPEND trusted_libraries sgx_tprotected_fs sgx_pthread)
+list(APPEND untrusted_libraries sgx_uprotected_fs)
