@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from sgxbench.definitions import load_catalogue
@@ -21,15 +23,20 @@ GIB = 2**30
 PAPERS_HOST = Resources(
     tuple(Cpu(i, i, i // 16) for i in range(32)), (0, 1), 32, 512 * GIB, {0: 64 * GIB, 1: 64 * GIB}
 )
-HEADER = "| Claim | Figure | Ratio | Expected | Command | Time | Memory | Disk |\n"
+PAGING_HOST = replace(PAPERS_HOST, epc_bytes={0: 4 * GIB, 1: 4 * GIB})
+HEADER = "| Claim | Figure | Ratio | Expected | Paper ran on | Command | Time | Memory | Disk |\n"
 
 
-def cost(experiment, driver):
+@cache
+def cost(name):
+    experiment = CATALOGUE.experiments[name]
     by_setting = {}
     for point in experiment.points["claims"]:
         benchmark = CATALOGUE.benchmarks[point.benchmark]
-        placement = place(benchmark, point.params, PAPERS_HOST)
-        needs = driver.needs(benchmark, placement.params, placement.cpus)
+        host = PAGING_HOST if point.params.get("epc_multiple") else PAPERS_HOST
+        placement = place(benchmark, point.params, host)
+        with Settings(Target("baseline")).driver("plain", benchmark.script) as driver:
+            needs = driver.needs(benchmark, placement.params, placement.cpus)
         for setting in point.only_in:
             case = Case(experiment.name, benchmark.name, placement.params, setting)
             job = Job(case, benchmark, placement, needs, 0)
@@ -56,15 +63,15 @@ def disk(jobs):
 
 def table():
     rows = []
-    with Settings(Target("baseline")).driver("plain") as driver:
-        for name, claim in CATALOGUE.claims.items():
-            figure = CATALOGUE.figures[claim.figure]
-            command = f".venv/bin/sgxbench run --profile claims --experiment {figure.experiment}"
-            rows.append(
-                f"| `{name}` | {figure.first_number} | {claim.ratio} | {claim.stated} | "
-                f"`{command}` | {cost(CATALOGUE.experiments[figure.experiment], driver)} |\n"
-            )
-    return HEADER + "|---" * 8 + "|\n" + "".join(rows)
+    for name, claim in CATALOGUE.claims.items():
+        figure = CATALOGUE.figures[claim.figure]
+        command = f".venv/bin/sgxbench run --profile claims --experiment {figure.experiment}"
+        rows.append(
+            f"| `{name}` | {figure.first_number or 'none'} | {claim.ratio} | {claim.stated} | "
+            f"{CATALOGUE.papers[claim.paper].generation} | `{command}` | "
+            f"{cost(figure.experiment)} |\n"
+        )
+    return HEADER + "|---" * 9 + "|\n" + "".join(rows)
 
 
 def test_the_guide_lists_every_claim_as_it_is_defined():

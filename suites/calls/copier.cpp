@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::size_t words_a_line = cache_line_bytes / 8;
 
-[[gnu::noinline]] void copy_words(const std::uint64_t* __restrict from, std::uint64_t* __restrict to,
-                                  std::size_t words) {
+[[gnu::noinline]] void copy_words(const std::uint64_t* __restrict from,
+                                  std::uint64_t* __restrict to, std::size_t words) {
   for (std::size_t at = 0; at < words; ++at) to[at] = from[at];
 }
 

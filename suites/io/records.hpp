@@ -22,14 +22,18 @@ using Bytes = std::vector<std::uint8_t>;
 
 class Records {
  public:
-  static std::uint64_t bytes_of(const Params& params) { return params.number("bytes", 2, pow2(28)); }
+  static std::uint64_t bytes_of(const Params& params) {
+    return params.number("bytes", 2, pow2(28));
+  }
   static std::uint64_t count_of(const Params& params) {
     return std::clamp<std::uint64_t>(params.number("volume", 1, pow2(32)) / bytes_of(params), 2,
                                      2000);
   }
 
   explicit Records(const Params& params)
-      : path(params.text("folder") + "/records"), count(count_of(params)), bytes_(bytes_of(params)) {
+      : path(params.text("folder") + "/records"),
+        count(count_of(params)),
+        bytes_(bytes_of(params)) {
     Random random(1);
     for (std::uint8_t& byte : bytes_) byte = static_cast<std::uint8_t>(random.next());
   }

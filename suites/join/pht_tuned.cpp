@@ -25,7 +25,8 @@ void in_table_order(Rows rows, std::span<Tuple> batch, Visit visit) {
   const auto part = [](Tuple row) { return LineTable::position(row.key) >> (32 - part_bits); };
   for (std::size_t at = 0; at < rows.size(); at += batch.size()) {
     const Rows some = rows.subspan(at, std::min(batch.size(), rows.size() - at));
-    std::array<std::uint32_t, pow2(part_bits)> cursors{};
+    std::array<std::uint32_t, pow2(part_bits)> cursors;
+    for (std::uint32_t& cursor : cursors) cursor = 0;  // `{}` would call memset.
     for (const Tuple row : some) ++cursors[part(row)];
     std::uint32_t before = 0;
     for (std::uint32_t& cursor : cursors) before += std::exchange(cursor, before);

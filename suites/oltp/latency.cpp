@@ -84,8 +84,9 @@ Needs paging_needs(const Params& params) {
   const std::uint64_t nodes = Pages::nodes_of(params);
   const std::uint64_t bytes = nodes * sizeof(Pages::Node);
   if (const std::uint64_t most = params.number("most_bytes"); most != 0 && bytes > most) {
-    throw Skipped("to outgrow this EPC takes too long for the profile: use the profile paper, or "
-                  "lower the PRMRR size in the BIOS");
+    throw Skipped(
+        "to outgrow this EPC takes too long for the profile: use the profile paper, or "
+        "lower the PRMRR size in the BIOS");
   }
   const double seconds_a_load = params.real("epc_multiple", 0, 1e6) > 1 ? 2e-5 : 3e-7;
   Needs needs;

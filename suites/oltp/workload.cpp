@@ -53,10 +53,10 @@ Mix Mix::growing(const Params& params) {
                  params.number("operations", 1, pow2(31)));
 }
 
-// An insert splits at most one leaf, and far fewer than a quarter of the operations do both.
+// A fifth of the operations insert, and each splits at most one leaf.
 std::uint64_t Mix::most_nodes() const {
   if (!inserts) return nodes;
-  return nodes + std::min(operations / 4, nodes + BTree::nodes_for(operations)) + 64;
+  return nodes + std::min(operations / 4, nodes + BTree::nodes_for(operations / 4)) + 64;
 }
 
 Needs Mix::needs() const {

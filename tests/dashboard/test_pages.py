@@ -126,12 +126,12 @@ def test_sim_is_called_simulated_wherever_it_is_drawn_or_listed(store_of):
     db = store_of({"settings": ["plain", "sim"]})
     assert text(db).startswith("This host has no SGX, so nothing here is an SGX measurement")
     assert "sim is simulated" in text(db)
-    for suite in CATALOGUE.suites:
-        for plot in plots(db, suite):
-            drawn = [each for each in plot["data"] if COLOURS["sim"] in json.dumps(each)]
-            labels = [label for t in drawn for label in (t["name"], *t.get("hovertext", ()))]
-            assert labels
-            assert all("simulated" in label for label in labels)
+    for suite in {each.suite for each in CATALOGUE.benchmarks.values() if "sim" in each.settings}:
+        traces = [trace for plot in plots(db, suite) for trace in plot["data"]]
+        drawn = [each for each in traces if COLOURS["sim"] in json.dumps(each)]
+        labels = [label for t in drawn for label in (t["name"], *t.get("hovertext", ()))]
+        assert labels
+        assert all("simulated" in label for label in labels)
         page = text(db, f"{RUN}/{suite}.html")
         assert not re.search(r"\bsim\b(?! \(simulated\)| is simulated)", page)
 

@@ -75,7 +75,7 @@ def test_part_of_a_figure_does_not_replace_the_whole_and_no_ratio_spans_two_runs
     before = days(full)
     add(full, 2, lambda case: case.setting == "plain")
     after = days(full)
-    assert after[1] == before[1] | {"mutex-plain": 2}
+    assert after[1] == before[1] | {"mutex-plain": 2, "preload-sequential": 2}
     assert after[0]["tpch-queries"] == after[0]["histogram-bins"] == 1
 
 

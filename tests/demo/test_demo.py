@@ -103,11 +103,12 @@ def test_revisions_are_real_and_in_order_but_for_the_unknown_one(runs):
     assert [run.environment["microcode"] for run in runs if run.tag == "sweep"] == [a, b, b, a]
 
 
-def test_every_claim_is_tested_on_the_first_host(demo):
+def test_every_claim_of_the_main_paper_is_tested_on_the_first_host(demo):
     arguments = ("claims", "--json", "--host", "demo-icelake-1", "--db", "demo.db")
     claims = json.loads(command(demo[0], *arguments))
     assert {claim["source"] for claim in claims} == {"synthetic"}
-    assert [claim["id"] for claim in claims if claim["measured"] is None] == []
+    tested = [claim["id"] for claim in claims if claim["measured"] is not None]
+    assert tested == [name for name, c in load_catalogue().claims.items() if c.paper == "edbt"]
 
 
 def test_a_rerun_replaces_the_demo_unless_it_is_open(demo, tmp_path):

@@ -30,6 +30,37 @@ TEST(Preload, Figure4) {
   EXPECT_EQ(cycles(sip, 0, {2}), load + notify);
 }
 
+TEST(Preload, StreamsGoBothWaysAndTheOldestIsForgotten) {
+  Streams streams(2);
+  EXPECT_EQ(streams.note(0), 0);
+  EXPECT_EQ(streams.note(50), 0);
+  EXPECT_EQ(streams.note(1), 1);
+  EXPECT_EQ(streams.note(49), -1);
+  EXPECT_EQ(streams.note(49), 0);
+  EXPECT_EQ(streams.note(2), 0);
+}
+
+TEST(Preload, ClockSparesAPageThatWasUsedSinceTheHandPassed) {
+  Frames frames(3);
+  const auto add = [&](Page page) { return frames.add(page, false, [](Page) { return false; }); };
+  for (const Page page : {1U, 2U, 3U}) EXPECT_EQ(add(page), std::nullopt);
+  EXPECT_EQ(add(4), 1U);
+  frames.find(2)->referenced = true;
+  EXPECT_EQ(add(5), 3U);
+}
+
+TEST(Preload, OnlyTheIrregularSiteNotifies) {
+  Profile profile(30);
+  for (Page step = 0; step < 100; ++step) {
+    profile({step, 0});
+    profile({1000 + step * 7, 1});
+  }
+  Policy policy;
+  profile.instrument(policy, 0.05);
+  EXPECT_FALSE(policy.notifies[0]);
+  EXPECT_TRUE(policy.notifies[1]);
+}
+
 TEST(Preload, AFaultThatOvertakesTheStreamAbortsIt) {
   Dfp dfp({.dfp = true});
   dfp.fault(1);

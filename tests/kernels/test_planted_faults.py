@@ -70,7 +70,8 @@ def measure(sgxbench, drivers, case, fault, status):
 
 @pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("number", range(len(FAULTS)), ids=[case for case, *_ in FAULTS])
-def test_a_planted_fault_is_caught(sgxbench, faulty_drivers, number):
+def test_a_planted_fault_is_caught(sgxbench, faulty_drivers, number, tmp_path):
+    (tmp_path / "trace.csv").write_text("1\n1\n")
     case = FAULTS[number][0]
     assert json.loads(measure(sgxbench, faulty_drivers, case, -1, status=0).stdout)["samples"]
     faulty = measure(sgxbench, faulty_drivers, case, number, status=1)

@@ -109,5 +109,3 @@ class Chart:
     def simulated(self) -> bool:
         """Whether any of its values comes from the SDK's simulation."""
         return SIMULATION in (self.relative_to, *(point.case.setting for point in self.points))
-
-

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal
 
 from sgxbench.analysis.chart_parts import Chart as Chart
 from sgxbench.analysis.chart_parts import Panel as Panel
@@ -13,7 +11,7 @@ from sgxbench.analysis.chart_parts import Point as Point
 from sgxbench.analysis.chart_parts import ReferenceLine as ReferenceLine
 from sgxbench.analysis.chart_parts import Trace as Trace
 from sgxbench.analysis.statistics import Estimate, mean, ratio
-from sgxbench.analysis.vocabulary import SIMULATION, Level, Vocabulary, setting_label
+from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
 from sgxbench.records import Better, Case, RunResults, Samples, Source
 
@@ -83,7 +81,9 @@ def _bests(panels: Sequence[Panel], better: Better) -> Iterator[str]:
     """Such as `heavy, exitless, sgx: 2 (not clearly better than 3)`."""
     for panel in panels:
         for trace in (trace for trace in panel.traces if len(trace.points) > 1):
-            best = (max if better == "higher" else min)(trace.points, key=lambda p: p.estimate.value)
+            best = (max if better == "higher" else min)(
+                trace.points, key=lambda p: p.estimate.value
+            )
             low, high = best.estimate.low, best.estimate.high
             near = [
                 point.x.label

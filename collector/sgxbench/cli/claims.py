@@ -9,7 +9,14 @@ from pathlib import Path
 
 import click
 
-from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, host_differences, judge, summary
+from sgxbench.analysis.claims import (
+    Judgement,
+    by_precedence,
+    claim_document,
+    host_differences,
+    judge,
+    summary,
+)
 from sgxbench.cli.options import db_option, host_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import Catalogue, load_catalogue

@@ -31,7 +31,7 @@ def list_(benchmark: str | None, as_json: bool) -> None:
 
 
 def _benchmark(benchmark: Benchmark) -> dict[str, object]:
-    return {**benchmark.model_dump(), "unit": benchmark.metrics[benchmark.headline].unit}
+    return {**benchmark.model_dump(mode="json"), "unit": benchmark.metrics[benchmark.headline].unit}
 
 
 def _everything(catalogue: Catalogue) -> dict[str, object]:

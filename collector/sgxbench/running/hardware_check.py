@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 import statistics
 import struct
 import tempfile
@@ -16,6 +17,7 @@ from typing import Literal
 from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.quantities import counted
 from sgxbench.records import Value
@@ -23,6 +25,7 @@ from sgxbench.running.attesting import fetch_collateral
 from sgxbench.running.drivers import Target, describe
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement
+from sgxbench.running.resources import bound, place
 from sgxbench.running.settings import Settings
 from sgxbench.running.single import measure_case
 
@@ -64,6 +67,8 @@ class HardwareCheck:
         points: dict[str, Callable[[], str]] = {
             "A debug enclave starts": self._debug,
             "Every kernel runs, at every level": self._kernels,
+            "What only an enclave does gives its answer": self._enclave_only,
+            "The servers run under Gramine": self._gramine,
             "Data can stay outside": self._outside,
             "Files reach the enclave": self._files,
             "The enclave's clock is right": self._clock,
@@ -111,14 +116,19 @@ class HardwareCheck:
         flag = self._measure("join/rho", _SMALL_JOIN, debug=True).proofs["debug"]
         return _require(flag == "yes", f"debug={flag}")
 
-    def _one_case_a_kernel(self) -> list[Point]:
-        """The first smoke case of each benchmark, variant and output."""
+    def _one_case_a_kernel(self, *, native_too: bool) -> list[Point]:
+        """The first smoke case of each benchmark and of its choices, that this host can place."""
         chosen: dict[object, Point] = {}
+        resources = bound(self._topology, read_limits())
         for experiment in self._catalogue.experiments.values():
             for point in experiment.points["smoke"]:
-                kernel = (point.benchmark, point.params.get("variant"), point.params.get("output"))
-                if {"plain", self._setting} <= set(point.only_in):
-                    chosen.setdefault(kernel, point)
+                benchmark = self._catalogue.benchmarks[point.benchmark]
+                choices = (point.params[k] for k, p in benchmark.params.items() if p.choices)
+                placement = place(benchmark, point.params, resources)
+                able = self._setting in point.only_in and point.params.get("heap") != "growing"
+                short = placement.node_shortage or placement.cpu_shortage
+                if able and not short and native_too == ("plain" in point.only_in):
+                    chosen.setdefault((point.benchmark, *choices), point)
         return list(chosen.values())
 
     def _same_answer(
@@ -128,11 +138,31 @@ class HardwareCheck:
         _require(inside == plain, f"{name} gives {inside} in {setting}, and {plain} in plain")
 
     def _kernels(self) -> str:
-        points = self._one_case_a_kernel()
+        points = self._one_case_a_kernel(native_too=True)
         for level in self._levels:
             for point in points:
-                self._same_answer(point.benchmark, point.params, self._setting, level)
+                try:
+                    self._same_answer(point.benchmark, point.params, self._setting, level)
+                except UsageError as error:  # A kernel may need a higher level.
+                    if level == self._levels[-1] or "instruction-set level" not in str(error):
+                        raise
         return f"{counted(len(points), 'kernel')} answer as in plain at {', '.join(self._levels)}"
+
+    def _enclave_only(self) -> str:
+        points = self._one_case_a_kernel(native_too=False)
+        for point in points:
+            self._measure(point.benchmark, point.params)
+        names = ", ".join(dict.fromkeys(point.benchmark for point in points))
+        return f"{counted(len(points), 'case')} of {names}"
+
+    def _gramine(self) -> str:
+        if self._setting == "sim" or not shutil.which("gramine-sgx"):
+            raise _NotHereError("it needs SGX, and the package gramine")
+        experiments = self._catalogue.experiments.values()
+        points = [p for each in experiments for p in each.points["smoke"] if "gramine" in p.only_in]
+        for point in points:
+            self._measure(point.benchmark, point.params, "gramine")
+        return f"{counted(len(points), 'case')} served every request"
 
     def _outside(self) -> str:
         if self._setting == "sim":

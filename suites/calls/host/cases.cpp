@@ -34,8 +34,9 @@ Needs OneCall::needs() const {
 Result OneCall::run(const std::function<std::uint64_t(Mailbox&, std::uint64_t)>& chain) const {
   const auto timed = [&](std::uint64_t calls) {
     std::uint64_t right = 0;
-    const Served served = run_requesters(1, call == Call::queue ? successor : nullptr,
-                                         [&](unsigned, Mailbox& box) { right = chain(box, calls); });
+    const Served served =
+        run_requesters(1, call == Call::queue ? successor : nullptr,
+                       [&](unsigned, Mailbox& box) { right = chain(box, calls); });
     check_answer("the number of calls that came back right", right, calls);
     return served.seconds / real(calls);
   };
@@ -56,8 +57,8 @@ Needs CopyCase::needs() const {
   Needs needs;
   needs.memory_bytes = 2 * bytes;
   needs.enclave_threads = requesters;
-  needs.seconds =
-      real(bytes) * 1.5e-9 + real(copies) * (real(bytes) * 5e-11 + calls_a_copy * requesters * 2e-5);
+  needs.seconds = real(bytes) * 1.5e-9 +
+                  real(copies) * (real(bytes) * 5e-11 + calls_a_copy * requesters * 2e-5);
   return needs;
 }
 

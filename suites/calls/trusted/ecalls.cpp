@@ -28,7 +28,8 @@ auto through(std::uint64_t address) {
     throw Failed("the mailbox is not aligned, or not wholly outside the enclave");
   }
   sgx_lfence();
-  return [=](std::uint64_t value) { return mailbox->ask(value, [=] { ocall_calls_nudge(address); }); };
+  return
+      [=](std::uint64_t value) { return mailbox->ask(value, [=] { ocall_calls_nudge(address); }); };
 }
 
 }  // namespace

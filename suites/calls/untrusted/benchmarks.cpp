@@ -22,7 +22,8 @@ Result time_calls(const OneCall& one, const Enclave& enclave) {
     } else if (one.call == Call::ocall || one.call == Call::switchless_ocall) {
       enclave.call(ecall_calls_count_by_ocall, &value, calls, one.switchless() ? 1 : 0);
     } else {
-      const auto ecall = one.switchless() ? ecall_calls_successor_switchless : ecall_calls_successor;
+      const auto ecall =
+          one.switchless() ? ecall_calls_successor_switchless : ecall_calls_successor;
       for (std::uint64_t call = 0; call < calls; ++call) ecall(enclave.id(), &value, value);
     }
     return value;

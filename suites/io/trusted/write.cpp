@@ -37,8 +37,9 @@ Result write_protected(Records& records) {
   });
   must(sgx_fclose(file.release()) == 0, "sgx_fclose");
   file = open_protected(records.path, "rb");
-  return records.checked(
-      [&](Bytes& into) { return sgx_fread(into.data(), 1, into.size(), file.get()) == into.size(); });
+  return records.checked([&](Bytes& into) {
+    return sgx_fread(into.data(), 1, into.size(), file.get()) == into.size();
+  });
 }
 
 Result write_sealed(Records& records) {

@@ -9,7 +9,9 @@
 namespace sgxbench::oltp {
 namespace {
 
-std::uint64_t bytes_of(const Params& params) { return params.number("bytes", 8, max_bytes) / 8 * 8; }
+std::uint64_t bytes_of(const Params& params) {
+  return params.number("bytes", 8, max_bytes) / 8 * 8;
+}
 
 std::uint64_t copies_of(std::uint64_t bytes) {
   return std::clamp<std::uint64_t>(pow2(27) / bytes, 1, 10'000);
@@ -22,7 +24,8 @@ Needs copy_needs(const Params& params) {
   Needs needs;
   needs.memory_bytes = 2 * bytes;
   needs.heap_bytes = (bytes / pow2(20) + 16) * pow2(20);
-  needs.seconds = static_cast<double>(bytes) * (2 + 0.1 * static_cast<double>(copies_of(bytes))) * 1e-9;
+  needs.seconds =
+      static_cast<double>(bytes) * (2 + 0.1 * static_cast<double>(copies_of(bytes))) * 1e-9;
   return needs;
 }
 

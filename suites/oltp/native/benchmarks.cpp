@@ -20,9 +20,9 @@ Needs together_needs(const Params& params) {
 Result trees_together(const Params& params) {
   const Mix mix = Mix::growing(params);
   std::vector<std::unique_ptr<Workload>> all(tenants_of(params));
-  return run_together(params, {[&](unsigned i) { all[i] = std::make_unique<Workload>(mix); },
-                               [&](unsigned i) { all[i]->run(); },
-                               [&](unsigned i) { return all[i]->check(); }});
+  return run_together(
+      params, {[&](unsigned i) { all[i] = std::make_unique<Workload>(mix); },
+               [&](unsigned i) { all[i]->run(); }, [&](unsigned i) { return all[i]->check(); }});
 }
 
 Result copy_within(const Params& params) {

@@ -31,7 +31,7 @@ class Frames {
   template <class Touched>
   std::optional<Page> add(Page page, bool preload, Touched touched) {
     std::optional<Page> victim;
-    for (hand_ = hand_ % count_ + 1; loads >= count_; hand_ = hand_ % count_ + 1) {
+    for (advance(); loads >= count_; advance()) {
       Frame& frame = frames_[hand_];
       if (!touched(frame.page) && !frame.referenced) {
         victim = frame.page;
@@ -64,8 +64,11 @@ class Frames {
   std::uint64_t loads = 0, preloads = 0, used = 0, evictions = 0;
 
  private:
+  void advance() { hand_ = hand_ == count_ ? 1 : hand_ + 1; }
+  // Neighbouring pages get neighbouring heads, so they never collide.
   std::uint32_t& head(Page page) {
-    return heads_[((page * 0x9e3779b97f4a7c15) >> 32) & (heads_.size() - 1)];
+    const Page region = page >> std::countr_zero(heads_.size());
+    return heads_[(page + ((region * 0x9e3779b97f4a7c15) >> 32)) & (heads_.size() - 1)];
   }
   std::vector<Frame> frames_;  // From 1, since 0 ends a chain.
   std::vector<std::uint32_t> heads_;

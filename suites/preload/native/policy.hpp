@@ -26,12 +26,16 @@ class Streams {
 
   // Gives the direction of the stream that the page continues, or 0 if it starts one.
   int note(Page page) {
-    const auto at = std::ranges::find_if(
-        tails_, [page](Page tail) { return tail + 1 == page || page + 1 == tail; });
-    if (at == tails_.end()) {
+    // Zero for either neighbour of the page.
+    const auto gap = [page](Page tail) { return (tail + 1 - page) & ~Page{2}; };
+    // Most faults continue no stream, and this loop tells so with no branch.
+    Page borrows = 0;
+    for (const Page tail : tails_) borrows |= (gap(tail) - 1) & ~gap(tail);
+    if (borrows >> 63 == 0) {
       start(page);
       return 0;
     }
+    const auto at = std::ranges::find(tails_, Page{0}, gap);
     const int direction = page > *at ? 1 : -1;
     to_head(at, page);
     return direction;

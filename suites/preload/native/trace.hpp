@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "harness/refusal.hpp"
 #include "preload/native/policy.hpp"
@@ -21,20 +22,56 @@ class Trace {
   std::uint64_t play(Sink& sink) {
     std::ifstream file(path_, std::ios::binary);
     if (!file) throw Invalid("cannot open the trace " + path_);
-    std::array<char, 4097> text{};
-    for (line_ = 1; file.getline(text.data(), text.size()); ++line_) {
-      split({text.data(), static_cast<std::size_t>(file.gcount()) - (file.eof() ? 0 : 1)});
-      if (size_ == 0 || (count_ == 0 && heading())) continue;
-      sink(access());
-      ++count_;
+    std::vector<char> block(std::size_t{1} << 16);
+    std::string_view rest;
+    while (file || !rest.empty()) {
+      const std::size_t end = rest.find('\n');
+      if (std::min(end, rest.size()) > longest_line) refuse("it is longer than 4096 bytes");
+      if (end == std::string_view::npos && file) {
+        char* const free = std::ranges::copy(rest, block.data()).out;
+        file.read(free, static_cast<std::streamsize>(block.size() - rest.size()));
+        if (file.bad()) refuse("it cannot be read");
+        rest = {block.data(), free + file.gcount()};
+        continue;
+      }
+      if (Access next; read(rest.substr(0, end), next)) {
+        sink(next);
+        ++count_;
+      }
+      rest.remove_prefix(std::min(end, rest.size() - 1) + 1);
+      ++line_;
     }
-    if (file.bad()) refuse("it cannot be read");
-    if (!file.eof()) refuse("it is longer than 4096 bytes");
     if (count_ == 0) throw Invalid("the trace " + path_ + " has no accesses");
     return count_;
   }
 
  private:
+  static constexpr std::size_t longest_line = 4096;
+
+  // Whether the line is an access.
+  bool read(std::string_view text, Access& into) {
+    if (usual_order_ && read_plain(text, into)) return true;
+    split(text);
+    if (size_ == 0 || (count_ == 0 && heading())) return false;
+    into = access();
+    return true;
+  }
+
+  // A short cut for `PAGE,SITE,r` as programs write it. Any other line takes the long way.
+  static bool read_plain(std::string_view text, Access& into) {
+    const char* const end = text.data() + text.size();
+    const auto page = std::from_chars(text.data(), end, into.page);
+    if (page.ec != std::errc{} || into.page >= page_limit) return false;
+    if (page.ptr == end) return true;
+    if (*page.ptr != ',' && *page.ptr != ' ') return false;
+    const auto site = std::from_chars(page.ptr + 1, end, into.site);
+    if (site.ec != std::errc{} || into.site >= site_limit) return false;
+    if (site.ptr == end) return true;
+    if (end - site.ptr != 2 || *site.ptr != *page.ptr) return false;
+    into.write = site.ptr[1] == 'w';
+    return site.ptr[1] == (into.write ? 'w' : 'r');
+  }
+
   [[noreturn]] void refuse(const std::string& why) const {
     throw Invalid(path_ + ", line " + std::to_string(line_) + ": " + why);
   }
@@ -87,6 +124,7 @@ class Trace {
       site_ = column("site");
       mode_ = column("access");
       columns_ = size_;
+      usual_order_ = page_ == 0 && site_ == 1 && mode_ == 2;
     } else if (!fields_[0].empty() &&
                fields_[0].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos) {
       return false;
@@ -128,7 +166,8 @@ class Trace {
   std::string path_;
   std::array<std::string_view, 16> fields_;
   std::size_t size_ = 0, columns_ = 3, page_ = 0, site_ = 1, mode_ = 2;
-  std::uint64_t line_ = 0, count_ = 0;
+  bool usual_order_ = true;
+  std::uint64_t line_ = 1, count_ = 0;
 };
 
 }  // namespace sgxbench::preload

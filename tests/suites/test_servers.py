@@ -1,0 +1,121 @@
+"""Real servers on loopback, and their manifests."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import jinja2
+import pytest
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+SUITE = Path(__file__).parents[2] / "suites" / "calls"
+PATH = os.environ["PATH"] + ":/usr/sbin"
+pytestmark = pytest.mark.skipif(
+    not all(
+        shutil.which(each, path=PATH)
+        for each in ("memcached", "memcaslap", "nginx", "apache2", "ab")
+    ),
+    reason="install memcached, libmemcached-tools, nginx, apache2-bin and apache2-utils",
+)
+SERVERS = ["memcached", "nginx", "apache"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    path = tmp_path / 'odd "name"; {{ here'
+    path.mkdir()
+    return path
+
+
+@pytest.fixture
+def modules(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(SUITE)
+
+
+def processes_in(folder):
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        with suppress(OSError):
+            if str(link.readlink()).startswith(str(folder)):
+                found.append(int(link.parent.name))
+    return found
+
+
+@pytest.mark.parametrize("server", SERVERS)
+def test_a_server_is_measured_and_leaves_nothing(sgxbench, folder, server):
+    options = ["--repeat", 2, "--json", "--temporary-folder", folder]
+    done = sgxbench("measure", f"calls/{server}", "requests=200", "workers=3", *options)
+    result = json.loads(done.stdout)
+    assert (result["answer"], result["unit"], len(result["samples"])) == (200, "requests/s", 2)
+    assert not processes_in(folder)
+    assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_server_stops_with_the_collector(folder, until, number):
+    words = ["measure", "calls/nginx", "requests=1e6", "workers=2", "--temporary-folder", folder]
+    with subprocess.Popen(
+        [sys.executable, "-m", "sgxbench", *words],
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as collector:
+        try:
+            until(lambda: len(processes_in(folder)) == 3)
+        finally:
+            collector.send_signal(number)
+    until(lambda: not processes_in(folder))
+
+
+def test_a_server_stops_after_a_timeout(sgxbench, folder, until):
+    options = ["--timeout", 1, "--temporary-folder", folder]
+    done = sgxbench("measure", "calls/apache", "requests=1e6", *options, status=1)
+    assert "no answer in 1 s" in done.stderr
+    until(lambda: not processes_in(folder))
+
+
+def test_a_missing_program_names_its_package(sgxbench, tmp_path):
+    done = sgxbench("measure", "calls/nginx", env={"PATH": str(tmp_path)}, status=2)
+    assert "install the package apache2-utils" in done.stderr
+
+
+def test_failed_requests_are_a_wrong_answer(sgxbench, tmp_path):
+    (tmp_path / "ab").write_text(
+        f'#!/bin/sh\n{shutil.which("ab")} "$@" | sed "s/^Failed requests:.*/Failed requests: 3/"\n'
+    )
+    (tmp_path / "ab").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{PATH}"}
+    done = sgxbench("measure", "calls/nginx", "requests=20", env=env, status=1)
+    assert "wrong answer: the number of failed requests is 3" in done.stderr
+
+
+@pytest.mark.parametrize("exitless", [False, True])
+@pytest.mark.parametrize("server", SERVERS)
+def test_a_manifest_trusts_what_it_runs_and_has_a_responder_a_thread(modules, server, exitless):
+    import server_gramine
+    import server_programs
+
+    launch = getattr(server_programs, server)(server_gramine.SITE, 4000, 4)
+    template = server_gramine.manifest(launch, 1 << 30, exitless=exitless)
+    manifest = tomllib.loads(
+        jinja2.Template(template).render(
+            gramine={"runtimedir": lambda: "/runtime"}, ldd=lambda *_: ["/lib/libz.so"]
+        )
+    )
+    sgx, program = manifest["sgx"], manifest["libos"]["entrypoint"]
+    assert {f"file:{each}" for each in (program, "/lib/libz.so", *launch.modules)} <= {
+        *sgx["trusted_files"]
+    }
+    assert {program, "/site"} <= {mount["path"] for mount in manifest["fs"]["mounts"]}
+    assert sgx["max_threads"] >= launch.threads + 3
+    assert sgx["insecure__rpc_thread_num"] == sgx["max_threads"] * exitless
+    assert (sgx["debug"], sgx["enclave_size"]) == (False, "1024M")
