@@ -51,7 +51,10 @@ def cost(name):
     jobs = [job for batch in batches for job in batch.jobs]
     seconds = experiment.blocks["claims"] * sum(sum(batch.estimates()) for batch in batches)
     memory = max(
-        job.enclave.layout.total_bytes if job.enclave else job.memory_bytes for job in jobs
+        job.enclave.layout.total_bytes
+        if job.enclave
+        else max(job.memory_bytes, job.needs.enclaves * job.needs.heap_bytes)
+        for job in jobs
     )
     return f"{math.ceil(seconds / 60)} min | {math.ceil(memory / GIB)} GiB | {disk(jobs)}"
 

@@ -11,7 +11,6 @@ from server_programs import Launch, program
 from sgxbench.running.process import NoResultError
 
 SITE = "/site"
-ENCLAVE_BYTES = {"memcached": 1 << 30, "nginx": 1 << 29, "apache": 1 << 30}
 _LIBRARIES = "/lib/x86_64-linux-gnu"
 _GRAMINE_THREADS = 3
 
@@ -32,6 +31,8 @@ def manifest(launch: Launch, enclave_bytes: int, *, exitless: bool) -> str:
 libos.entrypoint = {json.dumps(own[0])}
 loader.argv = {json.dumps(launch.command)}
 loader.env.LD_LIBRARY_PATH = "/lib:{_LIBRARIES}"
+# Or glibc reserves 64 MB of the enclave for each thread, and is slow once that fails.
+loader.env.MALLOC_ARENA_MAX = "1"
 loader.uid = 1000
 loader.gid = 1000
 sys.enable_sigterm_injection = true

@@ -26,7 +26,7 @@ class Load:
 
 def require(what: str, found: float, expected: float) -> None:
     if found != expected:
-        raise NoResultError("wrong", f"{what} is {found:g}, and should be {expected:g}")
+        raise NoResultError("wrong", f"{what} is {found:.0f}, and should be {expected:.0f}")
 
 
 def memcaslap() -> str:

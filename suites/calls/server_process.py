@@ -6,11 +6,12 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from server_programs import Launch
 
 from sgxbench.running.process import NoResultError
 
@@ -36,29 +37,31 @@ def started_processes() -> list[int]:
 
 
 @contextmanager
-def serving(command: list[str], folder: Path, port: int, user: int | None) -> Iterator[None]:
-    """Waits until it listens. The collector's timeout ends a server that never does."""
+def serving(launch: Launch, folder: Path, log: Path, port: int, user: int | None) -> Iterator[None]:
+    """Waits until it is ready. The collector's timeout ends a server that never is."""
     with (
-        tempfile.TemporaryFile("w+", dir=folder, errors="replace") as log,
+        log.open("ab") as output,
         subprocess.Popen(
-            command,
+            launch.command,
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=output,
             user=user,
             group=user,
             extra_groups=None if user is None else [],
         ) as server,
     ):
 
+        def logged() -> str:
+            return log.read_text(errors="replace")
+
         def require_alive() -> None:
             if server.poll() is not None:
-                log.seek(0)
-                raise NoResultError("failed", f"the server ended: {log.read().strip()[-300:]}")
+                raise NoResultError("failed", f"the server ended: {logged().strip()[-300:]}")
 
         try:
-            while not _listens(port):
+            while not _listens(port) or logged().count(launch.child_started) < launch.processes - 1:
                 require_alive()
                 time.sleep(_POLL_SECONDS)
             yield

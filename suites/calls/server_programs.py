@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sgxbench.running.process import NoResultError
 
-PAGE = "page"
+PAGE, LOG = "page", "log"
 _APACHE_MODULES = Path("/usr/lib/apache2/modules")
 
 
@@ -23,6 +23,8 @@ class Launch:
     processes: int = 1
     files: dict[str, str] = field(default_factory=dict)
     modules: tuple[str, ...] = ()
+    child_started: str = ""
+    """What it logs for each further process. It listens before they exist."""
 
 
 def program(name: str, package: str) -> str:
@@ -42,6 +44,7 @@ def nginx(site: str, port: int, workers: int) -> Launch:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     configuration = f"""
         daemon off;
+        error_log stderr notice;
         worker_processes {workers};
         pid {site}/pid;
         events {{}}
@@ -52,7 +55,9 @@ def nginx(site: str, port: int, workers: int) -> Launch:
         }}
     """
     command = [program("nginx", "nginx"), "-p", site, "-c", f"{site}/nginx.conf"]
-    return Launch(command, 1, workers + 1, {"nginx.conf": configuration})
+    return Launch(
+        command, 1, workers + 1, {"nginx.conf": configuration}, (), "start worker process "
+    )
 
 
 def apache(site: str, port: int, workers: int) -> Launch:
@@ -67,7 +72,7 @@ def apache(site: str, port: int, workers: int) -> Launch:
         DocumentRoot {site}
         DefaultRuntimeDir {site}
         PidFile {site}/pid
-        ErrorLog {site}/errors
+        ErrorLog {site}/{LOG}
         ServerLimit 1
         StartServers 1
         ThreadLimit {workers}

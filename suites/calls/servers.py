@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import server_gramine as gramine
 from server_loads import Load, ab, load_memcached, load_web, memcaslap, require
 from server_process import NOBODY, free_port, serving, started_processes
-from server_programs import PAGE, Launch, apache, memcached, nginx
+from server_programs import LOG, PAGE, Launch, apache, memcached, nginx
 
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement, Needs
@@ -28,12 +28,14 @@ class Server:
     generator: Callable[[], str]
     load: Callable[[Load], float]
     clients: int
+    enclave_bytes: int
+    """Under Gramine, for each of its processes."""
 
 
 SERVERS = {
-    "calls/memcached": Server(memcached, memcaslap, load_memcached, 4),
-    "calls/nginx": Server(nginx, ab, load_web, 4),
-    "calls/apache": Server(apache, ab, load_web, 2),
+    "calls/memcached": Server(memcached, memcaslap, load_memcached, 4, 1 << 30),
+    "calls/nginx": Server(nginx, ab, load_web, 4, 1 << 29),
+    "calls/apache": Server(apache, ab, load_web, 2, 1 << 30),
 }
 
 
@@ -43,12 +45,18 @@ def needs(asked: Asked) -> Needs:
         raise NoResultError(
             "invalid", f"its {server.clients} clients cannot share requests={requests} equally"
         )
-    server.launch(_NATIVE_SITE, 0, 1)
+    launch = server.launch(_NATIVE_SITE, 0, int(asked.fields["workers"]))
     server.generator()
     # memcached keeps a value for every tenth request, up to its limit.
     memory_bytes = (64 << 20) + min(requests * 256, 512 << 20)
     seconds_a_request = 25e-6 if server.load is load_memcached else 100e-6
-    return Needs(memory_bytes=memory_bytes, setup_seconds=0.1, seconds=requests * seconds_a_request)
+    return Needs(
+        memory_bytes=memory_bytes,
+        setup_seconds=0.1,
+        seconds=requests * seconds_a_request,
+        enclaves=launch.processes,
+        heap_bytes=server.enclave_bytes,
+    )
 
 
 def run(asked: Asked) -> Measurement:
@@ -66,14 +74,14 @@ def run(asked: Asked) -> Measurement:
     # None of the three may serve as root. Under Gramine, the manifest names the user.
     user = NOBODY if os.geteuid() == 0 and not in_gramine else None
     try:
-        _fill(site, {PAGE: page, **{name: t.encode() for name, t in launch.files.items()}}, user)
-        command, proofs = launch.command, {"load_generator": Path(server.generator()).name}
+        texts = {name: text.encode() for name, text in launch.files.items()}
+        _fill(site, {PAGE: page, LOG: b"", **texts}, user)
+        proofs = {"load_generator": Path(server.generator()).name}
         if in_gramine:
-            enclave_bytes = gramine.ENCLAVE_BYTES[server.launch.__name__]
-            template = gramine.manifest(launch, enclave_bytes, exitless=exitless)
-            command = gramine.signed_command(template, folder)
+            template = gramine.manifest(launch, server.enclave_bytes, exitless=exitless)
+            launch = replace(launch, command=gramine.signed_command(template, folder))
             proofs["gramine"] = gramine.version(folder)
-        with serving(command, folder if in_gramine else site, load.port, user):
+        with serving(launch, folder if in_gramine else site, site / LOG, load.port, user):
             throughput = server.load(load)
             require("the number of server processes", len(started_processes()), launch.processes)
     except OSError as error:

@@ -91,6 +91,8 @@ Needs paging_needs(const Params& params) {
   const double seconds_a_load = params.real("epc_multiple", 0, 1e6) > 1 ? 2e-5 : 3e-7;
   Needs needs;
   needs.memory_bytes = bytes + steps_of(params) * sizeof(std::uint64_t);
+  // No spare pages, which would push the data out of the EPC before its time.
+  needs.heap_bytes = (needs.memory_bytes / pow2(20) + 16) * pow2(20);
   needs.seconds = static_cast<double>(nodes) * (3e-6 + seconds_a_load) +
                   static_cast<double>(steps_of(params)) * seconds_a_load;
   return needs;

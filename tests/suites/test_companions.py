@@ -2,11 +2,13 @@
 
 import json
 import os
+from dataclasses import replace
 
 import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.host.topology import Cpu
+from sgxbench.records import RunResults
 from sgxbench.running.resources import Resources, place
 from sgxbench.running.scratch import scratch_folder
 from sgxbench.store import Store
@@ -74,3 +76,13 @@ def test_only_the_folders_of_killed_runs_are_swept(tmp_path, monkeypatch):
         with scratch_folder() as new:
             assert set(tmp_path.iterdir()) == {users, busy, new}
     assert list(tmp_path.iterdir()) == [users]
+
+
+def test_a_resumed_run_keeps_its_temporary_folder(sgxbench, tmp_path):
+    (tmp_path / "chosen").mkdir()
+    sgxbench("run", "io", "--profile", "smoke", "--temporary-folder", "chosen", "--db", "a.db")
+    with Store.open(tmp_path / "a.db") as store, Store.open(tmp_path / "b.db", True) as cut_short:
+        cut_short.add(RunResults(replace(store.runs()[0], status="running"), ()))
+    (tmp_path / "chosen").rmdir()
+    done = sgxbench("run", "--resume", "--db", "b.db", status=1)
+    assert f"cannot make a folder in {str(tmp_path / 'chosen')!r}" in done.stderr

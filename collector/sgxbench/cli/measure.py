@@ -20,6 +20,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import counted, format_quantity
 from sgxbench.records import Case
+from sgxbench.running import scratch
 from sgxbench.running.single import measure_case
 
 
@@ -48,6 +49,7 @@ def measure(
     level: str | None,
     debug_enclave: bool,
     timeout_seconds: float | None,
+    temporary_folder: str | None,
     as_json: bool,
 ) -> None:
     """Measure one benchmark, and store nothing."""
@@ -57,6 +59,7 @@ def measure(
         raise unknown("benchmark", name, benchmarks)
     benchmark = benchmarks[name]
     params = benchmark.resolve(_pairs(words))
+    scratch.choose(temporary_folder)
     result = measure_case(benchmark, params, setting, repeat, level, debug_enclave, timeout_seconds)
 
     last = result.measurements[-1]

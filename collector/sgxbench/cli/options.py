@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import click
@@ -62,16 +61,9 @@ timeout_option = click.option(
 )
 
 
-def _use_folder(context: click.Context, option: click.Parameter, folder: str | None) -> None:
-    if folder is not None:
-        os.environ[scratch.VARIABLE] = folder
-
-
 temporary_folder_option = click.option(
     "--temporary-folder",
-    type=click.Path(exists=True, file_okay=False, writable=True),
-    callback=_use_folder,
-    expose_value=False,
+    type=click.Path(exists=True, file_okay=False, writable=True, resolve_path=True),
     envvar=scratch.VARIABLE,
     show_envvar=True,
     metavar="DIR",

@@ -24,6 +24,7 @@ class Request(BaseModel):
     debug_enclave: bool = False
     timeout_seconds: float | None = None
     tag: str | None = None
+    temporary_folder: str | None = None
 
     def conflicts_with(self, stored: Request) -> list[str]:
         """The options that were given here with another value. A timeout changes no result."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sgxbench.errors import WorkError
 from sgxbench.records import Attestation, Case, Evidence, Gap, Run, RunResults, Samples, Series
-from sgxbench.running import drivers
+from sgxbench.running import drivers, scratch
 from sgxbench.running.attesting import attest
 from sgxbench.running.drivers import Target
 from sgxbench.running.job import Job
@@ -67,6 +67,7 @@ def _keep(
 def _run_batches(work: Work, store: Store) -> None:
     run = work.run
     settings = Settings(Target.of(run.environment))
+    scratch.choose(work.request.temporary_folder)
     closed: set[Case] = set()
     with Progress(work.plan) as progress:
         for batch in work.plan.batches:

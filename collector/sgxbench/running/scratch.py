@@ -18,6 +18,12 @@ _PREFIX = "sgxbench-scratch-"
 _SECONDS_TO_CLAIM = 10
 
 
+def choose(place: str | None) -> None:
+    """Where this process makes its folders from now on. None changes nothing."""
+    if place:
+        os.environ[VARIABLE] = place
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty folder in the user's chosen place. It also removes those that killed runs left."""

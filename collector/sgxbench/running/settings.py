@@ -14,7 +14,7 @@ from sgxbench.host.sgx import Sgx, read_sgx
 from sgxbench.records import Case
 from sgxbench.running.drivers import Target, describe, find_driver, installed_sdk
 from sgxbench.running.enclaves.driver import EnclaveDriver
-from sgxbench.running.enclaves.fitting import fit_enclave
+from sgxbench.running.enclaves.fitting import epc_shortage, fit_enclave
 from sgxbench.running.job import Job
 from sgxbench.running.process import Driver, NoResultError
 from sgxbench.running.replies import Needs
@@ -80,8 +80,12 @@ class Settings:
         if reason := self.obstacle(case.setting, growing=growing):
             return reason
         job = Job(case, benchmark, placement, needs, resources.spare_bytes(needs.memory_bytes))
-        if case.setting not in _ENCLAVES:
+        if case.setting in _NATIVE:
             return job
+        if case.setting not in _ENCLAVES:
+            node = next(cpu.node for cpu in resources.cpus if cpu.id == placement.cpus[0])
+            all_bytes = needs.enclaves * needs.heap_bytes
+            return epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
         return fit_enclave(job, resources, self._sgx.epc_bytes)
 
     @cached_property

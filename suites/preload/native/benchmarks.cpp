@@ -144,6 +144,7 @@ Result run_live(const Params& params) {
           {{"time", timing.seconds},
            {"faults", real(pager.faults)},
            {"preloads", real(pager.frames.preloads)},
+           {"write_faults", real(pager.write_faults)},
            {"write_backs", real(pager.write_backs)}},
           {}};
 }

@@ -83,7 +83,7 @@ class Pager {
   }
 
   Frames frames;
-  std::uint64_t faults = 0, notifications = 0, write_backs = 0;
+  std::uint64_t faults = 0, write_faults = 0, notifications = 0, write_backs = 0;
 
  private:
   static void must(bool done) {
@@ -130,6 +130,8 @@ class Pager {
     if ((message.arg.pagefault.flags & UFFD_PAGEFAULT_FLAG_WP) == 0) {
       ++faults;
       dfp_.fault(page);
+    } else {
+      ++write_faults;
     }
     if (!state_[page].present) {
       load(page, false, writes);

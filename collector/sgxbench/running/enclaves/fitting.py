@@ -34,15 +34,16 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
     if setting == "sim":
         reason = resources.memory_shortage(all_bytes)
     elif job.benchmark.measures_paging:
-        reason = None
+        reason = resources.memory_shortage(all_bytes - total_epc_bytes)  # What is paged out.
     else:
-        reason = _epc_shortage(all_bytes, node, resources, total_epc_bytes)
+        reason = epc_shortage(all_bytes, node, resources, total_epc_bytes)
     # What a case takes beyond its needs must come from a heap whose size is fixed by now.
     spare = job.spare_bytes if outside else max(layout.heap_bytes - share_bytes, 0) // 2
     return reason or replace(job, enclave=Enclave(layout, builders[0]), spare_bytes=spare)
 
 
-def _epc_shortage(needed: int, node: int, resources: Resources, total_bytes: int) -> str | None:
+def epc_shortage(needed: int, node: int, resources: Resources, total_bytes: int) -> str | None:
+    """Why enclaves of that size, built on that node, would not fit its EPC; None if they would."""
     if not resources.epc_bytes and len(resources.nodes) > 1:
         return "the kernel does not give the EPC of each NUMA node: it needs Linux 5.17"
     epc_bytes = resources.epc_bytes.get(node, 0) if resources.epc_bytes else total_bytes
