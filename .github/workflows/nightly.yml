@@ -22,11 +22,13 @@ jobs:
       cancel-in-progress: false
     timeout-minutes: 720
     steps:
-      - run: |
-          sgxbench nightly --profile "$PROFILE"
-          : "${SGXBENCH_URL:?the run is stored, but no dashboard is named: set this variable}"
+      # With exec, a cancellation reaches sgxbench and not just the shell.
+      - run: exec sgxbench nightly --profile "$PROFILE"
         env:
           PROFILE: ${{ vars.NIGHTLY_PROFILE || 'quick' }}
           SGXBENCH_HOST: ${{ matrix.host }}
           SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}
           SGXBENCH_TOKEN: ${{ secrets.SGXBENCH_TOKEN }}
+      - run: ': "${SGXBENCH_URL:?the run is stored, but no dashboard is named: set this variable}"'
+        env:
+          SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}

@@ -97,6 +97,11 @@ class Run:
     details: Mapping[str, str] = field(default_factory=dict)
     """What is worth keeping but does not define the environment, such as the command."""
 
+    @property
+    def is_own_model(self) -> bool:
+        """Whether it holds what `sgxbench run` modelled, which says nothing about its host."""
+        return self.source == "modelled" and "sgxbench" in self.details
+
 
 @dataclass(frozen=True)
 class Samples:

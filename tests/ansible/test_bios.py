@@ -56,7 +56,7 @@ REFUSED = {
 }
 
 
-def fake_host(folder, flags="sgx", epc_gib=63.5):
+def fake_host(folder, flags="sgx sgx_lc", epc_gib=63.5):
     files = {"proc/cpuinfo": f"flags : fpu {flags}", "sys/devices/system/cpu/smt/active": 0}
     for socket in (0, 1):
         files[f"sys/devices/system/node/node{socket}/x86/sgx_total_bytes"] = int(epc_gib * 2**30)
@@ -136,6 +136,7 @@ def lab(tmp_path_factory, ansible_environment):
     add("checked", DELL, {})
     checked = {"checked": hosts.pop("checked")}
     hosts["no_sgx"] = {**local, "bios_host_root": fake_host(folder / "off", flags="sgx_lc")}
+    hosts["locked"] = {**local, "bios_host_root": fake_host(folder / "locked", flags="sgx")}
     hosts["small_epc"] = {**local, "bios_host_root": fake_host(folder / "small", epc_gib=31.8)}
 
     try:
@@ -183,3 +184,4 @@ def test_check_mode_gives_the_plan_and_writes_nothing(lab):
 def test_without_a_bmc_it_says_what_to_set(lab):
     assert "turn on memory encryption (TME); turn on SGX" in failure(lab.first, "no_sgx")
     assert "31.8 GiB of EPC. Set the PRMRR size to 64 GB" in failure(lab.first, "small_epc")
+    assert "launch control is locked" in failure(lab.first, "locked")

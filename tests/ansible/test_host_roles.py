@@ -122,6 +122,15 @@ def test_a_write_that_does_not_last_fails(tmp_path):
     assert "turbo" not in report["set"]
 
 
+def test_removing_a_pin_may_not_cross_release_20230214(tmp_path, monkeypatch):
+    old = rules.Cpu("06-6a-06", "", (0xD000375,))
+    rules.check_unpinned(old, tmp_path, 0xD000363, may_cross=False)
+    lay_out(tmp_path, {"lib/firmware/intel-ucode/06-6a-06": "blob"})
+    monkeypatch.setattr(rules, "revision_in", lambda *_: 0xD0003D1)
+    with pytest.raises(rules.RefusalError, match="crosses release 20230214"):
+        rules.check_unpinned(old, tmp_path, 0xD000363, may_cross=False)
+
+
 def test_the_cpu_is_named_as_intel_names_it(tmp_path):
     cpu = rules.read_cpu(lay_out(tmp_path, SERVER))
     assert cpu == rules.Cpu("06-6a-06", "0x606a6,0x1", (0xD0003B9,))

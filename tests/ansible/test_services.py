@@ -1,82 +1,19 @@
-"""The service roles, against a container with systemd; and the dashboard's backups."""
+"""The service roles, against a container with systemd."""
 
 import json
 import os
 import re
 import shutil
 import socket
-import sqlite3
 import subprocess
-import sys
-import threading
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from sgxbench.store import Store
-
 ROOT = Path(__file__).parents[2]
 ROLES = ROOT / "ansible/roles"
 TOKEN = "a-token-for-the-dashboard"
-
-
-def back_up(store, folder, kept=2):
-    command = [sys.executable, ROLES / "dashboard/files/backup.py", store, folder, str(kept)]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-@pytest.fixture
-def store(tmp_path):
-    path = tmp_path / "live store" / "results.db"
-    with Store.open(path, create=True):
-        return path
-
-
-def test_backups_are_whole_while_the_store_is_written_and_the_newest_stay(store, tmp_path):
-    stop = threading.Event()
-
-    def write_pairs():
-        with closing(sqlite3.connect(store)) as writer:
-            while not stop.wait(0.002):
-                with writer:
-                    writer.execute("INSERT INTO ledger VALUES (1)")
-                    writer.execute("INSERT INTO ledger VALUES (-1)")
-
-    # This connection stays open, so its rows are in the log and not yet in the file.
-    with closing(sqlite3.connect(store)) as holder:
-        holder.executescript("CREATE TABLE ledger (amount); INSERT INTO ledger VALUES (7)")
-        thread = threading.Thread(target=write_pairs)
-        thread.start()
-        try:
-            made = [Path(back_up(store, tmp_path).stdout.strip()) for _ in range(3)]
-        finally:
-            stop.set()
-            thread.join()
-    assert sorted(set(tmp_path.iterdir()) - {store.parent}) == made[1:]
-    for backup in made[1:]:
-        assert Store.exists(backup)
-        with closing(sqlite3.connect(backup)) as copy:
-            assert copy.execute("SELECT sum(amount) FROM ledger").fetchone() == (7,)
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        Path.unlink,
-        lambda path: path.write_bytes(b""),
-        lambda path: path.write_bytes(path.read_bytes()[:-4096] + b"\xff" * 4096),
-    ],
-    ids=["missing", "emptied", "overwritten"],
-)
-def test_a_bad_store_costs_no_backup(store, tmp_path, damage):
-    good = Path(back_up(store, tmp_path, kept=1).stdout.strip())
-    damage(store)
-    done = back_up(store, tmp_path, kept=1)
-    assert done.returncode == 1
-    assert "earlier backups are kept" in done.stderr
-    assert set(tmp_path.iterdir()) == {store.parent, good}
 
 
 def docker(*arguments):

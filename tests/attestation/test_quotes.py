@@ -70,7 +70,7 @@ def test_cut_and_foreign_files_are_named(verify, real):
         assert "no binary DCAP quote" in verify(quote=quote, status=1).stderr
     for collateral in ("", real.collateral[:500], "{}"):
         assert "bad --collateral 'c'" in verify(collateral=collateral, status=2).stderr
-    assert "over 1 MiB" in verify(quote=bytes(2**20 + 1), status=2).stderr
+    assert "limit of 1 MiB" in verify(quote=bytes(2**20 + 1), status=2).stderr
 
 
 @pytest.mark.parametrize(

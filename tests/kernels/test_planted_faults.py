@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 # Each has a case, a file, the right code, and what stands there when the fault is on.
 FAULTS = [
     (fault["case"], fault["file"], fault["right"], fault["wrong"])
-    for path in sorted(Path(__file__).with_name("faults").glob("*.toml"))
+    for path in sorted(ROOT.glob("suites/*/faults.toml"))
     for fault in tomllib.loads(path.read_text())["fault"]
 ]
 

@@ -32,6 +32,7 @@ def test_modelled_results_keep_their_label_through_export_claims_and_report(sgxb
     assert (modelled["id"], modelled["papers_hardware"][:5]) == ("preload-sequential", "SGXv1")
 
     sgxbench("report", "--db", "b.db", "--out", "report")
+    assert "claims: " in (tmp_path / "report/index.html").read_text()
     pages = [path.read_text() for path in (tmp_path / "report").rglob("preload.html")]
     assert pages
     assert all("n = 2, modelled" in page and "n = 2, measured" not in page for page in pages)
@@ -86,3 +87,11 @@ def test_a_resumed_run_keeps_its_temporary_folder(sgxbench, tmp_path):
     (tmp_path / "chosen").rmdir()
     done = sgxbench("run", "--resume", "--db", "b.db", status=1)
     assert f"cannot make a folder in {str(tmp_path / 'chosen')!r}" in done.stderr
+
+
+def test_latest_and_previous_are_the_measured_runs(sgxbench):
+    for _ in range(2):
+        sgxbench("run", *BOTH, "--db", "a.db")
+    said = sgxbench("compare", "previous", "latest", "--db", "a.db").stdout
+    assert "(measured)" in said
+    assert "modelled" not in said

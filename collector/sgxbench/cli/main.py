@@ -27,6 +27,7 @@ _OWN = {
     "triage": "sgxbench.cli.triage:triage",
     "demo": "sgxbench.cli.demo:demo",
     "export": "sgxbench.cli.export:export",
+    "backup": "sgxbench.cli.backup:backup",
     "push": "sgxbench.cli.push:push",
     "verify": "sgxbench.cli.verify:verify",
     "nightly": "sgxbench.cli.nightly:nightly",

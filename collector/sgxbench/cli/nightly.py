@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 from platformdirs import user_data_path
@@ -20,6 +21,7 @@ from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name, read_environment
 from sgxbench.operating.declared import DECLARED, SWEEP_MARK, drift, read_declared
 from sgxbench.quantities import counted
+from sgxbench.records import RunResults
 from sgxbench.running import drivers
 from sgxbench.running.progress import gap_lines, say
 from sgxbench.store import Store
@@ -84,9 +86,8 @@ def nightly(
         status = DRIFTED
     else:
         try:
-            _invoke(run, f"--profile={profile}", f"--host={host}", f"--db={db}", "--", *suites)
-            with Store.open(db) as store:
-                last = store.results([r for r in store.runs() if r.host == host][-1].uuid)
+            words = (f"--profile={profile}", f"--host={host}", f"--db={db}", "--", *suites)
+            last: RunResults = _invoke(run, *words)
             tell(f"Measured the {profile} profile into {db}")
             if remarks := [*last.run.warnings, *gap_lines(last.gaps)]:
                 tell("Its warnings and skips:", *remarks)
@@ -110,8 +111,7 @@ def nightly(
         tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
 
     with Store.open(db) as store:
-        own = (each for each in store.runs() if each.host == host and each.source != "modelled")
-        nights = sum(map(is_routine, own))
+        nights = sum(each.host == host and is_routine(each) for each in store.runs())
         findings = tracker.findings(store, host) if nights else []
     if nights < LEAST_RUNS:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."
@@ -133,9 +133,9 @@ def _drift(declared: Path) -> list[str]:
     return differences
 
 
-def _invoke(command: click.Command, *words: str) -> None:
+def _invoke(command: click.Command, *words: str) -> Any:
     with command.make_context(command.name, list(words)) as context:
-        command.invoke(context)
+        return command.invoke(context)
 
 
 def _markdown(findings: Sequence[Finding]) -> Iterator[str]:

@@ -96,7 +96,7 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
 @db_option
 def run(
     db: Path, host: str | None, resume: bool, resume_or_start: bool, dry_run: bool, **options: Any
-) -> None:
+) -> RunResults | None:
     """Run experiments, and store every sample."""
     if host is not None and not (host.strip() and host.isprintable()):
         raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
@@ -126,11 +126,14 @@ def run(
                 say(line)
             say(_totals(work.plan))
             try:
-                _conclude(with_twin(store, carry_out(work, store).run), db)
+                results = carry_out(work, store)
+                _conclude(with_twin(store, results.run), db)
+                return results
             except KeyboardInterrupt:
                 raise KeyboardInterrupt(
                     "interrupted. What was measured is stored: continue with --resume"
                 ) from None
+    return None
 
 
 def stop_on_signals() -> None:

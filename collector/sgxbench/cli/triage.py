@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
@@ -45,6 +44,6 @@ def triage(
         ]
         if not entries:
             raise UsageError(f"the finding {name} has no benchmark {benchmark!r}")
-        now = datetime.now(timezone.utc)
+        now = store.ruling_time()
         store.add_triage(rule_on(entries, None if state == "open" else state, note, now))
     click.echo(f"{name}: {len(entries)} series {state}")

@@ -15,9 +15,9 @@ from sgxbench.cli.options import db_option, json_option
 from sgxbench.errors import UsageError
 from sgxbench.formats.times import NO_ZONE, parse_time
 from sgxbench.records import Attestation, RunResults
+from sgxbench.small_files import read_small
 from sgxbench.store import Store
 
-_LARGEST_BYTES = 2**20
 _FILE = click.Path(path_type=Path, readable=False)
 
 
@@ -81,13 +81,9 @@ def _time(text: str) -> datetime:
 
 def _read(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            content = file.read(_LARGEST_BYTES + 1)
+        return read_small(path)
     except OSError as error:
         raise UsageError(f"cannot read {str(path)!r}: {error.strerror}") from None
-    if len(content) > _LARGEST_BYTES:
-        raise UsageError(f"{str(path)!r} is over 1 MiB, so it is neither a quote nor collateral")
-    return content
 
 
 def _stored(db: Path, name: str) -> RunResults:

@@ -11,6 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sgxbench.errors import UsageError
+from sgxbench.small_files import read_small
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -29,9 +30,11 @@ class Table(BaseModel):
 def read_table(model: type[Model], path: Path) -> Model:
     with blame(path):
         try:
-            return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return model.model_validate(tomllib.loads(read_small(path).decode("utf-8-sig")))
         except OSError as error:
             raise UsageError(str(error.strerror)) from None
+        except RecursionError:
+            raise UsageError("it is nested too deeply") from None
 
 
 @contextmanager
@@ -45,5 +48,5 @@ def blame(path: Path, *key: str) -> Iterator[None]:
         where = ".".join(map(str, (*key, *first["loc"])))
         why = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
         raise UsageError(f"{path}: {where}: {why.removeprefix('Value error, ')}") from None
-    except (UsageError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (UsageError, ValueError) as error:
         raise UsageError(": ".join(filter(None, (str(path), ".".join(key), str(error))))) from None

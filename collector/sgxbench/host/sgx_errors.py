@@ -102,6 +102,12 @@ SYMPTOMS = (
     ),
     NO_AESMD,
     _error(
+        "0xe001",
+        "SGX_QL_ERROR_UNEXPECTED",
+        "perhaps no PCCS is named, and the quote provider's own cache is empty",
+        "name one in /etc/sgx_default_qcnl.conf, or provision with sgx_runtime_pccs_url",
+    ),
+    _error(
         "0xe019",
         "SGX_QL_NETWORK_ERROR",
         "the certificate cache (PCCS) is unreachable",

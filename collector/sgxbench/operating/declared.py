@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sgxbench.errors import UsageError
 from sgxbench.microcode.revisions import spelled
+from sgxbench.small_files import read_small
 
 DECLARED = "/etc/sgxbench/declared.json"
 PIN = "/etc/sgxbench/microcode-release"
@@ -32,7 +33,7 @@ def parse_declared(text: str, name: str) -> dict[str, str]:
 
 def read_declared(path: Path) -> dict[str, str]:
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = read_small(path).decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise UsageError(
             f"cannot read the declared state {str(path)!r}: {error.strerror}. "

@@ -56,6 +56,7 @@ class Sweeper:
 
     def begin(self, plan: Plan, known: Releases) -> State:
         """Refuses what it can before the first reboot, and changes nothing on the host."""
+        self.host.output("sh", "-c", _AWAIT_A_RUN)
         facts = self._facts()
         if differences := self._drift(facts):
             raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
@@ -101,6 +102,7 @@ class Sweeper:
     def restore(self, pin: str) -> None:
         """Puts the pin back, and sees that the host runs what it declares."""
         self.say(f"restoring the original pin: {pin or 'none'}")
+        self.host.output("sh", "-c", _AWAIT_A_RUN)
         self.host.pin(pin and plain_word(pin, "the original pin"))
         if (found := self.host.read(PIN) or "") != pin:
             raise WorkError(f"the pin reads {found!r}")
@@ -146,7 +148,9 @@ class Sweeper:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run.jsonl")
             path.write_text(f"{exported}\n", encoding="utf-8")
-            runs = read_file(path, load_catalogue(), Options()).runs
+            every_run = read_file(path, load_catalogue(), Options()).runs
+        # No microcode moves a model.
+        runs = [each for each in every_run if each.run.source != "modelled"]
         if (
             len(runs) != 1
             or not runs[0].samples

@@ -17,6 +17,7 @@ from typing import Literal
 from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.quantities import counted
@@ -31,6 +32,8 @@ from sgxbench.running.single import measure_case
 
 _SMALL_JOIN: Mapping[str, Value] = {"build_rows": "4MB", "probe_rows": "16MB"}
 _CLOCK_TOLERANCE = 0.25
+_LEAST_TRANSITION_CYCLES = 3000
+_MOST_EPC_TO_OUTGROW = 16 << 30
 
 
 @dataclass(frozen=True)
@@ -72,11 +75,16 @@ class HardwareCheck:
             "Data can stay outside": self._outside,
             "Files reach the enclave": self._files,
             "The enclave's clock is right": self._clock,
+            "An enclave disables store bypass": self._store_bypass,
+            "A transition is dear, and a switchless call less so": self._transitions,
+            "Two enclaves run at once": self._together,
+            "An enclave larger than the EPC pages": self._paging,
             "A heap grows with EDMM": self._growth,
             "The mutex leaves the enclave": self._mutex,
             "An enclave's memory is on its node": self._nodes,
             "The paper's join fits the EPC": self._large,
             "An enclave's quote verifies": self._quote,
+            "The kernel shows the microcode, the governor and turbo": self._facts,
         }
         for point, check in points.items():
             if first.result == "pass":
@@ -165,8 +173,7 @@ class HardwareCheck:
         return f"{counted(len(points), 'case')} served every request"
 
     def _outside(self) -> str:
-        if self._setting == "sim":
-            raise _NotHereError("sgx-outside needs SGX")
+        self._not_simulated("sgx-outside needs SGX")
         self._same_answer("join/rho", _SMALL_JOIN, "sgx-outside")
         self._same_answer("scan/range", {"bytes": "64MB", "output": "bitmap"}, "sgx-outside")
         return "the join and the scan answer as in plain"
@@ -189,10 +196,60 @@ class HardwareCheck:
         detail = f"a cached scan runs at {ratio:.2f} of plain"
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
 
-    def _growth(self) -> str:
+    def _not_simulated(self, reason: str) -> None:
         if self._setting == "sim":
-            raise _NotHereError("the SDK's simulation has no EDMM")
-        result = self._measure("edmm/join", {**_SMALL_JOIN, "heap": "growing"})
+            raise _NotHereError(reason)
+
+    def _store_bypass(self) -> str:
+        self._not_simulated("simulation leaves it as it is")
+
+        def seconds(setting: str) -> float:
+            case: dict[str, Value] = {"variant": "naive", "bins": 512}
+            return self._measure("join/histogram", case, setting).metrics["time"]
+
+        ratio = statistics.median(seconds(self._setting) / seconds("ssbd") for _ in range(3))
+        detail = f"the naive histogram takes {ratio:.2f} of its time in ssbd"
+        return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
+
+    def _transitions(self) -> str:
+        self._not_simulated("a simulated transition is a function call")
+        ordinary, switchless = (
+            self._measure("calls/one", {"call": call, "count": 100_000, "threads": "all"})
+            for call in ("ocall", "switchless-ocall")
+        )
+        dear, cheap = ordinary.metrics["cycles"], switchless.metrics["cycles"]
+        detail = f"an OCALL takes {dear:.0f} cycles, and a switchless one {cheap:.0f}"
+        return _require(dear > max(_LEAST_TRANSITION_CYCLES, cheap), detail)
+
+    def _together(self) -> str:
+        case: dict[str, Value] = {"enclaves": 2, "bytes": "16MB", "operations": 100_000}
+        self._same_answer("oltp/together", case, self._setting)
+        return "both answer as in plain"
+
+    def _paging(self) -> str:
+        self._not_simulated("simulation has no EPC")
+        if sum(self._topology.epc_bytes.values()) > _MOST_EPC_TO_OUTGROW:
+            raise _NotHereError("to outgrow this EPC takes too long: lower it to 16 GB in the BIOS")
+        fits, pages = (
+            self._measure("oltp/paging", {"epc_multiple": times, "steps": 100_000}).metrics[
+                "cycles"
+            ]
+            for times in (0.1, 1.5)
+        )
+        detail = f"a load takes {pages:.0f} cycles at 1.5 times the EPC, and {fits:.0f} within it"
+        return _require(pages > 5 * fits, detail)
+
+    def _facts(self) -> str:
+        facts = read_environment()
+        if facts.get("hypervisor") != "none":
+            raise _NotHereError("a guest does not see them")
+        shown = {name: facts.get(name, "unknown") for name in ("microcode", "governor", "turbo")}
+        known = not {"unknown", "none"} & {*shown.values()} and "," not in shown["microcode"]
+        return _require(known, " ".join(f"{name}={value}" for name, value in shown.items()))
+
+    def _growth(self) -> str:
+        self._not_simulated("the SDK's simulation has no EDMM")
+        result = self._measure("edmm/join", {**_SMALL_JOIN, "heap": "growing", "threads": "all"})
         detail = f"{result.metrics['pages_added']:.0f} pages were added on the clock"
         return _require(result.proofs["heap"] == "grown", detail)
 
@@ -228,8 +285,7 @@ class HardwareCheck:
         return f"100 MB × 400 MB gives {answer} checked matches"
 
     def _quote(self) -> str:
-        if self._setting == "sim":
-            raise _NotHereError("only an SGX CPU can make a quote")
+        self._not_simulated("only an SGX CPU can make a quote")
         data = secrets.token_bytes(64)
         with Settings(Target(self._levels[-1])).enclave_driver(self._setting) as driver:
             mrenclave = driver.probe(min(os.sched_getaffinity(0)))["mrenclave"]

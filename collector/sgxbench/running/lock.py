@@ -27,7 +27,8 @@ def host_lock(say: Callable[[str], None]) -> Iterator[None]:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError as error:
         raise WorkError(
-            f"cannot open the lock {path!r}: {error.strerror}. Name another in SGXBENCH_LOCK"
+            f"cannot open the lock {path!r}: {error.strerror}. Name another in SGXBENCH_LOCK, "
+            "for every user of this host; sweeps and provisioning heed only the default"
         ) from None
     try:
         try:

@@ -49,6 +49,23 @@ def prepare(
     catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
 ) -> Work | None:
     """None means that there is nothing left to resume. It writes nothing to the store."""
+    work = _choose(catalogue, store, host, request, mode)
+    if work is None or work.whole or store is None:
+        return work
+    assert work.run.time
+    times = (run.time for run in store.runs() if run.host == host and "request" in run.details)
+    if (latest := max(filter(None, times), default=work.run.time)) <= work.run.time:
+        return work
+    warning = (
+        f"the clock is behind this host's run of {latest.isoformat(timespec='seconds')}, so this "
+        "run counts as the older, and a change between them would read backwards: set the clock"
+    )
+    return replace(work, run=replace(work.run, warnings=(*work.run.warnings, warning)))
+
+
+def _choose(
+    catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
+) -> Work | None:
     if mode == "start":
         return _start(catalogue, host, request)
     ours = [r for r in (store.runs() if store else []) if r.host == host and "request" in r.details]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from sgxbench.errors import UsageError
@@ -20,6 +21,7 @@ from sgxbench.records import (
 )
 from sgxbench.store import (
     attestations,
+    backups,
     browsing,
     distinct,
     histories,
@@ -151,6 +153,15 @@ class Store:
         """Every ruling, oldest first."""
         with explained(self.path), transaction(self._connection, write=False):
             return triage.read(self._connection)
+
+    def ruling_time(self) -> datetime:
+        """Now, for a new ruling. It is after every other, even if the clock has stepped back."""
+        later = (ruling.time + timedelta(microseconds=1) for ruling in self.triage()[-1:])
+        return max([datetime.now(timezone.utc), *later])
+
+    def back_up(self, target: Path, keep: int | None = None) -> Path:
+        """Writes a checked copy to a new file, or into a folder, and gives its path."""
+        return backups.write(self._connection, target, keep)
 
     def add_triage(self, rulings: Iterable[Triage]) -> None:
         """Adds those that are missing."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from concurrent.futures.process import BrokenProcessPool
-from datetime import datetime, timezone
 from functools import cache
 from typing import Literal
 
@@ -103,5 +102,5 @@ def rule(name: str) -> Response:
     state = None if ruling.state == "open" else ruling.state
     own = [entry for entry in finding.entries if series_id(entry.change.series) in chosen]
     with site().open_store() as store:
-        store.add_triage(rule_on(own, state, ruling.note, datetime.now(timezone.utc)))
+        store.add_triage(rule_on(own, state, ruling.note, store.ruling_time()))
     return jsonify(finding=name, state=ruling.state, series=len(own))

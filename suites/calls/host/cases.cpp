@@ -20,7 +20,7 @@ OneCall::OneCall(const Params& params)
                                         {"switchless-ocall", Call::switchless_ocall}})),
       count(params.number("count", 1, pow2(32))) {
   if ((call == Call::queue || switchless()) && params.threads() < 2) {
-    throw Invalid("call=" + params.text("call") + " needs threads=2: the caller and who serves it");
+    throw Skipped("call=" + params.text("call") + " needs threads=2: the caller and who serves it");
   }
 }
 

@@ -31,6 +31,7 @@ Result time_calls(const OneCall& one, const Enclave& enclave) {
 }
 
 sgx_uswitchless_worker_stats_t worker_totals;
+unsigned worker_cpu = 0;
 
 // The SDK makes an ordinary call, and says nothing, whenever its worker does not answer in time.
 Result time_switchless(const OneCall& one, const Enclave& loaded, const Params& params) {
@@ -45,9 +46,14 @@ Result time_switchless(const OneCall& one, const Enclave& loaded, const Params& 
   features[SGX_CREATE_ENCLAVE_EX_SWITCHLESS_BIT_IDX] = &config;
   worker_totals = {};
 
-  // The worker starts with the enclave, and inherits its creator's CPU.
+  config.callback_func[SGX_USWITCHLESS_WORKER_EVENT_START] = [](auto, auto, const auto*) {
+    os::pin_to(worker_cpu);
+  };
+  // The SDK also starts a thread that wakes every 50 us, on its creator's CPU. With no third CPU
+  // it goes beside the side that is outside the enclave, where an interruption costs least.
   const std::vector<unsigned> cpus = params.list("cpus", ',', os::max_cpu);
-  os::pin_to(cpus.back());
+  worker_cpu = cpus.at(1 % cpus.size());
+  os::pin_to(cpus.size() > 2 ? cpus[2] : inward ? cpus[0] : worker_cpu);
   auto enclave = loaded.twin(SGX_CREATE_ENCLAVE_EX_SWITCHLESS, features.data());
   Result result = time_calls(one, *enclave);
   enclave.reset();

@@ -35,7 +35,17 @@ Instant read_both_clocks() {
   return best;
 }
 
+bool has_rdtscp() {
+  unsigned unused = 0;
+  unsigned edx = 0;
+  return __get_cpuid(0x80000001, &unused, &unused, &unused, &edx) != 0 && (edx >> 27 & 1U) != 0;
+}
+
 double time_the_tsc() {
+  if (!has_rdtscp()) {
+    throw Skipped(
+        "this CPU has no RDTSCP to read the clock: give a virtual machine the host's CPU type");
+  }
   const Instant start = read_both_clocks();
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
   const Instant end = read_both_clocks();

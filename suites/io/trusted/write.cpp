@@ -55,7 +55,7 @@ Result write_sealed(Records& records) {
     }
     for (std::size_t at = 0; at < sealed_size; at += most_ocall_bytes) {
       const std::size_t bytes = std::min(most_ocall_bytes, sealed_size - at);
-      const int last = at + bytes == sealed_size ? 1 : 0;
+      const std::uint64_t last = at + bytes == sealed_size ? 1 : 0;
       trusted::require_ocall(ocall_io_write(&done, &sealed[at], bytes, last), done);
     }
   });

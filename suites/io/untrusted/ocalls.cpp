@@ -17,7 +17,7 @@ int ocall_io_open(const char* path) {
   return untrusted::serve_ocall([&] { file.emplace(path, "wb"); });
 }
 
-int ocall_io_write(const std::uint8_t* data, std::size_t bytes, int flush) {
+int ocall_io_write(const std::uint8_t* data, std::size_t bytes, std::uint64_t flush) {
   return untrusted::serve_ocall([&] {
     file.value().write(data, bytes);
     if (flush != 0) file->flush();

@@ -22,7 +22,8 @@ def epc_by_node(root: Path) -> list[int]:
 
 
 def sgx_faults(root: Path, epc_gib: int) -> Iterator[str]:
-    if "sgx" not in read(root / "proc/cpuinfo").split():
+    flags = read(root / "proc/cpuinfo").split()
+    if "sgx" not in flags:
         size = f"; then set the PRMRR size to {epc_gib} GB" if epc_gib else ""
         yield (
             "The kernel reports no SGX. In the BIOS, with a reboot after each step: turn off node "
@@ -30,6 +31,8 @@ def sgx_faults(root: Path, epc_gib: int) -> Iterator[str]:
             f"(TME); turn on SGX{size}. Leave SGX Factory Reset off. If SGX is not offered, check "
             "the CPU and the vendor's rules for DIMMs. For a host without SGX, set lab_sgx: false."
         )
+    elif "sgx_lc" not in flags:
+        yield "Linux starts no enclave while SGX launch control is locked: unlock it in the BIOS."
     elif nodes := epc_by_node(root):
         cpus = root.glob("sys/devices/system/cpu/cpu*/topology/physical_package_id")
         each = sum(nodes) / max(len({read(path) for path in cpus}), 1) / _GIB

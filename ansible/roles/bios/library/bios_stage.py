@@ -17,6 +17,7 @@ Settings = Mapping[str, Any]
 
 # A new owner epoch changes the sealing keys, as a factory reset does.
 _KEY_RESET = re.compile(r"factory.*reset|sgx.*reset|reset.*sgx|epoch", re.IGNORECASE)
+_CLEAR = "discard the pending BIOS values in the BMC and try again"
 _UNARMED = (None, "", "Off", "Disabled", "Disable")
 
 
@@ -114,7 +115,7 @@ def apply_stage(bmc: Bmc, system: Settings, stage: Settings, job: bool, accept: 
         made = bmc.send("PATCH", target, {"Attributes": stage, **timing}, settings.etag).location
         if job:
             if not made:
-                raise BiosError("the BMC made no job for the settings: update its firmware")
+                raise BiosError(f"the BMC made no job for the settings: {_CLEAR}, or update it")
             bmc.wait(lambda: job_obstacle(bmc, made))
     bmc.restart(system)
 
@@ -125,7 +126,7 @@ def apply_stage(bmc: Bmc, system: Settings, stage: Settings, job: bool, accept: 
         return (
             f"the BIOS has not taken {spelled(left)}, although the BMC accepted it: "
             "it is hidden or locked, or this hardware cannot do it. See the BMC's log"
-        )
+        ) + (f". If no job was scheduled for it, {_CLEAR}" if job else "")
 
     bmc.wait(not_in_force)
 

@@ -73,6 +73,8 @@ class Bmc:
                 raise BiosError(
                     "the BMC refused the login: check bios_bmc_user and bios_bmc_password"
                 ) from None
+            if error.code == 412 and etag:  # Some BMCs refuse the very ETag that they gave.
+                return self.send(method, link, body)
             kind = BusyError if error.code >= 500 else BiosError
             said = error.read(2000).decode(errors="replace")
             raise kind(f"the BMC answered {method} {url} with {error.code}: {said}") from None

@@ -39,8 +39,8 @@
   register: dashboard_secret
 
 - name: Install the backup program
-  ansible.builtin.copy:
-    src: backup.py
+  ansible.builtin.template:
+    src: sgxbench-backup.j2
     dest: /usr/local/bin/sgxbench-backup
     mode: "0755"
 

@@ -20,6 +20,7 @@ options:
   blob: {description: The file to judge. BLOB.cpio is made from it., type: path}
   sha256: {description: The checksum that it must have., type: str, default: ""}
   table: {description: The lines of releases.csv., type: list, elements: str, default: []}
+  unpin: {description: Whether to judge what would load without a pin., type: bool, default: false}
   may_cross: {description: Whether release 20230214 may be crossed., type: bool, default: false}
 """
 EXAMPLES = """
@@ -55,6 +56,7 @@ def main() -> None:
             "blob": {"type": "path"},
             "sha256": {"type": "str", "default": ""},
             "table": {"type": "list", "elements": "str", "default": []},
+            "unpin": {"type": "bool", "default": False},
             "may_cross": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
@@ -62,6 +64,9 @@ def main() -> None:
     try:
         cpu = rules.read_cpu(Path(module.params["root"]))
         floor = rules.bios_revision(cpu, module.run_command(["dmesg"])[1])
+        if module.params["unpin"]:
+            root, may_cross = Path(module.params["root"]), module.params["may_cross"]
+            rules.check_unpinned(cpu, root, floor, may_cross=may_cross)
         module.exit_json(
             signature=cpu.signature,
             running=",".join(map(hex, cpu.running)),
@@ -69,7 +74,9 @@ def main() -> None:
             **(judge(cpu, floor, module.params) if module.params["blob"] else {}),
         )
     except rules.RefusalError as cause:
-        module.fail_json(msg=f"cannot pin release {module.params['release']}: {cause}")
+        release = module.params["release"]
+        work = "remove the pin" if module.params["unpin"] else f"pin release {release}"
+        module.fail_json(msg=f"cannot {work}: {cause}")
 
 
 if __name__ == "__main__":

@@ -89,6 +89,17 @@ def check_revision(cpu: Cpu, revision: int, floor: int | None, *, may_cross: boo
         )
 
 
+def check_unpinned(cpu: Cpu, root: Path, floor: int | None, *, may_cross: bool) -> None:
+    """Without a pin, the package intel-microcode loads the newest revision that it finds."""
+    files = [
+        *root.glob(f"lib/firmware/intel-ucode/{cpu.signature}*"),
+        *root.glob("usr/share/misc/intel-microcode*.bin"),
+    ]
+    newest = max((revision_in(cpu, file) or 0 for file in files), default=0)
+    if newest > max(cpu.running):
+        check_revision(cpu, newest, floor, may_cross=may_cross)
+
+
 def initramfs_images(boot: Path) -> list[Path]:
     for name in GRUB_IMAGES:
         if (boot / name).exists():

@@ -4,6 +4,13 @@
     path: "{{ microcode_pending }}"
   register: microcode_waiting
 
+- name: Wait for a run that began meanwhile
+  ansible.builtin.shell: "[ ! -e /tmp/sgxbench.lock ] || flock 0 </tmp/sgxbench.lock"
+  changed_when: false
+  when:
+    - lab_allow_reboot | default(false) | bool
+    - microcode_differs | bool
+
 - name: Reboot
   ansible.builtin.reboot:
     reboot_timeout: "{{ microcode_reboot_timeout_s }}"

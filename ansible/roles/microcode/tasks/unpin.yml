@@ -8,6 +8,16 @@
 - name: Remove the pin
   when: microcode_pin.stat.exists
   block:
+    # Other refusals must not stand in the way of removing a pin that makes the host hang.
+    - name: Refuse to let the package's microcode cross release 20230214
+      microcode_inspect:
+        release: none
+        root: "{{ microcode_root }}"
+        unpin: true
+        may_cross: "{{ microcode_allow_crossing_20230214 }}"
+      register: microcode_unpinned
+      failed_when: "'crosses release' in microcode_unpinned.msg | default('')"
+
     - name: Remove the hook and its blob
       ansible.builtin.file:
         path: "{{ item }}"

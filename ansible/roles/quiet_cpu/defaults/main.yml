@@ -8,7 +8,8 @@ quiet_cpu_smt_off: true
 quiet_cpu_numa_balancing_off: true
 quiet_cpu_unattended_upgrades_off: true
 quiet_cpu_governor: performance
-# Idle states that take longer than this to wake from are disabled. 2 keeps polling and C1.
+# Idle states that take longer than this to wake from are disabled. 2 keeps polling and C1,
+# and on Sapphire Rapids C1E too.
 quiet_cpu_max_idle_latency_us: 2
 
 # Where /sys, /proc and /run are. Tests point it at a made-up host.

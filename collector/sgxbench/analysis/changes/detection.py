@@ -75,7 +75,7 @@ class _Found:
 
 def is_routine(run: Run) -> bool:
     """Whether a run belongs to the nightly history."""
-    return run.time is not None and run.tag is None
+    return run.time is not None and run.tag is None and not run.is_own_model
 
 
 def find_changes(history: History) -> list[Change]:

@@ -33,6 +33,7 @@ class Named:
 
 def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: Releases) -> Named:
     """A UUID names any of `runs`. Every other name chooses among the `eligible` ones."""
+    eligible = [run for run in eligible if not run.is_own_model]
     prefix, colon, rest = text.strip().partition(":")
     kinds = [kind for kind in _KINDS if colon and kind == prefix.lower()]
     name = rest.strip() if kinds else text.strip()

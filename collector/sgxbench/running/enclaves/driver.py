@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from sgxbench.host.sgx_errors import with_advice
 from sgxbench.records import Value
@@ -28,6 +30,13 @@ class EnclaveDriver(Driver):
         self._sdk = sdk
         self._previous: Job | None = None
         self._identity: dict[str, str] = {}
+
+    def __exit__(self, *exception: object) -> None:
+        # After a kill the kernel may free the EPC late, while the next enclave is being built.
+        if self._process and exception[0] is None:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.communicate(timeout=QUICK_SECONDS)
+        super().__exit__(*exception)
 
     def probe(self, cpu: int, *, growing: bool = False) -> dict[str, str]:
         """Loads a small enclave, and returns what it reports of itself."""

@@ -34,7 +34,8 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
     if setting == "sim":
         reason = resources.memory_shortage(all_bytes)
     elif job.benchmark.measures_paging:
-        reason = resources.memory_shortage(all_bytes - total_epc_bytes)  # What is paged out.
+        # What is paged out, and the kernel's records of every page.
+        reason = resources.memory_shortage(all_bytes * 17 // 16 - total_epc_bytes)
     else:
         reason = epc_shortage(all_bytes, node, resources, total_epc_bytes)
     # What a case takes beyond its needs must come from a heap whose size is fixed by now.

@@ -21,6 +21,9 @@ def signed(image: Path, configuration: bytes, sdk: Sdk) -> Path:
     """The signed image. It appears in the cache whole, or not at all."""
     cache = platformdirs.user_cache_path("sgxbench") / "enclaves"
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # The kernel adds pages to an enclave only from a file that may be executed.
+    if "hardware" in image.name and os.statvfs(cache).f_flag & os.ST_NOEXEC:
+        raise WorkError(f"{str(cache)!r} is mounted noexec: set XDG_CACHE_HOME to another folder")
     with tempfile.TemporaryDirectory(dir=cache) as name:
         scratch = Path(name)
         key = _key(cache, scratch)

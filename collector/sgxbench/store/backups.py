@@ -1,0 +1,53 @@
+"""Copies of a store that may be in use."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from datetime import datetime, timezone
+from pathlib import Path
+
+from sgxbench.errors import UsageError, WorkError
+
+_DATED = "results-????????T??????.??????Z.db"
+
+
+def write(connection: sqlite3.Connection, target: Path, keep: int | None) -> Path:
+    """Gives the copy's path. In a folder it has a dated name, and `keep` prunes the older ones."""
+    dated = target.is_dir()
+    if dated:
+        target /= f"results-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z.db"
+    elif keep:
+        raise UsageError(f"--keep needs a folder, and {str(target)!r} is not one")
+    # SQLite would replay a stray log into the copy.
+    for path in (target, Path(f"{target}-wal")):
+        if os.path.lexists(path):
+            raise UsageError(f"{str(path)!r} exists, and was left as it is: name another")
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unchecked-") as scratch:
+            unchecked = Path(scratch, target.name)
+            _copy_and_check(connection, unchecked)
+            unchecked.rename(target)
+        if keep:
+            os.sync()  # The new name is on the disk before an old one goes.
+            # The new copy stays even if the clock was set back.
+            for old in sorted(set(target.parent.glob(_DATED)) - {target})[::-1][keep - 1 :]:
+                old.unlink()
+    except (OSError, sqlite3.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise WorkError(
+            f"cannot back up to {str(target)!r} ({cause}); any earlier backups are kept"
+        ) from None
+    return target
+
+
+def _copy_and_check(connection: sqlite3.Connection, path: Path) -> None:
+    with closing(sqlite3.connect(path)) as copy:
+        # In one step, it reads one snapshot, and a writer can neither restart it nor be held up.
+        connection.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+        (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(f"the store is damaged: {verdict}")
