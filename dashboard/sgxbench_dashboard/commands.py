@@ -17,19 +17,14 @@ from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.store import Store
+from sgxbench_dashboard.options import out_option
 
 if TYPE_CHECKING:
     from flask import Flask
 
 
 @click.command()
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path, file_okay=False),
-    metavar="DIR",
-    help="The folder to write to. Files that no report wrote are left alone.",
-)
+@out_option
 @config_option
 @db_option
 def report(out: Path, config: Path | None, db: Path) -> None:

@@ -18,6 +18,7 @@ from sgxbench.errors import UsageError, WorkError, unknown
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
 from sgxbench.store import Store
+from sgxbench_dashboard.options import out_option
 from sgxbench_dashboard.own_files import replacing
 
 if TYPE_CHECKING:
@@ -40,13 +41,7 @@ _TEXT_COLUMNS = (
 
 
 @click.command()
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path, file_okay=False),
-    metavar="DIR",
-    help="The folder to write to. Files that this command did not write are left alone.",
-)
+@out_option
 @click.option("--host", metavar="H", help="Draw this host's runs.  [default: the newest run's]")
 @db_option
 def figures(out: Path, host: str | None, db: Path) -> None:

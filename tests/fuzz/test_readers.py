@@ -47,8 +47,8 @@ RESULTS = {
     ),
     "join.csv": "mode,flags,alg,materialize,threads,size_r,size_s,init_core,dynamic_enclave,"
     f"mitigation,measurement,value\n{JOIN},throughput,0.002\n{JOIN},total,5800\n",
-    "single-thread.csv": "dataLoading,datasizeKiB,enclaveMode,entries,numRuns,numThreads,numa,reruns,"
-    "selectivity,unique,warmup,writeMode,timeMicroSec,cpuCycles\n"
+    "single-thread.csv": "dataLoading,datasizeKiB,enclaveMode,entries,numRuns,numThreads,numa,"
+    "reruns,selectivity,unique,warmup,writeMode,timeMicroSec,cpuCycles\n"
     "preload,4,enclave,4096,1000,1,no,1,0.01,0,10,bitvector,9,2900\n",
 }
 SETTINGS = {
@@ -94,6 +94,12 @@ def test_the_files_are_good_before_the_damage(name):
 def test_a_damaged_result_file(damaged, name, data):
     with suppress(UsageError):
         store_file(name, data.draw(damaged(RESULTS[name])))
+
+
+def test_a_parameter_that_could_not_be_exported_is_refused():
+    name = "single-thread.csv"
+    with pytest.raises(UsageError, match=r"its scans is 10+, which is beyond 64 bits"):
+        store_file(name, RESULTS[name].replace(",1000,", f",{10**20},"))
 
 
 @pytest.mark.parametrize("kind", SETTINGS)

@@ -18,7 +18,7 @@ from sgxbench.formats import csv_reader
 from sgxbench.formats.authors.reader import read_authors
 from sgxbench.formats.delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats.documents import validated
-from sgxbench.formats.fields import is_blank
+from sgxbench.formats.fields import LARGEST_WHOLE, is_blank
 from sgxbench.formats.google_benchmark import read_google_benchmark
 from sgxbench.formats.hyperfine import read_hyperfine
 from sgxbench.formats.jsonl_reader import parse_jsonl
@@ -104,12 +104,21 @@ def _read(name: str, lines: Iterator[str], catalogue: Catalogue, options: Option
         return csv_reader.read_table(rows_under(header, lines), options)
     source = SourceFile(name, whole_text(lines), catalogue, options.host, options.microcode)
     if reading := read_authors(source):
+        _require_exportable(reading)
         return reading
     raise UsageError(
         f"its columns are not those of the CSV table ({', '.join(csv_reader.NEEDED)}), or of a "
         "file that the EDBT 2025 authors' scripts write. From Google Benchmark or hyperfine, "
         "import the JSON"
     )
+
+
+def _require_exportable(reading: Reading) -> None:
+    """The authors' parameters are worked out from several cells, so no one cell's check holds."""
+    for params in {each.series.case.params for run in reading.runs for each in run.samples}:
+        for name, value in params.items():
+            if not isinstance(value, str) and abs(value) > LARGEST_WHOLE:
+                raise UsageError(f"its {name} is {value!s:.30}, which is beyond 64 bits")
 
 
 def _renamed(reading: Reading, host: str | None) -> Reading:
