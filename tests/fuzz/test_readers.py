@@ -141,3 +141,13 @@ def test_a_damaged_upload(damaged, server, data):
         assert reply.status_code in (200, 400, 409), reply.text
         assert reply.status_code == 200 or store.versions() == before
     assert client.get("/").status_code == 200
+
+
+def test_a_release_is_its_date_in_ascii_digits(tmp_path):
+    read, text = SETTINGS["releases"]
+    path = tmp_path / "releases.csv"
+    path.write_text(text.replace("20260210", "20270101.0"))
+    assert read(path).named("20270101")
+    path.write_text(text.replace("20260210", "\uff120270101"), encoding="utf-8")
+    with pytest.raises(UsageError, match="for release"):
+        read(path)

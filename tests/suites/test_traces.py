@@ -67,6 +67,13 @@ def test_a_bad_line_is_refused_with_its_number(replay, line, cause):
         replay(spelled("{},{},{}") + f"\n{line}\n1\n")
 
 
+@pytest.mark.parametrize("head", ["", "page,site,access\n"])
+@pytest.mark.parametrize("page", ["NaN", "", "n/a", "#DIV/0!", "\uff11"])
+def test_a_bad_first_access_does_not_pass_for_a_title(replay, head, page):
+    with pytest.raises(UsageError, match=f"line {1 + bool(head)}: "):
+        replay(f"{head}{page},0,r\n1,0,r\n")
+
+
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from([*'019,; \t"#rw\r\n\n\0\xff', "0x", "page", "site", "9" * 19])))
 def test_any_text_is_replayed_or_refused(replay, pieces):

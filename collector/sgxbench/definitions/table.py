@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +31,8 @@ class Table(BaseModel):
 def read_table(model: type[Model], path: Path) -> Model:
     with blame(path):
         try:
-            return model.model_validate(tomllib.loads(read_small(path).decode("utf-8-sig")))
+            text = io.TextIOWrapper(io.BytesIO(read_small(path)), "utf-8-sig").read()
+            return model.model_validate(tomllib.loads(text))
         except OSError as error:
             raise UsageError(str(error.strerror)) from None
         except RecursionError:

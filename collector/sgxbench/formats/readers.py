@@ -109,7 +109,7 @@ def _read(name: str, lines: Iterator[str], catalogue: Catalogue, options: Option
     raise UsageError(
         f"its columns are not those of the CSV table ({', '.join(csv_reader.NEEDED)}), or of a "
         "file that the EDBT 2025 authors' scripts write. From Google Benchmark or hyperfine, "
-        "import the JSON"
+        "import the JSON, with nothing before its first {"
     )
 
 

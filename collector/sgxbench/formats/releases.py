@@ -35,7 +35,9 @@ def load_releases(more: Iterable[Path] = ()) -> Releases:
 def _release(row: Row) -> Release:
     cells = row.cells
     parts = re.fullmatch(
-        r"(?:microcode-)?(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)([\w-]*)", cells["release"]
+        r"(?:microcode-)?(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)([\w-]*)(?:\.0)?",
+        cells["release"],
+        re.ASCII,
     )
     try:
         day = date(*map(int, parts.groups()[:3])) if parts else None

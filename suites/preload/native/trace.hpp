@@ -52,7 +52,7 @@ class Trace {
   bool read(std::string_view text, Access& into) {
     if (usual_order_ && read_plain(text, into)) return true;
     split(text);
-    if (size_ == 0 || (count_ == 0 && heading())) return false;
+    if (size_ == 0 || (count_ == 0 && !has_header_ && heading())) return false;
     into = access();
     return true;
   }
@@ -81,6 +81,12 @@ class Trace {
     return std::ranges::equal(field, word, [](char a, char b) { return (a | 32) == b; });
   }
 
+  // Such as #DIV/0! or #N/A, which would pass for a comment.
+  static bool spreadsheet_error(std::string_view text) {
+    const std::string_view cell = text.substr(0, text.find_first_of(",;|\t\r "));
+    return cell == "#N/A" || (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?')));
+  }
+
   void split(std::string_view text) {
     if (line_ == 1) {
       if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -88,6 +94,7 @@ class Trace {
         refuse("it is UTF-16; save it as UTF-8");
       }
     }
+    if (text.starts_with('#') && spreadsheet_error(text)) refuse("it has a spreadsheet's error");
     size_ = 0;
     std::size_t column = 0;
     bool filled = false;
@@ -124,7 +131,10 @@ class Trace {
       site_ = column("site");
       mode_ = column("access");
       columns_ = size_;
+      has_header_ = true;
       usual_order_ = page_ == 0 && site_ == 1 && mode_ == 2;
+    } else if (size_ <= 3 && numeric(field(site_))) {
+      return false;  // An access with a bad page.
     } else if (!fields_[0].empty() &&
                fields_[0].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos) {
       return false;
@@ -166,6 +176,7 @@ class Trace {
   std::string path_;
   std::array<std::string_view, 16> fields_;
   std::size_t size_ = 0, columns_ = 3, page_ = 0, site_ = 1, mode_ = 2;
+  bool has_header_ = false;
   bool usual_order_ = true;
   std::uint64_t line_ = 1, count_ = 0;
 };
