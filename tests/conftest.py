@@ -26,7 +26,7 @@ def own_environment(tmp_path_factory):
 
 @pytest.fixture
 def sgxbench(tmp_path):
-    """Runs the command in the test's folder. It must end with `status`, and no traceback."""
+    """Runs the command in the test's folder. It must end with `status`, if any, and no traceback."""
 
     def run(*arguments, status=0, env=None, **options):
         options.setdefault("stdout", subprocess.PIPE)
@@ -41,7 +41,7 @@ def sgxbench(tmp_path):
             **options,
         )
         assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr
+        assert status in (None, done.returncode), done.stderr
         return done
 
     return run

@@ -24,6 +24,7 @@ def run_command(run: Run) -> str | None:
         ("--cpus", request.cpus),
         ("--memory", request.memory_bytes and f"{request.memory_bytes}B"),
         ("--timeout", request.timeout_seconds),
+        ("--temporary-folder", request.temporary_folder),
         ("--tag", request.tag),
         ("--host", run.host),
     ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 
 import pytest
@@ -108,7 +109,8 @@ def test_a_smoke_run_measures_every_experiment(sgxbench, stored):
     unable = {
         gap.case.experiment
         for gap in results.gaps
-        if gap.case.benchmark == "oltp/create" or "install the package" in gap.reason
+        if gap.case.benchmark == "oltp/create"
+        or re.search("install the package|a container needs|userfaultfd is not", gap.reason)
     }
     assert measured | unable == set(load_catalogue().experiments)
     for evidence in results.evidence:

@@ -86,7 +86,8 @@ def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
     assert len(figures) >= len(CATALOGUE.figures)
     for trace in (trace for figure in figures for trace in figure.data if trace.hovertext):
         colour = trace.marker.color if trace.type == "bar" else trace.line.color
-        assert colour == COLOURS[trace.name.rpartition(", ")[2].removesuffix(" (simulated)")]
+        name = trace.name.rpartition(", ")[2].removesuffix(" (simulated)")
+        assert colour == COLOURS["plain" if name == "modelled EPC" else name]
     assert len({COLOURS[setting] for setting in SETTINGS}) == len(SETTINGS)
 
 

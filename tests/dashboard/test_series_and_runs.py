@@ -220,11 +220,11 @@ def test_an_undated_series_has_its_values_and_no_plot(tmp_path):
     assert "is undated" in text(client, f"/hosts/{origin_id(run)}/")
 
 
-def test_the_command_parses_back_to_the_request():
+def test_the_command_parses_back_to_the_request(tmp_path):
     request = Request(
         suites=("-odd", "join"), experiments=("a b",), profile="paper", settings=("plain", "sgx"),
         blocks=3, cpus="0-3,8", memory_bytes=2**32 + 1, level="avx2", debug_enclave=True,
-        timeout_seconds=1.5, tag="trial",
+        timeout_seconds=1.5, tag="trial", temporary_folder=str(tmp_path),
     )  # fmt: skip
     assert request.model_fields_set == set(Request.model_fields)
     run = Run("u", HOST, START, "measured", {}, details={"request": request.model_dump_json()})

@@ -4,6 +4,7 @@ One copy of the sources gets all the faults, each switched on by its number in P
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -73,7 +74,11 @@ def measure(sgxbench, drivers, case, fault, status):
 def test_a_planted_fault_is_caught(sgxbench, faulty_drivers, number, tmp_path):
     (tmp_path / "trace.csv").write_text("1\n1\n")
     case = FAULTS[number][0]
-    assert json.loads(measure(sgxbench, faulty_drivers, case, -1, status=0).stdout)["samples"]
+    sound = measure(sgxbench, faulty_drivers, case, -1, status=None)
+    if blocked := re.search("a container needs .*|userfaultfd is not available .*", sound.stderr):
+        pytest.skip(blocked[0])
+    assert sound.returncode == 0, sound.stderr
+    assert json.loads(sound.stdout)["samples"]
     faulty = measure(sgxbench, faulty_drivers, case, number, status=1)
     assert "wrong answer" in faulty.stderr
     assert not faulty.stdout

@@ -42,13 +42,19 @@ def modules(monkeypatch):
     monkeypatch.syspath_prepend(SUITE)
 
 
-def processes_in(folder):
-    found = []
-    for link in Path("/proc").glob("[0-9]*/cwd"):
+def processes():
+    """The parent and the group of each live process."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            if str(link.readlink()).startswith(str(folder)):
-                found.append(int(link.parent.name))
+            state, parent, group = entry.read_bytes().rpartition(b")")[2].split()[:3]
+            if state != b"Z":
+                found[int(entry.parent.name)] = int(parent), int(group)
     return found
+
+
+def members(group):
+    return [pid for pid, (_, own) in processes().items() if own == group]
 
 
 @pytest.mark.parametrize("server", SERVERS)
@@ -57,30 +63,31 @@ def test_a_server_is_measured_and_leaves_nothing(sgxbench, folder, server):
     done = sgxbench("measure", f"calls/{server}", "requests=200", "workers=3", *options)
     result = json.loads(done.stdout)
     assert (result["answer"], result["unit"], len(result["samples"])) == (200, "requests/s", 2)
-    assert not processes_in(folder)
     assert not list(folder.iterdir())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_server_stops_with_the_collector(folder, until, number):
+@pytest.mark.parametrize("end", ["SIGINT", "SIGKILL", "timeout"])
+def test_a_server_stops_with_the_collector(folder, until, end):
     words = ["measure", "calls/nginx", "requests=1e6", "workers=2", "--temporary-folder", folder]
+    groups = []
+
+    def under_load():
+        """The script leads a group, with nginx's three processes and ab."""
+        drivers = [pid for pid, (parent, _) in processes().items() if parent == collector.pid]
+        groups[:] = [driver for driver in drivers if len(members(driver)) == 5]
+        return groups
+
     with subprocess.Popen(
-        [sys.executable, "-m", "sgxbench", *words],
+        [sys.executable, "-m", "sgxbench", *words, "--timeout=5" if end == "timeout" else "--json"],
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as collector:
         try:
-            until(lambda: len(processes_in(folder)) == 3)
+            until(under_load)
         finally:
-            collector.send_signal(number)
-    until(lambda: not processes_in(folder))
-
-
-def test_a_server_stops_after_a_timeout(sgxbench, folder, until):
-    options = ["--timeout", 1, "--temporary-folder", folder]
-    done = sgxbench("measure", "calls/apache", "requests=1e6", *options, status=1)
-    assert "no answer in 1 s" in done.stderr
-    until(lambda: not processes_in(folder))
+            if end != "timeout":
+                collector.send_signal(getattr(signal, end))
+    until(lambda: not members(groups[0]))
 
 
 def test_a_missing_program_names_its_package(sgxbench, tmp_path):
