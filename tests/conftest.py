@@ -26,7 +26,7 @@ def own_environment(tmp_path_factory):
 
 @pytest.fixture
 def sgxbench(tmp_path):
-    """Runs the command in the test's folder. It must end with `status`, if any, and no traceback."""
+    """Runs the command in the test's folder. It must give no traceback, and `status` if set."""
 
     def run(*arguments, status=0, env=None, **options):
         options.setdefault("stdout", subprocess.PIPE)

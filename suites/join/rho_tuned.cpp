@@ -22,7 +22,7 @@ Split split_for(const Size& size, unsigned radix_bits) {
   const unsigned key_bits = ceil_log2(size.build_rows);
   if (radix_bits != 0) return {key_bits, radix_bits};
   // With no partitions, each thread builds the whole table for itself.
-  if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.threads * size.build_rows)
+  if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.build_rows * size.threads)
     return {key_bits, 0};
   const unsigned to_fit = std::min(std::max(key_bits, slot_bits) - slot_bits, max_partition_bits);
   // Each thread should get several, unless their staging areas would rival its share of the rows.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "harness/vector.hpp"
@@ -68,7 +69,7 @@ class DenseDecoder {
   Offset* decode_word(std::uint64_t word, Offset* to) {
     unroll<8>([&](std::size_t part) {
       // The byte times 16, which is where its entry starts, in two instructions.
-      const std::uint64_t entry = __rorq(word, static_cast<int>((8 * part + 60) % 64)) & 0xff0;
+      const std::uint64_t entry = std::rotr(word, static_cast<int>((8 * part + 60) % 64)) & 0xff0;
       const auto found = reinterpret_cast<Lanes>(_mm_load_si128(
           reinterpret_cast<const __m128i*>(reinterpret_cast<const char*>(&bit_places) + entry)));
       _mm_storeu_si128(reinterpret_cast<__m128i*>(to), reinterpret_cast<__m128i>(found + first_));

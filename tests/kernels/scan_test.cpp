@@ -83,7 +83,7 @@ template <class T>
 void expect_right_as_density_changes() {
   constexpr std::size_t block = 1 << 14;
   constexpr unsigned in_65536[] = {0, 8, 1000, 7000, 33000, 65536};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector<T> values;
   for (const unsigned first : in_65536) {
     for (const unsigned second : in_65536) {

@@ -60,7 +60,7 @@ class Trace {
   // A short cut for `PAGE,SITE,r` as programs write it. Any other line takes the long way.
   static bool read_plain(std::string_view text, Access& into) {
     const char* const end = text.data() + text.size();
-    const auto page = std::from_chars(text.data(), end, into.page);
+    const auto page = std::from_chars(text.data(), text.data() + text.size(), into.page);
     if (page.ec != std::errc{} || into.page >= page_limit) return false;
     if (page.ptr == end) return true;
     if (*page.ptr != ',' && *page.ptr != ' ') return false;
@@ -133,13 +133,14 @@ class Trace {
       columns_ = size_;
       has_header_ = true;
       usual_order_ = page_ == 0 && site_ == 1 && mode_ == 2;
-    } else if (size_ <= 3 && numeric(field(site_))) {
-      return false;  // An access with a bad page.
-    } else if (!fields_[0].empty() &&
-               fields_[0].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos) {
-      return false;
+      return true;
     }
-    return line_ <= 100;
+    const bool has_site = size_ <= 3 && numeric(field(site_));
+    const bool bare_hex =
+        !fields_[0].empty() &&
+        fields_[0].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+    // Either is an access with a bad page.
+    return !has_site && !bare_hex && line_ <= 100;
   }
 
   [[nodiscard]] std::string_view field(std::size_t at) const {
