@@ -77,3 +77,18 @@ def test_no_file_is_overwritten(sgxbench, store, tmp_path):
     before = store.read_bytes()
     assert "exists" in sgxbench("backup", store, "--db", "copy.db", status=2).stderr
     assert store.read_bytes() == before
+
+
+@pytest.mark.parametrize("version", [1, 99])
+def test_another_version_is_copied_as_it_is(sgxbench, store, tmp_path, version):
+    with closing(sqlite3.connect(store)) as connection:
+        connection.execute(f"PRAGMA user_version = {version}")
+    sgxbench("backup", "copy.db", "--db", store)
+    for path in (store, tmp_path / "copy.db"):
+        with closing(sqlite3.connect(path)) as connection:
+            assert connection.execute("PRAGMA user_version").fetchone() == (version,)
+
+
+@pytest.mark.parametrize("name", ["absent/", "results.db-journal"])
+def test_a_name_that_would_mislead_is_refused(sgxbench, store, name):
+    assert repr(name) in sgxbench("backup", name, "--db", store, status=2).stderr

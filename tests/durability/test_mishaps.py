@@ -58,6 +58,7 @@ def test_a_run_after_the_clock_stepped_back_is_kept_with_a_warning(sgxbench, tmp
 def test_a_ruling_after_the_clock_stepped_back_still_holds(sgxbench, tmp_path):
     with Store.open(Path(shutil.copy(OLD_STORE, tmp_path / "a.db"))) as store:
         store.add_triage([replace(store.triage()[0], time=TOMORROW)])
+        assert store.ruling_time([]) < TOMORROW
     name = sgxbench("regressions", "--fail", "--db", "a.db").stdout.split()[0]
     sgxbench("triage", name, "--as", "open", "--db", "a.db")
     sgxbench("regressions", "--fail", "--db", "a.db", status=1)

@@ -45,6 +45,7 @@ def test_a_damaged_request(damaged, ask, tmp_path_factory, data):
     benchmark = CATALOGUE.benchmarks[data.draw(st.sampled_from(sorted(CASES)))]
     placement = place(benchmark, CASES[benchmark.name], bound(read_topology(), read_limits()))
     line = os.fsdecode(request_line("", benchmark.name, placement.params, placement.cpus)).strip()
+    assert ask(f"needs\t{line}")["status"] == "ok"
     line = data.draw(damaged(line))
     needs = ask(f"needs\t{line}")
     assert needs["status"] in ("ok", "invalid", "skipped"), needs

@@ -27,6 +27,7 @@ from sgxbench_dashboard.app import create_app
 CATALOGUE = load_catalogue()
 EXPORT = (Path(__file__).parents[1] / "durability/stores/version-2.jsonl").read_text()
 JSON_LINES = "".join(EXPORT.splitlines(keepends=True)[-2:])
+HEADERS = {"Authorization": "Bearer token", "Content-Type": MEDIA_TYPE}
 JOIN = "native,FORCE_2_PHASES,RHO,False,1,1000.0,3000.0,0,False,False"
 RESULTS = {
     "table.csv": "host,time,benchmark,setting,unit,value,microcode,params,better,repetition\n"
@@ -124,7 +125,9 @@ def test_an_endless_settings_file_is_refused(kind):
 def server(tmp_path_factory):
     db = tmp_path_factory.mktemp("server") / "a.db"
     with Store.open(db, create=True):
-        return db, create_app(db, CATALOGUE, token="token").test_client()
+        client = create_app(db, CATALOGUE, token="token").test_client()
+    assert client.post("/api/v1/runs", data=JSON_LINES, headers=HEADERS).status_code == 200
+    return db, client
 
 
 @given(data=st.data())
@@ -134,10 +137,9 @@ def test_a_damaged_upload(damaged, server, data):
     own = data.draw(st.uuids())
     run = json.loads(JSON_LINES.splitlines()[0])
     text = JSON_LINES.replace(run["uuid"], str(own)).replace(run["host"], own.hex[:1])
-    headers = {"Authorization": "Bearer token", "Content-Type": MEDIA_TYPE}
     with Store.open(db) as store:
         before = store.versions()
-        reply = client.post("/api/v1/runs", data=data.draw(damaged(text)), headers=headers)
+        reply = client.post("/api/v1/runs", data=data.draw(damaged(text)), headers=HEADERS)
         assert reply.status_code in (200, 400, 409), reply.text
         assert reply.status_code == 200 or store.versions() == before
     assert client.get("/").status_code == 200

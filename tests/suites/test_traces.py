@@ -37,7 +37,7 @@ def test_three_faults_and_a_hit_cost_what_the_paper_says(replay):
 @pytest.mark.parametrize(
     "text",
     [
-        spelled("{} {} {}"),
+        spelled("{} {} {}", "#why?\n"),
         spelled("{};{};{}", "\ufeffMy trace\r\n\r\nPage;Site;Access\r\n", "\r\n"),
         spelled('"{2}"\t"{1}"\t"{0}"', "access\tsite\tpage\n"),
         spelled("{1},{0},{2}", "site,page,access\n"),

@@ -7,16 +7,18 @@ from pathlib import Path
 import click
 
 from sgxbench.cli.options import db_option
+from sgxbench.errors import UsageError
 from sgxbench.store import Store
 
 
 @click.command()
-@click.argument("target", metavar="FILE|FOLDER", type=click.Path(path_type=Path, readable=False))
+@click.argument("target", metavar="FILE|FOLDER", type=click.Path(readable=False))
 @click.option(
     "--keep", type=click.IntRange(1), metavar="N", help="In a folder, keep only the newest N."
 )
 @db_option
-def backup(target: Path, keep: int | None, db: Path) -> None:
+def backup(target: str, keep: int | None, db: Path) -> None:
     """Copy the store, even while it is served or written."""
-    with Store.open(db) as store:
-        click.echo(store.back_up(target, keep))
+    if target.endswith("/") and not Path(target).is_dir():
+        raise UsageError(f"there is no folder {target!r}: make it first")
+    click.echo(Store.back_up(db, Path(target), keep))

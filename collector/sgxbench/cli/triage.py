@@ -44,6 +44,6 @@ def triage(
         ]
         if not entries:
             raise UsageError(f"the finding {name} has no benchmark {benchmark!r}")
-        now = store.ruling_time()
+        now = store.ruling_time(entry.change.series for entry in entries)
         store.add_triage(rule_on(entries, None if state == "open" else state, note, now))
     click.echo(f"{name}: {len(entries)} series {state}")

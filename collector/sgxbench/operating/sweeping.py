@@ -56,7 +56,7 @@ class Sweeper:
 
     def begin(self, plan: Plan, known: Releases) -> State:
         """Refuses what it can before the first reboot, and changes nothing on the host."""
-        self.host.output("sh", "-c", _AWAIT_A_RUN)
+        self._await_a_run()
         facts = self._facts()
         if differences := self._drift(facts):
             raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
@@ -102,7 +102,7 @@ class Sweeper:
     def restore(self, pin: str) -> None:
         """Puts the pin back, and sees that the host runs what it declares."""
         self.say(f"restoring the original pin: {pin or 'none'}")
-        self.host.output("sh", "-c", _AWAIT_A_RUN)
+        self._await_a_run()
         self.host.pin(pin and plain_word(pin, "the original pin"))
         if (found := self.host.read(PIN) or "") != pin:
             raise WorkError(f"the pin reads {found!r}")
@@ -111,8 +111,13 @@ class Sweeper:
             raise WorkError(f"the host runs {running}, not {wanted}")
         self.host.remove(SWEEP_MARK)
 
+    def _await_a_run(self) -> None:
+        if self.host.command("sh", "-c", _AWAIT_A_RUN.replace("flock", "flock -n")).status:
+            self.say(f"{self.host.name} may be measuring: waiting for that run to end")
+            self.host.output("sh", "-c", _AWAIT_A_RUN)
+
     def _visit(self, state: State, release: str, before: str | None) -> RunResults:
-        self.host.output("sh", "-c", _AWAIT_A_RUN)
+        self._await_a_run()
         self.host.pin(release)
         # The playbook leaves alone a host that already runs the release, as in B B.
         if (boot_id := self.host.read(_BOOT_ID)) == before:

@@ -207,6 +207,8 @@ class HardwareCheck:
             case: dict[str, Value] = {"variant": "naive", "bins": 512}
             return self._measure("join/histogram", case, setting).metrics["time"]
 
+        if statistics.median(seconds("ssbd") / seconds("plain") for _ in range(3)) < 1.5:
+            raise _NotHereError("ssbd costs too little on this CPU to be told from plain")
         ratio = statistics.median(seconds(self._setting) / seconds("ssbd") for _ in range(3))
         detail = f"the naive histogram takes {ratio:.2f} of its time in ssbd"
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)

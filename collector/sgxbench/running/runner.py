@@ -69,6 +69,7 @@ def _run_batches(work: Work, store: Store) -> None:
     settings = Settings(Target.of(run.environment))
     scratch.choose(work.request.temporary_folder)
     closed: set[Case] = set()
+    told: set[str] = set()
     with Progress(work.plan) as progress:
         for batch in work.plan.batches:
             _require_same_build(run)
@@ -89,7 +90,9 @@ def _run_batches(work: Work, store: Store) -> None:
                         gaps = (gap_for(job.case, error),)
                         closed.add(job.case)
                         _keep(store, work, run, gaps)
-                        say(*gap_lines(gaps))
+                        if gaps[0].kind == "failed" or gaps[0].reason not in told:
+                            say(*gap_lines(gaps))
+                        told.add(gaps[0].reason)
                     else:
                         store.add(_records(run, job, batch.block, result))
                     progress.advance(estimate, ran=True)

@@ -21,6 +21,8 @@ def write(connection: sqlite3.Connection, target: Path, keep: int | None) -> Pat
         target /= f"results-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z.db"
     elif keep:
         raise UsageError(f"--keep needs a folder, and {str(target)!r} is not one")
+    if target.name.endswith(("-journal", "-wal", "-shm")):
+        raise UsageError(f"SQLite keeps names such as {target.name!r} for itself: name another")
     # SQLite would replay a stray log into the copy.
     for path in (target, Path(f"{target}-wal")):
         if os.path.lexists(path):

@@ -14,8 +14,11 @@ from sgxbench.store import schema
 _BUSY_SECONDS = 30
 
 
-def connect(path: Path, create: bool) -> sqlite3.Connection:
-    """A connection to an up-to-date store. `create` also says that the caller will write."""
+def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connection:
+    """A connection to an up-to-date store. `create` also says that the caller will write.
+
+    With `as_it_is` the store may be of any version, and is not migrated.
+    """
     if not exists(path) and not create:
         raise UsageError(
             f"there is no store at {str(path)!r}: make one with `sgxbench run`, "
@@ -39,7 +42,8 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
             f"{real.as_uri()}?{mode}", uri=True, isolation_level=None, timeout=_BUSY_SECONDS
         )
         try:
-            _prepare(connection, path, writable)
+            if not as_it_is:
+                _prepare(connection, path, writable)
         except BaseException:
             connection.close()
             raise

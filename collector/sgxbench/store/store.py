@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -51,6 +52,12 @@ class Store:
     def exists(path: Path) -> bool:
         """Whether there is a store at `path`. Any other file there is an error."""
         return exists(path)
+
+    @staticmethod
+    def back_up(path: Path, target: Path, keep: int | None = None) -> Path:
+        """Copies a store of any version to a new file, or into a folder. Gives the copy's path."""
+        with closing(connect(path, create=False, as_it_is=True)) as connection:
+            return backups.write(connection, target, keep)
 
     def __enter__(self) -> Store:
         return self
@@ -154,14 +161,11 @@ class Store:
         with explained(self.path), transaction(self._connection, write=False):
             return triage.read(self._connection)
 
-    def ruling_time(self) -> datetime:
-        """Now, for a new ruling. It is after every other, even if the clock has stepped back."""
-        later = (ruling.time + timedelta(microseconds=1) for ruling in self.triage()[-1:])
+    def ruling_time(self, series: Iterable[Series]) -> datetime:
+        """Now, for a new ruling. It follows the others on these series, whatever the clock did."""
+        own, tick = set(series), timedelta(microseconds=1)
+        later = (ruling.time + tick for ruling in self.triage() if ruling.series in own)
         return max([datetime.now(timezone.utc), *later])
-
-    def back_up(self, target: Path, keep: int | None = None) -> Path:
-        """Writes a checked copy to a new file, or into a folder, and gives its path."""
-        return backups.write(self._connection, target, keep)
 
     def add_triage(self, rulings: Iterable[Triage]) -> None:
         """Adds those that are missing."""

@@ -102,5 +102,9 @@ def rule(name: str) -> Response:
     state = None if ruling.state == "open" else ruling.state
     own = [entry for entry in finding.entries if series_id(entry.change.series) in chosen]
     with site().open_store() as store:
-        store.add_triage(rule_on(own, state, ruling.note, store.ruling_time()))
+        store.add_triage(
+            rule_on(
+                own, state, ruling.note, store.ruling_time(entry.change.series for entry in own)
+            )
+        )
     return jsonify(finding=name, state=ruling.state, series=len(own))

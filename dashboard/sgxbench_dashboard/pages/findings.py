@@ -86,7 +86,11 @@ def triage(name: str) -> Redirect:
     if ticked - {series_id(entry.change.series) for entry in entries}:
         abort(409, "A ticked series is no longer in this finding, so nothing was saved.")
     with site().open_store() as store:
-        store.add_triage(rule_on(entries, state, note, store.ruling_time()))
+        store.add_triage(
+            rule_on(
+                entries, state, note, store.ruling_time(entry.change.series for entry in entries)
+            )
+        )
     return redirect(url_for(".show", name=name), 303)
 
 

@@ -84,7 +84,8 @@ class Trace {
   // Such as #DIV/0! or #N/A, which would pass for a comment.
   static bool spreadsheet_error(std::string_view text) {
     const std::string_view cell = text.substr(0, text.find_first_of(",;|\t\r "));
-    return cell == "#N/A" || (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?')));
+    constexpr std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+    return std::ranges::any_of(errors, [cell](const char* error) { return cell == error; });
   }
 
   void split(std::string_view text) {
