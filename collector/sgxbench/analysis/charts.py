@@ -17,6 +17,7 @@ from sgxbench.records import Better, Case, RunResults, Samples, Source
 
 _UNITS = {
     "rows/s": (("million rows/s", 1e6),),
+    "accesses/s": (("million accesses/s", 1e6),),
     "operations/s": (("million operations/s", 1e6),),
     "B/s": (("GiB/s", 2.0**30),),
     "s": (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)),
