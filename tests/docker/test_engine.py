@@ -119,13 +119,13 @@ def test_artifact_waits_for_the_hosts_lock_resumes_and_leaves_the_callers_files(
             first.stderr.read()
     until(lambda: not output("docker", "ps", "-q", "--filter", f"ancestor={images['suites']}"))
     assert not (out / "report").exists()
-    (interrupted,) = runs()
+    _, interrupted = runs()
 
     assert f"{out.name}/report/index.html" in output(*command, **options)
 
     assert (out / "report/index.html").is_file()
     assert {file.stat().st_uid for file in (out, *out.rglob("*"))} == {caller.uid}
-    (run,) = runs()
+    _, run = runs()  # The modelled run comes first.
     assert run["uuid"] == interrupted["uuid"]
     assert (run["host"], run["status"]) == (platform.node(), "complete")
     assert run["environment"]["image"].startswith("sgxbench-suites:")
