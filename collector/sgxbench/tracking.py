@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from sgxbench.analysis.changes.detection import find_changes
-from sgxbench.analysis.changes.findings import Finding, findings_of
+from sgxbench.analysis.changes.findings import Entry, Finding, findings_of, rule_on
 from sgxbench.definitions.config import Config
 from sgxbench.errors import unknown
 from sgxbench.formats.releases import load_releases
-from sgxbench.records import Source
+from sgxbench.records import Source, TriageState
 from sgxbench.store import Store
 
 
@@ -29,6 +30,14 @@ class Tracker:
             for change in find_changes(store.history(*origin))
         ]
         return findings_of(changes, runs, store.triage(), self.config.alerts, self.releases)
+
+
+def record_ruling(
+    store: Store, entries: Sequence[Entry], state: TriageState | None, note: str
+) -> None:
+    """Stores a ruling on these changes, so that it overrides the earlier ones."""
+    time = store.ruling_time(entry.change.series for entry in entries)
+    store.add_triage(rule_on(entries, state, note, time))
 
 
 def origins(store: Store, host: str | None = None) -> list[tuple[str, Source]]:

@@ -8,13 +8,12 @@ from typing import Literal
 
 import click
 
-from sgxbench.analysis.changes.findings import rule_on
 from sgxbench.cli.options import config_option, db_option
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.records import TRIAGE_STATES, TriageState
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
+from sgxbench.tracking import Tracker, record_ruling
 
 
 @click.command()
@@ -44,6 +43,5 @@ def triage(
         ]
         if not entries:
             raise UsageError(f"the finding {name} has no benchmark {benchmark!r}")
-        now = store.ruling_time(entry.change.series for entry in entries)
-        store.add_triage(rule_on(entries, None if state == "open" else state, note, now))
+        record_ruling(store, entries, None if state == "open" else state, note)
     click.echo(f"{name}: {len(entries)} series {state}")

@@ -16,8 +16,7 @@ _DATED = "results-????????T??????.??????Z.db"
 
 def write(connection: sqlite3.Connection, target: Path, keep: int | None) -> Path:
     """Gives the copy's path. In a folder it has a dated name, and `keep` prunes the older ones."""
-    dated = target.is_dir()
-    if dated:
+    if target.is_dir():
         target /= f"results-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z.db"
     elif keep:
         raise UsageError(f"--keep needs a folder, and {str(target)!r} is not one")

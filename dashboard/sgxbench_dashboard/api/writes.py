@@ -10,12 +10,12 @@ from typing import Literal
 from flask import Blueprint, Response, abort, jsonify, request
 from pydantic import BaseModel, Field
 
-from sgxbench.analysis.changes.findings import rule_on
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import validated
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
 from sgxbench.pushing.receiving import Added, ConflictError, NotAnExportError, receive
 from sgxbench.records import TriageState
+from sgxbench.tracking import record_ruling
 from sgxbench_dashboard.access import require_token
 from sgxbench_dashboard.analysis_cache import start_worker
 from sgxbench_dashboard.api.answers import analysed_lab
@@ -102,9 +102,5 @@ def rule(name: str) -> Response:
     state = None if ruling.state == "open" else ruling.state
     own = [entry for entry in finding.entries if series_id(entry.change.series) in chosen]
     with site().open_store() as store:
-        store.add_triage(
-            rule_on(
-                own, state, ruling.note, store.ruling_time(entry.change.series for entry in own)
-            )
-        )
+        record_ruling(store, own, state, ruling.note)
     return jsonify(finding=name, state=ruling.state, series=len(own))

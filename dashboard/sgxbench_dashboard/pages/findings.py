@@ -11,10 +11,11 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug.wrappers import Response as Redirect
 
 from sgxbench.analysis.changes.environments import Cause
-from sgxbench.analysis.changes.findings import Entry, Finding, rule_on
+from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import TRIAGE_STATES
+from sgxbench.tracking import record_ruling
 from sgxbench_dashboard.access import require_writer
 from sgxbench_dashboard.lab import origin_id, series_id
 from sgxbench_dashboard.paging import paged
@@ -86,11 +87,7 @@ def triage(name: str) -> Redirect:
     if ticked - {series_id(entry.change.series) for entry in entries}:
         abort(409, "A ticked series is no longer in this finding, so nothing was saved.")
     with site().open_store() as store:
-        store.add_triage(
-            rule_on(
-                entries, state, note, store.ruling_time(entry.change.series for entry in entries)
-            )
-        )
+        record_ruling(store, entries, state, note)
     return redirect(url_for(".show", name=name), 303)
 
 
