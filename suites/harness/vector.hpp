@@ -16,6 +16,13 @@ namespace sgxbench {
 using Vector = __m512i;
 inline Vector load_vector(const void* from) { return _mm512_loadu_si512(from); }
 inline void stream_vector(void* to, Vector v) { _mm512_stream_si512(static_cast<Vector*>(to), v); }
+
+// Widen every narrower mask with this. Otherwise g++ may spill it at its own width and read back
+// 64 bits, the rest of them whatever was on the stack (GCC bug 117159).
+template <class Mask>
+inline std::uint64_t mask_bits(Mask mask) {
+  return in_register(mask);
+}
 #elif defined(__AVX2__)
 using Vector = __m256i;
 inline Vector load_vector(const void* from) {

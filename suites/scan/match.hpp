@@ -21,10 +21,10 @@ inline std::uint64_t match_word(const std::uint8_t* values, std::uint8_t low, st
 
 inline std::uint64_t match_word(const std::uint16_t* values, std::uint16_t low,
                                 std::uint16_t width) {
-  const auto half = [&](const std::uint16_t* from) -> std::uint64_t {
+  const auto half = [&](const std::uint16_t* from) {
     const Vector moved =
         _mm512_sub_epi16(load_vector(from), _mm512_set1_epi16(static_cast<short>(low)));
-    return _mm512_cmple_epu16_mask(moved, _mm512_set1_epi16(static_cast<short>(width)));
+    return mask_bits(_mm512_cmple_epu16_mask(moved, _mm512_set1_epi16(static_cast<short>(width))));
   };
   return half(values) | half(values + 32) << 32;
 }

@@ -14,7 +14,7 @@ namespace lanes {
 
 #if defined(__AVX512F__)
 inline Word signs(Vector v, Code /*type*/) { return _mm512_movepi8_mask(v); }
-inline Word signs(Vector v, Date /*type*/) { return _mm512_movepi64_mask(v); }
+inline Word signs(Vector v, Date /*type*/) { return mask_bits(_mm512_movepi64_mask(v)); }
 #elif defined(__AVX2__)
 inline Word signs(Vector v, Code /*type*/) {
   return static_cast<unsigned>(_mm256_movemask_epi8(v));
