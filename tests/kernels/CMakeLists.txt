@@ -7,6 +7,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER linux_sources EXCLUDE REGEX "/(memory|serve)\\.cpp$")
 add_library(kernel_tests OBJECT ${test_sources} ${linux_sources} ${host_sources})
 target_link_libraries(kernel_tests PUBLIC GTest::gtest)
+target_precompile_headers(kernel_tests PRIVATE <gtest/gtest.h> ${common_headers})
 
 foreach(level IN LISTS SGXBENCH_LEVELS)
   add_executable(kernel-tests-${level})

@@ -28,6 +28,7 @@ FAULTS = [
 ]
 
 SWITCH = """
+#pragma once
 #include <cstdlib>
 inline const int planted_fault = std::atoi(std::getenv("PLANTED_FAULT"));
 """
@@ -37,11 +38,9 @@ def plant(sources, number, file, right, wrong):
     path = sources / "suites" / file
     text = path.read_text()
     assert text.count(right) == 1, f"{file} has changed: plant its fault again"
-    path.write_text(
-        text.replace(
-            right, f"{{ if (planted_fault == {number}) {{ {wrong} }} else {{ {right} }} }}"
-        )
-    )
+    either = f"{{ if (planted_fault == {number}) {{ {wrong} }} else {{ {right} }} }}"
+    # Not `-include`, with which the compiler could not use its precompiled headers.
+    path.write_text('#include "switch.hpp"\n' + text.replace(right, either))
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +49,11 @@ def faulty_drivers(tmp_path_factory):
     for folder in ("suites", "cmake"):
         shutil.copytree(ROOT / folder, sources / folder)
     shutil.copy(ROOT / "CMakeLists.txt", sources)
-    (sources / "switch.hpp").write_text(SWITCH)
+    (sources / "suites/switch.hpp").write_text(SWITCH)
     for number, (_, *fault) in enumerate(FAULTS):
         plant(sources, number, *fault)
     build = sources / "build"
-    options = ["-DSGXBENCH_OPTIMISATION=-O0", f"-DCMAKE_CXX_FLAGS=-w -include {sources}/switch.hpp"]
+    options = ["-DSGXBENCH_OPTIMISATION=-O0", "-DCMAKE_CXX_FLAGS=-w"]
     options += ["-DSGXBENCH_LEVELS=baseline", "-DSGXBENCH_ENCLAVES=OFF"]
     subprocess.run(["cmake", "-S", sources, "-B", build, "-G", "Ninja", *options], check=True)
     subprocess.run(["ninja", "-C", build, "sgxbench-native-baseline"], check=True)
