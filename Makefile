@@ -22,7 +22,7 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME SEED ROUNDS PEERS
+export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
@@ -98,7 +98,7 @@ provision: check-inventory ops-tools ## Set up the hosts in INVENTORY (see docs/
 
 test: test-kernels test-python ## Run every test
 
-test-kernels: build ## Test the kernels at each instruction-set level, under the sanitizers
+test-kernels: build ## Test the kernels under the sanitizers
 	$(WITH_VENV) tests/kernels/run
 
 test-python: ops-tools build .venv/dev-installed ## Test the collector and the dashboard
@@ -110,7 +110,7 @@ test-containers: ops-tools build .venv/dev-installed ## Test the images and the 
 	$(WITH_VENV) pytest tests/docker tests/ansible
 
 bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, Polars and the memory's bandwidth
-	@$(BIN)/python benchmarks/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS")
+	@$(BIN)/python benchmarks/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
@@ -173,7 +173,7 @@ check-inventory:
 	@touch $@
 
 .venv/dev-installed: requirements/dev.txt .venv/installed
-	$(PIP) install --requirement requirements/dev.txt
+	$(PIP) install --no-compile --requirement requirements/dev.txt
 	@touch $@
 
 .venv/engines-installed: requirements/engines.txt .venv/installed

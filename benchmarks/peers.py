@@ -16,6 +16,7 @@ from peers_parts import PARTS, Choices
 from peers_rounds import Host
 from peers_tables import Report
 
+from sgxbench.cli.options import level_option
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.running.lock import host_lock
@@ -34,6 +35,7 @@ SETTINGS = ("plain", "ssbd")
 @click.option("--peers", type=click.Path(path_type=Path), help="A TOML file of other joins.")
 @click.option("--shrink", type=click.IntRange(1, 1024), default=1, help="Divides every size.")
 @click.option("--json", "samples", type=click.File("a", lazy=False), help="Gets every sample.")
+@level_option
 def main(
     parts: tuple[str, ...],
     rounds: int,
@@ -44,10 +46,11 @@ def main(
     peers: Path | None,
     shrink: int,
     samples: TextIO | None,
+    level: str | None,
 ) -> None:
     choices = Choices(engines, read_peers(peers) if peers else [], shrink)
     columns = [(each, count) for count in sorted(set(threads)) for each in dict.fromkeys(settings)]
-    host = Host(load_catalogue(), columns, rounds, only)
+    host = Host(load_catalogue(), columns, rounds, only, level)
     heading = f"Medians of {rounds} shuffled rounds, at the level {host.level}."
     if shrink > 1:
         heading += f" A trial at 1/{shrink} of each size: its verdicts say nothing of the targets."

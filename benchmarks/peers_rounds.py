@@ -38,10 +38,15 @@ class Host:
     """This machine, and the processes of the rounds under way."""
 
     def __init__(
-        self, catalogue: Catalogue, columns: Sequence[Column], rounds: int, only: Sequence[str]
+        self,
+        catalogue: Catalogue,
+        columns: Sequence[Column],
+        rounds: int,
+        only: Sequence[str],
+        level: str | None = None,
     ) -> None:
         self.columns = columns
-        self.level = choose_level(describe(), None)
+        self.level = choose_level(describe(), level)
         self._benchmarks = catalogue.benchmarks
         self._rounds = rounds
         self._only = only
