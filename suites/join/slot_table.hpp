@@ -35,6 +35,8 @@ class SlotTable {
         [slots](const Tuple* rows, const std::uint32_t* slot) {
           std::size_t at[8];
           unroll<8>([&](std::size_t i) { at[i] = in_register(std::size_t{slot[i]}); });
+          // Stores commit in order, so their misses overlap only if the lines are asked for first.
+          unroll<8>([&](std::size_t i) { prefetch_bytes<sizeof(Tuple)>(slots + at[i], 0); });
           unroll<8>([&](std::size_t i) { slots[at[i]] = rows[i]; });
         },
         [slots](Tuple row, std::uint32_t slot) { slots[slot] = row; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "scan/id_writer.hpp"
 #include "scan/match.hpp"
@@ -20,13 +21,14 @@ constexpr size_t line_words = cache_line_bytes / sizeof(uint64_t);
 
 // Row ids come from three stages, which take turns every `step_words` so that reading, computing
 // and writing overlap: match the next chunk, decode a block of this one, write the block before.
-constexpr size_t chunk_streams = 2;
-constexpr size_t stream_words = 1024;
+constexpr size_t chunk_streams = 8;
+constexpr size_t stream_words = 256;
 constexpr size_t chunk_words = chunk_streams * stream_words;
 constexpr size_t chunk_values = chunk_words * word_values;
-constexpr size_t block_words = 256;
+constexpr size_t block_words = 128;
 constexpr size_t step_words = 2 * group_words;
-constexpr size_t ahead_words = 32;
+constexpr size_t ahead_words = 8;
+static_assert(step_words % chunk_streams == 0);
 
 // Reads the chunk's streams in turn, and prefetches on into the chunk that follows.
 template <class T>
@@ -51,14 +53,6 @@ struct ChunkMatcher {
       to[at] = match_word(from + at * word_values, low, width);
     };
   }
-
-  // Asks for a line of each page of the chunk that follows, so that their page walks overlap.
-  void look_up_next_pages() const {
-    constexpr size_t bytes = chunk_values * sizeof(T);
-    for (size_t page = 0; page < bytes / platform::page_bytes; ++page) {
-      prefetch_bytes<1>(values, bytes + page * (platform::page_bytes + cache_line_bytes));
-    }
-  }
 };
 
 // Decodes the block at word `first` of the chunk's bitmap, and returns the number of its offsets.
@@ -67,16 +61,20 @@ size_t run_block(const ChunkMatcher<T>& next, const uint64_t* bitmap, size_t fir
                  IdWriter& writer) {
   Decoder decoder;
   Offset* end = offsets;
-  // The same number of lines at each step is a loop that can be predicted.
-  const size_t pace = ceil_div(writer.lines_left(), block_words / step_words);
+  // A dense block has so much to write that decoding overlaps it only in turns of one word.
+  constexpr bool dense = std::is_same_v<Decoder, DenseDecoder>;
+  // The same number of lines at each turn is a loop that can be predicted.
+  const size_t pace = ceil_div(writer.lines_left(), dense ? block_words : block_words / step_words);
   for (size_t step = first; step < first + block_words; step += step_words) {
     const uint64_t* const words = in_register(bitmap + step);
     const auto match = next.step(step);
     unroll<step_words / group_words>([&](size_t group) {
-      end = decoder.decode(words + group * group_words, end,
-                           [&](size_t i) { match(group * group_words + i); });
+      end = decoder.decode(words + group * group_words, end, [&](size_t i) {
+        match(group * group_words + i);
+        if constexpr (dense) writer.write(pace);
+      });
     });
-    writer.write(pace);
+    if constexpr (!dense) writer.write(pace);
   }
   return static_cast<size_t>(end - offsets);
 }
@@ -128,7 +126,6 @@ template <class T>
     const ChunkMatcher<T> next{values.data() + std::min(chunk + 1, chunks - 1) * chunk_values,
                                bitmaps[(chunk + 1) % 2], range.low,
                                static_cast<T>(range.high - range.low)};
-    next.look_up_next_pages();
     const uint64_t* const bitmap = bitmaps[chunk % 2];
     for (size_t first = 0; first < chunk_words; first += block_words) {
       static_assert(chunk_words / block_words % 2 == 0);
