@@ -13,8 +13,12 @@ std::uint64_t slots_for(const Size& size) {
   return std::min(2 * size.build_rows, (size.build_rows + size.probe_rows) * 5 / 4);
 }
 
-// For a table of more than 512 MiB, the page tables themselves miss the cache.
-std::size_t batch_rows_for(const Size& size) { return slots_for(size) > pow2(26) ? pow2(20) : 0; }
+// In a table of more than 128 MiB, a row's page walk costs more than sorting it. All the batches
+// together take at most a 32nd of the inputs' memory.
+std::size_t batch_rows_for(const Size& size) {
+  if (slots_for(size) <= pow2(24)) return 0;
+  return std::min<std::size_t>(pow2(20), (size.build_rows + size.probe_rows) / 32 / size.threads);
+}
 
 // Calls visit for batches of the rows, each ordered by the part of the table that they go to.
 // With no room for a batch, it is called once, for the rows as they are.
