@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
 from sgxbench.analysis.changes.documents import change_documents
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -17,7 +18,7 @@ from sgxbench.cli.options import config_option, db_option, host_option, json_opt
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
-from sgxbench.quantities import counted, percent
+from sgxbench.quantities import counted
 from sgxbench.store import Store
 from sgxbench.tracking import Tracker
 
@@ -89,8 +90,8 @@ def change_row(entry: Entry) -> tuple[str, ...]:
     change = entry.change
     case = change.series.case
     return (
-        f"0 → {change.after:g}" if change.change is None else percent(change.change),
-        " to ".join(map(percent, change.interval or ())),
+        size_text(change),
+        interval_text(change),
         "worse" if change.direction == "regression" else "better",
         change.scope,
         setting_label(case.setting),

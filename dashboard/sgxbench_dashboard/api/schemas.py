@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from sgxbench import records
 from sgxbench.analysis import verdicts
-from sgxbench.analysis.changes.detection import Scope
+from sgxbench.analysis.changes.detection import Scope, _Kind
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.comparison import results
 from sgxbench.definitions import SETTINGS
@@ -121,7 +121,9 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "Change": record(
         **_ORIGIN, **_CASE, metric=TEXT, unit=TEXT, time=_TIME, run=TEXT, before=NUMBER,
-        after=NUMBER, change=maybe(NUMBER) | {"description": "New ÷ old − 1."},
+        kind=_one_of(_Kind), until=maybe(_TIME), ended=maybe(_TIME), reason=maybe(TEXT),
+        after=maybe(NUMBER), change=maybe(NUMBER) | {"description": "New ÷ old − 1."},
+        difference=maybe(NUMBER) | {"description": "New − old."}, difference_interval=_INTERVAL,
         interval=_INTERVAL, runs_before=WHOLE, runs_after=WHOLE,
         direction=_one_of(records.Direction), cause=_one_of(Cause), changed=_CHANGED,
         scope=_one_of(Scope), release=_RELEASE, finding=TEXT, alert=FLAG, triage=_STATE,

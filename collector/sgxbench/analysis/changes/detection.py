@@ -18,6 +18,7 @@ from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
 from sgxbench.records import Direction, History, Run, Series, Track
 
 Scope = Literal["enclave-only", "all-settings", "unknown"]
+_Kind = Literal["step", "drift", "failing"]
 
 LEAST_RUNS = 4
 _TRIAGE_RUNS = 3
@@ -27,18 +28,19 @@ _ALIKE = 3
 
 @dataclass(frozen=True)
 class Change:
-    """A step in one series."""
+    """A step or a drift in one series, or a stretch of nights on which it gave no value."""
 
     series: Series
     time: datetime
     run: str
-    """The UUID of the series' first run at the new level."""
+    """The UUID of the series' first run at the new level, of its drift, or with no value."""
     event: str
     """The UUID of the host's run at which its cause came in, or else the same as `run`."""
     before: float
     after: float
+    """Not a number (NaN) if the series is failing. A drift's leaves out the steps within it."""
     change: float | None
-    """New ÷ old − 1. None if the old level is 0."""
+    """New ÷ old − 1. None unless the old level is above 0, and the new one is 0 or more."""
     interval: tuple[float, float] | None
     runs_before: int
     runs_after: int
@@ -49,15 +51,33 @@ class Change:
     scope: Scope
     window: tuple[datetime, datetime]
     """Where a later analysis, with more runs, might place it. It crosses no boundary."""
+    kind: _Kind = "step"
+    ended: datetime | None = None
+    """The time from which the series was back at its old level."""
+    until: datetime | None = None
+    """The time of a drift's last run."""
+    reason: str | None = None
+    """Why a failing series has no value. None if it stopped with no word."""
+    difference_interval: tuple[float, float] | None = None
+
+    @property
+    def difference(self) -> float | None:
+        """New − old, in the series' unit."""
+        return None if self.kind == "failing" else self.after - self.before
 
     @property
     def direction(self) -> Direction:
+        if self.kind == "failing":
+            return "regression"
         rose = self.after > self.before
         return "improvement" if rose == (self.series.better == "higher") else "regression"
 
     @property
     def magnitude(self) -> float:
-        return math.inf if self.change is None else abs(self.change)
+        """The size as a share of the old level, by which changes are ranked and alert."""
+        if self.change is not None:
+            return abs(self.change)
+        return abs(self.difference / self.before) if self.difference and self.before else math.inf
 
 
 @dataclass(frozen=True)
@@ -179,6 +199,7 @@ class _Analysis:
             level * scale if scale else math.exp(level)
             for level in step.before + np.array([0, step.size, *_ends(step)])
         )
+        has_ratio = before > 0 and after >= 0
         return Change(
             series=series,
             time=self._time(first),
@@ -186,8 +207,9 @@ class _Analysis:
             event=self._runs[blame.event].uuid,
             before=float(before),
             after=float(after),
-            change=float(after / before - 1) if before else None,
-            interval=_sorted(low / before - 1, high / before - 1) if before else None,
+            change=float(after / before - 1) if has_ratio else None,
+            interval=_sorted(low / before - 1, high / before - 1) if has_ratio else None,
+            difference_interval=_sorted(low - before, high - before),
             runs_before=cut - start,
             runs_after=end - cut,
             cause=blame.cause,

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from sgxbench.analysis.changes._wording import what_happened
 from sgxbench.analysis.changes.detection import Change
 from sgxbench.analysis.changes.environments import Cause, Changed, known_facts
 from sgxbench.definitions.config import Alerts
@@ -31,16 +32,17 @@ class Entry:
 
     @property
     def is_open(self) -> bool:
-        return self.matters and self.change.direction == "regression" and self.state is None
+        lasting = self.change.direction == "regression" and self.change.ended is None
+        return self.matters and lasting and self.state is None
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The changes that share a host and a boundary."""
+    """The changes that share a host and a boundary, or a host's drifts that overlap in time."""
 
     id: str
     run: Run
-    """The host's first run after the boundary."""
+    """The host's first run after the boundary, or in the drift."""
     entries: tuple[Entry, ...]
     """Open ones first, then regressions, each by size."""
     cause: Cause
@@ -53,6 +55,13 @@ class Finding:
     def time(self) -> datetime:
         assert self.run.time
         return self.run.time
+
+    @property
+    def ended(self) -> datetime | None:
+        """When the last of its regressions ended, or of its improvements if it has only those."""
+        entries = [entry for entry in self.regressions if entry.matters] or self.regressions
+        ends = [entry.change.ended for entry in entries or self.entries]
+        return max(filter(None, ends)) if all(ends) else None
 
     @property
     def open(self) -> list[Entry]:
@@ -76,22 +85,22 @@ class Finding:
 
     @property
     def status(self) -> str:
-        """`open`, the triage of its regressions, `simulated`, `minor` or `improvement`."""
+        """`open`, `ended`, its regressions' triage, `simulated`, `minor` or `improvement`."""
         if self.open:
             return "open"
+        if self.ended and self._real:
+            return "ended"
         states = dict.fromkeys(entry.state for entry in self.entries if entry.state)
         quiet = "minor" if self.lead.change.direction == "regression" else "improvement"
         return ", ".join(states) or (quiet if self._real else "simulated")
 
     @property
     def what(self) -> str:
-        """Such as `12 series got worse, and 1 better`."""
+        """Such as `12 series got worse, and 1 better`, or `2 series stopped`."""
         entries = self._real or self.entries
         kind = "series" if self._real else "simulated series"
-        worse = sum(entry.change.direction == "regression" for entry in entries)
-        better, simulated = len(entries) - worse, len(self.entries) - len(entries)
-        text = f"{worse} {kind} got worse" if worse else f"{better} {kind} got better"
-        text += f", and {better} better" if worse and better else ""
+        text = what_happened([entry.change for entry in entries], kind)
+        simulated = len(self.entries) - len(entries)
         return text + (f" (and {simulated} simulated changed)" if simulated else "")
 
 
