@@ -18,8 +18,10 @@ Floats = NDArray[np.float64]
 
 RUNS_A_ROUND = 2
 # Nominal levels overspend a little where the noise is estimated from few runs, hence not 5%.
-_WRONG_SAFE = 0.04
+_WRONG_SAFE = 0.044
 _WRONG_UNSAFE = 0.05
+# The round by which half is spent, and how steeply.
+_SAFE_CURVE, _UNSAFE_CURVE = (5, 4), (2, 2)
 _CELL = 0.04
 _REACH = 7
 
@@ -37,7 +39,8 @@ def unsafe_level(runs: Floats) -> Floats:
     so credit for their overlap would not survive the correction.
     """
     rounds = _rounds(runs)
-    return _WRONG_UNSAFE * (_spent(rounds, 2, 2) - _spent(rounds - 1, 2, 2))
+    spent = _spent(rounds, *_UNSAFE_CURVE) - _spent(rounds - 1, *_UNSAFE_CURVE)
+    return _WRONG_UNSAFE * spent
 
 
 def _rounds(runs: Floats) -> NDArray[np.intp]:
@@ -58,11 +61,12 @@ def _safe_levels(rounds: int) -> Floats:
     """
     cells = int(_REACH * np.sqrt(rounds) / _CELL)
     lower_edges = (np.arange(-cells, cells + 1) - 0.5) * _CELL
-    one_round = np.diff(ndtr((np.arange(-int(_REACH / _CELL), _REACH / _CELL + 1) - 0.5) * _CELL))
+    near = lower_edges[abs(lower_edges) < _REACH]
+    one_round = np.diff(ndtr(near))
     mass = np.zeros(len(lower_edges))
     mass[cells] = 1
     bounds = []
-    for share in np.diff(_WRONG_SAFE * _spent(np.arange(rounds + 1), 4, 2.5)):
+    for share in np.diff(_WRONG_SAFE * _spent(np.arange(rounds + 1), *_SAFE_CURVE)):
         mass = np.convolve(mass, one_round, mode="same")
         above = mass[::-1].cumsum()[::-1]
         bounds.append(np.interp(-share, -above, lower_edges))
