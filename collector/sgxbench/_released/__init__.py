@@ -1,0 +1,1 @@
+"""Released code that the product has no use for. Only `sgxbench._moved` leads here."""
