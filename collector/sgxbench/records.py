@@ -177,6 +177,8 @@ class History:
 
     runs: tuple[Run, ...]
     tracks: tuple[Track, ...]
+    failures: tuple[tuple[int, Gap], ...] = ()
+    """Each case that failed, with the index of its run."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from sgxbench.records import History, Source, Track
-from sgxbench.store.reading import RUN_COLUMNS, SELECT_SERIES, run_from, series_from
+from sgxbench.store.reading import RUN_COLUMNS, SELECT_SERIES, _failures, run_from, series_from
 
 
 def history(connection: sqlite3.Connection, host: str, source: Source) -> History:
@@ -29,6 +29,10 @@ def history(connection: sqlite3.Connection, host: str, source: Source) -> Histor
     )
     tracks = []
     for series_id, own in groupby(summaries, itemgetter(0)):
-        runs, values = zip(*sorted((places[run], value) for _, run, value in own), strict=True)
-        tracks.append(Track(series[series_id], runs, values))
-    return History(tuple(run_from(row[1:]) for row in rows), tuple(tracks))
+        held, values = zip(*sorted((places[run], value) for _, run, value in own), strict=True)
+        tracks.append(Track(series[series_id], held, values))
+    runs = tuple(run_from(row[1:]) for row in rows)
+    failures = (
+        (place, gap) for place, run in enumerate(runs) for gap in _failures(connection, run.uuid)
+    )
+    return History(runs, tuple(tracks), tuple(failures))

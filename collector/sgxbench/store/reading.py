@@ -60,6 +60,15 @@ def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
     return tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in rows)
 
 
+def _failures(connection: sqlite3.Connection, uuid: str) -> list[Gap]:
+    rows = connection.execute(
+        f"""SELECT reason, {_CASE} FROM gaps JOIN cases ON cases.id = case_id
+        WHERE run_id = (SELECT id FROM runs WHERE uuid = ?) AND kind = 'failed' ORDER BY case_id""",
+        (uuid,),
+    )
+    return [Gap(_case(*case), "failed", reason) for reason, *case in rows]
+
+
 def evidence(connection: sqlite3.Connection, run_id: int) -> tuple[Evidence, ...]:
     rows = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {_OF_RUN}", (run_id,))
     return tuple(

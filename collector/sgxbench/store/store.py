@@ -111,6 +111,11 @@ class Store:
         with explained(self.path):
             return summaries.repetitions(self._connection, uuid)
 
+    def _failures(self, uuid: str) -> list[Gap]:
+        """The cases that failed in one run."""
+        with explained(self.path):
+            return reading._failures(self._connection, uuid)
+
     def size(self, uuid: str) -> inventory.Size:
         """How many records a stored run has."""
         with explained(self.path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,6 +12,7 @@ import numpy as np
 from sgxbench.analysis.changes.environments import (
     Cause,
     Changed,
+    _felt_by,
     carried_forward,
     cause_of,
     changed_facts,
@@ -35,28 +37,47 @@ class Surroundings:
     """The facts around each of a host's runs. Only routine runs count."""
 
     def __init__(self, environments: Sequence[Mapping[str, str]], routine: Flags) -> None:
-        self._routine = routine
+        self._routine, self._suite = routine, ""
         stated = [each if own else {} for each, own in zip(environments, routine, strict=True)]
         past, future = carried_forward(stated), carried_forward(stated[::-1])[::-1]
         # A fact as last stated, and as next stated. Its first or last mention is no change.
-        self._last = [ahead | behind for behind, ahead in zip(past, future, strict=True)]
-        self._next = [behind | ahead for behind, ahead in zip(past, future, strict=True)]
         numbers: dict[frozenset[tuple[str, str]], int] = {}
         self._last_state, self._next_state = (
-            np.array([numbers.setdefault(frozenset(s.items()), len(numbers)) for s in states])
-            for states in (self._last, self._next)
+            np.array(
+                [numbers.setdefault(frozenset((x | y).items()), len(numbers)) for x, y in pairs],
+                dtype=np.intp,
+            )
+            for pairs in (zip(future, past, strict=True), zip(past, future, strict=True))
         )
+        self._states = [dict(state) for state in numbers]
+        self._differences: dict[tuple[int, int], Changed] = {}
+
+    def _of_suite(self, suite: str) -> Surroundings:
+        """As that suite's series see them."""
+        view = copy.copy(self)
+        view._suite, view._differences = suite, {}
+        return view
+
+    def _changed(self, last: int, first: int) -> Changed:
+        key = old, new = self._last_state[last], self._next_state[first]
+        if key not in self._differences:
+            changed = changed_facts(self._states[old], self._states[new])
+            self._differences[key] = _felt_by(changed, [self._suite])
+        return self._differences[key]
 
     def boundaries(self, runs: Indexes) -> Flags:
         """Marks each of these runs whose environment may differ from that of the one before."""
-        return np.concatenate([[False], self._last_state[runs[:-1]] != self._next_state[runs[1:]]])
+        marks = np.concatenate([[False], self._last_state[runs[:-1]] != self._next_state[runs[1:]]])
+        for place in np.flatnonzero(marks):
+            marks[place] = bool(self._changed(runs[place - 1], runs[place]))
+        return marks
 
     def between(self, last: int, first: int) -> list[int]:
         """The host's runs after `last`, up to and with `first`."""
         return [run for run in range(last + 1, first + 1) if self._routine[run]]
 
     def is_boundary(self, run: int) -> bool:
-        return bool(self._last_state[run - 1] != self._next_state[run])
+        return bool(self._changed(run - 1, run))
 
     def blame(self, last: int, first: int, settled: int, seen: Collection[int] = ()) -> Blame:
         """For a step between a series' runs `last` and `first`, sure of its level by `settled`.
@@ -64,19 +85,19 @@ class Surroundings:
         `seen` has the events that other series saw in between, while this one did not run.
         """
         # A later boundary can share the blame, but never take it.
-        if not changed_facts(self._last[last], self._next[first]):
+        if not self._changed(last, first):
             settled = first
-        changed = changed_facts(self._last[last], self._next[settled])
+        changed = self._changed(last, settled)
         if len(seen) == 1 and settled == first:
             [event] = seen
-            theirs = changed_facts(self._last[event - 1], self._next[event])
+            theirs = self._changed(event - 1, event)
             changed = {k: v for k, v in changed.items() if k != "microcode"} | dict(theirs)
             return Blame(event, dict(sorted(changed.items())), changed.get("microcode", ())[1:])
         if not changed:
             return Blame(first, changed, ())
         fact = "microcode" if "microcode" in changed else next(iter(changed))
         runs = self.between(last, settled)
-        values = [changed[fact][0], *(self._next[run][fact] for run in runs)]
+        values = [changed[fact][0], *(self._states[self._next_state[run]][fact] for run in runs)]
         arrivals = tuple(dict.fromkeys([value for value, _ in groupby(values)][1:]))
         event = min(runs[values.index(changed[fact][1]) - 1], first)
         if fact != "microcode":

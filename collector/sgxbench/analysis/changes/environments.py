@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
 from sgxbench.microcode.revisions import spelled
@@ -12,6 +12,8 @@ Changed = Mapping[str, tuple[str, str]]
 
 # The kernel's report on each vulnerability changes because the microcode did.
 _FOLLOW_MICROCODE = frozenset({"microcode", "mitigations"})
+_CODE = "suite_code"
+_CODE_OF = f"{_CODE}."
 _NO_VALUE = frozenset({"", "unknown", "n/a"})
 
 
@@ -27,17 +29,37 @@ def known_facts(environment: Mapping[str, str]) -> dict[str, str]:
 def carried_forward(environments: Iterable[Mapping[str, str]]) -> list[dict[str, str]]:
     """Each run's facts. One that a run does not state is taken to be as it last was."""
     states: list[dict[str, str]] = []
+    previous = None
     for environment in environments:
-        states.append((states[-1] if states else {}) | known_facts(environment))
+        state = states[-1] if states else {}
+        states.append(state if environment == previous else state | known_facts(environment))
+        previous = environment
     return states
 
 
 def changed_facts(before: Mapping[str, str], after: Mapping[str, str]) -> Changed:
     """Of known facts. One that only one side states is no change."""
+    if before is after:
+        return {}
+    shared = before.keys() & after.keys()
+    changed = {n: (before[n], after[n]) for n in sorted(shared) if before[n] != after[n]}
+    # The digest of all suites stands in only where a side has none for each suite.
+    if _CODE in changed and any(map(_suite_named, shared)):
+        del changed[_CODE]
+    return changed
+
+
+def _suite_named(fact: str) -> str | None:
+    """The suite whose code this fact is the digest of."""
+    return fact.removeprefix(_CODE_OF) if fact.startswith(_CODE_OF) else None
+
+
+def _felt_by(changed: Changed, suites: Container[str]) -> Changed:
+    """Without the code of other suites, which a series does not run."""
     return {
-        name: (before[name], after[name])
-        for name in sorted(before.keys() & after.keys())
-        if before[name] != after[name]
+        name: values
+        for name, values in changed.items()
+        if (suite := _suite_named(name)) is None or suite in suites
     }
 
 

@@ -1,0 +1,325 @@
+"""The one model of a host's history: its nights, their periods, and where revisions meet.
+
+It is built from the runs alone, in milliseconds, and names everything by a run. A new night
+lengthens the last period or begins one, and touches no meeting but the last. So what is worked out
+from an earlier meeting can be kept under that meeting's run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import Literal
+
+import numpy as np
+
+from sgxbench.analysis.changes.blame import Surroundings
+from sgxbench.analysis.changes.environments import (
+    Changed,
+    _felt_by,
+    carried_forward,
+    cause_of,
+    changed_facts,
+    known_facts,
+)
+from sgxbench.microcode.releases import Releases
+from sgxbench.microcode.revisions import parse_revision
+from sgxbench.records import Run, Series
+
+MeetingKind = Literal["rollout", "rollback", "sweep", "new-cpu", "indirect"]
+Facts = Mapping[str, str]
+
+_BETWEEN_SWEEPS = timedelta(days=2)
+
+
+def is_finished(run: Run) -> bool:
+    return run.status in ("complete", "failed")
+
+
+def is_night(run: Run) -> bool:
+    """Whether a run belongs to the nightly history."""
+    return run.time is not None and run.tag is None and is_finished(run) and not run.is_own_model
+
+
+def suite_of(series: Series) -> str:
+    return series.case.benchmark.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Period:
+    """Consecutive nights in one environment."""
+
+    nights: tuple[Run, ...]
+    facts: Facts
+    changed: Changed
+    """Since the period before."""
+
+    @property
+    def revision(self) -> str | None:
+        return self.facts.get("microcode")
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """A place where one revision follows another. An `indirect` one has other runs in between."""
+
+    kind: MeetingKind
+    before: str
+    after: str
+    old: tuple[Run, ...]
+    new: tuple[Run, ...]
+    """Each side's runs in the environment that it has here, from the nearest to the other side."""
+    changed: Changed
+    events: frozenset[str] = frozenset()
+    """The UUIDs of the nights at which a change counts as this meeting's."""
+
+    @property
+    def run(self) -> Run:
+        """The first under the new revision."""
+        return self.new[0]
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether it is a sweep that could stop after any round."""
+        return self.kind == "sweep" and self.run.details.get("sweep_rule") == "sequential"
+
+
+class Chronicle:
+    """All runs of one host and source, oldest first. `releases` can show that a CPU was swapped."""
+
+    def __init__(self, runs: Sequence[Run], releases: Releases | None = None) -> None:
+        self.runs, self._releases = runs, releases or Releases(())
+        self.is_night = np.array([is_night(run) for run in runs], dtype=bool)
+        self.nights = [run for run in runs if is_night(run)]
+        self._places = {run.uuid: place for place, run in enumerate(runs)}
+        self._views: dict[str, Surroundings] = {}
+
+    def facts(self, run: Run) -> Facts:
+        """What a night does not state is as it last was. Any other run speaks for itself."""
+        return self._nightly_facts.get(run.uuid) or known_facts(run.environment)
+
+    def surroundings(self, suite: str) -> Surroundings:
+        """For the series of one suite, which follow no other suite's code."""
+        if suite not in self._views:
+            self._views[suite] = self._surroundings._of_suite(suite)
+        return self._views[suite]
+
+    @cached_property
+    def periods(self) -> list[Period]:
+        if not self.nights:
+            return []
+        states = [self.facts(run) for run in self.nights]
+        changes = [{}, *(changed_facts(old, new) for old, new in pairwise(states))]
+        edges = [0, *(place for place, changed in enumerate(changes) if changed), len(states)]
+        return [
+            Period(tuple(self.nights[start:end]), states[end - 1], changes[start])
+            for start, end in pairwise(edges)
+        ]
+
+    @cached_property
+    def arrivals(self) -> list[Run]:
+        """The first night of each stay under a known revision."""
+        stays = groupby(self.nights, lambda run: self.facts(run).get("microcode"))
+        return [next(nights) for revision, nights in stays if revision]
+
+    @cached_property
+    def sweeps(self) -> list[list[Run]]:
+        """The boots of each. Those that do not name their sweep belong to the boot before them,
+        unless a night, two days or a change of environment parts them."""
+        sweeps: dict[str, list[Run]] = {}
+        name, last = "", None
+        for run in self.runs:
+            if is_night(run):
+                last = None
+            elif run.tag == "sweep" and run.time and is_finished(run) and _revision(run):
+                if not (last and _continues(last, run)):
+                    name = run.uuid
+                sweeps.setdefault(run.details.get("sweep", name), []).append(run)
+                last = run
+        return list(sweeps.values())
+
+    @cached_property
+    def meetings(self) -> list[Meeting]:
+        """Oldest first. In a sweep, each revision meets the first."""
+        found = list(self._nightly_meetings)
+        for boots in self.sweeps:
+            first, *others = dict.fromkeys(map(_revision, boots))
+            found += filter(None, (_in_sweep(boots, {first, other}) for other in others))
+        return self._in_order(found)
+
+    def meetings_of(self, a: Sequence[Run], b: Sequence[Run]) -> list[Meeting]:
+        """Every meeting of the two revisions that these runs have, in either order, oldest first.
+
+        Where they never met with all else equal, the closest that they came is one too.
+        """
+        pair = {_revision(a[0]), _revision(b[0])}
+        found = [each for each in self._nightly_meetings if {each.before, each.after} == pair]
+        found += filter(None, (_in_sweep(boots, pair) for boots in self.sweeps))
+        if not any(map(_is_clean, found)):
+            sides = adjoining(a, b, self._places)
+            old, new = sorted(sides, key=lambda side: self._places[side[0].uuid])
+            nearest = _meeting("indirect", old, new)
+            if not found or _is_clean(nearest):
+                found.append(nearest)
+        return self._in_order(found)
+
+    def nights_like(self, run: Run) -> list[Run]:
+        """The other nights with this run's environment and profile, from the nearest."""
+        facts, place = self.facts(run), self._places.get(run.uuid, len(self.runs))
+        periods = (each for each in self.periods if not changed_facts(facts, each.facts))
+        nights = [n for each in periods for n in each.nights if n.profile == run.profile]
+        others = (night for night in nights if night.uuid != run.uuid)
+        return sorted(others, key=lambda night: abs(self._places[night.uuid] - place))
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        return Surroundings([run.environment for run in self.runs], self.is_night)
+
+    @cached_property
+    def _nightly_facts(self) -> dict[str, Facts]:
+        stated = [run.environment for run in self.nights]
+        ahead = carried_forward(stated[::-1])[::-1]
+        states: list[Facts] = []
+        for place, environment in enumerate(stated):
+            state = states[-1] if states else {}
+            if not place or environment != stated[place - 1]:
+                own = known_facts(environment)
+                # What is blank on a night of change, and differs when next stated, changed with it.
+                later = ahead[place] if changed_facts(state, own) else {}
+                state = {**{name: later.get(name, value) for name, value in state.items()}, **own}
+            states.append(state)
+        return {run.uuid: state for run, state in zip(self.nights, states, strict=True)}
+
+    @cached_property
+    def _nightly_meetings(self) -> list[Meeting]:
+        stays = [list(own) for _, own in groupby(self.periods, lambda each: each.revision)]
+        found: list[Meeting] = []
+        for left, right in pairwise(stays):
+            if meeting := self._between(left, right, {each.before for each in found}):
+                found.append(meeting)
+        return found
+
+    def _between(self, left: list[Period], right: list[Period], past: set[str]) -> Meeting | None:
+        changed = right[0].changed
+        # `compare` cannot tell apart two names that differ only in the spaces around them.
+        if len({text.strip() for text in changed.get("microcode", ())}) < 2:
+            return None
+        before, after = changed["microcode"]
+        # One suite's code moves no series but its own, so it does not end a side.
+        ends = [[bool(_felt_by(p.changed, ())) for p in side[1:]] for side in (left, right)]
+        earlier, later = [*ends[0][::-1], True].index(True), [*ends[1], True].index(True)
+        old, new = _stating(left[::-1][: earlier + 1], -1), _stating(right[: later + 1], 1)
+        # Where some fact changes every night, no two runs are alike, and that is part of the noise.
+        if cause_of(changed) != "microcode" and len(old) == len(new) == 1:
+            old, new = _stating(left[::-1], -1), _stating(right, 1)
+        if not old or not new:
+            return None
+        numbers = parse_revision(before), parse_revision(after)
+        back = numbers[1] < numbers[0] if numbers[0] and numbers[1] else after in past
+        kind: MeetingKind = "rollback" if back else "rollout"
+        if changed.keys() & {"cpu", "cpu_signature"} or self._are_of_two_cpus(*numbers):
+            kind = "new-cpu"
+        # A change may begin on a night before the first that states the new revision.
+        between = self.runs[self._places[old[0].uuid] + 1 : self._places[new[0].uuid] + 1]
+        events = frozenset(run.uuid for run in between if is_night(run))
+        return Meeting(kind, before, after, old, new, changed, events)
+
+    def _are_of_two_cpus(self, *revisions: int | None) -> bool:
+        one, other = (
+            {r.signature for r in self._releases.all if r.revision == n} for n in revisions
+        )
+        return bool(one and other and not one & other)
+
+    def _in_order(self, meetings: list[Meeting]) -> list[Meeting]:
+        return sorted(meetings, key=lambda meeting: self._places[meeting.run.uuid])
+
+
+def adjoining(
+    a: Sequence[Run], b: Sequence[Run], places: Mapping[str, int], latest: bool = False
+) -> tuple[tuple[Run, ...], tuple[Run, ...]]:
+    """Of any two sets of runs, those of one environment each that lie closest, from the nearest.
+
+    If it can, it takes an environment that both had but for microcode. `places` orders the runs.
+    """
+    known: dict[frozenset[tuple[str, str]], Facts] = {}
+    facts = {}
+    for run in (*a, *b):
+        key = frozenset(run.environment.items())
+        facts[run.uuid] = known.get(key) or known.setdefault(key, known_facts(run.environment))
+
+    def differences(one: Run, other: Run) -> Changed:
+        return changed_facts(facts[one.uuid], facts[other.uuid])
+
+    def rest(run: Run) -> object:
+        return frozenset({**facts[run.uuid], "microcode": "", "mitigations": ""}.items())
+
+    anchors = a[-1], b[-1]
+    if not latest:
+        ours, shared = {run.uuid for run in a}, set(map(rest, a)) & set(map(rest, b))
+        merged = sorted([*a, *b], key=lambda run: places[run.uuid])
+        lines = [[run for run in merged if rest(run) == each] for each in shared] or [merged]
+        neighbours = [
+            (x, y) if x.uuid in ours else (y, x)
+            for line in lines
+            for x, y in pairwise(line)
+            if (x.uuid in ours) != (y.uuid in ours)
+        ]
+        anchors = min(neighbours, key=lambda n: (len(differences(*n)), -places[n[1].uuid]))
+    ranked = [_from(anchor, side) for anchor, side in zip(anchors, (a, b), strict=True)]
+    one, other = (tuple(r for r in side if not differences(side[0], r)) for side in ranked)
+    if cause_of(differences(*anchors)) != "microcode" and len(one) == len(other) == 1:
+        return ranked[0], ranked[1]
+    return one, other
+
+
+def stated_by(runs: Sequence[Run]) -> dict[str, str]:
+    """Each fact as the first of these runs that gives it has it."""
+    return carried_forward(run.environment for run in reversed(runs))[-1]
+
+
+def varied_in(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
+    """The facts on which these runs disagree, with their values."""
+    states = carried_forward(run.environment for run in runs)
+    names = sorted({name for old, new in pairwise(states) for name in changed_facts(old, new)})
+    return {name: tuple(dict.fromkeys(s[name] for s in states if name in s)) for name in names}
+
+
+def _revision(run: Run) -> str:
+    return known_facts({"microcode": run.environment.get("microcode", "")}).get("microcode", "")
+
+
+def _from(anchor: Run, runs: Sequence[Run]) -> tuple[Run, ...]:
+    place = runs.index(anchor)
+    return tuple(runs[i] for i in sorted(range(len(runs)), key=lambda i: abs(i - place)))
+
+
+def _stating(periods: Sequence[Period], way: int) -> tuple[Run, ...]:
+    return tuple(run for period in periods for run in period.nights[::way] if _revision(run))
+
+
+def _continues(last: Run, run: Run) -> bool:
+    assert last.time
+    assert run.time
+    changed = changed_facts(known_facts(last.environment), known_facts(run.environment))
+    alike = not changed or cause_of(changed) == "microcode"
+    return alike and run.time - last.time <= _BETWEEN_SWEEPS
+
+
+def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
+    sides: dict[str, list[Run]] = {}
+    for run in boots:
+        if (revision := _revision(run)) in pair:
+            sides.setdefault(revision, []).append(run)
+    return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
+
+
+def _meeting(kind: MeetingKind, old: tuple[Run, ...], new: tuple[Run, ...]) -> Meeting:
+    changed = changed_facts(stated_by(old), stated_by(new))
+    return Meeting(kind, _revision(old[0]), _revision(new[0]), old, new, changed)
+
+
+def _is_clean(meeting: Meeting) -> bool:
+    return cause_of(meeting.changed) == "microcode"
