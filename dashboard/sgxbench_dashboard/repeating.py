@@ -13,8 +13,8 @@ from sgxbench.running.request import Request
 
 
 def run_command(run: Run) -> str | None:
-    """None unless `sgxbench run` made it."""
-    if (request := _request(run)) is None:
+    """None unless `sgxbench run` made it. Also for chosen cases, whose file is not at hand."""
+    if (request := _request(run)) is None or request.cases:
         return None
     options = [
         ("--profile", request.profile),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import signal
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import click
 from sgxbench.cli.options import (
     db_option,
     debug_enclave_option,
+    json_option,
     level_option,
     temporary_folder_option,
     timeout_option,
@@ -22,8 +24,9 @@ from sgxbench.definitions import PROFILES, load_catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
-from sgxbench.records import RunResults
+from sgxbench.records import Case, RunResults
 from sgxbench.running import drivers
+from sgxbench.running._chosen_cases import pack, plan_json, read_cases
 from sgxbench.running.lock import host_lock
 from sgxbench.running.modelled import with_twin
 from sgxbench.running.plan import Plan
@@ -48,6 +51,10 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
     return sorted(set(names))
 
 
+def _cases(context: click.Context, option: click.Parameter, path: Path | None) -> str | None:
+    return None if path is None else pack(read_cases(path))
+
+
 @click.command()
 @click.argument("suites", metavar="[SUITE]...", nargs=-1, callback=_set)
 @click.option("--profile", metavar="P", help=f"How large: {', '.join(PROFILES)}.  [default: quick]")
@@ -66,6 +73,13 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
     callback=_set,
     metavar="NAME",
     help="Only these experiments.",
+)
+@click.option(
+    "--cases",
+    type=click.Path(path_type=Path, readable=False),
+    callback=_cases,
+    metavar="FILE",
+    help="Only the cases in this JSON list.",
 )
 @click.option(
     "--blocks", type=click.IntRange(1, 1000), metavar="N", help="Blocks, in place of the profile's."
@@ -93,13 +107,22 @@ def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]
     help="Continue an unfinished run with just these options, or else start one.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the plan, and measure nothing.")
+@json_option
 @db_option
 def run(
-    db: Path, host: str | None, resume: bool, resume_or_start: bool, dry_run: bool, **options: Any
+    db: Path,
+    host: str | None,
+    resume: bool,
+    resume_or_start: bool,
+    dry_run: bool,
+    as_json: bool = False,
+    **options: Any,
 ) -> RunResults | None:
     """Run experiments, and store every sample."""
     if host is not None and not (host.strip() and host.isprintable()):
         raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
+    if as_json and not dry_run:
+        raise UsageError("--json prints the plan, so it needs --dry-run")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
     request = Request(**{name: value for name, value in options.items() if value})
     catalogue = load_catalogue()
@@ -118,6 +141,10 @@ def run(
         if work is None:
             absent = "" if store else ", which does not exist"
             say(f"nothing is left to resume in {str(db)!r}{absent}")
+            if as_json:
+                _print_json(Plan((), ()))
+        elif as_json:
+            _print_json(work.plan)
         elif dry_run:
             _print_plan(work.plan)
         else:
@@ -172,6 +199,16 @@ def _print_plan(plan: Plan) -> None:
         )
     print_table(rows)
     click.echo("\n".join(["", *gap_lines(plan.gaps), _totals(plan)]))
+
+
+def _print_json(plan: Plan) -> None:
+    seconds: dict[Case, float] = defaultdict(float)
+    for batch in plan.batches:
+        for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
+            seconds[job.case] += estimate
+    for line in gap_lines(plan.gaps):
+        say(line)
+    click.echo(plan_json(seconds, plan.modelled, plan.seconds))
 
 
 def _conclude(stored: list[RunResults], db: Path) -> None:

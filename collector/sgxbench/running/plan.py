@@ -5,12 +5,13 @@ from __future__ import annotations
 import random
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Gap, Params
+from sgxbench.running._chosen_cases import unpack
 from sgxbench.running.data_sets.cache import DataSet
 from sgxbench.running.drivers import Target, installed_sdk
 from sgxbench.running.job import Job, share_enclaves
@@ -109,19 +110,43 @@ def make_plan(
                         gaps.append(Gap(case, "skipped", job))
             blocks = request.blocks or experiment.blocks[request.profile]
             batches += _blocks(experiment.name, jobs, blocks, seed)
+    if request.cases:
+        batches, gaps = _chosen(unpack(request.cases), batches, gaps, catalogue, request)
     if not batches and not gaps:
         raise UsageError(
             f"the chosen experiments have no case in the profile {request.profile!r} and "
             "the chosen settings: see `sgxbench list`"
         )
     planned = {batch.experiment for batch in batches} | {gap.case.experiment for gap in gaps}
-    modelled = (name for name in planned if catalogue.experiments[name].source == "modelled")
+    modelled = (e.name for e in experiments if e.name in planned and e.source == "modelled")
     return Plan(tuple(batches), tuple(gaps), frozenset(modelled))
 
 
 def gap_for(case: Case, error: NoResultError) -> Gap:
     """The record of a case that gave no result."""
     return Gap(case, "skipped" if error.status == "skipped" else "failed", str(error))
+
+
+def _chosen(
+    cases: list[Case], batches: list[Batch], gaps: list[Gap], catalogue: Catalogue, request: Request
+) -> tuple[list[Batch], list[Gap]]:
+    """Cut from the whole grid's plan, so that a case keeps the enclave that it would share."""
+    planned = {job.case for batch in batches for job in batch.jobs} | {gap.case for gap in gaps}
+    selected = {experiment.name: experiment for experiment in request.select(catalogue)}
+
+    def why_missing(case: Case) -> str:
+        if case.experiment not in catalogue.experiments:
+            return f"no suite defines the experiment {case.experiment!r}"
+        if case.experiment not in selected:
+            return "its experiment is not among those that were named"
+        if case.setting not in _wanted(selected[case.experiment], request):
+            return f"this run does not have its experiment in the setting {case.setting!r}"
+        return f"the profile {request.profile!r} has no such benchmark and parameters on this host"
+
+    chosen = set(cases)
+    cut = (replace(b, jobs=tuple(job for job in b.jobs if job.case in chosen)) for b in batches)
+    missing = [Gap(case, "skipped", why_missing(case)) for case in cases if case not in planned]
+    return [b for b in cut if b.jobs], [gap for gap in gaps if gap.case in chosen] + missing
 
 
 def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:

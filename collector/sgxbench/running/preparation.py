@@ -100,7 +100,7 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
     definitions = _digest(catalogue, request)
     environment = _environment(request)
     resources = _resources(request)
-    only_models = all(each.source == "modelled" for each in request.select(catalogue))
+    only_models = {each.source for each in request.select(catalogue)} == {"modelled"}
     run = Run(
         uuid=str(uuid.uuid4()),
         host=host,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sgxbench.definitions import PROFILES, Catalogue, Experiment
 from sgxbench.errors import UsageError, unknown
+from sgxbench.running._chosen_cases import unpack
 
 
 class Request(BaseModel):
@@ -25,6 +26,8 @@ class Request(BaseModel):
     timeout_seconds: float | None = None
     tag: str | None = None
     temporary_folder: str | None = None
+    cases: str | None = None
+    """The only cases to measure, packed."""
 
     def conflicts_with(self, stored: Request) -> list[str]:
         """The options that were given here with another value. A timeout changes no result."""
@@ -46,9 +49,11 @@ class Request(BaseModel):
                 raise UsageError(
                     f"the experiment {name!r} is in the suite {suite!r}: name that suite, or none"
                 )
+        listed = {case.experiment for case in unpack(self.cases)} if self.cases else None
         return [
             experiment
             for experiment in catalogue.experiments.values()
             if experiment.suite in (self.suites or catalogue.suites)
             and experiment.name in (self.experiments or catalogue.experiments)
+            and (listed is None or experiment.name in listed)
         ]

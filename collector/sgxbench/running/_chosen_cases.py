@@ -1,0 +1,117 @@
+"""The documents of `run --cases` and `run --dry-run --json`, and a choice as a request keeps it."""
+
+from __future__ import annotations
+
+import base64
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from sgxbench.definitions.benchmarks import OwnSource
+from sgxbench.errors import UsageError
+from sgxbench.records import Case, Params
+from sgxbench.small_files import MAX_BYTES, read_small
+
+_Document = TypeVar("_Document")
+_Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+
+
+class _Listed(BaseModel):
+    """Other keys are ignored, so that the entries of a plan can be handed back as they are."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    experiment: _Name
+    benchmark: _Name
+    params: dict[_Name, int | float | str]
+    setting: _Name
+
+    @property
+    def case(self) -> Case:
+        return Case(self.experiment, self.benchmark, Params(self.params), self.setting)
+
+
+class _Planned(_Listed):
+    seconds: float = Field(ge=0)
+    source: OwnSource
+
+
+class _Plan(BaseModel):
+    cases: list[_Planned]
+    seconds: float
+
+
+_CASES = TypeAdapter(list[_Listed])
+_PLAN = TypeAdapter(_Plan)
+
+
+def cases_json(cases: Iterable[Case]) -> str:
+    """The file for `run --cases`. The same set of cases gives the same text."""
+    ordered = sorted(set(cases), key=repr)
+    return _CASES.dump_json([_listed(case) for case in ordered]).decode()
+
+
+def read_cases(path: Path) -> list[Case]:
+    """What `cases_json` wrote."""
+    try:
+        content = read_small(path).removeprefix(b"\xef\xbb\xbf")
+    except OSError as error:
+        raise UsageError(f"cannot read the cases in {str(path)!r}: {error.strerror}") from None
+    if not (listed := _parse(_CASES, content, f"{str(path)!r} is not a list of cases")):
+        raise UsageError(f"{str(path)!r} lists no case, so there is nothing to measure")
+    return [each.case for each in listed]
+
+
+def plan_json(seconds: Mapping[Case, float], modelled: frozenset[str], total: float) -> str:
+    """What `run --dry-run --json` prints. `modelled` names experiments."""
+    cases = [
+        _Planned(
+            **_listed(case).model_dump(),
+            seconds=estimate,
+            source="modelled" if case.experiment in modelled else "measured",
+        )
+        for case, estimate in seconds.items()
+    ]
+    return _Plan(cases=cases, seconds=total).model_dump_json(indent=2)
+
+
+def planned_cases(text: str) -> dict[Case, float]:
+    """The measured cases in what `plan_json` wrote, each with its seconds over all blocks."""
+    plan = _parse(_PLAN, text, "this is not the output of `sgxbench run --dry-run --json`")
+    return {each.case: each.seconds for each in plan.cases if each.source == "measured"}
+
+
+def pack(cases: Iterable[Case]) -> str:
+    """For a request, of which every round of a sweep stores one."""
+    return base64.b64encode(zlib.compress(cases_json(cases).encode(), 9)).decode()
+
+
+def unpack(packed: str) -> list[Case]:
+    """What `pack` was given."""
+    try:
+        # A request may have come with an import, so what it unpacks to is bounded.
+        content = zlib.decompressobj().decompress(base64.b64decode(packed), 2 * MAX_BYTES)
+    except (ValueError, zlib.error):
+        content = b""
+    return [each.case for each in _parse(_CASES, content, "the run's stored cases are damaged")]
+
+
+def _listed(case: Case) -> _Listed:
+    return _Listed.model_construct(
+        experiment=case.experiment,
+        benchmark=case.benchmark,
+        params=dict(case.params),
+        setting=case.setting,
+    )
+
+
+def _parse(document: TypeAdapter[_Document], content: str | bytes, complaint: str) -> _Document:
+    try:
+        return document.validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+        raise UsageError(f"{complaint}{where}: {first['msg']}: {first['input']!r:.80}") from None
