@@ -4,30 +4,50 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import click
 
-from sgxbench.cli.options import json_option
+from sgxbench.cli.options import config_option, json_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Parameter, load_catalogue
+from sgxbench.definitions._headline_series import unmatched_rules
+from sgxbench.definitions.config import load_config
 from sgxbench.errors import unknown
 
 
 @click.command("list")
 @click.argument("benchmark", required=False)
 @json_option
-def list_(benchmark: str | None, as_json: bool) -> None:
-    """List benchmarks and experiments, or one benchmark's parameters."""
+@config_option
+def list_(benchmark: str | None, as_json: bool, config: Path | None = None) -> None:
+    """List benchmarks, experiments and headline series, or one benchmark's parameters."""
     catalogue = load_catalogue()
     if benchmark is not None and benchmark not in catalogue.benchmarks:
         raise unknown("benchmark", benchmark, catalogue.benchmarks)
-    if as_json:
-        data = _benchmark(catalogue.benchmarks[benchmark]) if benchmark else _everything(catalogue)
-        click.echo(json.dumps(data, indent=2))
+    if benchmark and as_json:
+        click.echo(json.dumps(_benchmark(catalogue.benchmarks[benchmark]), indent=2))
     elif benchmark:
         _print_benchmark(catalogue.benchmarks[benchmark])
+    elif as_json:
+        data = {**_everything(catalogue), "headline": _headline(catalogue, config)}
+        click.echo(json.dumps(data, indent=2))
     else:
-        _print_catalogue(catalogue)
+        _print_catalogue(catalogue, _headline(catalogue, config))
+
+
+def _headline(catalogue: Catalogue, config: Path | None) -> list[dict[str, Any]]:
+    """The operator's patterns, which have no suite, or else the suites' marks."""
+    chosen = load_config(config)
+    for complaint in unmatched_rules((), chosen, catalogue):
+        click.echo(f"warning: {complaint}. Correct it, unless it is for imported series", err=True)
+    rules = [{"suite": None, **rule.model_dump()} for rule in chosen.headline]
+    keys = ("suite", "experiment", "benchmark", "metric", "params")
+    return rules or [
+        {**{key: getattr(mark, key) for key in keys}, "setting": None}
+        for mark in catalogue.headline_marks
+    ]
 
 
 def _benchmark(benchmark: Benchmark) -> dict[str, object]:
@@ -53,7 +73,7 @@ def _everything(catalogue: Catalogue) -> dict[str, object]:
     }
 
 
-def _print_catalogue(catalogue: Catalogue) -> None:
+def _print_catalogue(catalogue: Catalogue, headline: list[dict[str, Any]]) -> None:
     for suite in catalogue.suites.values():
         click.echo(f"{suite.name}: {suite.summary}")
         benchmarks = [each for each in catalogue.benchmarks.values() if each.suite == suite.name]
@@ -61,7 +81,20 @@ def _print_catalogue(catalogue: Catalogue) -> None:
         rows = [("benchmark", each.name, each.summary) for each in benchmarks]
         print_table(rows + [("experiment", each.name, each.title) for each in experiments], "  ")
         click.echo()
+    if headline:
+        origin = "the suites" if headline[0]["suite"] else "the configuration"
+        click.echo(f"Headline series, from {origin}: in sgx, or else ssbd, or else plain")
+        print_table([_headline_row(each) for each in headline], "  ")
+        click.echo()
     click.echo("`sgxbench list BENCHMARK` gives a benchmark's parameters and metrics.")
+
+
+def _headline_row(entry: dict[str, Any]) -> tuple[str, ...]:
+    words = [
+        f"{name}={'|'.join(map(str, value)) if isinstance(value, list) else value}"
+        for name, value in entry["params"].items()
+    ] + ([f"in {entry['setting']}"] if entry["setting"] else [])
+    return entry["experiment"], entry["benchmark"], entry["metric"] or "", " ".join(words)
 
 
 def _print_benchmark(benchmark: Benchmark) -> None:

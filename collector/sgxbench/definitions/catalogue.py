@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sgxbench
+from sgxbench.definitions._headline_marks import Mark, MarkTable, resolve_mark
 from sgxbench.definitions.benchmarks import (
     Benchmark,
     BenchmarkTable,
@@ -45,6 +46,7 @@ class Catalogue:
     figures: Mapping[str, Figure]
     papers: Mapping[str, Paper]
     claims: Mapping[str, Claim]
+    headline_marks: tuple[Mark, ...] = ()
 
 
 class _SuiteFile(Table):
@@ -58,6 +60,7 @@ class _SuiteFile(Table):
     figure: dict[str, dict[str, Any]] = {}
     paper: dict[str, Paper] = {}
     claim: dict[str, dict[str, Any]] = {}
+    headline: list[MarkTable] = []
 
 
 def load_catalogue(directory: Path | None = None) -> Catalogue:
@@ -75,6 +78,7 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
     figures: dict[str, Figure] = {}
     papers: dict[str, Paper] = {}
     claims: dict[str, Claim] = {}
+    marks: list[Mark] = []
 
     # One pass a kind, since a suite may use what a later suite defines.
     for path, file in files.items():
@@ -111,14 +115,17 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
                         raise unknown(kind, key, known)
                 claim.check_against(experiments[figures[claim.figure].experiment], benchmarks)
                 _extend(claims, {name: claim})
+    for path, file in files.items():
+        for index, mark in enumerate(file.headline):
+            with blame(path, "headline", str(index)):
+                marks.append(resolve_mark(path.parent.name, mark, experiments, benchmarks))
     for name, experiment in experiments.items():
         own = [claim for claim in claims.values() if figures[claim.figure].experiment == name]
         experiments[name] = with_claimed_points(experiment, own, benchmarks)
 
     suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]
-    return Catalogue(
-        {suite.name: suite for suite in suites}, benchmarks, experiments, figures, papers, claims
-    )
+    named = {suite.name: suite for suite in suites}
+    return Catalogue(named, benchmarks, experiments, figures, papers, claims, tuple(marks))
 
 
 def _own_suites() -> Path:

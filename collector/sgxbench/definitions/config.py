@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from sgxbench.definitions._headline_marks import HeadlineRule
 from sgxbench.definitions.table import Table, read_table
 from sgxbench.records import Series
 
@@ -60,6 +61,8 @@ class Config(Table):
     alerts: Alerts = Alerts()
     releases: list[str] = []
     """Further tables of microcode releases."""
+    headline: list[HeadlineRule] = []
+    """If there are any, they replace the suites' marks. docs/suites.md describes them."""
 
 
 def load_config(path: Path | None) -> Config:

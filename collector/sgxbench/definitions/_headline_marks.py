@@ -1,0 +1,121 @@
+"""The `[[headline]]` tables of suite.toml and of sgxbench.toml."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pydantic import field_validator
+
+from sgxbench.definitions.benchmarks import Benchmark
+from sgxbench.definitions.experiments import Experiment, Grid, Point
+from sgxbench.definitions.table import Table
+from sgxbench.errors import UsageError, unknown
+from sgxbench.records import Value
+
+PREFERRED_SETTINGS = ("sgx", "ssbd", "plain")
+_PREFERRED_PROFILES = ("quick", "paper", "smoke")
+
+
+class HeadlineRule(Table):
+    """An operator's choice, by shell patterns. It may match benchmarks that no suite defines."""
+
+    experiment: str = "*"
+    benchmark: str = "*"
+    setting: str | None = None
+    """With none, the most preferred setting that the host has."""
+    metric: str | None = None
+    """With none, the benchmark's first metric, and any that no suite defines."""
+    params: dict[str, Value] = {}
+
+    @field_validator("setting")
+    @classmethod
+    def _not_simulated(cls, setting: str | None) -> str | None:
+        if setting == "sim":
+            raise ValueError("'sim' says nothing about SGX, so no release is ruled on it")
+        return setting
+
+
+class MarkTable(Table):
+    """A suite's choice of one point of an experiment. A list gives values by preference."""
+
+    experiment: str
+    benchmark: str | None = None
+    params: Grid = {}
+    metric: str | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One headline series: the first of these points that a host has, in its best setting."""
+
+    suite: str
+    experiment: str
+    benchmark: str
+    metric: str
+    params: Grid
+    """As suite.toml writes them."""
+    points: tuple[Point, ...]
+
+
+def resolve_mark(
+    suite: str,
+    table: MarkTable,
+    experiments: Mapping[str, Experiment],
+    benchmarks: Mapping[str, Benchmark],
+) -> Mark:
+    """Refuses a mark unless it singles out a point that the profile `quick` measures."""
+    if table.experiment not in experiments:
+        raise unknown("experiment", table.experiment, experiments)
+    experiment = experiments[table.experiment]
+    if experiment.source != "measured":
+        raise UsageError(f"{experiment.name!r} is modelled, so no microcode can move it")
+    used = sorted({point.benchmark for grid in experiment.points.values() for point in grid})
+    if table.benchmark is None and len(used) != 1:
+        raise UsageError(f"name one benchmark of {experiment.name!r}: {', '.join(used)}")
+    name = used[0] if table.benchmark is None else table.benchmark
+    if name not in used:
+        raise unknown(f"{experiment.name} benchmark", name, used)
+    benchmark = benchmarks[name]
+    metric = benchmark.headline if table.metric is None else table.metric
+    if metric not in benchmark.metrics:
+        raise unknown(f"{name} metric", metric, benchmark.metrics)
+    wanted = {
+        key: [
+            benchmark.resolve({key: v})[key] for v in (each if isinstance(each, list) else [each])
+        ]
+        for key, each in table.params.items()
+    }
+
+    def preference(point: Point) -> list[int]:
+        return [values.index(point.params[key]) for key, values in wanted.items()]
+
+    fitting = {
+        profile: sorted(
+            (p for p in experiment.points[profile] if p.benchmark == name and _fits(p, wanted)),
+            key=preference,
+        )
+        for profile in _PREFERRED_PROFILES
+    }
+    settings = set(PREFERRED_SETTINGS) & set(experiment.settings)
+    settings -= set(experiment.left_out["quick"])
+    nightly = [point for point in fitting["quick"] if settings & set(point.only_in)]
+    if not nightly:
+        raise UsageError(
+            f"the profile 'quick' of {experiment.name!r} has no point of {name} with "
+            f"{table.params} in {', '.join(PREFERRED_SETTINGS)}"
+        )
+    for one, other in pairwise(nightly):
+        if preference(one) == preference(other):
+            differing = [key for key in one.params if one.params[key] != other.params[key]]
+            raise UsageError(
+                f"{table.params} fits several points of {experiment.name!r}: "
+                f"add {', '.join(differing)} to params"
+            )
+    points = dict.fromkeys(point for each in fitting.values() for point in each)
+    return Mark(suite, experiment.name, name, metric, table.params, tuple(points))
+
+
+def _fits(point: Point, wanted: Mapping[str, Sequence[Value]]) -> bool:
+    return all(point.params[key] in values for key, values in wanted.items())
