@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 
+from sgxbench.analysis._history import Chronicle, is_night, suite_of
+from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
+from sgxbench.analysis.changes._endings import Course
+from sgxbench.analysis.changes._outages import Outage, find_outages
+from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
+from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts
 from sgxbench.analysis.changes.blame import Blame, Surroundings
 from sgxbench.analysis.changes.environments import Cause, Changed
 from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
-from sgxbench.analysis.changes.steps import Signal, Step
+from sgxbench.analysis.changes.steps import Floats, Signal, Step
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
-from sgxbench.records import Direction, History, Run, Series, Track
+from sgxbench.records import Direction, History, Series, Track
 
 Scope = Literal["enclave-only", "all-settings", "unknown"]
 _Kind = Literal["step", "drift", "failing"]
+_Twin = tuple[Step, bool] | None
+"""What the same case did in another setting, and whether that is a change of its own."""
 
 LEAST_RUNS = 4
 _TRIAGE_RUNS = 3
@@ -93,14 +101,50 @@ class _Found:
     """The first run that is at the new level, and no outlier."""
 
 
-def is_routine(run: Run) -> bool:
-    """Whether a run belongs to the nightly history."""
-    return run.time is not None and run.tag is None and not run.is_own_model
+class _Size(TypedDict):
+    before: float
+    after: float
+    change: float | None
+    interval: tuple[float, float] | None
+    difference_interval: tuple[float, float]
+
+
+is_routine = is_night
 
 
 def find_changes(history: History) -> list[Change]:
-    """Oldest first."""
-    return sorted(_Analysis(history).changes(), key=lambda change: change.time)
+    """Oldest first. They depend on nothing but the history."""
+    chronicle = Chronicle(history.runs)
+    failing = (_failing(outage, chronicle) for outage in find_outages(history, chronicle))
+    changes = [*_Analysis(history.tracks, chronicle).changes(), *failing]
+    return sorted(changes, key=lambda change: change.time)
+
+
+def _failing(outage: Outage, chronicle: Chronicle) -> Change:
+    track, first, runs = outage.track, outage.first, chronicle.runs
+    blame = chronicle.surroundings(suite_of(track.series)).blame(outage.last, first, first)
+    time = runs[first].time
+    assert time
+    return Change(
+        series=track.series,
+        time=time,
+        run=runs[first].uuid,
+        event=runs[blame.event].uuid,
+        before=track.values[track.runs.index(outage.last)],
+        after=math.nan,
+        change=None,
+        interval=None,
+        runs_before=outage.nights_before,
+        runs_after=outage.nights,
+        cause=blame.cause,
+        changed=blame.changed,
+        revisions=blame.revisions,
+        scope="unknown",
+        window=(time, time),
+        kind="failing",
+        ended=None if outage.back is None else runs[outage.back].time,
+        reason=outage.reason,
+    )
 
 
 def _in_setting(series: Series, setting: str) -> Series:
@@ -108,27 +152,33 @@ def _in_setting(series: Series, setting: str) -> Series:
 
 
 class _Analysis:
-    def __init__(self, history: History) -> None:
-        self._runs = history.runs
-        self._routine = np.array([is_routine(run) for run in history.runs], dtype=bool)
-        self._around = Surroundings([run.environment for run in history.runs], self._routine)
+    def __init__(self, tracks: Sequence[Track], chronicle: Chronicle) -> None:
+        self._runs, self._chronicle = chronicle.runs, chronicle
+        self._days = _days(chronicle)
         self._scales: dict[Series, float | None] = {}
         self._trails: dict[Series, Trail] = {}
-        for track in history.tracks:
+        for track in tracks:
             self._add(track)
+        allow_for_drift(list(self._trails.values()), self._days)
+        for trail in self._trails.values():
+            trail.cuts = trail.signal.candidates()
         self._raw = {series: trail.signal for series, trail in self._trails.items()}
+
+    def _around(self, series: Series) -> Surroundings:
+        return self._chronicle.surroundings(suite_of(series))
 
     def _add(self, track: Track) -> None:
         runs, values = np.array(track.runs, dtype=np.intp), np.array(track.values)
-        runs, values = runs[self._routine[runs]], values[self._routine[runs]]
+        nightly = self._chronicle.is_night[runs]
+        runs, values = runs[nightly], values[nightly]
         if len(runs) < LEAST_RUNS:
             return
         # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
         scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
-        boundaries = self._around.boundaries(runs)
+        boundaries = self._around(track.series).boundaries(runs)
         signal = Signal(values / scale if scale else np.log(values), boundaries)
         self._scales[track.series] = scale
-        self._trails[track.series] = Trail(signal, runs, signal.candidates())
+        self._trails[track.series] = Trail(signal, runs)
 
     def changes(self) -> Iterator[Change]:
         if not (trails := list(self._trails.values())):
@@ -141,25 +191,32 @@ class _Analysis:
         for series, trail in self._trails.items():
             self._raw[series].fit(trail.cuts)
         found = [each for series in self._trails for each in self._steps(series)]
+        drifts = dict(zip(self._trails, significant_drifts(trails), strict=True))
+        courses = {
+            series: Course(self._raw[series], trail.cuts, drifts[series])
+            for series, trail in self._trails.items()
+            if trail.cuts or drifts[series]
+        }
         for each, blame in zip(found, self._blames(found), strict=True):
-            yield self._describe(each, blame)
+            yield self._describe(each, blame, courses[each.series])
+        for series, drift, event in self._events(drifts):
+            yield self._describe_drift(series, drift, event, courses[series])
 
     def _subtract_control(self, series: Series) -> None:
-        """Takes out of a series the luck that its nights share with plain, if there is much."""
+        """Uses plain's residuals as a control variate, if they correlate well with the series'."""
         trail, control = self._trails[series], self._trails.get(_in_setting(series, "plain"))
         if control is None or len(trail.runs) < 12:
             return
         luck = np.zeros(len(self._runs))
         # Only plain's certain steps are taken out of its residuals.
-        chances = control.signal.chances(control.cuts)
-        certain = [cut for cut, p in zip(control.cuts, chances, strict=True) if p < 1e-4]
+        p_values = control.signal.chances(control.cuts)
+        certain = [cut for cut, p in zip(control.cuts, p_values, strict=True) if p < 1e-4]
         luck[control.runs] = control.signal.fit(certain)
         control.signal.fit(control.cuts)
         theirs, ours = luck[trail.runs], trail.signal.fit(trail.cuts)
         shared, spread = float(ours @ theirs), float(theirs @ theirs)
         if shared > 0.6 * math.sqrt(float(ours @ ours) * spread):
-            values = trail.signal.values - min(shared / spread, 1) * theirs
-            trail.signal = Signal(values, trail.signal.boundaries)
+            trail.signal = trail.signal._less(min(shared / spread, 1) * theirs, trail.cuts)
             trail.cuts = trail.signal.candidates()
 
     def _steps(self, series: Series) -> Iterator[_Found]:
@@ -175,41 +232,32 @@ class _Analysis:
 
     def _blames(self, found: Sequence[_Found]) -> Iterator[Blame]:
         """A series that missed some nights belongs to the event that the others saw."""
-        spans = [self._around.between(each.last, each.first) for each in found]
+        spans = [self._around(each.series).between(each.last, each.first) for each in found]
         seen: dict[int, float] = {}
         for each, span in zip(found, spans, strict=True):
             if len(span) == 1:
                 seen[each.first] = max(seen.get(each.first, 0), abs(each.step.size))
         for each, span in zip(found, spans, strict=True):
+            around = self._around(each.series)
             # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
             events = [
                 run
                 for run in span
                 if run in seen
-                and (self._around.is_boundary(run) or _ALIKE * seen[run] >= abs(each.step.size))
+                and (around.is_boundary(run) or _ALIKE * seen[run] >= abs(each.step.size))
             ]
-            yield self._around.blame(each.last, each.first, each.settled, events)
+            yield around.blame(each.last, each.first, each.settled, events)
 
-    def _describe(self, found: _Found, blame: Blame) -> Change:
+    def _describe(self, found: _Found, blame: Blame, course: Course) -> Change:
         series, first, (start, cut, end) = found.series, found.first, found.edges
-        scope = self._scope(series, found.step, first)
+        scope = self._scope(series, found.step, lambda twin: self._step_at(twin, first))
         step = found.step if scope == "enclave-only" else self._raw[series].step(start, cut, end)
-        scale = self._scales[series]
-        before, after, low, high = (
-            level * scale if scale else math.exp(level)
-            for level in step.before + np.array([0, step.size, *_ends(step)])
-        )
-        has_ratio = before > 0 and after >= 0
         return Change(
             series=series,
             time=self._time(first),
             run=self._runs[first].uuid,
             event=self._runs[blame.event].uuid,
-            before=float(before),
-            after=float(after),
-            change=float(after / before - 1) if has_ratio else None,
-            interval=_sorted(low / before - 1, high / before - 1) if has_ratio else None,
-            difference_interval=_sorted(low - before, high - before),
+            **self._size(series, step),
             runs_before=cut - start,
             runs_after=end - cut,
             cause=blame.cause,
@@ -217,7 +265,58 @@ class _Analysis:
             revisions=blame.revisions,
             scope=scope,
             window=self._window(self._trails[series], start, cut, end),
+            ended=self._end(series, course.end_of_step(cut)),
         )
+
+    def _events(self, drifts: Mapping[Series, list[Drift]]) -> Iterator[tuple[Series, Drift, int]]:
+        """Each drift, with the host's run at which the first of those that overlap it began."""
+        spans = [
+            (self._trails[series].runs[[drift.first, drift.last]].tolist(), series, drift)
+            for series, own in drifts.items()
+            for drift in own
+        ]
+        event = reach = -1
+        for (first, last), series, drift in sorted(spans, key=lambda span: span[0]):
+            event, reach = first if first >= reach else event, max(reach, last)
+            yield series, drift, event
+
+    def _describe_drift(self, series: Series, drift: Drift, event: int, course: Course) -> Change:
+        first, last = self._trails[series].runs[[drift.first, drift.last]].tolist()
+        return Change(
+            series=series,
+            time=self._time(first),
+            run=self._runs[first].uuid,
+            event=self._runs[event].uuid,
+            **self._size(series, drift.total),
+            runs_before=drift.first,
+            runs_after=drift.last - drift.first + 1,
+            cause="unexplained",
+            changed={},
+            revisions=(),
+            scope=self._scope(series, drift.total, lambda twin: self._drift_in(twin, first, last)),
+            window=(self._time(first), self._time(last)),
+            kind="drift",
+            ended=self._end(series, course.end_of_drift(drift)),
+            until=self._time(last),
+        )
+
+    def _size(self, series: Series, step: Step) -> _Size:
+        scale = self._scales[series]
+        before, after, low, high = (
+            float(level * scale if scale else math.exp(min(max(level, -700), 700)))
+            for level in step.before + np.array([0, step.size, *_ends(step)])
+        )
+        has_ratio = before > 0 and after >= 0
+        return _Size(
+            before=before,
+            after=after,
+            change=after / before - 1 if has_ratio else None,
+            interval=_sorted(low / before - 1, high / before - 1) if has_ratio else None,
+            difference_interval=_sorted(low - before, high - before),
+        )
+
+    def _end(self, series: Series, place: int | None) -> datetime | None:
+        return None if place is None else self._time(int(self._trails[series].runs[place]))
 
     def _window(self, trail: Trail, start: int, cut: int, end: int) -> tuple[datetime, datetime]:
         """It stops at a boundary, and at an outlier, which may be the start of another change."""
@@ -236,26 +335,35 @@ class _Analysis:
         assert time
         return time
 
-    def _scope(self, series: Series, step: Step, first: int) -> Scope:
+    def _scope(self, series: Series, step: Step, measure: Callable[[Series], _Twin]) -> Scope:
         setting = series.case.setting
         for other in HARDWARE_SETTINGS if setting == "plain" else ("plain",):
             twin = _in_setting(series, other)
-            if twin not in self._trails or not (theirs := self._step_at(twin, first)):
+            if twin not in self._trails or not (measured := measure(twin)):
                 continue
+            theirs, has_a_cut = measured
             along = theirs.size * math.copysign(1, step.size)
             ours = abs(step.size)
-            moved = along > theirs.margin(0.99) or first in self._cut_runs(twin)
+            moved = along > theirs.margin(0.99) or has_a_cut
             if moved and ours / _ALIKE <= along <= ours * _ALIKE:
                 return "all-settings"
             if setting in HARDWARE_SETTINGS and along + theirs.margin() < ours:
                 return "enclave-only"
         return "unknown"
 
-    def _cut_runs(self, series: Series) -> list[int]:
-        trail = self._trails[series]
-        return [int(trail.runs[cut]) for cut in trail.cuts]
+    def _drift_in(self, series: Series, first: int, last: int) -> _Twin:
+        """A series' trend between two runs of the host, whether or not it drifts."""
+        trail, raw = self._trails[series], self._raw[series]
+        start, end = np.searchsorted(trail.runs, [first, last + 1]).tolist()
+        if end - start < LEAST_DRIFT_RUNS:
+            return None
+        if not isinstance(raw, DriftingSignal):
+            days, ramps = self._days[trail.runs], [Term(start, end - 1)]
+            raw = DriftingSignal(raw.values, raw.boundaries, days, ramps, trail.cuts)
+            raw.fit(trail.cuts)
+        return raw.drift(start, end - 1, trail.cuts).total, False
 
-    def _step_at(self, series: Series, run: int) -> Step | None:
+    def _step_at(self, series: Series, run: int) -> _Twin:
         """What a series did at a run of the host, whether or not it has a cut there."""
         trail = self._trails[series]
         cut = int(np.searchsorted(trail.runs, run))
@@ -268,7 +376,16 @@ class _Analysis:
         ]
         start = max((each for each in others if each < cut), default=0)
         end = min((each for each in others if each > cut), default=len(trail.runs))
-        return self._raw[series].step(start, cut, end) if min(cut - start, end - cut) >= 2 else None
+        if min(cut - start, end - cut) < 2:
+            return None
+        return self._raw[series].step(start, cut, end), run in trail.runs[trail.cuts]
+
+
+def _days(chronicle: Chronicle) -> Floats:
+    """The time of each night. Two at one time are put a moment apart."""
+    seconds = np.array([run.time.timestamp() if run.time else 0 for run in chronicle.runs])
+    start = seconds[chronicle.is_night].min(initial=seconds.max(initial=0))
+    return (seconds - start + np.arange(len(seconds))) / 86400
 
 
 def _ends(step: Step) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sgxbench.analysis.changes._wording import what_happened
-from sgxbench.analysis.changes.detection import Change
-from sgxbench.analysis.changes.environments import Cause, Changed, known_facts
+from sgxbench.analysis.changes.detection import _TRIAGE_RUNS, Change
+from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, known_facts
 from sgxbench.definitions.config import Alerts
 from sgxbench.microcode.releases import Release, Releases
 from sgxbench.quantities import counted
@@ -116,17 +116,19 @@ def findings_of(
     ordered = sorted(changes, key=lambda change: change.time)
     for change in ordered:
         own[change.series].append(change)
-    rulings: dict[tuple[Series, str], Triage] = {}
+    rulings: dict[tuple[Series, str, str], Triage] = {}
     for ruling in triage:
-        if covered := next((c for c in own[ruling.series] if _fits(ruling, c)), None):
-            rulings[covered.series, covered.run] = ruling
-    events: dict[str, list[Entry]] = defaultdict(list)
+        fitting = [change for change in own[ruling.series] if _fits(ruling, change)]
+        if fitting:
+            covered = min(fitting, key=lambda c: (c.window != ruling.window, c.kind != "drift"))
+            rulings[covered.series, covered.run, covered.kind] = ruling
+    events: dict[tuple[str, bool], list[Entry]] = defaultdict(list)
     for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least
-        entry = Entry(change, matters, rulings.get((change.series, change.run)))
-        events[change.event].append(entry)
-    findings = [_finding(runs[event], entries, releases) for event, entries in events.items()]
+        entry = Entry(change, matters, rulings.get((change.series, change.run, change.kind)))
+        events[change.event, change.kind == "drift"].append(entry)
+    findings = [_finding(runs[event], entries, releases) for (event, _), entries in events.items()]
     return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
 
@@ -141,9 +143,15 @@ def rule_on(
 def _fits(ruling: Triage, change: Change) -> bool:
     """The change's own window keeps out a ruling that was made beyond a boundary."""
     first, last = ruling.window
+    if ruling.direction != change.direction:
+        return False
+    if change.kind == "drift":
+        # Either end of a drift can move. A ruling on a step is too short to cover one.
+        start, end = change.window
+        shared, a_run = min(last, end) - max(first, start), (end - start) / (change.runs_after - 1)
+        return shared > 2 * _TRIAGE_RUNS * a_run and 2 * shared >= min(last - first, end - start)
     return (
-        ruling.direction == change.direction
-        and first <= change.time <= last
+        first <= change.time <= last
         and change.window[0] <= first + (last - first) / 2 <= change.window[1]
     )
 
@@ -152,14 +160,23 @@ def _finding(run: Run, entries: list[Entry], releases: Releases) -> Finding:
     entries.sort(
         key=lambda e: (not e.is_open, e.change.direction != "regression", -e.change.magnitude)
     )
-    # A series that missed some runs may have seen more change than the event itself had.
-    lead = min((e.change for e in entries), key=lambda c: (len(c.revisions) > 1, len(c.changed)))
+    lead = min((entry.change for entry in entries), key=_vagueness)
     signature = known_facts(run.environment).get("cpu_signature")
     suspects = {revision: releases.of(revision, signature) for revision in lead.revisions}
     release = suspects[lead.revisions[0]] if len(suspects) == 1 else None
-    name = hashlib.sha256(run.uuid.encode()).hexdigest()[:8]
-    why = _why(lead.changed, suspects)
+    drifts = lead.kind == "drift"
+    name = hashlib.sha256(f"{run.uuid}{' drift' if drifts else ''}".encode()).hexdigest()[:8]
+    why = "a drift, with no one night to blame" if drifts else _why(lead.changed, suspects)
     return Finding(name, run, tuple(entries), lead.cause, lead.changed, release, why)
+
+
+def _vagueness(change: Change) -> tuple[bool, int, bool, int]:
+    """A series that missed some runs may have seen more change than the event itself had.
+
+    One suite's code explains an event only if nothing that all suites feel has changed.
+    """
+    changed = change.changed
+    return len(change.revisions) > 1, len(_felt_by(changed, ())), not changed, len(changed)
 
 
 def _why(changed: Changed, suspects: Mapping[str, Release | None]) -> str:

@@ -25,16 +25,21 @@ class Trail:
 
 
 def keep_discoveries(trails: Sequence[Trail]) -> None:
-    """Benjamini and Hochberg's procedure, with each series as one share of the error rate."""
-    chances = np.sort([p for trail in trails for p in trail.signal.chances(trail.cuts)])
-    shares = np.minimum(np.arange(1, len(chances) + 1) / max(len(trails), 1), 1)
-    passed = np.flatnonzero(chances <= FALSE_DISCOVERY_RATE * shares)
-    threshold = FALSE_DISCOVERY_RATE * (shares[passed[-1]] if len(passed) else 1 / len(trails))
+    """Drops the cuts that would lift the host's false discovery rate too high."""
+    p_values = [p for trail in trails for p in trail.signal.chances(trail.cuts)]
+    threshold = _greatest_p(p_values, len(trails), FALSE_DISCOVERY_RATE)
     for trail in trails:
         # Dropping a cut lengthens its neighbours' segments, so they are tested again.
         while trail.cuts and max(own := trail.signal.chances(trail.cuts)) > threshold:
             del trail.cuts[int(np.argmax(own))]
             trail.signal.fit(trail.cuts)
+
+
+def _greatest_p(p_values: Sequence[float], series: int, rate: float) -> float:
+    """Benjamini and Hochberg's procedure, with each series as one share of the error rate."""
+    shares = np.minimum(np.arange(1, len(p_values) + 1) / series, 1)
+    passed = np.flatnonzero(np.sort(p_values) <= rate * shares)
+    return rate * float(shares[passed[-1]] if len(passed) else 1 / series)
 
 
 def align(trails: Sequence[Trail], run_count: int) -> None:
@@ -46,22 +51,24 @@ def align(trails: Sequence[Trail], run_count: int) -> None:
     supports = [trail.signal.support(trail.cuts, index) for trail, index in places]
     windows = [slice(first, first + len(support)) for first, support in supports]
     # The data speak first. A boundary then counts once, and not once for each series.
-    beliefs = [np.exp(support) / np.exp(support).sum() for _, support in supports]
-    crowd = np.zeros(run_count)
-    for (trail, _), window, belief in zip(places, windows, beliefs, strict=True):
-        crowd[trail.runs[window]] += belief
+    posteriors = [np.exp(support) / np.exp(support).sum() for _, support in supports]
+    expected = np.zeros(run_count)
+    for (trail, _), window, posterior in zip(places, windows, posteriors, strict=True):
+        expected[trail.runs[window]] += posterior
     for _ in range(4):
-        for (trail, _), (_, support), window, belief in zip(
-            places, supports, windows, beliefs, strict=True
+        for (trail, _), (_, support), window, posterior in zip(
+            places, supports, windows, posteriors, strict=True
         ):
             runs = trail.runs[window]
-            crowd[runs] -= belief
-            prior = (1 + crowd[runs]) ** 2 + _ODDS_OF_A_BOUNDARY * trail.signal.boundaries[window]
+            expected[runs] -= posterior
+            prior = (1 + expected[runs]) ** 2 + _ODDS_OF_A_BOUNDARY * trail.signal.boundaries[
+                window
+            ]
             weights = np.exp(support) * np.maximum(prior, prior.max() / _GREATEST_ODDS)
-            belief[:] = weights / weights.sum()
-            crowd[runs] += belief
-    for (trail, index), window, belief in zip(places, windows, beliefs, strict=True):
-        cut = window.start + int(np.argmax(belief))
+            posterior[:] = weights / weights.sum()
+            expected[runs] += posterior
+    for (trail, index), window, posterior in zip(places, windows, posteriors, strict=True):
+        cut = window.start + int(np.argmax(posterior))
         edges = [0, *trail.cuts, len(trail.runs)]
         if edges[index] + 2 <= cut <= edges[index + 2] - 2:
             trail.cuts[index] = cut

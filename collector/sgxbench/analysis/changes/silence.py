@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes._outages import find_outages
+from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.records import History, Run, Series
 
-_MISSED = 3
-_FORGOTTEN_AFTER_RUNS = 60
+_FORGOTTEN_AFTER_NIGHTS = 60
 
 
 def is_overdue(routine: Sequence[Run], now: datetime) -> bool:
@@ -26,18 +27,9 @@ def is_overdue(routine: Sequence[Run], now: datetime) -> bool:
 
 
 def silent_series(history: History) -> dict[Series, Run]:
-    """Each that has missed three of its usual turns in the host's finished runs, with its last."""
-    finished = [
-        index
-        for index, run in enumerate(history.runs)
-        if is_routine(run) and run.status in ("complete", "failed")
-    ]
-    ranks = {index: rank for rank, index in enumerate(finished)}
-    silent = {}
-    for track in history.tracks:
-        own = [ranks[index] for index in track.runs[-20:] if index in ranks]
-        if len(own) >= LEAST_RUNS:
-            usual = statistics.median(b - a for a, b in pairwise(own))
-            if _MISSED * usual <= len(finished) - 1 - own[-1] <= _FORGOTTEN_AFTER_RUNS:
-                silent[track.series] = history.runs[finished[own[-1]]]
-    return silent
+    """Each that is failing or has stopped, with its last good night. In time, it is forgotten."""
+    return {
+        outage.track.series: history.runs[outage.last]
+        for outage in find_outages(history, Chronicle(history.runs))
+        if outage.back is None and outage.nights <= _FORGOTTEN_AFTER_NIGHTS
+    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -20,12 +20,12 @@ Indexes = NDArray[np.intp]
 _LEAST_NOISE = 1e-6
 _OUTLYING = 3.5
 """In standard deviations: beyond this, a run says nothing about its segment's level."""
-_SWAY = 2.5
-"""The furthest that one run may pull from its segment's median."""
+_WINSORIZED_AT = 2.5
+"""In standard deviations from a segment's median."""
 _CANDIDATE_P = 0.3
 _AT_BOUNDARIES = 0.75
 _CLEARLY_OLD = 9
-"""Twice the log-odds for the old level, at which a run cannot be the first of the new."""
+"""Twice the log-likelihood ratio for the old level, at which a run cannot be the first of the new."""
 _FEW_RUNS = 12
 _FOR_A_FREE_NEIGHBOUR = 4
 """A neighbouring cut was also put where it makes this one look largest."""
@@ -65,34 +65,34 @@ class Signal:
         ) + boundaries * _AT_BOUNDARIES / known
         self.noise = _rough_noise(values, boundaries)
         self._freedom = self._inflation = 1.0
-        self._outlier_share = 0.0
+        self._outlier_share, self._least_noise = 0.0, _LEAST_NOISE
 
     def candidates(self) -> list[int]:
         """The cuts that are worth testing against those of the host's other series."""
-        cuts = self._search()
+        cuts = list(self._seeds)
         while True:
             self.fit(cuts)
             for index in range(len(cuts)):
                 first, support = self.support(cuts, index)
                 if np.isfinite(support).any():
                     cuts[index] = first + int(np.argmax(support + self._log_prior(first, support)))
-            chances = self.chances(cuts)
-            if not cuts or max(chances) <= _CANDIDATE_P:
+            p_values = self.chances(cuts)
+            if not cuts or max(p_values) <= _CANDIDATE_P:
                 return cuts
-            del cuts[int(np.argmax(chances))]
+            del cuts[int(np.argmax(p_values))]
 
     def chances(self, cuts: Sequence[int]) -> list[float]:
-        """Each cut's p-value, corrected for all the places at which one was sought."""
+        """Each cut's p-value, with a weighted Bonferroni correction for the places searched."""
         edges = [0, *cuts, len(self.values)]
         free = [False, *(not self.boundaries[cut] for cut in cuts), False]
-        chances = []
+        p_values = []
         for index, cut in enumerate(cuts):
             start, end = edges[index], edges[index + 2]
             searches = _FOR_A_FREE_NEIGHBOUR ** (free[index] + free[index + 2]) / self.prior[cut]
             allowed = self._allowed(start, np.array([cut]), end)[0]
-            allowed &= self._votes(start, cut, end)[cut - start] < _CLEARLY_OLD
-            chances.append(self.step(start, cut, end).p * searches if allowed else math.inf)
-        return chances
+            allowed &= self._log_likelihood_ratios(start, cut, end)[cut - start] < _CLEARLY_OLD
+            p_values.append(self.step(start, cut, end).p * searches if allowed else math.inf)
+        return p_values
 
     def fit(self, cuts: Sequence[int]) -> Floats:
         """Measures the noise around the levels that these cuts give, and returns the residuals."""
@@ -102,16 +102,16 @@ class Signal:
         # One outlier among a handful of runs does not show that outliers are common.
         self._outlier_share = (len(residuals) - len(kept)) / max(len(residuals), _FEW_RUNS)
         self._freedom = max(len(kept) - len(segments), 1)
-        self.noise = max(math.sqrt(float(kept @ kept) / self._freedom), _LEAST_NOISE)
-        # Noise that wanders for several nights makes runs less than independent.
-        echo = float(kept[1:] @ kept[:-1]) / (self._freedom * self.noise**2)
-        echo = min(echo, 0.9) if echo > 2 / math.sqrt(self._freedom) else 0
-        self._inflation = math.sqrt((1 + echo) / (1 - echo))
+        self.noise = max(math.sqrt(float(kept @ kept) / self._freedom), self._least_noise)
+        self._inflation = math.sqrt(_variance_inflation(kept, self._freedom))
         return np.where(np.abs(residuals) <= _OUTLYING * self.noise, residuals, 0)
 
     def step(self, start: int, cut: int, end: int) -> Step:
         """From the runs start..cut to the runs cut..end. Call `fit` first."""
-        old, new = self.values[start:cut], self.values[cut:end]
+        return self._between(slice(start, cut), slice(cut, end))
+
+    def _between(self, old_runs: slice, new_runs: slice) -> Step:
+        old, new = self.values[old_runs], self.values[new_runs]
         before, after = self._level(old), self._level(new)
         # Two runs cannot outvote each other, so the one that shows less of a change is tested.
         weak_after = float(np.median([*new, before])) if len(new) == 2 else after
@@ -131,13 +131,17 @@ class Signal:
     def support(self, cuts: Sequence[int], index: int) -> tuple[int, Floats]:
         """The first place to which a cut could move, and the log-likelihood of each from there."""
         start, cut, end = [0, *cuts, len(self.values)][index : index + 3]
-        votes = self._votes(start, cut, end)
-        allowed = self._allowed(start, np.arange(start + 1, end), end) & (votes[1:] < _CLEARLY_OLD)
-        likelihood = np.where(allowed, np.cumsum(votes)[:-1] / 2, -np.inf)
+        ratios = self._log_likelihood_ratios(start, cut, end)
+        allowed = self._allowed(start, np.arange(start + 1, end), end) & (ratios[1:] < _CLEARLY_OLD)
+        likelihood = np.where(allowed, np.cumsum(ratios)[:-1] / 2, -np.inf)
         return start + 1, likelihood - likelihood.max() if allowed.any() else likelihood
 
-    def _votes(self, start: int, cut: int, end: int) -> Floats:
-        """For each run, twice the log-odds that it is at the old level and not the new."""
+    def _less(self, luck: Floats, cuts: Sequence[int]) -> Signal:
+        """The same series without some of its noise."""
+        return Signal(self.values - luck, self.boundaries)
+
+    def _log_likelihood_ratios(self, start: int, cut: int, end: int) -> Floats:
+        """For each run, twice that of the old level to the new."""
         before, after = self._level(self.values[start:cut]), self._level(self.values[cut:end])
         window = self.values[start:end]
         old, new = (((window - level) / self.noise) ** 2 for level in (before, after))
@@ -164,13 +168,15 @@ class Signal:
         return max(int(near.sum()), 1)
 
     def _level(self, segment: Floats) -> float:
+        """The winsorized mean of the runs that are no outliers."""
         centre = _median(segment)
         offsets = segment - centre
         offsets = offsets[np.abs(offsets) <= _OUTLYING * self.noise]
-        sway = _SWAY * self.noise
-        return centre + (float(offsets.clip(-sway, sway).mean()) if len(offsets) else 0)
+        limit = _WINSORIZED_AT * self.noise
+        return centre + (float(offsets.clip(-limit, limit).mean()) if len(offsets) else 0)
 
     def _without_outliers(self) -> Floats:
+        """A Hampel filter."""
         local: Floats = median_filter(self.values, size=5, mode="mirror")
         # A mirrored window would let the runs before a new environment outvote those in it.
         for cut in np.flatnonzero(self.boundaries[:-1]):
@@ -181,7 +187,8 @@ class Signal:
             local[:2] = self.values[:2]
         return np.where(np.abs(self.values - local) > _OUTLYING * self.noise, local, self.values)
 
-    def _search(self) -> list[int]:
+    @cached_property
+    def _seeds(self) -> list[int]:
         """Seeded binary segmentation (Kovács et al.), which also sees a step that is undone."""
         # Two runs either side of a boundary are a window too.
         known = np.flatnonzero(self.boundaries[2:-1]) + 2
@@ -204,6 +211,15 @@ class Signal:
         return sorted(found)
 
 
+def _variance_inflation(residuals: Floats, freedom: float) -> float:
+    """Of a mean of AR(1) noise, if the lag-1 autocorrelation is significant."""
+    squares = max(float(residuals @ residuals), freedom * _LEAST_NOISE**2)
+    autocorrelation = min(float(residuals[1:] @ residuals[:-1]) / squares, 0.9)
+    if autocorrelation <= 2 / math.sqrt(freedom):
+        return 1
+    return (1 + autocorrelation) / (1 - autocorrelation)
+
+
 def _median(values: Floats) -> float:
     # Several times faster than np.median on the short arrays that make up most of the work.
     ordered = np.sort(values)
@@ -211,7 +227,7 @@ def _median(values: Floats) -> float:
 
 
 def _rough_noise(values: Floats, boundaries: Flags) -> float:
-    """From the differences of neighbours, most of which no step or outlier touches."""
+    """From the median absolute successive difference: most hold no step and no outlier."""
     gaps = np.abs(np.diff(values))
     if 2 * boundaries.sum() < len(gaps):
         gaps = gaps[~boundaries[1:]]

@@ -1,0 +1,102 @@
+"""The drifts in one series, and its steps net of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from sgxbench.analysis.changes._segmented import Term, columns, least_noise
+from sgxbench.analysis.changes.steps import _OUTLYING, Flags, Floats, Signal, Step
+
+_FOR_THE_SHAPE = 6
+"""A step's p-value in a drift is multiplied by this, since the drift's shape was chosen too."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Adjoining ramps that lead the same way, from one run of a series to another."""
+
+    first: int
+    last: int
+    total: Step
+
+
+class DriftingSignal(Signal):
+    """Its `values` are net of its ramps, whose sizes `fit` estimates jointly with the levels."""
+
+    def __init__(
+        self,
+        measured: Floats,
+        boundaries: Flags,
+        days: Floats,
+        ramps: Sequence[Term],
+        cuts: Sequence[int],
+    ) -> None:
+        """The ramps ascend, and do not overlap."""
+        self.days, self.ramps, self._shapes = days, ramps, columns(days, ramps)
+        self._with_trend = measured
+        rough = Signal(measured, boundaries)
+        self._estimate(cuts, rough._without_outliers() == measured)
+        super().__init__(self.values, boundaries)
+        self._least_noise = least_noise(self._trend, ramps)
+        self.noise = max(self.noise, self._least_noise)
+        for ramp in ramps:
+            self.prior[ramp.first + 1 : ramp.last + 1] /= _FOR_THE_SHAPE
+
+    def fit(self, cuts: Sequence[int]) -> Floats:
+        segments = pairwise([0, *cuts, len(self.values)])
+        # An outlier is far from its neighbours too. A run that the model misses is not.
+        near = np.abs(self.values - self._without_outliers()) <= _OUTLYING * self.noise
+        self._estimate(cuts, near | np.concatenate([self.at_level(*each) for each in segments]))
+        return super().fit(cuts)
+
+    def drift(self, first: int, last: int, cuts: Sequence[int]) -> Drift:
+        """The trend from one run to another, without the steps in between."""
+        start = max((cut for cut in cuts if cut <= first), default=0)
+        end = min((cut for cut in cuts if cut > first), default=len(self.values))
+        before = self._level(self.values[start:end]) + float(self._trend[first])
+        size = float(self._trend[last] - self._trend[first])
+        error = self._error_of(self._shapes[last] - self._shapes[first])
+        return Drift(first, last, Step(before, size, error, self._freedom, size, 0))
+
+    def drifts(self, cuts: Sequence[int]) -> list[Drift]:
+        spans: list[Term] = []
+        for index, ramp in enumerate(self.ramps):
+            # A drift that pauses for less time than it has run is still the same one.
+            near = spans and 2 * (ramp.first - spans[-1].last) <= ramp.last - spans[-1].first
+            if near and self._sizes[index] * self._sizes[index - 1] > 0:
+                spans[-1] = Term(spans[-1].first, ramp.last)
+            else:
+                spans.append(ramp)
+        return [self.drift(*span, cuts) for span in spans]
+
+    def _less(self, luck: Floats, cuts: Sequence[int]) -> Signal:
+        return DriftingSignal(self._with_trend - luck, self.boundaries, self.days, self.ramps, cuts)
+
+    def _between(self, old_runs: slice, new_runs: slice) -> Step:
+        step = super()._between(old_runs, new_runs)
+        lever = self._shapes[new_runs].mean(axis=0) - self._shapes[old_runs].mean(axis=0)
+        error = math.hypot(step.error, self._error_of(lever))
+        return replace(step, before=step.before + float(self._trend[new_runs.start]), error=error)
+
+    def _error_of(self, weights: Floats) -> float:
+        """The standard error of this combination of the ramps' sizes."""
+        spread = math.sqrt(max(float(weights @ self._covariance @ weights), 1e-18))
+        return self.noise * self._inflation * spread
+
+    def _estimate(self, cuts: Sequence[int], inliers: Flags) -> None:
+        """Least squares within the segments (the fixed-effects estimator)."""
+        starts, weights = np.array([0, *cuts]), inliers.astype(float)[:, None]
+        table = np.column_stack([self._with_trend, self._shapes])
+        counts = np.maximum(np.add.reduceat(weights, starts), 1)
+        means = np.add.reduceat(table * weights, starts) / counts
+        centred = (table - np.repeat(means, np.diff([*starts, len(table)]), axis=0)) * weights
+        products = centred.T @ centred
+        self._covariance = np.linalg.inv(products[1:, 1:] + 1e-9 * np.eye(len(self.ramps)))
+        self._sizes = self._covariance @ products[1:, 0]
+        self._trend = self._shapes @ self._sizes
+        self.values = self._with_trend - self._trend

@@ -1,0 +1,192 @@
+"""Decides over all of a host's series which of them drift, and when.
+
+A slow drift and a small step look alike in one series. But what moves one series moves others, so
+the prior odds of a drift against a step, at a run, are ((1 + D) ÷ (1 + S))². D other series clearly
+drift there, and S clearly step with no drift.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
+from sgxbench.analysis.changes._segmented import (
+    LEAST_DRIFT_RUNS,
+    Model,
+    Regression,
+    Term,
+    steps_at,
+)
+from sgxbench.analysis.changes.selection import Trail, _greatest_p
+from sgxbench.analysis.changes.steps import Floats, Signal
+
+_FALSE_DISCOVERY_RATE = 0.005
+_ROUNDS = 3
+_NEAR_RUNS = 2
+_FLAT = 4
+"""A stretch is flat if the square of its slope's t statistic is less."""
+
+
+def allow_for_drift(trails: Sequence[Trail], days: Floats) -> None:
+    """Gives each trail that drifts a `DriftingSignal`. `days` has the time of each of the runs."""
+    long = (trail for trail in trails if len(trail.runs) >= LEAST_DRIFT_RUNS)
+    voters = [_Voter(trail, days, len(trails)) for trail in long if trail.signal._seeds]
+    if not any(voter.suspect and voter.model.ramps for voter in voters):
+        return
+    for _ in range(_ROUNDS):
+        votes = sum((voter.votes() for voter in voters), np.zeros((2, len(days))))
+        if not sum(voter.reconsider(*(votes - voter.votes())) for voter in voters):
+            break
+    for voter in voters:
+        voter.trail.signal = voter.signal()
+
+
+def significant_drifts(trails: Sequence[Trail]) -> list[list[Drift]]:
+    """Of each trail. A ramp that is left out still counts when a step is measured."""
+    tested = [list(_tested(trail)) for trail in trails]
+    p_values = [p for own in tested for p, _ in own]
+    threshold = _greatest_p(p_values, len(trails), _FALSE_DISCOVERY_RATE)
+    return [[drift for p, drift in own if p <= threshold] for own in tested]
+
+
+def _tested(trail: Trail) -> Iterator[tuple[float, Drift]]:
+    """Each drift's p-value, with a Bonferroni correction for each end that was searched for."""
+    if isinstance(trail.signal, DriftingSignal):
+        trail.signal.fit(trail.cuts)
+        count = len(trail.runs)
+        for drift in trail.signal.drifts(trail.cuts):
+            if drift.last - drift.first + 1 >= LEAST_DRIFT_RUNS:
+                ends = (drift.first > 0) + (drift.last < count - 1)
+                yield drift.total.p * (2 * count / LEAST_DRIFT_RUNS) ** ends, drift
+
+
+class _Voter:
+    """A series that is not flat, with the model that it holds so far."""
+
+    def __init__(self, trail: Trail, days: Floats, series: int) -> None:
+        self.trail, self._host_runs, self._series = trail, len(days), series
+        self._days, self._seeds = days[trail.runs], trail.signal._seeds
+        self._values = trail.signal._without_outliers()
+        self.suspect = _may_drift(self._values / trail.signal.noise, self._days, self._seeds)
+        self._rivals: dict[tuple[Term, bool], Model] = {}
+
+    @cached_property
+    def _regression(self) -> Regression:
+        signal = self.trail.signal
+        return Regression(self._values, self._days, signal.boundaries, signal.noise)
+
+    @cached_property
+    def _own(self) -> Model:
+        if self.suspect:
+            return self._regression.best(self._seeds)
+        return self._regression.pruned(steps_at(self._seeds))
+
+    @cached_property
+    def model(self) -> Model:
+        return self._own
+
+    def votes(self) -> Floats:
+        """Marks the host's runs at which it drifts, and those near which it only steps."""
+        model, runs = self.model, self.trail.runs
+        votes = np.zeros((2, self._host_runs))
+        # Among many series, some have a term by chance.
+        clear = model.gains / self._regression.variance >= model.penalties + math.log(self._series)
+        for term in (term for term, counts in zip(model.terms, clear, strict=True) if counts):
+            first, last = runs[term.first], runs[term.last]
+            if term.is_ramp:
+                votes[0, first : last + 1] = 1
+            else:
+                votes[1, max(first + 1 - _NEAR_RUNS, 0) : last + 1 + _NEAR_RUNS] = 1
+        votes[1] *= 1 - votes[0]
+        return votes
+
+    def reconsider(self, drifting: Floats, stepping: Floats) -> bool:
+        """Takes the likeliest model, given the other series' votes. Whether that is a new one."""
+        earlier, own, cost = self.model, self._own, self._regression.cost
+        rivals = self._rivals_at(drifting[self.trail.runs], stepping[self.trail.runs])
+        scored = [(cost(own), own), *((cost(m) - 4 * math.log(odds), m) for m, odds in rivals)]
+        self.model = min(scored, key=lambda each: each[0])[1]
+        return self.model is not earlier
+
+    def signal(self) -> Signal:
+        signal, cuts = self.trail.signal, self.model.cuts
+        if ramps := self._pieces():
+            return DriftingSignal(signal.values, signal.boundaries, self._days, ramps, cuts)
+        return signal
+
+    def _rivals_at(self, drifting: Floats, stepping: Floats) -> Iterator[tuple[Model, float]]:
+        """Models that are more like those of the others, each with the root of its prior odds."""
+        own, odds = self._own, (1 + drifting) / (1 + stepping)
+        for ramp in own.ramps:
+            if (span := odds[ramp.first + 1 : ramp.last + 1]).min() < 1:
+                rival = self._without(ramp)
+                if cuts := [cut for cut in rival.cuts if ramp.first < cut <= ramp.last]:
+                    yield rival, max(1 / float(odds[cuts].min()), 1 / float(span.max()))
+        for cut in own.cuts or ([] if own.terms else self._seeds):
+            if odds[cut] > 1 and (stretch := _stretch(drifting, cut)) and stretch not in own.terms:
+                rival = self._with(stretch)
+                if all(abs(cut - other) > _NEAR_RUNS for other in rival.cuts):
+                    yield rival, float(odds[cut])
+                else:
+                    # The step stands either way, so what counts is how common the drift is.
+                    yield rival, max((1 + drifting[cut]) / (self._series - drifting[cut]), 1)
+
+    def _without(self, ramp: Term) -> Model:
+        if (ramp, False) not in self._rivals:
+            seeds = steps_at(cut for cut in self._seeds if ramp.first < cut <= ramp.last)
+            terms = [term for term in (*self._own.terms, *seeds[:_FLAT]) if term != ramp]
+            self._rivals[ramp, False] = self._regression.search(terms, ramps=False)
+        return self._rivals[ramp, False]
+
+    def _with(self, ramp: Term) -> Model:
+        if (ramp, True) not in self._rivals:
+            self._rivals[ramp, True] = self._regression.search(self._own.terms, [ramp], ramps=False)
+        return self._rivals[ramp, True]
+
+    def _pieces(self) -> list[Term]:
+        """The model's ramps, cut up where they overlap, without the pieces in which they cancel."""
+        ramps = self.model.ramps
+        if len(ramps) < 2:
+            return ramps
+        knots = sorted({knot for ramp in ramps for knot in ramp})
+        pieces = [
+            piece
+            for piece in map(Term._make, pairwise(knots))
+            if piece.is_ramp and any(ramp.first <= piece.first < ramp.last for ramp in ramps)
+        ]
+        model = self._regression.solve([*pieces, *steps_at(self.model.cuts)])
+        gains = dict(zip(model.terms, model.gains / self._regression.variance, strict=True))
+        return [piece for piece in pieces if gains[piece] >= _FLAT]
+
+
+def _stretch(drifting: Floats, run: int) -> Term | None:
+    """The runs around this one in which at least half as many series drift."""
+    edges = np.concatenate([[-1], np.flatnonzero(2 * drifting < drifting[run]), [len(drifting)]])
+    place = int(np.searchsorted(edges, run))
+    first, last = int(edges[place - 1]) + 1, int(edges[place]) - 1
+    return Term(first, last) if last - first + 1 >= LEAST_DRIFT_RUNS else None
+
+
+def _may_drift(values: Floats, days: Floats, cuts: Sequence[int]) -> bool:
+    """Spares the search for a series with sharp steps between flat levels, as most are.
+
+    `values` are in units of the noise, so that each sum of squares here is a χ².
+    """
+    starts = np.array([0, *cuts])
+    counts = np.diff([*starts, len(values)])
+    mean_day, level = (np.add.reduceat(each, starts) / counts for each in (days, values))
+    centred = days - np.repeat(mean_day, counts)
+    spread, product = (np.add.reduceat(centred * each, starts) for each in (centred, values))
+    # Over the two segments around each cut: a step alone, a line alone, and a line beside a step.
+    weight = counts[1:] * counts[:-1] / (counts[1:] + counts[:-1])
+    apart, rise = np.diff(mean_day), np.diff(level)
+    spreads, products = spread[1:] + spread[:-1], product[1:] + product[:-1]
+    step = weight * rise**2
+    line = (products + weight * apart * rise) ** 2 / (spreads + weight * apart**2)
+    sloping = max((products**2 / spreads).max(), (product**2 / (spread + 1e-18)).max() - 2) > 6
+    return bool(sloping or ((line > 8) & (line > step - 6)).any())
