@@ -15,6 +15,7 @@ import pytest
 from sgxbench.cli.run import run as run_cli
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.running._chosen_cases import pack
 from sgxbench.running.request import Request
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
@@ -226,11 +227,16 @@ def test_the_command_parses_back_to_the_request(tmp_path):
         blocks=3, cpus="0-3,8", memory_bytes=2**32 + 1, level="avx2", debug_enclave=True,
         timeout_seconds=1.5, tag="trial", temporary_folder=str(tmp_path),
     )  # fmt: skip
-    assert request.model_fields_set == set(Request.model_fields)
+    assert request.model_fields_set == set(Request.model_fields) - {"cases"}
     run = Run("u", HOST, START, "measured", {}, details={"request": request.model_dump_json()})
     given = run_cli.make_context("run", shlex.split(run_command(run))[2:]).params
     assert (Request(**given), given["host"]) == (request, HOST)
     assert measure_command(SGX.case, run, CATALOGUE).endswith("--level avx2 --debug-enclave")
+
+
+def test_a_run_of_chosen_cases_is_not_offered_as_a_whole_one():
+    details = {"request": Request(cases=pack([SGX.case])).model_dump_json()}
+    assert run_command(Run("u", HOST, START, "measured", {}, details=details)) is None
 
 
 def test_no_command_is_made_up():
