@@ -29,6 +29,9 @@ class StandIn:
     def script(self, **script):
         (self.folder / "script.json").write_text(json.dumps(script))
 
+    def suite_codes(self, whole, **suites):
+        (self.folder / "suite_codes.json").write_text(json.dumps({"all": whole, "suites": suites}))
+
     def log(self):
         path = self.folder / "log.jsonl"
         text = path.read_text() if path.exists() else ""

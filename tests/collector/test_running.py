@@ -143,6 +143,36 @@ def test_a_changed_environment_starts_one_new_run(sgxbench, stand_in, stored, in
     assert sum(len(each.values) for each in new.samples) == 12 * 2
 
 
+def test_a_run_without_each_suites_code_resumes_under_a_build_with_it(
+    sgxbench, stand_in, stored, interrupted
+):
+    interrupted()
+    stand_in.suite_codes("abc", mutex="m")
+
+    assert "resuming" in sgxbench("run", "--resume").stderr
+    [results] = stored()
+    assert results.run.status == "complete"
+    assert "suite_code.mutex" not in results.run.environment
+
+
+def test_a_run_and_its_modelled_twin_state_the_code_of_every_suite(sgxbench, stand_in, stored):
+    stand_in.suite_codes("abc", mutex="m", join="j")
+
+    sgxbench("run", "preload", "--profile", "smoke", "--blocks", 1)
+
+    facts = {each.run.source: each.run.environment for each in stored()}
+    code = {"suite_code": "abc", "suite_code.mutex": "m", "suite_code.join": "j"}
+    assert facts["modelled"] == code
+    assert facts["measured"].items() > code.items()
+
+
+def test_the_digests_of_another_build_label_no_run(sgxbench, stand_in, db):
+    stand_in.suite_codes("def", mutex="m")
+
+    assert "suite_codes.json is from another build" in sgxbench(*SMALL, status=1).stderr
+    assert not db.exists()
+
+
 def test_a_rebuild_stops_the_run_before_the_new_driver_measures(
     stand_in, background, until, stored
 ):

@@ -36,5 +36,6 @@ def test_without_a_driver_it_still_answers_and_says_why_nothing_runs(tmp_path):
 
 def test_the_text_has_every_fact_and_warning_of_the_json():
     found, text = diagnosis(), CliRunner().invoke(doctor).stdout
-    for expected in (*found["environment"], found["environment"]["cpu"], *found["warnings"]):
+    facts = {name.partition(".")[0] for name in found["environment"]}
+    for expected in (*facts, found["environment"]["cpu"], *found["warnings"]):
         assert expected in text

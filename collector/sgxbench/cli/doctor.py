@@ -18,7 +18,7 @@ from sgxbench.host.sgx import Check, Sgx, read_sgx
 from sgxbench.host.sgx_errors import Symptom, explain
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.quantities import format_size
+from sgxbench.quantities import counted, format_size
 from sgxbench.running import drivers
 from sgxbench.running.settings import Settings
 
@@ -123,6 +123,15 @@ def _enclaves(sgx: Sgx, epc_by_node: Mapping[int, int]) -> _Enclaves:
     return _Enclaves(sgx.obstacle, sgx.epc_bytes, dict(epc_by_node), {**sgx.checks, "sdk": check})
 
 
+def _fact_rows(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    shown = drivers._without_each_suite(environment)
+    if suites := len(environment) - len(shown):
+        shown["suite_code"] += f" (--json also has that of each of {counted(suites, 'suite')})"
+    for name, value in shown.items():
+        for index, line in enumerate(value.splitlines()):
+            yield "" if index else name, line
+
+
 def _sgx_rows(sgx: _Enclaves | None) -> Iterator[tuple[str, str]]:
     if sgx is None:
         yield "cpu", "unknown, since no driver runs to ask it"
@@ -150,11 +159,7 @@ def _try(setting: str, level: str) -> str | None:
 def _print(diagnosis: _Diagnosis) -> None:
     limits = diagnosis.limits
     sections = {
-        f"Facts of {diagnosis.host}": [
-            ("" if index else name, line)
-            for name, value in diagnosis.environment.items()
-            for index, line in enumerate(value.splitlines())
-        ],
+        f"Facts of {diagnosis.host}": list(_fact_rows(diagnosis.environment)),
         "Limits": [
             ("usable CPUs", str(len(limits.cpus))),
             ("CPU quota", f"{limits.cpu_quota:g} CPUs" if limits.cpu_quota else "none"),

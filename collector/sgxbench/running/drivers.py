@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 import sgxbench
 from sgxbench.errors import UsageError, WorkError, unknown
@@ -18,6 +18,7 @@ from sgxbench.running.replies import Description
 
 LEVELS = ("baseline", "avx2", "avx512")
 _DESCRIBE_SECONDS = 30
+_CODE_OF = "suite_code."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class Sdk:
 
     sdk: Path
     version: str
+
+
+class _SuiteCodes(BaseModel):
+    """suite_codes.json. `all` is the `suite_code` of the build that wrote it."""
+
+    all: str
+    suites: dict[str, str]
 
 
 _SDK: TypeAdapter[Sdk | None] = TypeAdapter(Sdk | None)
@@ -81,7 +89,13 @@ def describe() -> Description:
             check=True,
             timeout=_DESCRIBE_SECONDS,
         )
-        return Description.model_validate_json(output.stdout)
+        description = Description.model_validate_json(output.stdout)
+        if not (path := driver.with_name("suite_codes.json")).exists():
+            return description
+        codes = _SuiteCodes.model_validate_json(path.read_bytes())
+        if codes.all == description.suite_code:
+            return description.model_copy(update={"suite_codes": codes.suites})
+        why = f"{path.name} is from another build"
     except subprocess.CalledProcessError as error:
         why = error.stderr.decode(errors="replace").strip() or f"status {error.returncode}"
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -110,6 +124,7 @@ def build_facts(description: Description, target: Target) -> dict[str, str]:
         "compiler": description.compiler,
         "compiler_flags": description.flags,
         "suite_code": description.suite_code,
+        **{_CODE_OF + suite: code for suite, code in description.suite_codes.items()},
         "isa_level": target.level,
     }
     if sdk := installed_sdk():
@@ -117,3 +132,8 @@ def build_facts(description: Description, target: Target) -> dict[str, str]:
         facts["sgx_runtime"] = runtime_version() or "none"
         facts["enclave"] = "debug" if target.debug_enclave else "production"
     return facts
+
+
+def _without_each_suite(facts: Mapping[str, str]) -> dict[str, str]:
+    """Enough to tell two builds apart, since `suite_code` covers all. Older runs have no more."""
+    return {name: value for name, value in facts.items() if not name.startswith(_CODE_OF)}

@@ -17,7 +17,7 @@ def modelled_twin(run: Run) -> Run:
         run,
         uuid=str(uuid.uuid5(uuid.UUID(run.uuid), "modelled")),
         source="modelled",
-        environment={"suite_code": run.environment["suite_code"]},
+        environment={n: v for n, v in run.environment.items() if n.startswith("suite_code")},
         warnings=(),
         details={"sgxbench": run.details["sgxbench"], "beside": run.uuid},
     )

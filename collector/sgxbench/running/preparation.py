@@ -20,7 +20,7 @@ from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
 from sgxbench.records import Case, Run
 from sgxbench.running import drivers
-from sgxbench.running.drivers import Target
+from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.modelled import with_twin
 from sgxbench.running.plan import Plan, make_plan
 from sgxbench.running.progress import say
@@ -173,6 +173,7 @@ def _resources(request: Request) -> Resources:
 
 
 def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    before, after = _without_each_suite(before), _without_each_suite(after)
     return [
         f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
         for fact in sorted({*before, *after})

@@ -24,6 +24,8 @@ class Description(Reply):
     suite_code: str
     benchmarks: tuple[str, ...]
     sgx: dict[str, int] = {}
+    suite_codes: dict[str, str] = {}
+    """By suite. The build leaves them beside the drivers, which do not print them."""
 
 
 class Status(Reply):

@@ -9,7 +9,7 @@ from sgxbench.errors import WorkError
 from sgxbench.records import Attestation, Case, Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.running import drivers, scratch
 from sgxbench.running.attesting import attest
-from sgxbench.running.drivers import Target
+from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.job import Job
 from sgxbench.running.modelled import modelled_twin, with_twin
 from sgxbench.running.plan import gap_for
@@ -118,7 +118,9 @@ def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
 
 def _require_same_build(run: Run) -> None:
     facts = drivers.build_facts(drivers.describe(), Target.of(run.environment))
-    if any(run.environment.get(name) != value for name, value in facts.items()):
+    if any(
+        run.environment.get(name) != value for name, value in _without_each_suite(facts).items()
+    ):
         raise WorkError(
             "the driver was rebuilt during the run, so its numbers would be mislabelled. "
             "What was measured is stored: start a new run"
