@@ -15,5 +15,11 @@ everything from its real place. `tests/released` fails while a line is missing o
 
 MOVED: dict[str, str] = {
     # The collector
+    "sgxbench.analysis.comparison.choice": "sgxbench._released.choice",
+    "sgxbench.analysis.comparison.equivalence:MOST_RUNS": "sgxbench.analysis.comparison._forecast",
+    "sgxbench.analysis.comparison.outcomes": "sgxbench.analysis.comparison._estimates",
+    "sgxbench.analysis.comparison.outcomes:outcome_of": "sgxbench.analysis.comparison._weighing",
+    "sgxbench.cli.sweep:NOT_RESTORED": "sgxbench.cli._rebooting",
+    "sgxbench.cli.compare:escaped": "sgxbench.cli._comparison_text",
     # The dashboard
 }

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from sgxbench.analysis.changes.detection import is_routine
-from sgxbench.analysis.changes.environments import cause_of, changed_facts
-from sgxbench.analysis.changes.steps import Floats, Indexes
-from sgxbench.analysis.comparison.choice import Timeline
-from sgxbench.analysis.comparison.outcomes import Roster, Values, outcome_of
-from sgxbench.analysis.comparison.results import Comparison, Side
-from sgxbench.analysis.comparison.sides import Kind, Origin, pairs, resolve
-from sgxbench.definitions.config import Alerts, Config
+from sgxbench.analysis._history import Chronicle, is_finished
+from sgxbench.analysis.changes.steps import Floats
+from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
+from sgxbench.analysis.comparison._estimates import Roster
+from sgxbench.analysis.comparison.results import Comparison
+from sgxbench.analysis.comparison.sides import Origin, pairs, resolve
+from sgxbench.definitions._headline_series import headline_series, unmatched_rules
+from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.releases import load_releases
-from sgxbench.records import Run, Source
+from sgxbench.microcode.releases import Releases
+from sgxbench.records import Gap, Run, Source
 from sgxbench.store import Store
-
-MOST_RUNS = 14
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which runs may stand for a side."""
+    """Which runs may stand for a side, and which series for the verdict."""
 
     host: str | None = None
     tag: str | None = None
@@ -36,36 +35,12 @@ class Selection:
     since: datetime | None = None
     most_runs: int = MOST_RUNS
     source: Source | None = None
+    headline: bool = field(default=False, kw_only=True)
 
     def admits(self, run: Run) -> bool:
-        if self.since and (run.time is None or run.time < self.since):
+        if not is_finished(run) or (self.since and (run.time is None or run.time < self.since)):
             return False
         return run.tag == self.tag if self.tag else run.tag != "trial"
-
-
-class _Reading:
-    """What has been read of one version of a store. Threads may share it."""
-
-    def __init__(self, store: Store, version: object, alerts: Alerts) -> None:
-        self.version, self._alerts = version, alerts
-        self.runs = store.runs()
-        self.timeline = Timeline(self.runs)
-        self._series: dict[Origin, tuple[Indexes, Roster]] = {}
-        self._medians: dict[str, Floats] = {}
-
-    def series(self, store: Store, origin: Origin) -> tuple[Indexes, Roster]:
-        if origin not in self._series:
-            numbered = store.numbered_series(*origin)
-            roster = Roster(list(numbered.values()), self._alerts)
-            self._series.setdefault(origin, (np.array(list(numbered), dtype=np.intp), roster))
-        return self._series[origin]
-
-    def medians(self, store: Store, runs: Sequence[Run]) -> Floats:
-        numbers, _ = self.series(store, _origin(runs[0]))
-        for run in runs:
-            if run.uuid not in self._medians:
-                self._medians[run.uuid] = _medians(store, numbers, run)
-        return np.column_stack([self._medians[run.uuid] for run in runs])
 
 
 class Comparer:
@@ -87,53 +62,103 @@ class Comparer:
         """B against A, for each host and source that has both."""
         version, read = (store.path, store.versions()), self._read
         if read is None or read.version != version:
-            read = self._read = _Reading(store, version, self.config.alerts)
+            read = self._read = _Reading(version, store.runs())
         selection, runs = selection or Selection(), read.runs
+        if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
+            raise UsageError(typos[0])
         if selection.host is not None:
             if selection.host not in (hosts := sorted({run.host for run in runs})):
                 raise unknown("host", selection.host, hosts)
             runs = [run for run in runs if run.host == selection.host]
         eligible = [run for run in runs if selection.admits(run)]
         first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
-        kinds, timeline, most = (first.kind, second.kind), read.timeline, selection.most_runs
-        tolerance = None if tolerance_percent is None else tolerance_percent / 100
-        comparisons = []
-        for origin_a, origin_b in pairs(first, second):
-            if selection.source not in (None, origin_a[1], origin_b[1]):
+        terms = Terms(self.releases, tolerance_percent, selection.most_runs, selection.headline)
+        kinds, comparisons = (first.kind, second.kind), []
+        for origins in pairs(first, second):
+            sides = _apart(first.runs[origins[0]], second.runs[origins[1]])
+            if selection.source not in (None, origins[0][1], origins[1][1]) or not all(sides):
                 continue
-            candidates = _apart(first.runs[origin_a], second.runs[origin_b])
-            if not all(candidates):
-                continue
-            anchors, pools = _choose(timeline, candidates, "host" in kinds, most)
-            chosen = [timeline.nearest(anchors[i], pools[i], most) for i in (0, 1)]
-            facts = [timeline.stated(anchors[i], chosen[i]) for i in (0, 1)]
-            one, other = (
-                Side(
-                    self._label(kinds[i], anchors[i], facts[i]),
-                    tuple(chosen[i]),
-                    len(candidates[i]),
-                    len(pools[i]),
-                    timeline.varied(chosen[i]),
-                    self.releases.of(facts[i].get("microcode", ""), facts[i].get("cpu_signature")),
-                )
-                for i in (0, 1)
-            )
-            changed = changed_facts(
-                {**facts[0], "host": one.host, "source": one.source},
-                {**facts[1], "host": other.host, "source": other.source},
-            )
-            values = _values(store, read, anchors, chosen)
-            outcome = outcome_of(values[0], values[1], tolerance)
-            comparisons.append(Comparison(one, other, changed, tolerance_percent, outcome, most))
+            own = {each: _Ledger(store, self._host(store, read, each)) for each in origins}
+            ledgers = [own[each] for each in origins]
+            if len(own) == 1 and {*kinds} <= {"rev", "release"}:
+                chronicle = _admitted(ledgers[0].chronicle, selection, self.releases)
+                comparisons.append(terms.revisions(ledgers[0], chronicle, *sides))
+            else:
+                comparisons.append(terms.runs(ledgers, kinds, sides, read.places))
         if not comparisons:
             source = f", or are not {selection.source}" if selection.source else ""
             raise UsageError(f"{a!r} and {b!r} are the same runs{source}")
         return comparisons
 
-    def _label(self, kind: Kind, anchor: Run, facts: Mapping[str, str]) -> str:
-        revision, signature = facts.get("microcode", ""), facts.get("cpu_signature")
-        labels = {"run": f"run {anchor.uuid[:8]}", "host": "the latest runs"}
-        return labels.get(kind) or self.releases.label(revision, signature)
+    def _host(self, store: Store, read: _Reading, origin: Origin) -> _Host:
+        if origin not in read.hosts:
+            numbered = store.numbered_series(*origin)
+            series = list(numbered.values())
+            host = _Host(
+                np.array(list(numbered), dtype=np.intp),
+                Roster(series, self.config.alerts, headline_series(series, self.config)),
+                Chronicle([r for r in read.runs if (r.host, r.source) == origin], self.releases),
+            )
+            read.hosts.setdefault(origin, host)
+        return read.hosts[origin]
+
+
+@dataclass(frozen=True)
+class _Host:
+    """What has been read of one host and source."""
+
+    numbers: np.typing.NDArray[np.intp]
+    roster: Roster
+    chronicle: Chronicle
+    medians: dict[str, Floats] = field(default_factory=dict)
+    failures: dict[str, list[Gap]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What has been read of one version of a store. Threads may share it."""
+
+    version: object
+    runs: list[Run]
+    hosts: dict[Origin, _Host] = field(default_factory=dict)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {run.uuid: place for place, run in enumerate(self.runs)}
+
+
+class _Ledger:
+    """Reads from an open store what its `_Host` does not have yet."""
+
+    def __init__(self, store: Store, host: _Host) -> None:
+        self._store, self._host = store, host
+        self.roster, self.chronicle = host.roster, host.chronicle
+
+    def medians(self, runs: Sequence[Run]) -> Floats:
+        known, matrix = self._host.medians, np.empty((len(self._host.numbers), len(runs)))
+        for column, run in enumerate(runs):
+            if run.uuid not in known:
+                rows = [(number, 0, value) for number, value in self._store.medians(run.uuid)]
+                known[run.uuid] = self._matrix(rows)[:, 0]
+            matrix[:, column] = known[run.uuid]
+        return matrix
+
+    def repetitions(self, run: Run) -> Floats:
+        return self._matrix(self._store.repetitions(run.uuid))
+
+    def failures(self, run: Run) -> list[Gap]:
+        if run.uuid not in self._host.failures:
+            self._host.failures[run.uuid] = self._store._failures(run.uuid)
+        return self._host.failures[run.uuid]
+
+    def _matrix(self, samples: list[tuple[int, int, float]]) -> Floats:
+        numbers, rows = self._host.numbers, np.array(samples, dtype="i8,i8,f8")
+        # A run that is under way may have gained a series since `numbers` was read.
+        rows = rows[rows["f0"] <= numbers.max(initial=-1)]
+        distinct, columns = np.unique(rows["f1"], return_inverse=True)
+        matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
+        matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
+        return matrix
 
 
 def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:
@@ -144,65 +169,7 @@ def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:
     return a, [run for run in b if run.uuid not in taken]
 
 
-def _choose(
-    timeline: Timeline, sides: tuple[list[Run], list[Run]], latest: bool, most: int
-) -> tuple[tuple[Run, Run], list[list[Run]]]:
-    """Each side's anchor, and the runs that share its environment."""
-    anchors = (sides[0][-1], sides[1][-1]) if latest else timeline.boundary(*sides, most)
-    pools = [timeline.alike(anchors[i], sides[i]) for i in (0, 1)]
-    clean = cause_of(changed_facts(*map(timeline.facts, anchors))) == "microcode"
-    # Where some fact changes every night, no two runs are alike, and that is part of the noise.
-    if not clean and max(map(len, pools)) == 1:
-        pools = list(sides)
-    return anchors, pools
-
-
-def _values(
-    store: Store, read: _Reading, anchors: Sequence[Run], chosen: Sequence[list[Run]]
-) -> list[Values]:
-    origins = [_origin(side[0]) for side in chosen]
-    single = max(map(len, chosen)) == 1
-    used = {side[0].uuid for side in chosen}
-    found = []
-    for origin, anchor, side in zip(origins, anchors, chosen, strict=True):
-        numbers, roster = read.series(store, origin)
-        values = Values(roster, read.medians(store, side), side.index(anchor))
-        if single:
-            others = [run for run in read.runs if run.uuid not in used]
-            peers = _peers(read.timeline, side[0], others)
-            used |= {run.uuid for run in peers}
-            # One host's noise says nothing of another's.
-            history = read.medians(store, peers) if peers and origins[0] == origins[1] else None
-            samples = cache(partial(_repetitions, store, numbers, side[0]))
-            values = replace(values, history=history, repetitions=samples)
-        found.append(values)
-    return found
-
-
-def _origin(run: Run) -> Origin:
-    return run.host, run.source
-
-
-def _peers(timeline: Timeline, run: Run, runs: Sequence[Run]) -> list[Run]:
-    """The nightly runs that show how much this one could have differed by luck."""
-    kind = (_origin(run), run.profile)
-    nightly = [each for each in runs if is_routine(each) and (_origin(each), each.profile) == kind]
-    return timeline.nearest(run, timeline.alike(run, nightly), MOST_RUNS // 2 + 1)
-
-
-def _medians(store: Store, numbers: Indexes, run: Run) -> Floats:
-    rows = np.array(store.medians(run.uuid), dtype="i8,f8")
-    # A run that is under way may have gained a series since `numbers` was read.
-    rows = rows[rows["f0"] <= numbers.max(initial=-1)]
-    column = np.full(len(numbers), np.nan)
-    column[np.searchsorted(numbers, rows["f0"])] = rows["f1"]
-    return column
-
-
-def _repetitions(store: Store, numbers: Indexes, run: Run) -> Floats:
-    rows = np.array(store.repetitions(run.uuid), dtype="i8,i8,f8")
-    rows = rows[rows["f0"] <= numbers.max(initial=-1)]
-    distinct, columns = np.unique(rows["f1"], return_inverse=True)
-    matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
-    matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
-    return matrix
+def _admitted(whole: Chronicle, selection: Selection, releases: Releases) -> Chronicle:
+    runs = [run for run in whole.runs if selection.admits(run)]
+    usual = selection.tag is None and len(runs) == sum(map(Selection().admits, whole.runs))
+    return whole if usual else Chronicle(runs, releases)

@@ -75,6 +75,8 @@ class Meeting:
     changed: Changed
     events: frozenset[str] = frozenset()
     """The UUIDs of the nights at which a change counts as this meeting's."""
+    is_open: bool = False
+    """Whether the next night, if nothing changes, joins the new side."""
 
     @property
     def run(self) -> Run:
@@ -94,7 +96,7 @@ class Chronicle:
         self.runs, self._releases = runs, releases or Releases(())
         self.is_night = np.array([is_night(run) for run in runs], dtype=bool)
         self.nights = [run for run in runs if is_night(run)]
-        self._places = {run.uuid: place for place, run in enumerate(runs)}
+        self.places = {run.uuid: place for place, run in enumerate(runs)}
         self._views: dict[str, Surroundings] = {}
 
     def facts(self, run: Run) -> Facts:
@@ -120,10 +122,18 @@ class Chronicle:
         ]
 
     @cached_property
-    def arrivals(self) -> list[Run]:
-        """The first night of each stay under a known revision."""
+    def stays(self) -> list[list[Run]]:
+        """Consecutive nights under one known revision."""
         stays = groupby(self.nights, lambda run: self.facts(run).get("microcode"))
-        return [next(nights) for revision, nights in stays if revision]
+        return [list(nights) for revision, nights in stays if revision]
+
+    @property
+    def arrivals(self) -> list[Run]:
+        return [stay[0] for stay in self.stays]
+
+    def stay_of(self, night: Run) -> list[Run]:
+        place = self.places[night.uuid]
+        return next((s for s in reversed(self.stays) if self.places[s[0].uuid] <= place), [])
 
     @cached_property
     def sweeps(self) -> list[list[Run]]:
@@ -134,7 +144,7 @@ class Chronicle:
         for run in self.runs:
             if is_night(run):
                 last = None
-            elif run.tag == "sweep" and run.time and is_finished(run) and _revision(run):
+            elif run.tag == "sweep" and run.time and is_finished(run) and revision_of(run):
                 if not (last and _continues(last, run)):
                     name = run.uuid
                 sweeps.setdefault(run.details.get("sweep", name), []).append(run)
@@ -146,7 +156,7 @@ class Chronicle:
         """Oldest first. In a sweep, each revision meets the first."""
         found = list(self._nightly_meetings)
         for boots in self.sweeps:
-            first, *others = dict.fromkeys(map(_revision, boots))
+            first, *others = dict.fromkeys(map(revision_of, boots))
             found += filter(None, (_in_sweep(boots, {first, other}) for other in others))
         return self._in_order(found)
 
@@ -155,12 +165,12 @@ class Chronicle:
 
         Where they never met with all else equal, the closest that they came is one too.
         """
-        pair = {_revision(a[0]), _revision(b[0])}
+        pair = {revision_of(a[0]), revision_of(b[0])}
         found = [each for each in self._nightly_meetings if {each.before, each.after} == pair]
         found += filter(None, (_in_sweep(boots, pair) for boots in self.sweeps))
         if not any(map(_is_clean, found)):
-            sides = adjoining(a, b, self._places)
-            old, new = sorted(sides, key=lambda side: self._places[side[0].uuid])
+            sides = adjoining(a, b, self.places)
+            old, new = sorted(sides, key=lambda side: self.places[side[0].uuid])
             nearest = _meeting("indirect", old, new)
             if not found or _is_clean(nearest):
                 found.append(nearest)
@@ -168,11 +178,11 @@ class Chronicle:
 
     def nights_like(self, run: Run) -> list[Run]:
         """The other nights with this run's environment and profile, from the nearest."""
-        facts, place = self.facts(run), self._places.get(run.uuid, len(self.runs))
+        facts, place = self.facts(run), self.places.get(run.uuid, len(self.runs))
         periods = (each for each in self.periods if not changed_facts(facts, each.facts))
         nights = [n for each in periods for n in each.nights if n.profile == run.profile]
         others = (night for night in nights if night.uuid != run.uuid)
-        return sorted(others, key=lambda night: abs(self._places[night.uuid] - place))
+        return sorted(others, key=lambda night: abs(self.places[night.uuid] - place))
 
     @cached_property
     def _surroundings(self) -> Surroundings:
@@ -223,9 +233,9 @@ class Chronicle:
         if changed.keys() & {"cpu", "cpu_signature"} or self._are_of_two_cpus(*numbers):
             kind = "new-cpu"
         # A change may begin on a night before the first that states the new revision.
-        between = self.runs[self._places[old[0].uuid] + 1 : self._places[new[0].uuid] + 1]
+        between = self.runs[self.places[old[0].uuid] + 1 : self.places[new[0].uuid] + 1]
         events = frozenset(run.uuid for run in between if is_night(run))
-        return Meeting(kind, before, after, old, new, changed, events)
+        return Meeting(kind, before, after, old, new, changed, events, new[-1] is self.nights[-1])
 
     def _are_of_two_cpus(self, *revisions: int | None) -> bool:
         one, other = (
@@ -234,7 +244,7 @@ class Chronicle:
         return bool(one and other and not one & other)
 
     def _in_order(self, meetings: list[Meeting]) -> list[Meeting]:
-        return sorted(meetings, key=lambda meeting: self._places[meeting.run.uuid])
+        return sorted(meetings, key=lambda meeting: self.places[meeting.run.uuid])
 
 
 def adjoining(
@@ -287,7 +297,7 @@ def varied_in(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
     return {name: tuple(dict.fromkeys(s[name] for s in states if name in s)) for name in names}
 
 
-def _revision(run: Run) -> str:
+def revision_of(run: Run) -> str:
     return known_facts({"microcode": run.environment.get("microcode", "")}).get("microcode", "")
 
 
@@ -297,7 +307,7 @@ def _from(anchor: Run, runs: Sequence[Run]) -> tuple[Run, ...]:
 
 
 def _stating(periods: Sequence[Period], way: int) -> tuple[Run, ...]:
-    return tuple(run for period in periods for run in period.nights[::way] if _revision(run))
+    return tuple(run for period in periods for run in period.nights[::way] if revision_of(run))
 
 
 def _continues(last: Run, run: Run) -> bool:
@@ -311,14 +321,14 @@ def _continues(last: Run, run: Run) -> bool:
 def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
     sides: dict[str, list[Run]] = {}
     for run in boots:
-        if (revision := _revision(run)) in pair:
+        if (revision := revision_of(run)) in pair:
             sides.setdefault(revision, []).append(run)
     return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
 
 
 def _meeting(kind: MeetingKind, old: tuple[Run, ...], new: tuple[Run, ...]) -> Meeting:
     changed = changed_facts(stated_by(old), stated_by(new))
-    return Meeting(kind, _revision(old[0]), _revision(new[0]), old, new, changed)
+    return Meeting(kind, revision_of(old[0]), revision_of(new[0]), old, new, changed)
 
 
 def _is_clean(meeting: Meeting) -> bool:

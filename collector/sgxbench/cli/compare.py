@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
 import click
 
+from sgxbench.analysis.comparison._comparisons import MOST_RUNS
 from sgxbench.analysis.comparison.documents import comparison_document
-from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
-from sgxbench.analysis.comparison.wording import notes, ruling, title
-from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.cli._comparison_text import print_comparison, print_markdown, print_verdicts
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.cli.tables import print_table
-from sgxbench.comparing import MOST_RUNS, Comparer, Selection
+from sgxbench.comparing import Comparer, Selection
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import parse_number
-from sgxbench.records import Series
 from sgxbench.store import Store
-
-_MARKDOWN_ROWS = 50
-_SERIES = ("setting", "benchmark", "metric", "case")
 
 
 def parse_percent(
@@ -54,6 +46,8 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option(
     "--tolerance", callback=parse_percent, metavar="PERCENT", help="How much worse B may be."
 )
+@click.option("--headline", is_flag=True, help="Rule on the headline series alone.")
+@click.option("--all", "everything", is_flag=True, help="List every series, not only the worst.")
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Only runs with this tag.")
 @click.option("--since", callback=_time, metavar="TIME", help="Only runs from then on (UTC).")
 @click.option(
@@ -62,7 +56,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
     default=MOST_RUNS,
     show_default=True,
     metavar="N",
-    help="The most runs that stand for a side.",
+    help="The most runs that stand for a side of a meeting.",
 )
 @click.option("--fail", is_flag=True, help="Exit with 1 if B is unsafe.")
 @click.option("--require-safe", is_flag=True, help="Exit with 1 if B is unsafe or undecided.")
@@ -84,6 +78,8 @@ def compare(
     markdown: bool,
     config: Path | None,
     db: Path,
+    headline: bool = False,
+    everything: bool = False,
 ) -> None:
     """Compare B with A: runs, microcode revisions, releases or hosts.
 
@@ -93,86 +89,20 @@ def compare(
     if as_json and markdown:
         raise UsageError("choose one of --json and --markdown")
     comparer = Comparer(load_config(config))
-    if tolerance is None and (fail or require_safe):
+    if tolerance is None and (fail or require_safe or headline):
         tolerance = comparer.config.alerts.least_percent
+    selection = Selection(host, tag, since, runs, headline=headline)
     with Store.open(db) as store:
-        comparisons = comparer.compare(store, a, b, Selection(host, tag, since, runs), tolerance)
+        comparisons = comparer.compare(store, a, b, selection, tolerance)
     if as_json:
         click.echo(json.dumps([*map(comparison_document, comparisons)], indent=2))
     else:
+        print_verdicts(comparisons, markdown)
         for comparison in comparisons:
-            (print_markdown if markdown else print_comparison)(comparison)
+            (print_markdown if markdown else print_comparison)(comparison, everything)
     for verdict, fails in (("unsafe", fail or require_safe), ("undecided", require_safe)):
-        hosts = ", ".join(c.b.host for c in comparisons if c.outcome.verdict == verdict)
+        hosts = ", ".join(c.b.host for c in comparisons if c.verdict == verdict)
         if hosts and fails:
             raise WorkError(f"{b!r} is {verdict} on {hosts}")
         if hosts and fail:
             click.echo(f"undecided on {hosts}, which only --require-safe fails on", err=True)
-
-
-def print_comparison(comparison: Comparison) -> None:
-    click.secho(title(comparison), bold=True)
-    for table in _tables(comparison):
-        print_table(table, indent="  ")
-        click.echo()
-    for note in notes(comparison):
-        click.echo(f"  {note}")
-    if text := ruling(comparison):
-        click.secho(text, bold=True, fg="red" if comparison.outcome.verdict == "unsafe" else None)
-    click.echo()
-
-
-def print_markdown(comparison: Comparison) -> None:
-    lines = [f"### {escaped(title(comparison))}", ""]
-    if text := ruling(comparison):
-        lines += [f"**{escaped(text)}**", ""]
-    lines += [*(f"- {escaped(note)}" for note in notes(comparison)), ""]
-    for header, *rows in _tables(comparison):
-        cells = [header, *rows[:_MARKDOWN_ROWS]]
-        first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in cells)
-        lines += [first, "|---" * len(header) + "|", *rest, ""]
-        if len(rows) > _MARKDOWN_ROWS:
-            lines += [f"And {len(rows) - _MARKDOWN_ROWS} more, which `--json` lists.", ""]
-    click.echo("\n".join(lines))
-
-
-def escaped(text: str) -> str:
-    """On one line, with nothing that starts markup or a link."""
-    return re.sub(
-        r"(?i)[\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split())
-    )
-
-
-def _tables(comparison: Comparison) -> list[Sequence[Sequence[str]]]:
-    outcome = comparison.outcome
-    header = ("B ÷ A", "95% interval", "", "overhead B ÷ A", "95% interval", "verdict", *_SERIES)
-    rows = [*map(_row, outcome.rows)]
-    filled = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-    sides = (("A", outcome.only_a), ("B", outcome.only_b))
-    lone = [(name, *_series(series)) for name, only in sides for series in only]
-    tables = (list(zip(*filled, strict=True)), [("only in", *_SERIES), *lone])
-    return [table for table in tables if len(table) > 1]
-
-
-def _row(row: Row) -> tuple[str, ...]:
-    interval = row.ratio.interval
-    clear = interval and row.ratio.basis != "repetitions" and not interval[0] <= 1 <= interval[1]
-    more = f" (+{row.more_runs} a side)" if row.more_runs else ""
-    return (
-        *_ratio(row.ratio),
-        ("worse" if row.harm > 0 else "better") if clear else "",
-        *(_ratio(row.overhead) if row.overhead else ("", "")),
-        f"{row.verdict or ''}{more}",
-        *_series(row.series),
-    )
-
-
-def _ratio(ratio: Ratio) -> tuple[str, str]:
-    value = f"{ratio.a:g} → {ratio.b:g}" if ratio.value is None else f"{ratio.value:.3f}"
-    return value, " to ".join(f"{end:.3f}" for end in ratio.interval or ())
-
-
-def _series(series: Series) -> tuple[str, ...]:
-    case = series.case
-    where = f"{case.experiment} {case.params}".strip()
-    return setting_label(case.setting), case.benchmark, series.metric, where

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.cli.compare import escaped
+from sgxbench.cli._comparison_text import escaped
 
 summary_option = click.option(
     "--summary",

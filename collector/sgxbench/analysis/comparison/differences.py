@@ -48,6 +48,12 @@ class Differences:
     def margin(self) -> Floats:
         return t_quantile(self.freedom, (1 + CONFIDENCE) / 2) * self.error
 
+    @property
+    def _unit_variance(self) -> Floats:
+        """That of `size`, if one run's were 1."""
+        with np.errstate(divide="ignore"):
+            return 1 / self.count_a + 1 / self.count_b
+
     def level(self, offset: Floats | float) -> Floats:
         """The value, in the series' unit, that lies this far from A's."""
         with np.errstate(over="ignore"):
@@ -58,11 +64,12 @@ class Differences:
         return Differences(*(np.where(rows, new, old) for new, old in pairs))
 
 
-def t_quantile(freedom: Floats, share: float) -> Floats:
+def t_quantile(freedom: Floats, share: Floats | float) -> Floats:
     """Freedom is rounded down, which errs wide and leaves few quantiles to compute."""
-    distinct, places = np.unique(np.floor(np.fmax(freedom, 1) + 1e-9), return_inverse=True)
-    quantiles: Floats = np.asarray(stdtrit(distinct, share), dtype=np.float64)[places]
-    return quantiles.reshape(freedom.shape)
+    pairs = np.floor(np.fmax(freedom, 1) + 1e-9) + 1j * share
+    distinct, places = np.unique(pairs, return_inverse=True)
+    quantiles: Floats = np.asarray(stdtrit(distinct.real, distinct.imag), dtype=np.float64)[places]
+    return quantiles.reshape(pairs.shape)
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -72,13 +79,15 @@ def differences(
     history: Sequence[Floats] = (),
     anchors: tuple[int, int] | None = None,
     grain: Floats | None = None,
+    linear: Flags | None = None,
 ) -> Differences:
     """B less A. Each `history` matrix has other runs of one environment, and only lends noise.
 
     `anchors` are the columns at which the sides meet, and `grain` is from `grain_of`.
     """
     # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
-    linear = np.asarray((np.hstack([a, b, *history]) <= 0).any(axis=1))
+    if linear is None:
+        linear = np.asarray((np.hstack([a, b, *history]) <= 0).any(axis=1))
     a, b, *others = (np.where(linear[:, None], m, np.log(m)) for m in (a, b, *history))
     grain = np.zeros(len(a)) if grain is None else np.where(linear, 0, grain)
     all_a, all_b = a, b
@@ -152,7 +161,7 @@ def _median(matrix: Floats) -> Floats:
 
 
 def _screened(groups: Sequence[Floats], linear: Flags) -> list[Floats]:
-    """Without the rare runs that lie far from their group's median."""
+    """Hampel's identifier: without the rare runs that lie far from their group's median."""
     centres = [_median(group) for group in groups]
     distances = [abs(g - centre[:, None]) for g, centre in zip(groups, centres, strict=True)]
     counts = [_count(group) for group in groups]

@@ -3,26 +3,52 @@
 from __future__ import annotations
 
 from sgxbench.analysis.changes.documents import release_document, series_document
-from sgxbench.analysis.comparison.results import Comparison, Ratio, Row, Side
+from sgxbench.analysis.comparison._advice import next_step
+from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row, Side
 from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.records import Series
 
 
 def comparison_document(comparison: Comparison) -> dict[str, object]:
-    outcome = comparison.outcome
+    step = next_step(comparison)
     return {
+        **_weighed(comparison),
+        "tolerance": comparison.tolerance_percent,
+        "next": step and step._asdict(),
+        "skipped": [*map(release_document, comparison.skipped)],
+        "meetings": [*map(_meeting, comparison.meetings)],
+    }
+
+
+def _meeting(comparison: Comparison) -> dict[str, object]:
+    assert comparison.meeting
+    run = comparison.meeting.run
+    time = run.time.isoformat() if run.time else None
+    return {"kind": comparison.meeting.kind, "time": time, "run": run.uuid, **_weighed(comparison)}
+
+
+def _weighed(comparison: Comparison) -> dict[str, object]:
+    outcome, headline = comparison.outcome, comparison.outcome.headline
+    counted = [row.series for row in headline.rows] + list(headline.only_a)
+    return {
+        "verdict": comparison.verdict,
+        "reason": ruling(comparison),
+        "more_runs": comparison.ruled.more_runs,
         "a": _side(comparison.a),
         "b": _side(comparison.b),
         "changed": comparison.changed,
         "cause": comparison.cause,
-        "tolerance": comparison.tolerance_percent,
-        "verdict": outcome.verdict,
-        "reason": ruling(comparison),
-        "more_runs": outcome.more_runs,
+        "headline": {
+            "verdict": headline.verdict,
+            "more_runs": headline.more_runs,
+            "series": [] if headline is outcome else [*map(_series, counted)],
+        },
         "notes": notes(comparison),
-        "series": [*map(_row, outcome.rows)],
-        "only_a": [*map(_series, outcome.only_a)],
-        "only_b": [*map(_series, outcome.only_b)],
+        "series": [_row(outcome, row) for row in outcome.rows],
+        **{
+            name: [*map(_series, getattr(outcome, name))]
+            for name in ("only_a", "only_b", "stopped", "disputed", "odd", "drifting")
+        },
     }
 
 
@@ -31,6 +57,7 @@ def _side(side: Side) -> dict[str, object]:
         "label": side.label,
         "host": side.host,
         "source": side.source,
+        "cpu": side.cpu,
         "release": release_document(side.release),
         "runs": [run.uuid for run in side.runs],
         "available": side.available,
@@ -52,10 +79,14 @@ def _ratio(ratio: Ratio) -> dict[str, object]:
     }
 
 
-def _row(row: Row) -> dict[str, object]:
+def _row(outcome: Outcome, row: Row) -> dict[str, object]:
+    ratio = row.ratio
+    ends = ratio.interval and tuple((end - 1) * ratio.a for end in ratio.interval)
     return {
         **_series(row.series),
-        **_ratio(row.ratio),
+        **_ratio(ratio),
+        "difference": ratio.b - ratio.a,
+        "difference_interval": ends or outcome.difference_intervals.get(row.series),
         "overhead": row.overhead and _ratio(row.overhead),
         "runs": row.runs,
         "outliers": row.outliers,

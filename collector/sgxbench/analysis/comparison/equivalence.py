@@ -1,20 +1,24 @@
-"""Whether B is worse than A by more than a tolerance, for many series at once."""
+"""Whether B is worse than A by more than a tolerance, for many series at once.
+
+`safe` is a non-inferiority test. The whole is safe only if every series is, which makes it an
+intersection-union test that needs no correction. `unsafe` is Holm's weighted procedure.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr
 
 from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.comparison._forecast import Forecast, forecast
+from sgxbench.analysis.comparison._sequential import safe_level, unsafe_level
 from sgxbench.analysis.comparison.differences import Differences, t_quantile
 from sgxbench.analysis.statistics import CONFIDENCE
 
 ERROR_RATE = (1 - CONFIDENCE) / 2
-MOST_RUNS = 200
-_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 150, MOST_RUNS])
-_POWER = 0.8
 _ROUNDING = 1e-12
 _RUNS_TO_SEE_NOISE = 2
 
@@ -32,42 +36,107 @@ class Rulings:
     """For each side, to settle an undecided series. Infinite beyond `MOST_RUNS`."""
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def rule(found: Differences, higher: Flags, counts: Flags, tolerance: float) -> Rulings:
     """`higher` marks the series in which more is better, and `counts` those to rule on."""
-    limit = np.where(higher, -np.log1p(-min(tolerance, 1)), np.log1p(tolerance))
-    limit = np.where(found.linear, tolerance * abs(found.before), limit)
-    excess = np.where(higher, -found.size, found.size) - limit - _ROUNDING
-    known = counts & ~np.isnan(found.error)
-    # The whole is safe only if every series is, so `safe` needs no correction for their number.
-    within = known & (excess + found.margin <= 0)
-    doubted = within & (np.where(higher, -found.aside[0], found.aside[1]) > limit + _ROUNDING)
-    tested = max(int(known.sum()), 1)
-    chances = np.where(known, stdtr(np.fmax(found.freedom, 1), -excess / found.error), 1)
-    unsafe = _holm(chances, tested)
-
-    leans_unsafe = known & (excess > 0)
-    more = np.where(counts & ~known, _RUNS_TO_SEE_NOISE, np.nan)
-    for rows, rate in ((leans_unsafe, ERROR_RATE / tested), (known & ~leans_unsafe, ERROR_RATE)):
-        rows = rows & ~within & ~unsafe
-        more[rows] = _more_runs(found, rows, abs(excess[rows]), rate)
-    return Rulings(within & ~doubted, unsafe, doubted, leans_unsafe, more)
+    test = _Test(found, higher, counts, tolerance, np.zeros(len(counts), dtype=bool))
+    return Rulings(test.safe, test.unsafe, test.doubted, test.excess > 0, test.more_runs)
 
 
-def _holm(chances: Floats, tested: int) -> Flags:
-    order = np.argsort(chances)
-    shares = ERROR_RATE / np.maximum(tested - np.arange(len(chances)), 1)
-    rejected = np.zeros(len(chances), dtype=bool)
-    rejected[order] = np.logical_and.accumulate(chances[order] <= shares)
-    return rejected
+@dataclass(frozen=True)
+class _Test:
+    """Each part is worked out when it is first asked for."""
 
+    found: Differences
+    higher: Flags
+    counts: Flags
+    tolerance: float
+    headline: Flags
+    """These share half of the error rate for `unsafe`, however many the others are."""
+    is_sequential: bool = False
 
-def _more_runs(found: Differences, rows: Flags, room: Floats, rate: float) -> Floats:
-    """The runs that settle it four times in five, if the size and the noise are as they seem."""
-    n_a, n_b = found.count_a[rows, None], found.count_b[rows, None]
-    shrink = np.sqrt((1 / (n_a + _STEPS) + 1 / (n_b + _STEPS)) / (1 / n_a + 1 / n_b))
-    freedom = n_a + n_b + 2 * _STEPS - 2
-    errors = t_quantile(freedom, 1 - rate) + t_quantile(freedom, _POWER)
-    error = np.maximum(found.error[rows, None] * shrink, found.rounding[rows, None])
-    enough = errors * error <= room[:, None]
-    return np.where(enough.any(axis=1), _STEPS[enough.argmax(axis=1)], np.inf)
+    @cached_property
+    def known(self) -> Flags:
+        return self.counts & ~np.isnan(self.found.error + self.found.size)
+
+    @cached_property
+    def limit(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            fall, rise = -np.log1p(-min(self.tolerance, 1)), np.log1p(self.tolerance)
+        linear = self.tolerance * abs(self.found.before)
+        return np.where(self.found.linear, linear, np.where(self.higher, fall, rise)) + _ROUNDING
+
+    @cached_property
+    def harm(self) -> Floats:
+        return np.where(self.known, np.where(self.higher, -1, 1) * self.found.size, np.nan)
+
+    @property
+    def excess(self) -> Floats:
+        return self.harm - self.limit
+
+    @cached_property
+    def within(self) -> Flags:
+        quantile = t_quantile(self.found.freedom, 1 - self._safe_level(self._runs))
+        return np.asarray(self.excess + quantile * self.found.error <= 0)
+
+    @cached_property
+    def harm_left_out(self) -> Flags:
+        return np.where(self.higher, -self.found.aside[0], self.found.aside[1]) > self.limit
+
+    @property
+    def doubted(self) -> Flags:
+        return self.within & self.harm_left_out
+
+    @property
+    def safe(self) -> Flags:
+        return self.within & ~self.harm_left_out
+
+    @cached_property
+    def unsafe(self) -> Flags:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p = stdtr(np.fmax(self.found.freedom, 1), -self.excess / self.found.error)
+            scaled = np.where(
+                self.known, p / self._unsafe_level(self._runs) / self._weights, np.inf
+            )
+        order = np.argsort(scaled)[: self.known.sum()]
+        remaining = self._weights[order][::-1].cumsum()[::-1]
+        rejected = np.zeros(len(scaled), dtype=bool)
+        rejected[order] = np.logical_and.accumulate(scaled[order] * remaining <= 1)
+        return rejected
+
+    @cached_property
+    def outlook(self) -> Forecast:
+        return self.foreseen(of_a=True)
+
+    @property
+    def more_runs(self) -> Floats:
+        more = np.where(self.known, self.outlook.by_series(), _RUNS_TO_SEE_NOISE)
+        return np.where(self.counts & ~self.within & ~self.unsafe, more, np.nan)
+
+    def foreseen(self, of_a: bool) -> Forecast:
+        def corrected(runs: Floats) -> Floats:
+            return self._unsafe_level(runs) * self._weights[:, None]
+
+        return forecast(self.found, self.harm, self.limit, (self._safe_level, corrected), of_a)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        first, rest = self.known & self.headline, self.known & ~self.headline
+        groups = max(int(first.any()) + int(rest.any()), 1)
+        if first.sum() >= rest.sum():
+            return np.full(len(first), 1 / max(self.known.sum(), 1))
+        return np.where(first, 1 / max(first.sum(), 1), 1 / rest.sum()) / groups
+
+    @property
+    def _runs(self) -> Floats:
+        """A run that was left out still was a look."""
+        found = self.found
+        fewest = np.minimum(found.count_a, found.count_b)
+        return np.fmin(
+            fewest + found.outliers, (found.count_a + found.count_b + found.outliers) / 2
+        )
+
+    def _safe_level(self, runs: Floats) -> Floats:
+        return safe_level(runs) if self.is_sequential else np.full(runs.shape, ERROR_RATE)
+
+    def _unsafe_level(self, runs: Floats) -> Floats:
+        return unsafe_level(runs) if self.is_sequential else np.full(runs.shape, ERROR_RATE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import stdtrit
 
-from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
 
 LEAST_SHIFT = 0.02
 """A smaller distance is never a step or an outlier."""
@@ -15,35 +15,54 @@ _FINER_DIGITS = 3
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def beside(matrix: Floats, anchor: int, linear: Flags, grain: Floats) -> Floats:
-    """Without the runs that a step parts from the column `anchor`."""
+def beside(
+    matrix: Floats, anchor: int, linear: Flags, grain: Floats, days: Floats | None = None
+) -> Floats:
+    """Without the runs that a step parts from the column `anchor`, by binary segmentation.
+
+    With the columns' `days`, a step must stand out from a straight line.
+    """
     width = matrix.shape[1]
     if width < 2 * _LEAST_RUNS:
         return matrix
     matrix, rows, columns = matrix.copy(), np.arange(len(matrix)), np.arange(width)
-    limits = np.asarray(stdtrit(np.maximum(np.arange(width + 1) - 2, 1), 1 - _STEP_CHANCE))
+    fitted = 2 if days is None else 3
+    limits = np.asarray(stdtrit(np.maximum(np.arange(width + 1) - fitted, 1), 1 - _STEP_CHANCE))
     while len(rows):
-        present = ~np.isnan(part := matrix[rows])
-        left = present.cumsum(axis=1)
-        count = left[:, -1]
-        mean = np.where(present, part, 0).sum(axis=1) / count
-        centred = np.where(present, part - mean[:, None], 0)
-        right = count[:, None] - left
-        weight = 1 / left + 1 / right
-        sums = centred.cumsum(axis=1)
-        gains = np.where(np.minimum(left, right) >= _LEAST_RUNS, sums**2 * weight, 0)
-        last = gains.argmax(axis=1)
-        best = np.arange(len(rows)), last
-        noise = np.fmax(
-            ((centred**2).sum(axis=1) - gains[best]) / (count - 2), grain[rows] ** 2 / 4
-        )
-        least = LEAST_SHIFT * np.where(linear[rows], abs(mean), 1)
-        steps = (gains[best] > limits[count] ** 2 * noise) & (
-            abs(sums[best] * weight[best]) > least
-        )
+        count = (~np.isnan(part := matrix[rows])).sum(axis=1)
+        last, size, gain, squares = _best_step(part, days)
+        noise = np.fmax((squares - gain) / (count - fitted), grain[rows] ** 2 / 4)
+        least = LEAST_SHIFT * np.where(linear[rows], abs(np.nansum(part, axis=1) / count), 1)
+        steps = (gain > limits[count] ** 2 * noise) & (abs(size) > least)
         rows, last = rows[steps], last[steps, None]
         matrix[rows] = np.where((columns <= last) == (anchor <= last), matrix[rows], np.nan)
     return matrix
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _best_step(matrix: Floats, days: Floats | None) -> tuple[Indexes, Floats, Floats, Floats]:
+    """By least squares: the last column before it, its size, the sum of squares that it explains,
+    and the sum of squares without it."""
+    present = ~np.isnan(matrix)
+    left = present.cumsum(axis=1)
+    right = left[:, -1:] - left
+    residuals, spread = _centred(matrix, present), left * right / left[:, -1:]
+    if days is not None:
+        time = _centred(days, present)
+        span = (time**2).sum(axis=1, keepdims=True)
+        residuals = residuals - time * (time * residuals).sum(axis=1, keepdims=True) / span
+        spread = spread - time.cumsum(axis=1) ** 2 / span
+    sums = residuals.cumsum(axis=1)
+    gains = np.where(np.minimum(left, right) >= _LEAST_RUNS, sums**2 / spread, 0)
+    best = np.arange(len(matrix)), gains.argmax(axis=1)
+    return best[1], sums[best] / spread[best], gains[best], (residuals**2).sum(axis=1)
+
+
+def _centred(values: Floats, present: Flags) -> Floats:
+    """Less each row's mean, and 0 where there is no value."""
+    values = np.where(present, values, 0)
+    means = values.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+    return np.where(present, values - means, 0)
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sgxbench.analysis.changes.environments import Cause, Changed, cause_of
+from sgxbench.analysis._history import Meeting, suite_of
+from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, cause_of
 from sgxbench.microcode.releases import Release
 from sgxbench.records import Run, Series, Source
 
@@ -26,6 +27,7 @@ class Side:
     """How many of those could stand for it, with no limit on their number."""
     varied: Mapping[str, tuple[str, ...]]
     release: Release | None
+    cpu: str | None = None
 
     @property
     def host(self) -> str:
@@ -38,7 +40,7 @@ class Side:
 
 # A comparison has thousands of these and of rows, and a tuple is much the quickest to make.
 class Ratio(NamedTuple):
-    """B ÷ A with its 95% interval. There is none where A is 0."""
+    """B ÷ A with its 95% interval. There is none where A is 0, or a value is below 0."""
 
     a: float
     b: float
@@ -75,7 +77,7 @@ class Outcome:
     """What the values say."""
 
     rows: tuple[Row, ...]
-    """Unsafe ones first, then undecided ones, each from the worst."""
+    """Unsafe ones first, then stopped, disputed and other undecided ones, each from the worst."""
     only_a: tuple[Series, ...]
     only_b: tuple[Series, ...]
     lost: int
@@ -86,6 +88,24 @@ class Outcome:
     """How many are undecided only because a run that was left out shows harm."""
     verdict: Verdict | None
     more_runs: int | None
+    more_runs_of_b: int | None = None
+    """How many would settle it with no more of A."""
+    stopped: tuple[Series, ...] = ()
+    """Those that count, and fail or have stopped under B."""
+    disputed: tuple[Series, ...] = ()
+    """Those on which the meetings disagree."""
+    odd: tuple[Series, ...] = ()
+    """Those in which A, a single run, is far from the host's usual level."""
+    drifting: tuple[Series, ...] = ()
+    """Those whose ratio is net of a drift."""
+    difference_intervals: Mapping[Series, tuple[float, float]] = field(default_factory=dict)
+    """Of B − A, in the series' unit, for those that have no ratio."""
+    _headline: Outcome | None = None
+
+    @property
+    def headline(self) -> Outcome:
+        """Of the headline series alone. Where there are none, all series stand for them."""
+        return self._headline or self
 
 
 @dataclass(frozen=True)
@@ -98,10 +118,31 @@ class Comparison:
     tolerance_percent: float | None
     outcome: Outcome
     most_runs: int
-    """The limit on each side."""
+    """The limit on each side of a meeting."""
+    meetings: tuple[Comparison, ...] = ()
+    """Of two revisions on one host: the same comparison at each place where they meet."""
+    meeting: Meeting | None = None
+    """The place, if this is one of those."""
+    skipped: tuple[Release, ...] = ()
+    """The CPU's releases between the two revisions."""
+    by_headline: bool = False
+
+    @property
+    def ruled(self) -> Outcome:
+        """The series on which the verdict rests."""
+        return self.outcome.headline if self.by_headline else self.outcome
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.ruled.verdict
 
     @property
     def cause(self) -> Cause:
         cause = cause_of(self.changed)
+        if cause == "confounded":
+            # An edit to one suite cannot be what made another unsafe.
+            unsafe = {suite_of(row.series) for row in self.ruled.rows if row.verdict == "unsafe"}
+            if any(cause_of(_felt_by(self.changed, [suite])) == "microcode" for suite in unsafe):
+                cause = "microcode"
         within = (self.a.varied.keys() | self.b.varied.keys()) - {"mitigations"}
         return "confounded" if cause == "microcode" and within else cause

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sgxbench.analysis._history import is_finished
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.errors import UsageError, unknown
 from sgxbench.microcode.releases import Releases
@@ -38,7 +39,7 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
     kinds = [kind for kind in _KINDS if colon and kind == prefix.lower()]
     name = rest.strip() if kinds else text.strip()
     if back := _FROM_THE_END.get(name.lower()) if kinds in ([], ["run"]) else None:
-        ended = _by_origin([run for run in eligible if run.time and run.status != "running"])
+        ended = _by_origin([run for run in eligible if run.time and is_finished(run)])
         if last := {origin: [own[-back]] for origin, own in ended.items() if len(own) >= back}:
             return Named(text, "run", last)
         raise UsageError(f"no host has enough dated runs for {text!r}")
@@ -120,5 +121,5 @@ def _no_match(text: str, eligible: Sequence[Run], releases: Releases) -> UsageEr
     return UsageError(
         f"no run matches {text!r}: give a run's UUID, latest, previous, host:NAME, a revision or "
         f"a release. The runs to choose from have {', '.join(labels) or 'no revision'}. "
-        "Trial runs need --tag trial"
+        "Trial runs need --tag trial, and a run that did not finish its UUID"
     )
