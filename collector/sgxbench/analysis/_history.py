@@ -319,9 +319,13 @@ def _continues(last: Run, run: Run) -> bool:
 
 
 def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
+    # A sequential sweep goes on without a release that is ruled on. The rounds after that are
+    # not balanced against its boots.
+    rounds = [{r.details.get("sweep_round") for r in boots if revision_of(r) == n} for n in pair]
+    shared = set.intersection(*rounds)
     sides: dict[str, list[Run]] = {}
     for run in boots:
-        if (revision := revision_of(run)) in pair:
+        if (revision := revision_of(run)) in pair and run.details.get("sweep_round") in shared:
             sides.setdefault(revision, []).append(run)
     return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
 
