@@ -28,7 +28,7 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: test-containers ops-tools provision check-inventory lint-ops
-.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-dashboard lint dist lock clean
+.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -114,6 +114,9 @@ bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, 
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
+
+bench-sweep: build ## Score the sequential sweep and its forecast on simulated hosts
+	$(BIN)/python benchmarks/sweeps.py $(if $(SEED),--seed "$$SEED")
 
 bench-dashboard: build ## Time every page on a synthetic year, with 4 readers, while runs are pushed
 	$(BIN)/python benchmarks/dashboard_load.py

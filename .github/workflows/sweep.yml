@@ -9,9 +9,13 @@ on:
         required: true
       releases:
         description: The baseline, then the others, such as 20231114 20240312
+      headline:
+        description: Only the headline series
+        type: boolean
+      budget:
+        description: The most hours that it may take, up to 20. Without it, 8
       rounds:
-        description: Rounds, each of which boots every release twice
-        default: "2"
+        description: A fixed number of rounds, in place of a budget
       profile:
         description: How large each run is
         type: choice
@@ -19,6 +23,9 @@ on:
       tolerance:
         description: How many percent worse a release may be
         default: "3"
+      plan:
+        description: Only forecast the boots and hours
+        type: boolean
       abandon:
         description: Only restore the pin of an unfinished sweep
         type: boolean
@@ -42,18 +49,22 @@ jobs:
       - run: make build ops-tools
       # The store and the inventory lie outside the checkout, which each job cleans.
       - run: >-
-          exec .venv/bin/sgxbench sweep --host "$HOST" --rounds "$ROUNDS" --profile "$PROFILE"
+          exec .venv/bin/sgxbench sweep --host "$HOST" --profile "$PROFILE"
           --tolerance "$TOLERANCE" --inventory "${INVENTORY:-$HOME/inventory.yml}"
-          --db "$HOME/sweeps/results.db" ${ABANDON:+--abandon} -- "$RELEASES"
+          --db "$HOME/sweeps/results.db" ${HEADLINE:+--headline} ${BUDGET:+--budget="$BUDGET"}
+          ${ROUNDS:+--rounds="$ROUNDS"} ${PLAN:+--plan} ${ABANDON:+--abandon} -- "$RELEASES"
         env:
           HOST: ${{ inputs.host }}
           RELEASES: ${{ inputs.releases }}
+          HEADLINE: ${{ inputs.headline && 'yes' || '' }}
+          BUDGET: ${{ inputs.budget }}
+          PLAN: ${{ inputs.plan && 'yes' || '' }}
           ROUNDS: ${{ inputs.rounds }}
           PROFILE: ${{ inputs.profile }}
           TOLERANCE: ${{ inputs.tolerance }}
           ABANDON: ${{ inputs.abandon && 'yes' || '' }}
           INVENTORY: ${{ vars.SWEEP_INVENTORY }}
-      - if: ${{ !cancelled() && !inputs.abandon && vars.SGXBENCH_URL != '' }}
+      - if: ${{ !cancelled() && !inputs.abandon && !inputs.plan && vars.SGXBENCH_URL != '' }}
         run: .venv/bin/sgxbench push --db "$HOME/sweeps/results.db" -- "$SGXBENCH_URL"
         env:
           SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}

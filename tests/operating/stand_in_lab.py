@@ -1,6 +1,8 @@
 """Plays `ansible` and `ansible-playbook` for the one host in lab.json. Its numbers are made up.
 
 `faults` maps the number of a boot to what goes wrong in it. A number is a signal for the sweep.
+`cases` has the experiment, the setting and the `noise` of each case, and by revision its `speed`,
+which is null where it fails. An `old` host cannot choose cases.
 """
 
 import json
@@ -47,20 +49,48 @@ def facts():
     return {"microcode": lab["running"], "cpu_signature": "06-6a-06", "turbo": turbo}
 
 
+def named(case):
+    params = case.get("params", {})
+    return {"benchmark": "join/rho", "params": params} | {
+        key: case[key] for key in ("experiment", "setting")
+    }
+
+
+def chosen(argv):
+    cases = lab["cases"]
+    if experiments := [argv[i + 1] for i, word in enumerate(argv) if word == "--experiment"]:
+        cases = [case for case in cases if case["experiment"] in experiments]
+    if "--cases" in argv:
+        listed = json.loads(files[after("--cases", argv)])
+        cases = [case for case in cases if named(case) in listed]
+    return cases
+
+
+def plan(argv):
+    seconds = {"seconds": lab["seconds"], "source": "measured"}
+    return json.dumps({"cases": [named(case) | seconds for case in chosen(argv)], "seconds": 0})
+
+
 def measure(argv):
     if isinstance(fault(), int):
         os.kill(os.getppid(), lab["faults"][str(len(lab["boots"]))])
         sys.exit()
     number = len(lab["boots"])
-    level = 1e8 * lab["speed"].get(lab["running"], 1) * (1 + lab["noise"] * (number * 7 % 5 - 2))
-    series = {"experiment": "e", "benchmark": "join/rho", "params": {}, "setting": "plain"}
-    series |= {"metric": "throughput", "unit": "rows/s", "better": "higher", "simulated": False}
+    series = {"metric": "throughput", "unit": "rows/s", "better": "higher", "simulated": False}
     run = {"sgxbench": 1, "uuid": f"00000000-0000-4000-8000-{number:012}", "source": "synthetic"}
     run |= {"host": after("--host", argv), "tag": after("--tag", argv), "status": "complete"}
     run |= {"time": f"2025-01-01T01:{number:02}:00+00:00", "environment": facts()}
     run |= {"profile": after("--profile", argv), "warnings": [], "details": {}}
-    run |= {"gaps": [], "evidence": []}
-    run |= {"series": [series | {"repetitions": [0, 1], "values": [level, level * 1.001]}]}
+    run |= {"gaps": [], "evidence": [], "series": []}
+    for case in chosen(argv):
+        speed = case.get("speed", lab["speed"]).get(lab["running"], 1)
+        if speed is None:
+            run["gaps"].append(named(case) | {"kind": "failed", "reason": "it crashed"})
+            continue
+        level = 1e8 * speed * (1 + case.get("noise", lab["noise"]) * (number * 7 % 5 - 2))
+        values = {"repetitions": [0, 1], "values": [level, level * 1.001]}
+        run["series"].append(named(case) | series | values)
+    lab["measured"].append(sorted(f"{c['experiment']} {c['setting']}" for c in chosen(argv)))
     files[after("--db", argv)] = json.dumps(run)
     if fault() == "crash":
         boot()
@@ -75,6 +105,11 @@ def command(argv):
         return json.dumps({"environment": facts()})
     if argv[0] == "rm":
         del files[argv[2]]
+    elif "--json" in argv:
+        return plan(argv)
+    elif "settle" in argv:
+        lab["settled"].append(int(after("settle", argv)))
+        return "its load was 3.10" if fault() == "busy" else ""
     elif "--dry-run" not in argv and argv[0] != "sh":
         measure(argv)
     return ""
@@ -84,10 +119,19 @@ def module(name, arguments):
     if lab["down"]:
         return {"unreachable": True, "msg": "no route"}
     if name == "command":
+        if (
+            lab["old"]
+            and "run" in arguments["argv"]
+            and {"--json", "--cases"} & {*arguments["argv"]}
+        ):
+            return {"rc": 2, "stdout": "", "stderr": "Error: No such option"}
         out = command(arguments["argv"])
         return {"rc": int(out is None), "stdout": out or "", "stderr": "No such file" * (not out)}
     if name == "reboot" and lab["reboots"]:
         boot()
+    elif name == "copy" and "src" in arguments:
+        with open(arguments["src"]) as sent:  # noqa: PTH123
+            files[arguments["dest"]] = sent.read()
     elif name == "copy":
         files[arguments["dest"]] = arguments["content"]
     elif name == "file":

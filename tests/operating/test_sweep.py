@@ -7,72 +7,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from sgxbench.cli.main import main
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.operating.declared import PIN, SWEEP_MARK
+from sgxbench.operating.declared import PIN
 from sgxbench.operating.remote import RemoteHost
 from sgxbench.operating.sweep_state import StateFile, balanced_order
 from sgxbench.operating.sweeping import release_name
-from sgxbench.store import Store
+
+from .sweep_lab import ORIGINAL, REVISIONS, UNLISTED, A, B
 
 ROOT = Path(__file__).parents[2]
-ORIGINAL, A, B, UNLISTED = "20230808", "20231114", "20240312", "20990101"
-REVISIONS = {"": "0xd000390", ORIGINAL: "0xd0003a5", A: "0xd0003b9", B: "0xd0003d1"}
-REVISIONS[UNLISTED] = "0xd000999"
-
-
-class Lab:
-    def __init__(self, folder, sgxbench):
-        self.folder, self.sgxbench = folder, sgxbench
-        tools = folder / "build/ops/bin"
-        tools.mkdir(parents=True)
-        script = shutil.copy(Path(__file__).with_name("stand_in_lab.py"), folder)
-        for name in ("ansible", "ansible-playbook"):
-            program = f'#!/bin/sh\nexec "{sys.executable}" -IS "{script}" {name} "$@"\n'
-            (tools / name).write_text(program)
-            (tools / name).chmod(0o755)
-        (folder / "ansible").mkdir()
-        (folder / "ansible/inventory.yml").touch()
-        (folder / "ansible/microcode.yml").touch()
-        (folder / "lab.json").write_text("{}")
-        self.set(files={PIN: ORIGINAL}, running=REVISIONS[ORIGINAL], revisions=REVISIONS)
-        self.set(boots=[], faults={}, speed={}, noise=0.0005, down=False, reboots=True)
-
-    def set(self, **values):
-        (self.folder / "lab.json").write_text(json.dumps(self.now | values))
-
-    @property
-    def now(self):
-        return json.loads((self.folder / "lab.json").read_text())
-
-    @property
-    def restored(self):
-        files, running = self.now["files"], self.now["running"]
-        return (files[PIN], running, SWEEP_MARK in files) == (ORIGINAL, REVISIONS[ORIGINAL], False)
-
-    def sweep(self, *words, status=0):
-        options = ["--host", "icelake", "--rounds=1", "--tolerance=3", "--summary=summary.md"]
-        if status in (-signal.SIGKILL, 130):
-            return self.sgxbench("sweep", *options, *words, status=status)
-        done = CliRunner().invoke(main, ["sweep", *options, *words], catch_exceptions=False)
-        assert done.exit_code == status, done.output
-        return done
-
-    def stored(self):
-        """The release of each stored run, in order."""
-        names = {revision: name for name, revision in REVISIONS.items()}
-        with Store.open(self.folder / "results/results.db") as store:
-            assert {run.tag for run in store.runs()} <= {"sweep"}
-            return [names[run.environment["microcode"]] for run in store.runs()]
-
-
-@pytest.fixture
-def lab(tmp_path, sgxbench, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sgxbench.cli.sweep.stop_on_signals", lambda: None)
-    return Lab(tmp_path, sgxbench)
 
 
 @pytest.mark.parametrize("count", [2, 3, 5])
@@ -163,11 +107,17 @@ def test_the_host_remembers_its_pin_when_the_controller_does_not(lab):
         ([A, B, "--host", "sgx_hosts"], "not one host"),
         ([A, B, "--host", "ice*"], "bad value 'ice*'"),
         ([A, B, "--suite", "{{ 1 }}"], "bad value '{{ 1 }}'"),
+        ([A, B, "--experiment", "{{ 1 }}"], "bad value '{{ 1 }}'"),
+        ([A, B, "--budget", "nan"], "'nan' is not a number of hours"),
+        ([A, B, "--budget", "2"], "does not go with --budget"),
+        ([A, B, "--plan", "--abandon"], "give one of them"),
+        ([A, B, "--headline"], "no headline series"),
     ],
 )
 def test_bad_input_reboots_nothing(lab, words, message):
     assert message in lab.sweep(*words, status=2).stderr
     assert lab.now["boots"] == []
+    assert not list(lab.folder.glob("results/*.json"))
 
 
 def test_one_sweep_a_host(tmp_path):
@@ -188,5 +138,7 @@ def test_real_ansible_passes_words_on_as_they_are(tmp_path, monkeypatch):
     host = RemoteHost("icelake", inventory, playbook, 120)
     assert host.output("echo", "$HOME; `id` a=b") == "$HOME; `id` a=b"
     assert host.read(str(tmp_path / "absent")) is None
+    host._send(str(tmp_path / "sent"), "{{ 1 + 1 }}" * 20_000)
+    assert (tmp_path / "sent").read_text() == "{{ 1 + 1 }}" * 20_000
     with pytest.raises(UsageError, match="not one host"):
         RemoteHost("lab", inventory, playbook, 120).check()

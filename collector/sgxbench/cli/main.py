@@ -32,6 +32,7 @@ _OWN = {
     "verify": "sgxbench.cli.verify:verify",
     "nightly": "sgxbench.cli.nightly:nightly",
     "sweep": "sgxbench.cli.sweep:sweep",
+    "confirm": "sgxbench.cli._confirm:confirm",
 }
 
 

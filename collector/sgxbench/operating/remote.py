@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,13 @@ class RemoteHost:
 
     def write(self, path: str, text: str) -> None:
         self._change("copy", dest=path, content=f"{text}\n", mode="0644")
+
+    def _send(self, path: str, text: str) -> None:
+        """As a file, since Ansible reads an argument as a template, and Linux limits its size."""
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "sent")
+            source.write_text(text, encoding="utf-8")
+            self._change("copy", src=str(source), dest=path, mode="0644")
 
     def remove(self, path: str) -> None:
         self._change("file", path=path, state="absent")

@@ -27,24 +27,46 @@ def balanced_order(releases: Sequence[str], rounds: int) -> list[str]:
 class Plan(BaseModel):
     releases: list[str]
     """The first is the baseline."""
-    rounds: int
+    rounds: int | None
+    """None for a sequential sweep."""
     profile: str
     suites: list[str]
+    experiments: list[str] = []
+    headline: bool = False
+    finding: str | None = None
+    """The one that `confirm` is sweeping."""
 
     def __str__(self) -> str:
-        suites = [f"--suite {suite}" for suite in self.suites]
-        options = [f"--rounds {self.rounds}", f"--profile {self.profile}", *suites]
-        return " ".join([*self.releases, *options])
+        if self.finding:
+            return f"sgxbench confirm {self.finding}"
+        options = [f"--rounds {self.rounds}"] if self.rounds else []
+        options += [f"--profile {self.profile}", *(f"--suite {suite}" for suite in self.suites)]
+        options += [f"--experiment {name}" for name in self.experiments]
+        return " ".join([*self.releases, *options, *["--headline"] * self.headline])
 
 
 class Boot(BaseModel):
     release: str
     run: str | None = None
     failures: list[str] = []
+    round: int = 0
+    """From 1, in a sequential sweep."""
+    seconds: float = 0
+    """Of all its tries, each with its run."""
+    run_seconds: float = 0
+    planned_seconds: float = 0
+    """What the host expected its run to take."""
 
     @property
     def lost(self) -> bool:
         return self.run is None and len(self.failures) >= TRIES
+
+
+class _Step(BaseModel):
+    """A finished sweep of a bisection."""
+
+    release: str
+    boots: list[Boot]
 
 
 class State(BaseModel):
@@ -54,13 +76,23 @@ class State(BaseModel):
     revisions: dict[str, str]
     """Of each release on this host's CPU, as far as they are known."""
     boots: list[Boot]
+    """Of a sequential sweep, only those of the rounds that have begun."""
+    id: str | None = None
+    """None if the sweep began before sweeps had one."""
+    planned: str | None = None
+    """The host's `run --dry-run --json`. None if it was not asked, or cannot choose cases."""
+    earlier: list[_Step] = []
+
+    @property
+    def every_boot(self) -> list[Boot]:
+        return [*(boot for step in self.earlier for boot in step.boots), *self.boots]
 
     def measured(self, release: str) -> list[str]:
         return [boot.run for boot in self.boots if boot.release == release and boot.run]
 
     def given_up(self, release: str) -> bool:
         """A release that loses its very first boot is not tried again."""
-        return next(boot for boot in self.boots if boot.release == release).lost
+        return next((boot.lost for boot in self.boots if boot.release == release), False)
 
     def next_boot(self) -> int | None:
         baseline, *others = self.plan.releases

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 import tempfile
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sgxbench.comparing import Selection
@@ -18,10 +19,13 @@ from sgxbench.formats.readers import read_file
 from sgxbench.formats.source import Options
 from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import spelled
+from sgxbench.operating._costs import BOOT_SECONDS
+from sgxbench.operating._settling import SETTLE_SECONDS, settle
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
-from sgxbench.records import Run, RunResults
+from sgxbench.records import Case, Run, RunResults
+from sgxbench.running._chosen_cases import cases_json
 from sgxbench.store import Store
 
 # A reboot would cut short a run that is under way, so this waits for the lock that a run holds.
@@ -53,6 +57,7 @@ class Sweeper:
     host: RemoteHost
     file: StateFile
     say: Callable[[str], None]
+    settle_seconds: int = SETTLE_SECONDS
 
     def begin(self, plan: Plan, known: Releases) -> State:
         """Refuses what it can before the first reboot, and changes nothing on the host."""
@@ -60,10 +65,7 @@ class Sweeper:
         facts = self._facts()
         if differences := self._drift(facts):
             raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
-        trial = self.host.command(*self._run(plan, self._fresh_store()), "--dry-run")
-        if trial.status:
-            error = UsageError if trial.status == 2 else WorkError
-            raise error(f"{self.host.name} cannot make this run: {trial.err}")
+        planned = self._rehearse(plan, as_json=plan.rounds is None or plan.headline)
         revisions = {
             release.name: hex(release.revision)
             for name in plan.releases
@@ -76,28 +78,34 @@ class Sweeper:
         # After a sweep that never ended, the pin in force is that sweep's.
         if (pin := self.host.read(SWEEP_MARK)) is None:
             pin = self.host.read(PIN) or ""
-        boots = [Boot(release=name) for name in balanced_order(plan.releases, plan.rounds)]
+        boots = [Boot(release=name) for name in balanced_order(plan.releases, plan.rounds or 0)]
         state = State(plan=plan, original_pin=pin, revisions=revisions, boots=boots)
+        state.id, state.planned = str(uuid.uuid4()), planned
         self.file.save(state)
         return state
 
-    def carry_out(self, state: State, store: Store) -> None:
-        """Makes the boots that are due. Raises if the host is lost."""
+    def carry_out(self, state: State, store: Store, cases: Collection[Case] = ()) -> None:
+        """Makes the boots that are due, for these cases or for all. Raises if the host is lost."""
         if state.next_boot() is not None:
+            self.file.save(state)
             self.host.write(SWEEP_MARK, state.original_pin)
         while (index := state.next_boot()) is not None:
             boot = state.boots[index]
-            self.say(f"boot {index + 1} of {len(state.boots)}: release {boot.release}")
+            place = f", in round {boot.round}" if boot.round else f" of {len(state.boots)}"
+            self.say(f"boot {index + 1}{place}: release {boot.release}")
+            started = time.monotonic()
             before = self.host.read(_BOOT_ID)
             try:
-                results = self._visit(state, boot.release, before)
+                results = self._visit(state, boot, before, cases)
             except (WorkError, UsageError) as error:
                 self.say(f"boot {index + 1} failed: {error}")
                 boot.failures.append(str(error))
             else:
                 store.add(results)
                 boot.run = results.run.uuid
-            self.file.save(state)
+            finally:
+                boot.seconds += time.monotonic() - started
+                self.file.save(state)
 
     def restore(self, pin: str) -> None:
         """Puts the pin back, and sees that the host runs what it declares."""
@@ -111,13 +119,27 @@ class Sweeper:
             raise WorkError(f"the host runs {running}, not {wanted}")
         self.host.remove(SWEEP_MARK)
 
+    def _rehearse(self, plan: Plan, as_json: bool) -> str | None:
+        """A dry run. Gives the host's plan, unless its sgxbench is too old to print one."""
+        words = [*self._run(plan, self._fresh_store()), "--dry-run"]
+        trial = self.host.command(*words, *["--json"] * as_json)
+        if as_json and trial.status == 2 and "No such option" in trial.err:
+            return self._rehearse(plan, as_json=False)
+        if trial.status:
+            error = UsageError if trial.status == 2 else WorkError
+            raise error(f"{self.host.name} cannot make this run: {trial.err}")
+        return trial.out if as_json and trial.out else None
+
     def _await_a_run(self) -> None:
         if self.host.command("sh", "-c", _AWAIT_A_RUN.replace("flock", "flock -n")).status:
             self.say(f"{self.host.name} may be measuring: waiting for that run to end")
             self.host.output("sh", "-c", _AWAIT_A_RUN)
 
-    def _visit(self, state: State, release: str, before: str | None) -> RunResults:
+    def _visit(
+        self, state: State, boot: Boot, before: str | None, cases: Collection[Case]
+    ) -> RunResults:
         self._await_a_run()
+        release, started = boot.release, time.monotonic()
         self.host.pin(release)
         # The playbook leaves alone a host that already runs the release, as in B B.
         if (boot_id := self.host.read(_BOOT_ID)) == before:
@@ -126,6 +148,8 @@ class Sweeper:
                 raise WorkError("the host did not reboot")
         if (pin := self.host.read(PIN)) != release:
             raise WorkError(f"the pin reads {pin!r} after {self.host.playbook.name}")
+        if unsettled := settle(self.host, self.settle_seconds):
+            self.say(f"warning: {unsettled[0]}")
         facts = self._facts()
         wanted = state.revisions.get(release) or spelled(self._declared().get("microcode", "none"))
         if facts["microcode"] != wanted:
@@ -136,16 +160,33 @@ class Sweeper:
         if differences := self._drift(facts):
             raise WorkError(f"the host has drifted: {'; '.join(differences)}")
         state.revisions[release] = wanted
-        results = self._measure(state.plan)
+        booted = time.monotonic()
+        results = self._measure(state, cases)
+        boot.run_seconds = time.monotonic() - booted
         if self.host.read(_BOOT_ID) != boot_id:
             raise WorkError("the host rebooted during the run")
         if (recorded := results.run.environment.get("microcode")) != wanted:
             raise WorkError(f"the run records {recorded}, not {wanted}")
-        return results
+        details = {**results.run.details, BOOT_SECONDS: f"{booted - started:.3f}"}
+        if state.id:
+            details["sweep"] = state.id
+        if state.plan.rounds is None:
+            details |= {"sweep_rule": "sequential", "sweep_round": str(boot.round)}
+        warnings = (*results.run.warnings, *unsettled)
+        return replace(results, run=replace(results.run, details=details, warnings=warnings))
 
-    def _measure(self, plan: Plan) -> RunResults:
-        db = self._fresh_store()
-        reply = self.host.command(*self._run(plan, db))
+    def _measure(self, state: State, cases: Collection[Case]) -> RunResults:
+        db, plan = self._fresh_store(), state.plan
+        if cases and not state.planned:
+            # The host's sgxbench can choose experiments, but no cases.
+            names = sorted({plain_word(case.experiment, "an experiment") for case in cases})
+            plan = plan.model_copy(update={"experiments": names})
+        words, files = self._run(plan, db), [db, f"{db}-wal", f"{db}-shm"]
+        if cases and state.planned:
+            files.append(f"{db}.cases.json")
+            self.host._send(files[-1], cases_json(cases))
+            words += ["--cases", files[-1]]
+        reply = self.host.command(*words)
         # With status 1 some cases failed. The others are evidence, and compare sees the gaps.
         if reply.status not in (0, 1):
             raise WorkError(f"the run ended with status {reply.status}: {reply.err[-500:]}")
@@ -158,18 +199,20 @@ class Sweeper:
         runs = [each for each in every_run if each.run.source != "modelled"]
         if (
             len(runs) != 1
-            or not runs[0].samples
+            # Of a few chosen cases all may fail, and that is evidence too.
+            or not (runs[0].samples or (cases and runs[0].gaps))
             or runs[0].run.status in ("running", "interrupted")
         ):
             raise WorkError(f"the run did not finish: {reply.err[-500:]}")
         if reply.status:
             self.say(f"some cases failed: {reply.err[-500:]}")
         with suppress(WorkError):
-            self.host.command("rm", "-f", db, f"{db}-wal", f"{db}-shm")
+            self.host.command("rm", "-f", *files)
         return runs[0]
 
     def _run(self, plan: Plan, db: str) -> list[str]:
         options = ["--profile", plan.profile, "--host", self.host.name, "--db", db]
+        options += [word for name in plan.experiments for word in ("--experiment", name)]
         return ["sgxbench", "run", *plan.suites, "--tag", "sweep", *options]
 
     def _fresh_store(self) -> str:

@@ -21,7 +21,7 @@ RUNS_A_ROUND = 2
 _WRONG_SAFE = 0.044
 _WRONG_UNSAFE = 0.05
 # The round by which half is spent, and how steeply.
-_SAFE_CURVE, _UNSAFE_CURVE = (5, 4), (2, 2)
+_SAFE_CURVE, _UNSAFE_CURVE = (5, 5), (2, 2)
 _CELL = 0.04
 _REACH = 7
 
