@@ -13,12 +13,22 @@ from pathlib import Path
 
 import click
 import numpy as np
+from detection_drift import score_drifting_hosts
 from detection_model import SCENARIOS, SERIES, numbered_run
-from detection_scores import MOST_FALSE_ALARMS, Reports, Score, labels_found, merit, score
+from detection_scores import (
+    MOST_FALSE_ALARMS,
+    Reports,
+    Score,
+    labels_found,
+    merit,
+    print_header,
+    print_row,
+    score,
+)
 from detection_timing import time_regressions
 from detection_tools import THRESHOLDS, Peer, our_reports
 
-PARTS = ("model", "histories", "timing")
+PARTS = ("model", "drift", "histories", "timing")
 _HISTORIES = Path(__file__).resolve().parents[2] / "shared/data/histories/benchmark-histories.json"
 
 Host = list[list[float]]
@@ -44,6 +54,8 @@ def main(
         peer_hosts = min(peer_hosts, hosts)
         met = _score_ours(data, peer_hosts)
         rivals += [best for peer in rivals if (best := _sweep(peer, data, peer_hosts)) != peer]
+    if "drift" in only:
+        met &= score_drifting_hosts(seed, hosts)
     if "histories" in only:
         _score_histories(rivals)
     if "timing" in only:
@@ -58,18 +70,9 @@ def _host(seed: int, kind: int, number: int) -> Host:
     return medians
 
 
-def _row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def _header(*cells: str) -> None:
-    _row(*cells)
-    print("|---" * len(cells) + "|")
-
-
 def _score_ours(data: Sequence[Sequence[Host]], peer_hosts: int) -> bool:
     print(f"\nsgxbench, on {len(data[0])} synthetic hosts of each kind\n")
-    _header("Host", "Found", "Target", "False alarms a series", "On the worst host", "Targets")
+    print_header("Host", "Found", "Target", "False alarms a series", "On the worst host", "Targets")
     all_met, shared = True, []
     for scenario, hosts in zip(SCENARIOS, data, strict=True):
         runs = [scenario.run(night) for night in range(scenario.nights)]
@@ -78,7 +81,7 @@ def _score_ours(data: Sequence[Sequence[Host]], peer_hosts: int) -> bool:
         total = score(scenario, reports)
         met = (total.found or 0) >= (scenario.target or 0)
         met &= total.false_alarms <= MOST_FALSE_ALARMS
-        _row(
+        print_row(
             scenario.title,
             "" if total.found is None else f"{total.found:.1%}",
             f"{scenario.target:.0%}" if scenario.target else "",
@@ -89,8 +92,8 @@ def _score_ours(data: Sequence[Sequence[Host]], peer_hosts: int) -> bool:
         all_met &= met
         shared.append(score(scenario, reports[: peer_hosts * SERIES]))
     print(f"\nFound, and false alarms a series, on the first {peer_hosts} of those hosts\n")
-    _header("Tool", *(scenario.title for scenario in SCENARIOS))
-    _row("sgxbench", *shared)
+    print_header("Tool", *(scenario.title for scenario in SCENARIOS))
+    print_row("sgxbench", *shared)
     return all_met
 
 
@@ -108,7 +111,7 @@ def _sweep(default: Peer, data: Sequence[Sequence[Host]], hosts: int) -> Peer:
         ]
     best = max(scores, key=lambda peer: merit(scores[peer]))
     for peer, own in scores.items():
-        _row(f"{peer} (best)" if peer == best else peer, *own)
+        print_row(f"{peer} (best)" if peer == best else peer, *own)
     return best
 
 
@@ -122,13 +125,17 @@ def _score_histories(peers: Sequence[Peer]) -> None:
     ours = [our_reports([numbered_run(i, {}) for i in range(len(s))], [s])[0] for s in series]
     tools: list[list[Reports]] = [ours, *(peer.reports(series) for peer in peers)]
     print("\nLabels found + other reports, on real histories\n")
-    _header("History", "Runs", "Labels", "sgxbench", *map(str, peers))
+    print_header("History", "Runs", "Labels", "sgxbench", *map(str, peers))
     totals = np.zeros((len(tools), 2), dtype=int)
     for history, own, *reports in zip(histories, labels, *tools, strict=True):
         counts = [(found := labels_found(own, each), len(each) - found) for each in reports]
         totals += counts
-        _row(history["name"], len(history["values"]), len(own), *(f"{a} + {b}" for a, b in counts))
-    _row("All", sum(map(len, series)), sum(map(len, labels)), *(f"{a} + {b}" for a, b in totals))
+        print_row(
+            history["name"], len(history["values"]), len(own), *(f"{a} + {b}" for a, b in counts)
+        )
+    print_row(
+        "All", sum(map(len, series)), sum(map(len, labels)), *(f"{a} + {b}" for a, b in totals)
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Synthetic hosts whose steps are known."""
+"""Synthetic hosts whose steps and drifts are known."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ class Scenario:
     noise_range: tuple[float, float] = (_BETWEEN_RUNS, _BETWEEN_RUNS)
     series: int = SERIES
     nights: int = NIGHTS
+    drift: float = 0
+    """Of every series, as a share a night."""
 
     @property
     def night(self) -> int:
@@ -40,7 +42,7 @@ class Scenario:
     @property
     def stepping(self) -> int:
         """The first so many series step."""
-        return self.series // 3 if self.step else 0
+        return max(self.series // 3, 1) if self.step else 0
 
     def samples(self, rng: np.random.Generator) -> Floats:
         """One host, by series, night and repetition."""
@@ -48,6 +50,7 @@ class Scenario:
         noise = rng.uniform(*self.noise_range, (self.series, 1))
         logs = noise * rng.normal(size=shape) + rng.normal(0, self.shared_noise, self.nights)
         logs += np.log(_SLOW_FACTOR) * (rng.random(shape) < _SLOW_SHARE)
+        logs += np.log1p(self.drift) * np.arange(self.nights)
         logs[: self.stepping, self.night :] += np.log1p(self.step)
         return np.exp(logs[..., None] + rng.normal(0, _WITHIN_RUNS, (*shape, REPETITIONS)))
 

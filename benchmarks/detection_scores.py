@@ -44,3 +44,12 @@ def merit(scores: Sequence[Score]) -> float:
 def labels_found(labels: Sequence[int], reports: Reports) -> int:
     """The labels have no direction."""
     return sum(any(abs(run - label) <= NEAR_RUNS for run, _ in reports) for label in labels)
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print_row(*cells)
+    print("|---" * len(cells) + "|")

@@ -11,19 +11,24 @@ from pathlib import Path
 from detection_model import numbered_series
 from detection_scores import Reports
 
-from sgxbench.analysis.changes.detection import find_changes
+from sgxbench.analysis.changes.detection import Change, find_changes
 from sgxbench.records import History, Run, Track
 
 THRESHOLDS = {"Otava": (0.01, 0.0001, 0.00001), "ruptures": (1.0, 1.5, 2.0)}
 
 
-def our_reports(runs: Sequence[Run], series: Sequence[list[float]]) -> list[Reports]:
-    """Every change, however small, of one host."""
+def our_changes(runs: Sequence[Run], series: Sequence[list[float]]) -> list[list[Change]]:
+    """Every change, however small, of each series of one host."""
     tracks = [Track(numbered_series(i), range(len(runs)), own) for i, own in enumerate(series)]
-    reports: dict[object, Reports] = {track.series: [] for track in tracks}
+    changes: dict[object, list[Change]] = {track.series: [] for track in tracks}
     for change in find_changes(History(tuple(runs), tuple(tracks))):
-        reports[change.series].append((int(change.run), change.after > change.before))
-    return list(reports.values())
+        changes[change.series].append(change)
+    return list(changes.values())
+
+
+def our_reports(runs: Sequence[Run], series: Sequence[list[float]]) -> list[Reports]:
+    """A drift counts as a report at its first run."""
+    return [[(int(c.run), c.after > c.before) for c in own] for own in our_changes(runs, series)]
 
 
 @dataclass(frozen=True)

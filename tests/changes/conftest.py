@@ -1,11 +1,14 @@
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
 
 import numpy as np
 import pytest
 
-from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
+from sgxbench.definitions.config import Config
+from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
+from sgxbench.tracking import Tracker
 
 FIRST_NIGHT = datetime(2025, 1, 1, tzinfo=timezone.utc)
 
@@ -17,6 +20,8 @@ class Lab:
         self.nights, self.random = nights, np.random.default_rng(7)
         self.facts = [{"microcode": "0xd000390", "kernel": "6.5"} for _ in range(nights)]
         self.tags, self.series = {}, {}
+        self.fields, self.failures = {}, {}
+        """By night: more of its run's fields, and the benchmark that fails."""
 
     def change(self, night, **facts):
         for environment in self.facts[night:]:
@@ -36,8 +41,12 @@ class Lab:
         for night in range(nights or self.nights):
             time, tag = FIRST_NIGHT + timedelta(days=night), self.tags.get(night)
             run = Run(str(UUID(int=night)), "lab", time, "synthetic", self.facts[night], tag=tag)
+            run = replace(run, **self.fields.get(night, {}))
+            failed = (s.case for s in self.series if s.case.benchmark == self.failures.get(night))
+            gaps = tuple(Gap(case, "failed", "a wrong answer") for case in failed)
             held = ((s, float(values[night])) for s, values in self.series.items())
-            runs.append(RunResults(run, tuple(Samples(s, {0: v}) for s, v in held if v == v)))
+            samples = tuple(Samples(s, {0: v}) for s, v in held if v == v)
+            runs.append(RunResults(run, samples, gaps))
         with Store.open(path, create=True) as store:
             store.add_all(runs)
         return path
@@ -46,3 +55,24 @@ class Lab:
 @pytest.fixture
 def lab():
     return Lab()
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "lab.db"
+
+
+@pytest.fixture
+def findings(lab, db):
+    """Oldest first, after so many nights."""
+
+    def find(nights=None):
+        with Store.open(lab.save(db, nights)) as store:
+            return Tracker(Config()).findings(store)[::-1]
+
+    return find
+
+
+@pytest.fixture
+def changes(findings):
+    return lambda *nights: [e.change for finding in findings(*nights) for e in finding.entries]

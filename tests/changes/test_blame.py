@@ -16,20 +16,6 @@ NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
 STEP = [100] * 10 + [130] * 10
 
 
-@pytest.fixture
-def db(tmp_path):
-    return tmp_path / "lab.db"
-
-
-@pytest.fixture
-def findings(lab, db):
-    def find(nights=None):
-        with Store.open(lab.save(db, nights)) as store:
-            return Tracker(Config()).findings(store)[::-1]
-
-    return find
-
-
 def add(lab, values, name="a", setting="sgx", noise=0.0):
     lab.nights = len(values)
     lab.add(name, setting, noise=noise)[:] *= np.array(values) / 100

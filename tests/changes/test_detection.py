@@ -10,20 +10,6 @@ from sgxbench.store import Store
 from sgxbench.tracking import Tracker
 
 
-@pytest.fixture
-def findings(lab, tmp_path):
-    def find():
-        with Store.open(lab.save(tmp_path / "lab.db")) as store:
-            return Tracker(Config()).findings(store)[::-1]
-
-    return find
-
-
-@pytest.fixture
-def changes(findings):
-    return lambda: [entry.change for finding in findings() for entry in finding.entries]
-
-
 def night(change):
     return UUID(change.run).int
 

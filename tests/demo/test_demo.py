@@ -68,7 +68,13 @@ def test_regressions_finds_the_story_with_its_causes_and_scopes(demo, runs):
     changes = json.loads(command(demo[0], "regressions", "--json", "--db", "demo.db"))
     found = {}
     # Noise may raise a small false alarm. Every planted effect is 5% or more.
-    for c in (each for each in changes if abs(each["change"]) > 0.03):
+    changes = [each for each in changes if abs(each["change"] or 1) > 0.03]
+    assert {(c["kind"], c["benchmark"]) for c in changes if c["kind"] != "step"} == {
+        ("drift", "scan/range"),
+        ("failing", "join/mway"),
+    }
+    assert {c["benchmark"] for c in changes if c["ended"]} == {"numa/scan"}
+    for c in changes:
         night = story.LAST - (runs[-1].time - datetime.fromisoformat(c["time"])).days
         release = c["release"] and c["release"]["name"]
         found.setdefault((c["host"], night), set()).add(
@@ -79,6 +85,8 @@ def test_regressions_finds_the_story_with_its_causes_and_scopes(demo, runs):
         ("demo-icelake-1", 70): blamed,
         ("demo-icelake-2", 84): blamed,
         ("demo-icelake-1", 92): {("regression", "unexplained", "all-settings", None, None)},
+        ("demo-icelake-1", 100): {("regression", "unexplained", "unknown", None, None)},
+        ("demo-sapphire", 0): {("regression", "unexplained", "all-settings", None, None)},
         ("demo-icelake-1", 103): {("improvement", "unexplained", "all-settings", None, None)},
         ("demo-icelake-2", 55): {("improvement", "environment", "all-settings", None, None)},
         ("demo-sapphire", 40): {

@@ -9,12 +9,13 @@ from typing import Any
 import click
 from platformdirs import user_data_path
 
-from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis._history import is_night
+from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli.options import config_option
 from sgxbench.cli.push import push
-from sgxbench.cli.regressions import change_row, findings_summary
+from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
@@ -111,9 +112,9 @@ def nightly(
         tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
 
     with Store.open(db) as store:
-        nights = sum(each.host == host and is_routine(each) for each in store.runs())
+        nights = sum(each.host == host and is_night(each) for each in store.runs())
         findings = tracker.findings(store, host) if nights else []
-    if nights < LEAST_RUNS:
+    if nights < LEAST_RUNS and not findings:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."
     else:
         outcome = findings_summary(findings)
@@ -143,7 +144,7 @@ def _markdown(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in sorted(findings, key=lambda each: not each.open)[:_FINDINGS]:
         yield job_summary.heading(f"{finding.status}: {finding.what}", 3)
         since = f"Finding {finding.id} ({finding.run.source}), since {finding.time.date()}"
-        yield job_summary.bullets([f"{since}: {finding.why}"])
+        yield job_summary.bullets([f"{since}: {finding.why}", *_remarks(finding)])
         yield job_summary.table(_HEADER, map(change_row, finding.entries[:_ROWS]))
         if len(finding.entries) > _ROWS:
             yield f"And {len(finding.entries) - _ROWS} more series."

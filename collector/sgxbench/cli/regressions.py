@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
+from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes._wording import interval_text, size_text
-from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.analysis.changes.documents import change_documents
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
@@ -22,13 +23,13 @@ from sgxbench.quantities import counted
 from sgxbench.store import Store
 from sgxbench.tracking import Tracker
 
-_ROWS = 8
+_ROWS, _REASONS = 8, 3
 
 
 @click.command()
 @host_option
 @click.option("--all", "everything", is_flag=True, help="Show every series of every finding.")
-@click.option("--fail", is_flag=True, help="Exit with 1 if a regression is not triaged.")
+@click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
 @json_option
 @config_option
 @db_option
@@ -46,10 +47,11 @@ def regressions(
         for finding in reversed(findings):
             _print(finding, everything)
         click.secho(findings_summary(findings), bold=True)
-    routine = Counter((run.host, run.source) for run in runs if is_routine(run))
-    if max(routine.values(), default=0) < LEAST_RUNS:
+    nights = Counter((run.host, run.source) for run in runs if is_night(run))
+    if max(nights.values(), default=0) < LEAST_RUNS:
         click.echo(
-            f"no host has the {LEAST_RUNS} dated, untagged runs that a change needs", err=True
+            f"no host has the {LEAST_RUNS} finished, dated, untagged runs that a step needs",
+            err=True,
         )
     if fail and (still_open := [finding.id for finding in findings if finding.open]):
         raise WorkError(
@@ -74,6 +76,8 @@ def _print(finding: Finding, everything: bool) -> None:
         fg="red" if finding.open else None,
     )
     click.echo(f"  {finding.what}: {finding.why}")
+    for remark in _remarks(finding):
+        click.echo(f"  {remark}")
     if release := finding.release:
         click.echo(f"  Released {release.date}: {', '.join(release.advisories) or 'no advisory'}")
     for note in dict.fromkeys(e.triage.note for e in finding.entries if e.triage and e.triage.note):
@@ -86,13 +90,28 @@ def _print(finding: Finding, everything: bool) -> None:
     click.echo()
 
 
+def _remarks(finding: Finding) -> Iterator[str]:
+    """How far a finding reaches in time, and why its series fail."""
+    changes = [entry.change for entry in finding.entries]
+    if until := max(filter(None, (change.until for change in changes)), default=None):
+        yield f"Drifted until {until.isoformat(timespec='seconds')}"
+    reasons = list(dict.fromkeys(change.reason for change in changes if change.reason))
+    for reason in reasons[:_REASONS]:
+        yield f"Failed: {' '.join(reason.split())}"
+    if len(reasons) > _REASONS:
+        yield f"And for {counted(len(reasons) - _REASONS, 'more reason')}, which --json gives"
+    if finding.ended:
+        yield f"Ended {finding.ended.isoformat(timespec='seconds')}"
+
+
 def change_row(entry: Entry) -> tuple[str, ...]:
     change = entry.change
     case = change.series.case
     return (
         size_text(change),
         interval_text(change),
-        "worse" if change.direction == "regression" else "better",
+        ("worse" if change.direction == "regression" else "better")
+        + (", ended" if change.ended else ""),
         change.scope,
         setting_label(case.setting),
         case.benchmark,

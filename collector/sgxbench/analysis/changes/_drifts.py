@@ -13,7 +13,10 @@ from sgxbench.analysis.changes._segmented import Term, columns, least_noise
 from sgxbench.analysis.changes.steps import _OUTLYING, Flags, Floats, Signal, Step
 
 _FOR_THE_SHAPE = 6
-"""A step's p-value in a drift is multiplied by this, since the drift's shape was chosen too."""
+"""A step's p-value in a drift is multiplied by this, since the drift's shape was chosen too.
+
+Away from a boundary, where the two were chosen to suit each other, it is multiplied twice.
+"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class DriftingSignal(Signal):
         self._least_noise = least_noise(self._trend, ramps)
         self.noise = max(self.noise, self._least_noise)
         for ramp in ramps:
-            self.prior[ramp.first + 1 : ramp.last + 1] /= _FOR_THE_SHAPE
+            inside = slice(ramp.first + 1, ramp.last + 1)
+            self.prior[inside] /= _FOR_THE_SHAPE ** (2 - boundaries[inside])
 
     def fit(self, cuts: Sequence[int]) -> Floats:
         segments = pairwise([0, *cuts, len(self.values)])
@@ -62,6 +66,11 @@ class DriftingSignal(Signal):
         size = float(self._trend[last] - self._trend[first])
         error = self._error_of(self._shapes[last] - self._shapes[first])
         return Drift(first, last, Step(before, size, error, self._freedom, size, 0))
+
+    def gross_step(self, start: int, cut: int, end: int) -> float:
+        """The size of a step together with the trend around it."""
+        trend = self._trend[cut:end].mean() - self._trend[start:cut].mean()
+        return self.step(start, cut, end).size + float(trend)
 
     def drifts(self, cuts: Sequence[int]) -> list[Drift]:
         spans: list[Term] = []

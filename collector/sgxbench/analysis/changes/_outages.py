@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +14,7 @@ import numpy as np
 
 from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes.steps import Flags, Indexes
-from sgxbench.records import Case, History, Track
+from sgxbench.records import Case, History, Run, Series, Track
 
 _FAILED_NIGHTS, _MISSED_TURNS = 2, 3
 _LEAST_TURNS, _RECENT_TURNS = 4, 20
@@ -42,7 +43,10 @@ def find_outages(history: History, chronicle: Chronicle) -> list[Outage]:
 
 
 class _Rota:
-    """A series can be missed only on a night that ran its suite, in the profile that it last had."""
+    """A series is missed only on a night that was meant to run it, in the profile it last had.
+
+    A night that does not say what was asked of it was meant to run the suites that it did run.
+    """
 
     def __init__(self, history: History, chronicle: Chronicle) -> None:
         self._history, self._chronicle = history, chronicle
@@ -59,7 +63,7 @@ class _Rota:
 
     def outages(self, track: Track) -> Iterator[Outage]:
         failures, runs = self._failures[track.series.case], self._runs[track.series]
-        nights = self._ran[suite_of(track.series)] & self._chronicle.is_night
+        nights = self._chronicle.is_night
         sound = nights.copy()
         sound[list(failures)] = False
         good = runs[sound[runs]]
@@ -74,17 +78,17 @@ class _Rota:
             # A silence that closed by itself was most likely someone's choice of what to run.
             if not (fails or back is None or any(last < run <= end for run in self._rollbacks)):
                 continue
-            missed = self._missed(nights, good[: place + 1], end)
+            missed = self._missed(track.series, good[: place + 1], end)
             if fails or len(missed) >= _MISSED_TURNS:
                 lost = sorted({*failed, *missed})
                 reason = _reason(failures, failed)
                 yield Outage(track, last, lost[0], back, place + 1 - start, len(lost), reason)
                 start = place + 1
 
-    def _missed(self, nights: Flags, good: Indexes, end: int) -> list[int]:
+    def _missed(self, series: Series, good: Indexes, end: int) -> list[int]:
         """The nights after the last of these, and before `end`, on which the series was due."""
         alike = self._profiles == self._profiles[good[-1]]
-        turns = np.flatnonzero((nights & alike)[:end])
+        turns = np.flatnonzero((self._meant(series) & alike)[:end])
         taken = np.searchsorted(turns, good[alike[good]][-_RECENT_TURNS:]).tolist()
         if len(taken) < _LEAST_TURNS:
             return []
@@ -92,10 +96,36 @@ class _Rota:
         missed: list[int] = turns[taken[-1] + usual :: usual].tolist()
         return missed
 
+    def _meant(self, series: Series) -> Flags:
+        """The nights that ran this series, or were meant to."""
+        suite, case = suite_of(series), series.case
+        own = {"suites": suite, "experiments": case.experiment, "settings": case.setting}
+        meant: Flags = self._ran[suite].copy()
+        for run, request in enumerate(self._requests):
+            if request is not None:
+                meant[run] = all(own.get(key) in names for key, names in request.items())
+        meant[self._runs[series]] = True
+        meant &= self._chronicle.is_night
+        return meant
+
+    @cached_property
+    def _requests(self) -> list[Mapping[str, Container[object]] | None]:
+        return [_request(run) for run in self._history.runs]
+
     @cached_property
     def _rollbacks(self) -> list[int]:
         firsts = {each.run.uuid for each in self._chronicle.meetings if each.kind == "rollback"}
         return [place for place, run in enumerate(self._history.runs) if run.uuid in firsts]
+
+
+def _request(run: Run) -> Mapping[str, Container[object]] | None:
+    """The options that narrowed a run of `sgxbench run`. A list of cases matches no series."""
+    try:
+        asked = json.loads(run.details.get("request", ""))
+        keys = ("suites", "experiments", "settings", "cases")
+        return {key: list(asked[key]) for key in keys if asked.get(key)}
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return None
 
 
 def _reason(failures: Mapping[int, str], failed: list[int]) -> str | None:

@@ -25,7 +25,7 @@ from sgxbench.analysis.changes.steps import (
 
 LEAST_DRIFT_RUNS = 10
 _AT_A_BOUNDARY = 9.5
-_FOR_A_SLOPE = 9.5
+_FOR_A_SLOPE = 8
 _FOR_A_GAP = 16
 """Times the share of a ramp that lies in its longest gap, where it cannot be told from a step."""
 _MOST_TERMS = 40
@@ -80,9 +80,8 @@ class Regression:
         self._values, self._days = values - values.mean(), (days - days[0]) / (days[-1] - days[0])
         self._gaps, self.variance = np.diff(self._days), noise**2
         count = len(values)
-        self._for_a_knot = math.log(count)
-        self._step_penalties = np.where(boundaries, _AT_A_BOUNDARY, 5 + 2 * self._for_a_knot)
-        self._knot_penalties = np.full(count, self._for_a_knot)
+        self._step_penalties = np.where(boundaries, _AT_A_BOUNDARY, 5 + 2 * math.log(count))
+        self._knot_penalties = np.full(count, 0.75 + math.log(count))
         self._knot_penalties[[0, -1]] = 0
         self._moments = _tail_sums(self._days[:, None] ** np.arange(3)).T
         self._grid = np.linspace(0, count - 1, _GRID).round().astype(np.intp)
@@ -91,9 +90,11 @@ class Regression:
         return float(model.residuals @ model.residuals / self.variance + model.penalties.sum())
 
     def best(self, cuts: Sequence[int]) -> Model:
-        """The better of two searches: from these steps, and from one straight line."""
-        starts = [[Term(0, len(self._values) - 1)], steps_at(cuts)]
-        models = [self.search(terms) for terms in starts if len(terms) < _MOST_TERMS]
+        """The best of three searches: from a straight line, from steps on it, and from these."""
+        line = Term(0, len(self._values) - 1)
+        on_a_line = self.search([], [line], ramps=False).terms
+        starts = dict.fromkeys([(line,), on_a_line, tuple(steps_at(cuts))])
+        models = [self.search(terms) for terms in starts if len(terms) <= _MOST_TERMS]
         for _ in range(4):
             earlier, self.variance = self.variance, self._variance_of(min(models, key=self.cost))
             model = min(models, key=self.cost)

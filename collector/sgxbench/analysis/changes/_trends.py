@@ -27,7 +27,8 @@ from sgxbench.analysis.changes.steps import Floats, Signal
 
 _FALSE_DISCOVERY_RATE = 0.005
 _ROUNDS = 3
-_NEAR_RUNS = 2
+_NEAR_RUNS = 8
+"""A small step is hard to place, so its vote fades over so many runs."""
 _FLAT = 4
 """A stretch is flat if the square of its slope's t statistic is less."""
 
@@ -55,14 +56,16 @@ def significant_drifts(trails: Sequence[Trail]) -> list[list[Drift]]:
 
 
 def _tested(trail: Trail) -> Iterator[tuple[float, Drift]]:
-    """Each drift's p-value, with a Bonferroni correction for each end that was searched for."""
+    """Each drift's p-value, with a Bonferroni correction for each end and step searched for."""
     if isinstance(trail.signal, DriftingSignal):
         trail.signal.fit(trail.cuts)
         count = len(trail.runs)
         for drift in trail.signal.drifts(trail.cuts):
             if drift.last - drift.first + 1 >= LEAST_DRIFT_RUNS:
                 ends = (drift.first > 0) + (drift.last < count - 1)
-                yield drift.total.p * (2 * count / LEAST_DRIFT_RUNS) ** ends, drift
+                cuts = (cut for cut in trail.cuts if drift.first <= cut <= drift.last + 1)
+                searches = ends + sum(not trail.signal.boundaries[cut] for cut in cuts)
+                yield drift.total.p * (2 * count / LEAST_DRIFT_RUNS) ** min(searches, 4), drift
 
 
 class _Voter:
@@ -73,7 +76,7 @@ class _Voter:
         self._days, self._seeds = days[trail.runs], trail.signal._seeds
         self._values = trail.signal._without_outliers()
         self.suspect = _may_drift(self._values / trail.signal.noise, self._days, self._seeds)
-        self._rivals: dict[tuple[Term, bool], Model] = {}
+        self._rivals: dict[tuple[Term, Term | None], Model] = {}
 
     @cached_property
     def _regression(self) -> Regression:
@@ -101,7 +104,8 @@ class _Voter:
             if term.is_ramp:
                 votes[0, first : last + 1] = 1
             else:
-                votes[1, max(first + 1 - _NEAR_RUNS, 0) : last + 1 + _NEAR_RUNS] = 1
+                fading = 1 - np.abs(np.arange(self._host_runs) - last) / _NEAR_RUNS
+                votes[1] = np.maximum(votes[1], fading)
         votes[1] *= 1 - votes[0]
         return votes
 
@@ -123,30 +127,33 @@ class _Voter:
         """Models that are more like those of the others, each with the root of its prior odds."""
         own, odds = self._own, (1 + drifting) / (1 + stepping)
         for ramp in own.ramps:
-            if (span := odds[ramp.first + 1 : ramp.last + 1]).min() < 1:
-                rival = self._without(ramp)
-                if cuts := [cut for cut in rival.cuts if ramp.first < cut <= ramp.last]:
-                    yield rival, max(1 / float(odds[cuts].min()), 1 / float(span.max()))
-        for cut in own.cuts or ([] if own.terms else self._seeds):
-            if odds[cut] > 1 and (stretch := _stretch(drifting, cut)) and stretch not in own.terms:
-                rival = self._with(stretch)
-                if all(abs(cut - other) > _NEAR_RUNS for other in rival.cuts):
-                    yield rival, float(odds[cut])
+            cut = ramp.first + 1 + int(np.argmin(odds[ramp.first + 1 : ramp.last + 1]))
+            if odds[cut] < 1:
+                # Beside the same step, a drift contradicts the others less than in its place.
+                power = -0.5 if cut in own.cuts else -1
+                yield self._rival(Term(cut - 1, cut), ramp), float(odds[cut]) ** power
+        cuts = own.cuts if own.terms else self._seeds
+        stretches = (_stretch(drifting, cut) for cut in cuts if odds[cut] > 1)
+        for ramp in dict.fromkeys(filter(None, stretches)):
+            if ramp not in own.terms:
+                rival = self._rival(ramp)
+                replaced = [
+                    cut
+                    for cut in (*own.cuts, *self._seeds)
+                    if ramp.first < cut <= ramp.last and all(abs(cut - c) > 2 for c in rival.cuts)
+                ]
+                if set(replaced) & set(cuts):
+                    yield rival, float(odds[replaced].min())
                 else:
-                    # The step stands either way, so what counts is how common the drift is.
-                    yield rival, max((1 + drifting[cut]) / (self._series - drifting[cut]), 1)
+                    # The steps stand either way, so what counts is how common the drift is.
+                    count = float(drifting[ramp.first : ramp.last + 1].mean())
+                    yield rival, max((1 + count) / (self._series - count), 1)
 
-    def _without(self, ramp: Term) -> Model:
-        if (ramp, False) not in self._rivals:
-            seeds = steps_at(cut for cut in self._seeds if ramp.first < cut <= ramp.last)
-            terms = [term for term in (*self._own.terms, *seeds[:_FLAT]) if term != ramp]
-            self._rivals[ramp, False] = self._regression.search(terms, ramps=False)
-        return self._rivals[ramp, False]
-
-    def _with(self, ramp: Term) -> Model:
-        if (ramp, True) not in self._rivals:
-            self._rivals[ramp, True] = self._regression.search(self._own.terms, [ramp], ramps=False)
-        return self._rivals[ramp, True]
+    def _rival(self, term: Term, instead_of: Term | None = None) -> Model:
+        if (term, instead_of) not in self._rivals:
+            others = (other for other in self._own.terms if other != instead_of)
+            self._rivals[term, instead_of] = self._regression.search(others, [term], ramps=False)
+        return self._rivals[term, instead_of]
 
     def _pieces(self) -> list[Term]:
         """The model's ramps, cut up where they overlap, without the pieces in which they cancel."""

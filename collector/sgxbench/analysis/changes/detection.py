@@ -190,8 +190,8 @@ class _Analysis:
         align(trails, len(self._runs))
         for series, trail in self._trails.items():
             self._raw[series].fit(trail.cuts)
-        found = [each for series in self._trails for each in self._steps(series)]
         drifts = dict(zip(self._trails, significant_drifts(trails), strict=True))
+        found = [each for series, own in drifts.items() for each in self._steps(series, own)]
         courses = {
             series: Course(self._raw[series], trail.cuts, drifts[series])
             for series, trail in self._trails.items()
@@ -219,13 +219,18 @@ class _Analysis:
             trail.signal = trail.signal._less(min(shared / spread, 1) * theirs, trail.cuts)
             trail.cuts = trail.signal.candidates()
 
-    def _steps(self, series: Series) -> Iterator[_Found]:
+    def _steps(self, series: Series, drifts: Sequence[Drift]) -> Iterator[_Found]:
         trail = self._trails[series]
         for index in range(len(trail.cuts)):
             start, cut, end = [0, *trail.cuts, len(trail.runs)][index : index + 3]
             step, raw = trail.signal.step(start, cut, end), self._raw[series].step(start, cut, end)
             # A step that only the control took would show, turned over, in the difference.
-            if step.size != 0 and raw.size / step.size >= 0.5:
+            sizes = [raw.size]
+            # Nor is it a step if it only takes back a trend that may itself be chance.
+            doubtful = not any(drift.first < end and start < drift.last for drift in drifts)
+            if doubtful and isinstance(trail.signal, DriftingSignal):
+                sizes.append(trail.signal.gross_step(start, cut, end))
+            if step.size != 0 and all(size / step.size >= 0.5 for size in sizes):
                 settled = cut + int(np.argmax(trail.signal.at_level(cut, end)[:_TRIAGE_RUNS]))
                 runs = (int(trail.runs[place]) for place in (cut - 1, cut, settled))
                 yield _Found(series, (start, cut, end), step, *runs)
@@ -385,7 +390,8 @@ def _days(chronicle: Chronicle) -> Floats:
     """The time of each night. Two at one time are put a moment apart."""
     seconds = np.array([run.time.timestamp() if run.time else 0 for run in chronicle.runs])
     start = seconds[chronicle.is_night].min(initial=seconds.max(initial=0))
-    return (seconds - start + np.arange(len(seconds))) / 86400
+    days: Floats = (seconds - start + np.arange(len(seconds))) / 86400
+    return days
 
 
 def _ends(step: Step) -> tuple[float, float]:

@@ -25,7 +25,7 @@ _WINSORIZED_AT = 2.5
 _CANDIDATE_P = 0.3
 _AT_BOUNDARIES = 0.75
 _CLEARLY_OLD = 9
-"""Twice the log-likelihood ratio for the old level, at which a run cannot be the first of the new."""
+"""Twice the log-likelihood ratio for the old level, at which a run cannot begin the new."""
 _FEW_RUNS = 12
 _FOR_A_FREE_NEIGHBOUR = 4
 """A neighbouring cut was also put where it makes this one look largest."""
