@@ -79,14 +79,18 @@ def _ratio(ratio: Ratio) -> dict[str, object]:
     }
 
 
+def _difference_interval(outcome: Outcome, row: Row) -> tuple[float, ...] | None:
+    ends = row.ratio.interval and tuple((end - 1) * row.ratio.a for end in row.ratio.interval)
+    return ends or outcome.difference_intervals.get(row.series)
+
+
 def _row(outcome: Outcome, row: Row) -> dict[str, object]:
     ratio = row.ratio
-    ends = ratio.interval and tuple((end - 1) * ratio.a for end in ratio.interval)
     return {
         **_series(row.series),
         **_ratio(ratio),
         "difference": ratio.b - ratio.a,
-        "difference_interval": ends or outcome.difference_intervals.get(row.series),
+        "difference_interval": _difference_interval(outcome, row),
         "overhead": row.overhead and _ratio(row.overhead),
         "runs": row.runs,
         "outliers": row.outliers,
