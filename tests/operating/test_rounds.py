@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from scipy.special import stdtr
 
+from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison._sequential import safe_level, unsafe_level
+from sgxbench.analysis.comparison._weighing import sweep_outcome
+from sgxbench.definitions.config import Alerts
 from sgxbench.operating._costs import Costs
 from sgxbench.operating._rounds import MOST_ROUNDS, Ending, Standing, conduct
 from sgxbench.operating.sweep_state import Plan, State
-from sgxbench.records import Case, Params
+from sgxbench.records import Case, Params, Series
 
 RUNS = 2.0 * np.arange(1, MOST_ROUNDS + 1)
 SLOW, FAST = (Case(name, "join/rho", Params(), "sgx") for name in ("slow", "fast"))
@@ -42,6 +45,15 @@ def test_a_level_follows_from_the_round_alone():
     assert safe_level(RUNS)[:3] == pytest.approx(safe_level(RUNS[:3]))
     assert (safe_level(RUNS - 1) == safe_level(RUNS)).all()
     assert (safe_level(RUNS) > 0).all()
+
+
+@pytest.mark.parametrize(("runs", "verdict"), [(10, "undecided"), (30, "safe")])
+def test_enough_boots_outweigh_two_odd_ones(runs, verdict):
+    roster = Roster([Series("h", "synthetic", FAST, "time", "s", "lower")], Alerts())
+    a, b = np.exp(np.random.default_rng(1).normal(0, 0.005, (2, 1, runs)))
+    b[0, :2] *= 1.1
+    outcome = sweep_outcome(roster, a, b, 0.03, sequential=True)
+    assert (outcome.verdict, outcome.rows[0].outliers) == (verdict, 2)
 
 
 class NeverDecided:

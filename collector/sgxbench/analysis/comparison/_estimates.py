@@ -10,11 +10,13 @@ import numpy as np
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
 from sgxbench.analysis.comparison._trend import Nights, trend_of
 from sgxbench.analysis.comparison.differences import (
+    _FEW_RUNS,
     _OUTLYING,
     LEAST_HISTORY,
     Differences,
     _count,
     _median,
+    _moments,
     differences,
 )
 from sgxbench.analysis.comparison.levels import LEAST_SHIFT, grain_of
@@ -156,6 +158,8 @@ def _estimate(
     anchors = None if a.anchor is None or b.anchor is None else (a.anchor, b.anchor)
     found = rival = differences(*sides, history, anchors, grain)
     drifting = odd = np.zeros(len(higher), dtype=bool)
+    if anchors is None:
+        found = rival = _outweighed(found, sides)
     if a.history is not None:
         odd, usual = _against_the_usual(found, history[0])
         rival = found.replaced(odd, usual)
@@ -176,13 +180,26 @@ def _estimate(
             net = replace(net, error=np.sqrt(net.error**2 + added))
             known = ~np.isnan(net.error)
             drifting = trend.is_clear & known
-            found, rival = (found.replaced(r, net) for r in (drifting, trend.is_suspected & known))
+            rival = found.replaced(drifting | (trend.is_suspected & known), net)
+            found = found.replaced(drifting, net)
     shown, blind = found, np.isnan(found.error) & ~np.isnan(found.size)
     if blind.any() and a.repetitions and b.repetitions:
         within = differences(taken(0, a.repetitions()), taken(1, b.repetitions()), grain=grain)
         shown = found.replaced(blind & ~np.isnan(within.error), within)
     signed = np.asarray((np.hstack(sides) < 0).any(axis=1))
     return Estimate(found, shown, rival, signed, drifting, odd)
+
+
+def _outweighed(found: Differences, sides: Sequence[Floats]) -> Differences:
+    """A long sweep is bound to meet odd runs. They then count for no more than the interval that
+    all its runs give together, or no number of boots could clear them."""
+    scaled = (np.where(found.linear[:, None], side, np.log(side)) for side in sides)
+    (n_a, mean_a, squares_a), (n_b, mean_b, squares_b) = map(_moments, scaled)
+    error = np.sqrt(squares_a / (n_a - 1) / n_a + squares_b / (n_b - 1) / n_b)
+    fewest = np.minimum(n_a, n_b)
+    whole = replace(found, size=mean_b - mean_a, error=error, freedom=fewest - 1)
+    bounded = np.clip(found.aside, whole.size - whole.margin, whole.size + whole.margin)
+    return replace(found, aside=np.where(fewest >= _FEW_RUNS, bounded, found.aside))
 
 
 def _against_the_usual(found: Differences, history: Floats) -> tuple[Flags, Differences]:
