@@ -3,8 +3,14 @@
 import numpy as np
 import pytest
 
+from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
+from sgxbench.analysis.comparison._pooling import pool_of
+from sgxbench.analysis.comparison._trend import Nights
+from sgxbench.analysis.comparison._weighing import sweep_outcome
 from sgxbench.analysis.comparison.differences import differences
 from sgxbench.analysis.comparison.equivalence import rule
+from sgxbench.definitions.config import Alerts
+from sgxbench.records import Case, Params, Series
 
 
 def nights(rng, series, runs, level=1.0, noise=0.015, slow=0.0):
@@ -66,3 +72,53 @@ def test_counts_of_zero_and_series_without_noise_are_ruled_on():
     rulings = ruled(a, b, 0, higher=False)
     assert rulings.safe.tolist() == [True, False, True]
     assert rulings.unsafe.tolist() == [False, True, False]
+
+
+def roster_of(count):
+    cases = (Case("e", f"own/b{number}", Params(), "plain") for number in range(count))
+    return Roster([Series("h", "synthetic", c, "m", "rows", "higher") for c in cases], Alerts())
+
+
+@pytest.mark.parametrize(("series", "runs"), [(20, 4), (859, 4)])
+def test_the_advised_runs_settle_the_whole_and_a_third_as_many_seldom_do(series, runs):
+    rng, roster, settled = np.random.default_rng(5), roster_of(series), []
+    for _ in range(20):
+        a, b = nights(rng, series, 220), nights(rng, series, 220)
+        more = sweep_outcome(roster, a[:, :runs], b[:, :runs], 0.03, False).more_runs
+        ends = runs + (more or 0), runs + (more or 0) // 3
+        settled.append(
+            [sweep_outcome(roster, a[:, :n], b[:, :n], 0.03, False).verdict for n in ends]
+        )
+    enough, fewer = np.mean(np.array(settled) == "safe", axis=0)
+    assert enough >= 0.65
+    assert fewer <= 0.5
+
+
+def estimate_at(rng, roster, drift, step, nights_a, nights_b):
+    """Nightly values, with a slope and a step in logarithms."""
+    sides = []
+    for days, level in ((-1.0 - np.arange(nights_a), 0), (np.arange(nights_b, dtype=float), step)):
+        values = nights(rng, len(roster.series), len(days)) * np.exp(level + drift * days)
+        near = np.argsort(days[:14])
+        trend = {"days": days[near], "nights": Nights(values, days)}
+        sides.append(Values(roster, values[:, near], int(near.argmin()), **trend))
+    return encounter_of(Pairing(roster, roster), *sides).own.found
+
+
+@pytest.mark.parametrize("drift", [0, 0.001, -0.002, 0.004])
+@pytest.mark.parametrize("runs", [(28, 28), (28, 7)])
+def test_intervals_cover_a_step_on_a_drift(runs, drift):
+    found = estimate_at(np.random.default_rng(6), roster_of(2000), drift, 0.05, *runs)
+    assert 0.87 <= np.mean(abs(found.size - 0.05) <= found.margin) <= 0.98
+
+
+@pytest.mark.parametrize("runs", [(14, 14, 14), (14, 2, 14), (3, 3, 3), (14, 14, 1)])
+def test_a_rollout_and_its_rollback_pool_into_an_honest_interval(runs):
+    rng, roster = np.random.default_rng(7), roster_of(3000)
+    first, b, second = (Values(roster, nights(rng, 3000, count), None) for count in runs)
+    names = [frozenset(f"{side}{n}" for n in range(count)) for side, count in enumerate(runs)]
+    estimates = [encounter_of(Pairing(roster, roster), a, b).own for a in (first, second)]
+    pool = pool_of(estimates, [(names[0], names[1]), (names[2], names[1])], roster.higher)
+    found = pool.estimate.found
+    assert 0.93 <= np.mean(abs(found.size) <= found.margin) <= 0.98
+    assert not pool.heterogeneous.any()

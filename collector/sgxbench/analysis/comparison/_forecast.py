@@ -18,6 +18,8 @@ from sgxbench.analysis.comparison.differences import Differences, t_quantile
 
 MOST_RUNS = 200
 POWER = 0.8
+# A product of many chances leans on their tails, which the normal curve makes too thin.
+_POWER_OF_WHOLE = 0.87
 _STEPS = np.array([*range(1, 13), 14, 16, 18, 20, 25, 30, 40, 50, 70, 100, 150, MOST_RUNS])
 _MANY_SERIES = 8
 _MOST_FREEDOM = 1e4
@@ -60,7 +62,8 @@ class Forecast:
         """One unsafe series settles the whole, but `safe` needs all of them at once."""
         none_unsafe = np.prod(1 - self.unsafe[rows], axis=0)
         settled = 1 - none_unsafe + can_be_safe * np.prod(self.safe[rows], axis=0)
-        return int(_STEPS[np.argmax(enough)]) if (enough := settled >= POWER).any() else None
+        enough = settled >= _POWER_OF_WHOLE
+        return int(_STEPS[np.argmax(enough)]) if enough.any() else None
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")

@@ -12,6 +12,7 @@ import numpy as np
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison._estimates import Encounter, Estimate, Pairing
 from sgxbench.analysis.comparison._forecast import Forecast
+from sgxbench.analysis.comparison.differences import _FEW_RUNS
 from sgxbench.analysis.comparison.equivalence import _RUNS_TO_SEE_NOISE, _Test
 from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, Verdict
 from sgxbench.records import Series
@@ -82,12 +83,16 @@ class _Table:
         test = judged.test
         # In a sequential sweep a series that is safe gets no more runs, so it stays safe.
         measured = counts & test.known & ~(judged.safe & test.is_sequential)
-        can_be_safe = complete and not (outcome.disputed or outcome.doubted or outcome.odd)
+        # Further runs outweigh one harmful run that was left out, but not several.
+        doubted = test.doubted & ~judged.safe & places
+        can_be_safe = complete and not (doubted & (test.found.outliers > 1)).any()
         more, more_of_b = (
             each.of_whole(measured, can_be_safe) for each in (test.outlook, self._outlook_for_b)
         )
+        least = int((_FEW_RUNS - test.found.count_b[doubted]).max(initial=0))
         if (counts & ~test.known).any():
-            more, more_of_b = max(more or 0, _RUNS_TO_SEE_NOISE) if more else None, None
+            least, more_of_b = max(least, _RUNS_TO_SEE_NOISE), None
+        more, more_of_b = (each and max(each, least) for each in (more, more_of_b))
         if outcome.disputed or outcome.odd:
             more = more_of_b = None
         elif not measured.any():

@@ -101,10 +101,8 @@ def _differ(stack: Differences, correlations: Floats) -> Flags:
             own[1] * np.sqrt(stack._unit_variance[i] / stack._unit_variance[j]),
         )
         error = np.sqrt(np.fmax(own[0] + own[1] - 2 * shared, _TIED**2))
-        satterthwaite = (own[0] + own[1]) ** 2 / (
-            own[0] ** 2 / freedom[i] + own[1] ** 2 / freedom[j]
-        )
-        p = 2 * stdtr(np.fmax(satterthwaite, np.minimum(freedom[i], freedom[j])), -gap / error)
+        # Meetings that share runs share their idea of the noise, so freedoms do not add up.
+        p = 2 * stdtr(np.where(own[0] > own[1], freedom[i], freedom[j]), -gap / error)
         chances.append(np.where(np.isnan(own[0] + own[1]), np.nan, p))
     tests = np.array(chances)
     return np.asarray((tests * np.count_nonzero(~np.isnan(tests)) <= ERROR_RATE).any(axis=0))

@@ -18,6 +18,7 @@ from sgxbench.analysis.comparison.levels import _best_step, _centred, beside
 
 _FALSE_DISCOVERY_RATE = 0.02
 _SUSPECTED = 0.1
+_MANY_SERIES = 8
 _LEAST_FREEDOM = 4
 _FOR_A_FREE_PLACE = 3
 """In variances: what a step gains over a line just by being put where it fits best."""
@@ -48,6 +49,9 @@ class Trend:
 
     @property
     def is_clear(self) -> Flags:
+        """Where many of a host's series seem to drift, the others most likely do too."""
+        if len(self.p) >= _MANY_SERIES and self.is_suspected.mean() > 3 * _SUSPECTED:
+            return self.p < 1
         return self.p <= _greatest_p(self.p.tolist(), len(self.p), _FALSE_DISCOVERY_RATE)
 
     @property

@@ -103,7 +103,9 @@ def notes(comparison: Comparison) -> list[str]:
             "their noise, the ratio is that of the worst."
         )
     if outcome.drifting:
-        lines.append(f"{len(outcome.drifting)} series drift: their ratios are net of the drift.")
+        lines.append(
+            f"The host drifts: the ratios of {len(outcome.drifting)} series are net of that."
+        )
     if outcome.odd and not (outcome.verdict and comparison.ruled.odd):
         lines.append(_odd(comparison))
     if outcome.stopped and not outcome.verdict:
