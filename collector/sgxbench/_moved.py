@@ -22,4 +22,5 @@ MOVED: dict[str, str] = {
     "sgxbench.cli.sweep:NOT_RESTORED": "sgxbench.cli._rebooting",
     "sgxbench.cli.compare:escaped": "sgxbench.cli._comparison_text",
     # The dashboard
+    "sgxbench_dashboard.release_costs:Cell LEAST_RUNS Shift": "sgxbench_dashboard._map_cells",
 }

@@ -11,7 +11,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from sgxbench.analysis.changes.detection import Change, find_changes
+from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes.detection import LEAST_RUNS, Change, find_changes
 from sgxbench.analysis.changes.silence import silent_series
 from sgxbench.definitions.config import Config
 from sgxbench.records import Run, Series, Source
@@ -35,6 +36,8 @@ class Analysis:
     silent: Mapping[Series, Run]
     """The series that have stopped, each with its last run."""
     releases: ReleaseCosts
+    searched: frozenset[Series] = frozenset()
+    """The series with enough nights for a change to be sought in them."""
 
     @property
     def is_small(self) -> bool:
@@ -48,7 +51,9 @@ def analyse(db: Path, key: Key, config: Config) -> Analysis:
         changes = find_changes(history)
         costs = release_costs(store, history, changes, Tracker(config))
     values = sum(len(track.values) for track in history.tracks)
-    return Analysis(version, values, changes, silent_series(history), costs)
+    nights = Chronicle(history.runs).is_night
+    searched = frozenset(t.series for t in history.tracks if nights[[*t.runs]].sum() >= LEAST_RUNS)
+    return Analysis(version, values, changes, silent_series(history), costs, searched)
 
 
 class AnalysisCache:

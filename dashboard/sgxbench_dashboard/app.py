@@ -9,13 +9,19 @@ from flask import Flask, Response, render_template, send_file
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, NotFound
 
+from sgxbench.analysis.changes._wording import interval_text, size_text
+from sgxbench.analysis.changes.environments import _suite_named
 from sgxbench.analysis.claims import summary
+from sgxbench.analysis.comparison import _phrases
+from sgxbench.analysis.comparison._advice import next_step
+from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import counted, format_quantity, percent
 from sgxbench_dashboard import access, wording
+from sgxbench_dashboard._map_cells import too_few
 from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.lab import origin_id, series_id
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
@@ -40,7 +46,14 @@ def create_app(
     app.jinja_env.globals.update(
         policy=POLICY, plot=plot, summary=summary, site=site, signed_in=access.is_signed_in
     )
+    app.jinja_env.globals.update(
+        phrases=_phrases, ruling=ruling, notes_on=notes, next_step=next_step, too_few=too_few
+    )
+    app.jinja_env.tests.update(suite_code=_suite_named)
     app.jinja_env.filters.update(
+        size=size_text,
+        size_interval=interval_text,
+        fact_names=wording._fact_names,
         number=wording.number,
         interval=wording.interval,
         moment=wording.moment,

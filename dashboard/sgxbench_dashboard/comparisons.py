@@ -26,7 +26,12 @@ class Question:
     def command(self) -> str:
         host = self.selection.host
         words = [self.a, self.b, *(["--host", host] if host else [])]
-        return shlex.join(["sgxbench", "compare", *words, "--tolerance", f"{self.tolerance:.15g}"])
+        words += [
+            "--tolerance",
+            f"{self.tolerance:.15g}",
+            *["--headline"] * self.selection.headline,
+        ]
+        return shlex.join(["sgxbench", "compare", *words])
 
     def answers(self) -> list[Comparison]:
         with site().open_store() as store:
@@ -35,9 +40,15 @@ class Question:
 
 
 def question(a: str, b: str, origin: Origin | None) -> Question:
-    """At the URL's tolerance."""
-    selection = Selection(origin.host, source=origin.source) if origin else Selection()
-    return Question(a, b, selection, tolerance())
+    """At the URL's tolerance, and by its `headline`."""
+    host, source = (origin.host, origin.source) if origin else (None, None)
+    return Question(a, b, Selection(host, source=source, headline=_by_headline()), tolerance())
+
+
+def _by_headline() -> bool:
+    if (text := request.args.get("headline") or "false") not in ("true", "false"):
+        abort(400, f"Bad headline {text!r}: give true or false.")
+    return text == "true"
 
 
 def tolerance() -> float:
@@ -49,7 +60,7 @@ def tolerance() -> float:
     return float(number)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _answers(of: Site, versions: object, asked: Question) -> list[Comparison]:
     with of.open_store() as store:
         return _comparer(of).compare(store, asked.a, asked.b, asked.selection, asked.tolerance)

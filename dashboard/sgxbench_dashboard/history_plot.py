@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import html
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from urllib.parse import quote
 
-from sgxbench.analysis.changes.detection import is_routine
+from sgxbench.analysis._history import is_finished, is_night
+from sgxbench.analysis.changes._wording import size_text
+from sgxbench.analysis.changes.detection import Change
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
-from sgxbench.quantities import format_quantity, percent
+from sgxbench.quantities import format_quantity
 from sgxbench.records import Run, Series
 from sgxbench.store.browsing import Summary
 from sgxbench_dashboard.lab import series_id
@@ -22,10 +25,12 @@ from sgxbench_dashboard.site import site
 from sgxbench_dashboard.timeline import Shift, Timeline, microcode_label
 
 Point = tuple[Run, Summary]
+_Path = list[tuple[datetime, float]]
 
 _GREY = "#888888"
 _DIRECTIONS = {"regression": ("worse", "#e5484d"), "improvement": ("better", "#30a46c")}
 _OTHER_HOSTS = (("dot", "square"), ("dash", "triangle-up"), ("dashdot", "cross"))
+_LABELS = {"step": "middle left", "drift": "top left", "failing": "top center"}
 _MOST_ERROR_BARS = 20
 _LONGEST_FACT = 40
 _LEAST_LABELLED = 0.02
@@ -39,11 +44,16 @@ class Line:
 
     @cached_property
     def routine(self) -> list[Point]:
-        return [point for point in self.points if is_routine(point[0])]
+        return [point for point in self.points if is_night(point[0])]
 
     @cached_property
     def tagged(self) -> list[Point]:
         return [point for point in self.points if point[0].time and point[0].tag is not None]
+
+    @cached_property
+    def unfinished(self) -> list[Point]:
+        untagged = (point for point in self.points if point[0].time and point[0].tag is None)
+        return [point for point in untagged if not is_finished(point[0])]
 
     @cached_property
     def _query(self) -> str:
@@ -72,9 +82,9 @@ def history_plot(
         style = _OTHER_HOSTS[(place - 1) % len(_OTHER_HOSTS)] if place else ("solid", "circle")
         data += pen.line(line, *style, with_host=place > 0)
     data += pen.changes(own, changes)
-    data += _ticks(
-        [s for s in timeline.shifts if s.run.time and times[0] < s.run.time <= times[-1]]
-    )
+    # A series that stopped is marked after its last point.
+    last = max([times[-1], *(entry.change.time for _, entry in changes)])
+    data += _ticks([s for s in timeline.shifts if s.run.time and times[0] < s.run.time <= last])
     title = _text(f"{own.series.metric} ({unit})")
     layout = {
         "xaxis": {
@@ -91,7 +101,7 @@ def history_plot(
         "hovermode": "closest",
         "dragmode": False,
     }
-    return {"data": data, "layout": layout | _bands(timeline, times[0], times[-1])}
+    return {"data": data, "layout": layout | _bands(timeline, times[0], last)}
 
 
 def _text(text: str) -> str:
@@ -165,6 +175,11 @@ class _Pen:
                 ],
                 "hovertemplate": "%{text}<br>" + drawn["hovertemplate"],
             }
+        if line.unfinished:
+            yield self._points(line, line.unfinished, f"{name}, unfinished", bars) | {
+                "mode": "markers",
+                "marker": {"symbol": "circle-open", "size": 9, "color": colour},
+            }
 
     def _points(self, line: Line, points: Sequence[Point], name: str, bars: bool) -> Json:
         drawn = {
@@ -186,41 +201,72 @@ class _Pen:
         return {**drawn, "error_y": error}
 
     def changes(self, line: Line, changes: Sequence[tuple[Finding, Entry]]) -> Iterator[Json]:
-        places = {run.uuid: place for place, (run, _) in enumerate(line.routine)}
+        common = {"type": "scatter", "showlegend": False, "legendgroup": series_id(line.series)}
+        page = "index.html" if site().static else ""
+        own = [entry.change for _, entry in changes]
+        nights = [run.time for run, _ in line.routine if run.time]
         for finding, entry in changes:
-            change = entry.change
-            if (place := places.get(change.run)) is None:
-                continue
-            first = line.routine[max(place - change.runs_before, 0)][0]
-            last = line.routine[min(place + change.runs_after, len(line.routine)) - 1][0]
+            change, failing = entry.change, entry.change.kind == "failing"
+            time, level = change.time, change.before
+            if not failing:
+                drifts = change.kind == "drift"
+                path = _slope(change, own) if drifts else _stair(change, own, nights)
+                yield common | {
+                    "x": [_x(time) for time, _ in path],
+                    "y": [self.y(level) for _, level in path],
+                    "mode": "lines",
+                    "line": {"color": _GREY, "width": 1.5, "dash": "dash"},
+                    "hoverinfo": "skip",
+                }
+                (start, low), (end, high) = path[:2] if drifts else path[1:3]
+                time, level = start + (end - start) / 2, (low + high) / 2
             word, colour = _DIRECTIONS[change.direction]
-            size = "up from 0" if change.change is None else percent(change.change)
-            levels = [self.y(change.before), self.y(change.after)]
-            common = {"type": "scatter", "showlegend": False, "legendgroup": series_id(line.series)}
+            size = size_text(change) + " drift" * (change.kind == "drift")
+            levels = (
+                f", {word}: {self.y(change.before):.4g} → {self.y(change.after):.4g} {self.unit}"
+            )
+            ended = f"<br>ended on {_x(change.ended)[:10]}" if change.ended else ""
             yield common | {
-                "x": [_x(time) for time in (first.time, change.time, change.time, last.time)],
-                "y": [levels[0], *levels, levels[1]],
-                "mode": "lines",
-                "line": {"color": _GREY, "width": 1.5, "dash": "dash"},
-                "hoverinfo": "skip",
-            }
-            page = "index.html" if site().static else ""
-            yield common | {
-                "x": [_x(change.time)],
-                "y": [sum(levels) / 2],
+                "x": [_x(time)],
+                "y": [self.y(level)],
                 "mode": "markers+text",
-                "marker": {"symbol": "star", "size": 13, "color": colour},
+                "marker": {"symbol": "x" if failing else "star", "size": 13, "color": colour},
                 # A small step has no room for a label beside it.
-                "text": [size if change.magnitude >= _LEAST_LABELLED else ""],
-                "textposition": "middle left",
+                "text": [_text(size) if change.magnitude >= _LEAST_LABELLED else ""],
+                "textposition": _LABELS[change.kind],
                 "textfont": {"color": colour, "weight": 700},
                 "customdata": [f"../../findings/{finding.id}/{page}"],
                 "hoverinfo": "text",
                 "hovertext": [
-                    f"{size}, {word}: {levels[0]:.4g} → {levels[1]:.4g} {self.unit}"
-                    f"<br>{_text(finding.why)}"
+                    f"{_text(size)}{'' if failing else levels}<br>{_text(finding.why)}{ended}"
                 ],
             }
+
+
+def _slope(drift: Change, changes: Sequence[Change]) -> _Path:
+    """A drift's size leaves out the steps within it, so its line is broken at each."""
+    start, end = drift.time, drift.until or drift.time
+    path, level = [(start, drift.before)], drift.after
+    for step in changes:
+        if step.kind == "step" and start < step.time <= end:
+            path += [(step.time, step.before), (step.time, step.after)]
+            ratios = drift.change is not None and step.change is not None
+            level = level * step.after / step.before if ratios else level + step.after - step.before
+    return [*path, (end, level)]
+
+
+def _stair(step: Change, changes: Sequence[Change], nights: Sequence[datetime]) -> _Path:
+    """The levels on either side, as far as no drift tilts them."""
+    place, known = bisect_left(nights, step.time), nights or [step.time]
+    first = known[max(place - step.runs_before, 0)]
+    last = known[min(place + step.runs_after, len(known)) - 1]
+    for drift in changes:
+        if drift.until and drift.time < step.time:
+            first = max(first, min(drift.until, step.time))
+        if drift.until and drift.until >= step.time:
+            last = min(last, max(drift.time, step.time))
+    times = first, step.time, step.time, last
+    return [*zip(times, (step.before, step.before, step.after, step.after), strict=True)]
 
 
 def _ticks(shifts: Sequence[Shift]) -> list[Json]:

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
 
-from sgxbench.analysis.changes.detection import LEAST_RUNS, is_routine
+from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
 from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.records import Run, Series, Source, Triage
 from sgxbench.tracking import Tracker
+from sgxbench_dashboard._map_cells import Shift
 from sgxbench_dashboard.analysis_cache import Analysis, Key
-from sgxbench_dashboard.release_costs import Boundary, Shift
+from sgxbench_dashboard.release_costs import Boundary
 
 
 def _name(*parts: object) -> str:
@@ -46,33 +48,57 @@ class Origin:
     analysis: Analysis
 
     @cached_property
+    def chronicle(self) -> Chronicle:
+        return Chronicle(self.runs)
+
+    @property
     def routine(self) -> list[Run]:
-        return [run for run in self.runs if is_routine(run)]
+        return self.chronicle.nights
+
+    @property
+    def last(self) -> Run:
+        """The last night, or a later attempt at one. With neither, the last run."""
+        visits = (run for run in reversed(self.runs) if run.time and run.tag is None)
+        return next(visits, self.runs[-1])
 
     @property
     def has_history(self) -> bool:
         return len(self.routine) >= LEAST_RUNS
 
     @cached_property
-    def unconfirmed(self) -> tuple[Boundary, Shift] | None:
-        """The worst harm after new microcode that has run too few nights to be a finding."""
-        recent = self.routine[-2:]
-        suspects = [
-            (boundary, shift)
+    def shifts(self) -> Mapping[Series, tuple[Boundary, Shift]]:
+        """The last thing that the microcode map shows of each series that moved, or may have."""
+        return {
+            shift.series: (boundary, shift)
             for boundary in self.analysis.releases.boundaries
-            if boundary.run in recent
             for name, cells in boundary.cells.items()
             if name != "overhead"
             for cell in cells.values()
             for shift in cell.shifts
+            if shift.state in ("changed", "suspect")
+        }
+
+    @property
+    def fresh(self) -> Boundary | None:
+        """The last change of microcode in the nights, if it has too few runs to go by."""
+        nightly = (b for b in reversed(self.analysis.releases.boundaries) if b.kind != "sweep")
+        last = next(nightly, None)
+        return last if last and last.few else None
+
+    @cached_property
+    def unconfirmed(self) -> tuple[Boundary, Shift] | None:
+        """The worst harm after new microcode that has run too few nights to be a finding."""
+        suspects = [
+            (boundary, shift)
+            for boundary, shift in self.shifts.values()
             if (shift.state, shift.direction) == ("suspect", "regression")
+            and boundary.run in self.routine[-2:]
         ]
         return min(suspects, key=lambda each: each[1].rank, default=None)
 
     def is_overdue(self, now: datetime) -> bool:
         """Runs that were cut short, or are dated in the future, are no sign of life."""
-        finished = [run for run in self.routine if run.status in ("complete", "failed")]
-        return is_overdue([run for run in finished if run.time and run.time <= now], now)
+        return is_overdue([run for run in self.routine if run.time and run.time <= now], now)
 
 
 class Lab:
@@ -115,11 +141,9 @@ class Lab:
         return dict(found)
 
     def recovery(self, finding: Finding) -> Finding | None:
-        """The later finding at which its leading regression was, for the most part, undone."""
+        """The later finding at which its leading regression ended."""
         fall = finding.lead.change
-        later = [pair for pair in self.changes_of[fall.series] if pair[1].change.time > fall.time]
-        if fall.direction != "regression" or not later:
+        if fall.direction != "regression" or not fall.ended:
             return None
-        other, last = later[-1]
-        left = (last.change.after - fall.before) / (fall.after - fall.before)
-        return other if left < 0.25 else None
+        ends = self.changes_of[fall.series]
+        return next((other for other, entry in ends if entry.change.time == fall.ended), None)

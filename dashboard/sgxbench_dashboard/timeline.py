@@ -1,21 +1,19 @@
-"""A host's environment over its routine runs: what changed when, and each microcode's period."""
+"""A host's chronicle as the pages label it: what changed when, and each microcode's stay."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from weakref import WeakKeyDictionary
 
-from sgxbench.analysis.changes.environments import Changed, carried_forward, changed_facts
+from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.records import Run
-from sgxbench_dashboard.lab import Lab, Origin
-from sgxbench_dashboard.site import lab, site
+from sgxbench_dashboard.lab import Origin
+from sgxbench_dashboard.site import site
 
 
 @dataclass(frozen=True)
 class Shift:
-    """The first run in a new environment."""
+    """The first night of a period."""
 
     run: Run
     changed: Changed
@@ -24,33 +22,26 @@ class Shift:
 @dataclass(frozen=True)
 class Timeline:
     facts: Mapping[str, Mapping[str, str]]
-    """By the UUID of a routine run, with those that it does not state as they last were."""
+    """By the UUID of a night."""
     shifts: Sequence[Shift]
     periods: Sequence[tuple[Run, str]]
-    """The first run under each microcode, and its label."""
+    """The first night of each stay, and its microcode's label."""
 
 
-_timelines: WeakKeyDictionary[Lab, dict[str, Timeline]] = WeakKeyDictionary()
-
-
-def timeline_of(origin: Origin) -> Timeline:
-    known = _timelines.setdefault(lab(), {})
-    if origin.id not in known:
-        known[origin.id] = _timeline(origin.routine)
-    return known[origin.id]
+def timeline_of(origin: Origin, suite: str | None = None) -> Timeline:
+    """With a suite, as its series feel it: they follow no other suite's code."""
+    chronicle = origin.chronicle
+    shifts = (
+        Shift(each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
+        for each in chronicle.periods
+    )
+    return Timeline(
+        {night.uuid: chronicle.facts(night) for night in chronicle.nights},
+        [shift for shift in shifts if shift.changed],
+        [(night, microcode_label(chronicle.facts(night))) for night in chronicle.arrivals],
+    )
 
 
 def microcode_label(facts: Mapping[str, str]) -> str:
     revision = facts.get("microcode") or "unknown"
     return site().tracker.releases.label(revision, facts.get("cpu_signature"))
-
-
-def _timeline(runs: Sequence[Run]) -> Timeline:
-    states = carried_forward(run.environment for run in runs)
-    shifts, periods = [], []
-    for run, (before, after) in zip(runs, pairwise([{}, *states]), strict=True):
-        if before != after and (changed := changed_facts(before, after)):
-            shifts.append(Shift(run, changed))
-        if before.get("microcode") != after.get("microcode"):
-            periods.append((run, microcode_label(after)))
-    return Timeline({r.uuid: state for r, state in zip(runs, states, strict=True)}, shifts, periods)

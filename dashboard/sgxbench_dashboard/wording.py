@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime, timezone
 
-from sgxbench.analysis.changes.environments import known_facts
+from sgxbench.analysis.changes.environments import _suite_named, known_facts
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.host.warnings import PLACEHOLDER_MICROCODE
 from sgxbench.quantities import counted
@@ -34,6 +35,18 @@ def day(time: datetime | None) -> str:
 def sees_microcode(run: Run) -> bool:
     """False where the revision is not stated, or is a hypervisor's placeholder."""
     return known_facts(run.environment).get("microcode") not in (None, *PLACEHOLDER_MICROCODE)
+
+
+def _suites_in(facts: Iterable[str]) -> list[str]:
+    """The suites whose code these facts are the digests of."""
+    return [*filter(None, map(_suite_named, facts))]
+
+
+def _fact_names(facts: Iterable[str]) -> str:
+    """Such as `kernel, the code of 11 suites`."""
+    names, suites = [name for name in facts if not _suite_named(name)], _suites_in(facts)
+    whose = " and ".join(suites) if len(suites) <= 2 else counted(len(suites), "suite")
+    return ", ".join(names + [f"the code of {whose}"] * bool(suites))
 
 
 def ago(time: datetime) -> str:

@@ -15,6 +15,7 @@ from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import parse_number
 from sgxbench_dashboard.analysis_cache import Key
 from sgxbench_dashboard.api.answers import BEHIND, analysed_lab, paged
+from sgxbench_dashboard.comparisons import _by_headline
 from sgxbench_dashboard.lab import Lab
 from sgxbench_dashboard.site import Site, lab, site
 
@@ -102,7 +103,10 @@ def compare() -> Response:
         abort(400, "Give both a and b: runs, microcode revisions, releases or host:NAME.")
     if tag not in (None, "sweep", "trial"):
         abort(400, f"Bad tag {tag!r}: give sweep or trial.")
-    selection, tolerance = Selection(request.args.get("host"), tag), _tolerance()
+    selection = Selection(request.args.get("host"), tag, headline=_by_headline())
+    tolerance = _tolerance()
+    if tolerance is None and selection.headline:
+        tolerance = site().tracker.config.alerts.least_percent
     with site().open_store() as store:
         try:
             found = Comparer(site().tracker.config).compare(store, a, b, selection, tolerance)

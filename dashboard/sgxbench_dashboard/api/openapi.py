@@ -29,6 +29,7 @@ _PARAMETERS: dict[str, tuple[Schema, str]] = {
     "a": (TEXT, _SIDE),
     "b": (TEXT, _SIDE),
     "tolerance": (TEXT, "By how many percent B may be worse."),
+    "headline": (FLAG, "Whether to rule on the headline series alone."),
     "tag": (TEXT | {"enum": ["sweep", "trial"]}, "Only runs with this tag."),
 } | {
     name: (TEXT, f"Only those with exactly this {name}.")
@@ -132,7 +133,7 @@ _PATHS: dict[str, Schema] = {
     "/claims": _list("claims", "Each host's verdict on each claim", "Claim", "host"),
     "/compare": _list(
         "compare", "B against A, for each host that has both", "Comparison",
-        "a", "b", "host", "tolerance", "tag",
+        "a", "b", "host", "tolerance", "tag", "headline",
     ),
 }  # fmt: skip
 

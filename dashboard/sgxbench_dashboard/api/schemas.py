@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from sgxbench import records
 from sgxbench.analysis import verdicts
+from sgxbench.analysis._history import MeetingKind
 from sgxbench.analysis.changes.detection import Scope, _Kind
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.comparison import results
@@ -54,7 +55,8 @@ _TIME = TEXT | {"format": "date-time"}
 _INTERVAL = maybe(_pair(NUMBER)) | {"description": "The 95% interval."}
 _FACTS = _by_name(TEXT)
 _CHANGED = _by_name(_pair(maybe(TEXT))) | {"description": "Each fact, before and after."}
-_RELEASE = maybe(record(name=TEXT, date=TEXT, advisories=many(TEXT)))
+_KNOWN_RELEASE = record(name=TEXT, date=TEXT, advisories=many(TEXT))
+_RELEASE = maybe(_KNOWN_RELEASE)
 _STATE = maybe(_one_of(records.TriageState))
 _ORIGIN = {"host": TEXT, "source": _one_of(records.Source)}
 _CASE = {
@@ -81,9 +83,23 @@ _RATIO = {
 }
 _VERDICT = maybe(_one_of(results.Verdict))
 _SIDE = record(
-    **_ORIGIN, label=TEXT, release=_RELEASE, runs=many(TEXT), available=WHOLE,
+    **_ORIGIN, label=TEXT, cpu=maybe(TEXT), release=_RELEASE, runs=many(TEXT), available=WHOLE,
     varied=_by_name(many(TEXT)),
 )  # fmt: skip
+_SOME_SERIES = many(record(**_CASE, **_METRIC))
+_WEIGHED = {
+    "verdict": _VERDICT, "reason": maybe(TEXT), "more_runs": maybe(WHOLE), "a": _SIDE, "b": _SIDE,
+    "changed": _CHANGED, "cause": maybe(TEXT), "notes": many(TEXT),
+    "headline": record(verdict=_VERDICT, more_runs=maybe(WHOLE), series=_SOME_SERIES),
+    "series": many(
+        record(
+            **_CASE, **_METRIC, **_RATIO, difference=NUMBER | {"description": "B − A."},
+            difference_interval=_INTERVAL, overhead=maybe(record(**_RATIO)), runs=_pair(WHOLE),
+            outliers=WHOLE, verdict=_VERDICT, more_runs=maybe(WHOLE),
+        )
+    ),
+    **dict.fromkeys(("only_a", "only_b", "stopped", "disputed", "odd", "drifting"), _SOME_SERIES),
+}  # fmt: skip
 _FINDING = _ORIGIN | {
     "id": TEXT, "run": TEXT, "time": _TIME, "status": TEXT, "what": TEXT, "why": TEXT,
     "cause": _one_of(Cause), "changed": _CHANGED, "release": _RELEASE, "open": WHOLE,
@@ -137,15 +153,9 @@ SCHEMAS: dict[str, Schema] = {
         differences=many(TEXT), ratio=TEXT, figure=maybe(TEXT), papers_hardware=TEXT,
         note=maybe(TEXT), run=maybe(TEXT),
     ),
+    "Meeting": record(**_WEIGHED, kind=_one_of(MeetingKind), time=maybe(_TIME), run=TEXT),
     "Comparison": record(
-        a=_SIDE, b=_SIDE, changed=_CHANGED, cause=maybe(TEXT), tolerance=maybe(NUMBER),
-        verdict=_VERDICT, reason=maybe(TEXT), more_runs=maybe(WHOLE), notes=many(TEXT),
-        series=many(
-            record(
-                **_CASE, **_METRIC, **_RATIO, overhead=maybe(record(**_RATIO)),
-                runs=_pair(WHOLE), outliers=WHOLE, verdict=_VERDICT, more_runs=maybe(WHOLE),
-            )
-        ),
-        only_a=many(record(**_CASE, **_METRIC)), only_b=many(record(**_CASE, **_METRIC)),
+        **_WEIGHED, tolerance=maybe(NUMBER), next=maybe(record(text=TEXT, command=maybe(TEXT))),
+        skipped=many(_KNOWN_RELEASE), meetings=many(named("Meeting")),
     ),
 }  # fmt: skip

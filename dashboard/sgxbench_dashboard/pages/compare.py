@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
-from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.comparison import wording
-from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
+from sgxbench.analysis.comparison._phrases import meeting_name
+from sgxbench.analysis.comparison.documents import _difference_interval
+from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.comparing import Selection
 from sgxbench.errors import UsageError
@@ -21,6 +23,7 @@ from sgxbench_dashboard.comparisons import Question, question, tolerance
 from sgxbench_dashboard.lab import Origin
 from sgxbench_dashboard.paging import paged
 from sgxbench_dashboard.site import lab, site
+from sgxbench_dashboard.timeline import microcode_label
 from sgxbench_dashboard.wording import moment
 
 blueprint = Blueprint("compare", __name__)
@@ -37,11 +40,11 @@ def index() -> tuple[str, int]:
 
 @blueprint.get("/compare/<host>/<name>/")
 def saved(host: str, name: str) -> tuple[str, int]:
-    """`name` is `latest`, or the first run after a boundary."""
+    """`name` is `latest`, the run that names a meeting, or the page of all meetings of a pair."""
     # Only the templates' url_for gives the relative links that a report needs.
     link = current_app.jinja_env.globals["url_for"]
     download = link("compare.saved_download", host=host, name=name)  # type: ignore[operator]
-    return _page(_saved(host, name), host, download)
+    return _page(_saved(host, name), host, download, name)
 
 
 @blueprint.get("/compare/comparison.csv")
@@ -51,7 +54,7 @@ def download() -> Response:
 
 @blueprint.get("/compare/<host>/<name>/comparison.csv")
 def saved_download(host: str, name: str) -> Response:
-    return _csv(_saved(host, name))
+    return _csv(_saved(host, name), name)
 
 
 def _asked() -> Question | None:
@@ -62,12 +65,14 @@ def _asked() -> Question | None:
 
 def _saved(host: str, name: str) -> Question:
     origin = lab().origins.get(host) or abort(404)
-    sides = {each.run.uuid: each.sides for each in origin.analysis.releases.boundaries}
+    costs = origin.analysis.releases
+    sides = {each.page: each.sides for each in costs.pairs}
+    sides |= {each.run.uuid: each.sides for each in costs.boundaries}
     a, b = ("previous", "latest") if name == "latest" else sides.get(name) or abort(404)
     return question(a, b, origin)
 
 
-def _page(asked: Question | None, host: str, csv_url: str) -> tuple[str, int]:
+def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") -> tuple[str, int]:
     answers: list[Comparison] = []
     problem = None
     try:
@@ -75,8 +80,9 @@ def _page(asked: Question | None, host: str, csv_url: str) -> tuple[str, int]:
     except UsageError as error:
         problem = str(error)
     shown = _shown(answers) if answers else None
-    rows = _matching(shown.outcome.rows) if shown else []
-    cases = [row.series.case for row in shown.outcome.rows] if shown else []
+    listed = shown and _listed(shown, meeting)
+    rows = _matching(listed.outcome.rows) if listed else []
+    cases = [row.series.case for row in listed.outcome.rows] if listed else []
     kept = {name: text for name, text in request.args.items() if name != "page"}
     page = render_template(
         "compare.html",
@@ -87,6 +93,8 @@ def _page(asked: Question | None, host: str, csv_url: str) -> tuple[str, int]:
         problem=problem,
         answers=answers,
         shown=shown,
+        listed=listed,
+        marks=_marks(listed.outcome) if listed else {},
         rows=rows,
         page=paged(rows, 50),
         wording=wording,
@@ -104,7 +112,23 @@ def _shown(answers: Sequence[Comparison]) -> Comparison:
     """The one that the URL's `pair` numbers, or else the first with the worst verdict."""
     if 1 <= (number := request.args.get("pair", 0, type=int)) <= len(answers):
         return answers[number - 1]
-    return min(answers, key=lambda c: (c.outcome.verdict != "unsafe", c.outcome.verdict == "safe"))
+    return min(answers, key=lambda c: (c.verdict != "unsafe", c.verdict == "safe"))
+
+
+def _listed(shown: Comparison, meeting: str) -> Comparison:
+    """Whose series to list: those of one of several meetings, if the URL has its run."""
+    run = request.args.get("meeting", meeting)
+    own = (each for each in shown.meetings if each.meeting and each.meeting.run.uuid == run)
+    return next(own, shown) if len(shown.meetings) > 1 else shown
+
+
+def _marks(outcome: Outcome) -> dict[Series, list[str]]:
+    headline = [] if outcome.headline is outcome else [row.series for row in outcome.headline.rows]
+    marks = defaultdict(list, {series: ["headline"] for series in headline})
+    for name in ("stopped", "disputed", "odd", "drifting"):
+        for series in getattr(outcome, name):
+            marks[series].append(name)
+    return dict(marks)
 
 
 def _matching(rows: Sequence[Row]) -> list[Row]:
@@ -127,8 +151,7 @@ def _matching(rows: Sequence[Row]) -> list[Row]:
 
 
 def _has_two_runs(origin: Origin) -> bool:
-    ended = (run for run in origin.runs if run.time and run.status != "running")
-    return sum(map(Selection().admits, ended)) >= 2
+    return sum(Selection().admits(run) for run in origin.runs if run.time) >= 2
 
 
 def _suggestions() -> dict[str, str]:
@@ -136,22 +159,23 @@ def _suggestions() -> dict[str, str]:
     names = {"latest": "each host's last run", "previous": "the run before the last"}
     for origin in lab().origins.values():
         names[f"host:{origin.host}"] = "its latest runs"
-        for run in (origin.runs[0], *(each.run for each in origin.analysis.releases.boundaries)):
-            facts = known_facts(run.environment)
+        chronicle = origin.chronicle
+        boots = (run for sweep in chronicle.sweeps for run in sweep)
+        for facts in map(chronicle.facts, (origin.runs[0], *chronicle.arrivals, *boots)):
             if revision := facts.get("microcode"):
-                label = site().tracker.releases.label(revision, facts.get("cpu_signature"))
-                names[f"rev:{revision}"] = label
+                names[f"rev:{revision}"] = microcode_label(facts)
     for run in list(lab().runs.values())[: -_RUNS_OFFERED - 1 : -1]:
         names[run.uuid] = f"{run.host} ({run.source}), {moment(run.time)} {run.tag or ''}"
     return names
 
 
-def _csv(asked: Question) -> Response:
+def _csv(asked: Question, meeting: str = "") -> Response:
     try:
-        shown = _shown(asked.answers())
+        shown = _listed(_shown(asked.answers()), meeting)
     except UsageError as error:
         abort(400, str(error))
     sides = [text for s in (shown.a, shown.b) for text in (s.label, s.host, s.source)]
+    marks, place = _marks(shown.outcome), meeting_name(shown) if shown.meeting else None
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
@@ -159,6 +183,8 @@ def _csv(asked: Question) -> Response:
         cells = (
             *sides, *_named(row.series), row.ratio.a, row.ratio.b, *_sized(row.ratio),
             row.ratio.basis, *_sized(row.overhead), *row.runs, asked.tolerance, row.verdict,
+            row.ratio.b - row.ratio.a, *(_difference_interval(shown.outcome, row) or (None, None)),
+            place, " ".join(marks.get(row.series, ())),
         )  # fmt: skip
         writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     disposition = {"Content-Disposition": "attachment; filename=comparison.csv"}
@@ -169,6 +195,7 @@ _COLUMNS = (
     "side_a", "host_a", "source_a", "side_b", "host_b", "source_b", "experiment", "benchmark",
     "params", "setting", "metric", "unit", "better", "a", "b", "ratio", "low", "high", "basis",
     "overhead_ratio", "overhead_low", "overhead_high", "runs_a", "runs_b", "tolerance", "verdict",
+    "difference", "difference_low", "difference_high", "meeting", "marks",
 )  # fmt: skip
 
 

@@ -6,10 +6,12 @@ import csv
 import io
 from datetime import datetime, timezone
 from typing import get_args
+from uuid import NAMESPACE_URL, uuid5
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as Redirect
 
+from sgxbench.analysis.changes.detection import _Kind
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
@@ -23,20 +25,21 @@ from sgxbench_dashboard.site import lab, site
 
 blueprint = Blueprint("findings", __name__)
 
-_STATUSES = ("open", *TRIAGE_STATES, "minor", "improvement", "simulated")
+_STATUSES = ("open", "ended", *TRIAGE_STATES, "minor", "improvement", "simulated")
 _LONGEST_NOTE = 2000
 _IN_THE_FEED = 50
 
 
 def _chosen() -> list[Finding]:
     """Those that the URL's filters select."""
-    words = request.args.get("q", "").casefold().split()
+    words, kind = request.args.get("q", "").casefold().split(), request.args.get("kind")
     return [
         finding
         for finding in lab().findings.values()
         if request.args.get("host") in (None, "", origin_id(finding.run))
         and request.args.get("cause") in (None, "", finding.cause)
         and request.args.get("status", "") in finding.status
+        and (not kind or any(entry.change.kind == kind for entry in finding.entries))
         and (not words or all(map(_searched(finding).__contains__, words)))
     ]
 
@@ -61,6 +64,7 @@ def index() -> str:
         page=paged(chosen, 50),
         statuses=_STATUSES,
         causes=get_args(Cause),
+        kinds=get_args(_Kind),
     )
 
 
@@ -96,14 +100,23 @@ def feed() -> Response:
     findings = _chosen()[:_IN_THE_FEED]
     updated = {finding.id: _updated(finding) for finding in findings}
     newest = max(updated.values(), default=datetime.fromtimestamp(0, timezone.utc))
-    text = render_template("findings.xml", findings=findings, updated=updated, newest=newest)
+    text = render_template(
+        "findings.xml", findings=findings, updated=updated, newest=newest, uuid=_uuid
+    )
     # XML has no way to write these, even as references.
     forbidden = {*range(32), 0xFFFE, 0xFFFF} - {9, 10, 13}
     return Response(text.translate(dict.fromkeys(forbidden, "�")), mimetype="application/atom+xml")
 
 
+def _uuid(finding: Finding) -> str:
+    """A drift can begin with the run at which another finding does."""
+    drifts = finding.lead.change.kind == "drift"
+    return str(uuid5(NAMESPACE_URL, f"{finding.run.uuid} drift")) if drifts else finding.run.uuid
+
+
 def _updated(finding: Finding) -> datetime:
-    return max([finding.time, *(entry.triage.time for entry in finding.entries if entry.triage)])
+    rulings = (entry.triage.time for entry in finding.entries if entry.triage)
+    return max([finding.ended or finding.time, *rulings])
 
 
 @blueprint.get("/findings.csv")
@@ -120,17 +133,21 @@ def download() -> Response:
 _COLUMNS = (
     "finding", "time", "host", "source", "experiment", "benchmark", "params", "setting", "metric",
     "unit", "before", "after", "change", "low", "high", "direction", "cause", "why", "scope",
-    "triage", "note", "profile",
+    "triage", "note", "profile", "kind", "until", "ended", "reason", "difference",
+    "difference_low", "difference_high",
 )  # fmt: skip
 
 
 def _row(finding: Finding, entry: Entry) -> tuple[str | float | None, ...]:
     change = entry.change
     series, case = change.series, change.series.case
+    after = None if change.kind == "failing" else change.after
+    until, ended = (time.isoformat() if time else None for time in (change.until, change.ended))
     return (
         finding.id, change.time.isoformat(), series.host, series.source, case.experiment,
         case.benchmark, str(case.params), setting_label(case.setting), series.metric, series.unit,
-        change.before, change.after, change.change, *(change.interval or (None, None)),
+        change.before, after, change.change, *(change.interval or (None, None)),
         change.direction, change.cause, finding.why, change.scope, entry.state,
-        entry.triage.note if entry.triage else None, finding.run.profile,
+        entry.triage.note if entry.triage else None, finding.run.profile, change.kind, until,
+        ended, change.reason, change.difference, *(change.difference_interval or (None, None)),
     )  # fmt: skip

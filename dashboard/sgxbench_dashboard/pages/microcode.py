@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from flask import Blueprint, abort, render_template, request
 
-from sgxbench.analysis.changes.environments import known_facts
-from sgxbench.analysis.comparison.wording import ruling
+from sgxbench.analysis._history import revision_of
+from sgxbench.analysis.changes.findings import Finding
+from sgxbench.analysis.comparison.results import Comparison
+from sgxbench.microcode.releases import Release
+from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
+from sgxbench_dashboard._map_cells import LEAST_RUNS
 from sgxbench_dashboard.comparisons import Question, question, tolerance
 from sgxbench_dashboard.lab import Origin
-from sgxbench_dashboard.release_costs import LEAST_RUNS, Boundary
+from sgxbench_dashboard.release_costs import _Pair
 from sgxbench_dashboard.site import lab, site
 
 blueprint = Blueprint("microcode", __name__)
@@ -62,42 +66,81 @@ def _maps(origin: Origin | None) -> str:
         "microcode.html",
         lab=lab(),
         origin=origin,
-        boundaries=boundaries,
+        boundaries=boundaries[::-1],
+        pairs=[pair for pair in origin.analysis.releases.pairs if not pair.back] if origin else [],
         harms=sorted(harms, key=lambda harm: harm[0].rank),
+        doubts={
+            shift.state
+            for boundary in boundaries
+            for cells in boundary.cells.values()
+            for cell in cells.values()
+            for shift in cell.shifts
+        },
         least_runs=LEAST_RUNS,
     )
 
 
+class _Arrival(NamedTuple):
+    """A release on one host, against one baseline."""
+
+    origin: Origin
+    pair: _Pair
+    asked: Question
+    answer: Comparison
+    findings: Sequence[Finding]
+
+
 @blueprint.get("/microcode/releases/<name>/")
 def release(name: str) -> str:
-    releases = [each for each in site().tracker.releases.all if _slug(each.name) == name]
-    arrivals = [
-        _arrival(origin, boundary)
-        for origin in lab().origins.values()
-        for boundary in origin.analysis.releases.boundaries
-        if _slug(boundary.name) == name
-    ]
-    events = {boundary.run.uuid for _, boundary, _ in arrivals}
+    """`name` is a release's, or a revision in any spelling."""
+    known = site().tracker.releases
+    releases = [each for each in known.all if _slug(each.name) == name] or known.named(name)
+    revision = None if releases else _revision(name)
+    if revision:
+        releases = [each for each in known.all if each.revision == parse_revision(revision)]
+    keys = {(each.signature, each.revision) for each in releases}
+
+    def is_it(text: str, listed: Release | None) -> bool:
+        if revision:
+            return text == revision
+        return listed is not None and (listed.signature, listed.revision) in keys
+
+    pairs = [(o, pair) for o in lab().origins.values() for pair in o.analysis.releases.pairs]
+    arrivals = [_arrival(o, pair) for o, pair in pairs if is_it(pair.after, pair.release)]
     return render_template(
         "release.html",
-        name=releases[0].name if releases else _revision(name),
+        name=revision or releases[0].name,
+        revision=revision,
         releases=releases,
         advisories=list(dict.fromkeys(a for each in releases for a in each.advisories)),
-        arrivals=arrivals,
-        findings={f.run.uuid: f for f in lab().findings.values() if f.run.uuid in events},
+        arrivals=sorted(arrivals, key=_urgency),
+        successors=[(o, p) for o, p in pairs if not p.back and is_it(p.before, p.baseline)],
         tolerance=tolerance(),
     )
 
 
-def _revision(slug: str) -> str:
-    facts = (known_facts(run.environment) for run in lab().runs.values())
-    revisions = (each["microcode"] for each in facts if "microcode" in each)
-    return next((each for each in revisions if _slug(each) == slug), None) or abort(404)
+def _revision(name: str) -> str:
+    """One that a run or a release has, in the spelling of the analysis."""
+    stated = {run.environment.get("microcode"): run for run in lab().runs.values()}
+    listed = (hex(each.revision) for each in site().tracker.releases.all)
+    known = [*filter(None, map(revision_of, stated.values())), *listed]
+    names = (*map(hex, readings_of(name)), name)
+    found = (spelled(each) for wanted in names for each in known if _slug(each) == wanted)
+    return next(found, None) or abort(404)
 
 
-def _arrival(origin: Origin, boundary: Boundary) -> tuple[Origin, Boundary, Question]:
-    asked = question(*boundary.sides, origin)
-    if asked.tolerance != site().tracker.config.alerts.least_percent:
-        answer = asked.answers()[0]
-        boundary = replace(boundary, verdict=answer.outcome.verdict, ruling=ruling(answer))
-    return origin, boundary, asked
+def _arrival(origin: Origin, pair: _Pair) -> _Arrival:
+    asked = question(*pair.sides, origin)
+    own = [each for each in pair.boundaries if each.sides == pair.sides]
+    events = {each.run.uuid for each in own} | {c.event for each in own for c in each.changes}
+    findings = [
+        finding
+        for finding in lab().findings.values()
+        if finding.run.uuid in events and finding.lead.change.kind != "drift"
+    ]
+    return _Arrival(origin, pair, asked, asked.answers()[0], findings)
+
+
+def _urgency(arrival: _Arrival) -> tuple[bool, bool, bool]:
+    verdict = arrival.answer.verdict
+    return arrival.pair.back, verdict != "unsafe", verdict == "safe"

@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from flask import Blueprint, Response, abort, render_template, request
 
-from sgxbench.analysis.changes.environments import changed_facts, known_facts
+from sgxbench.analysis._history import is_night
+from sgxbench.analysis.changes.environments import changed_facts
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.attestation.quotes import RejectedError
@@ -36,11 +37,7 @@ def _find(uuid: str) -> tuple[Run, Origin]:
 
 def _in_full(run: Run, origin: Origin) -> bool:
     """A static report has the samples, evidence and figures of only a few runs."""
-    return not site().static or len(lab().runs) <= _FEW_RUNS or run is _last(origin)
-
-
-def _last(origin: Origin) -> Run:
-    return (origin.routine or origin.runs)[-1]
+    return not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
 
 
 def _searched(run: Run) -> str:
@@ -78,14 +75,12 @@ def index() -> str:
 @blueprint.get("/runs/<uuid>/")
 def show(uuid: str) -> str:
     run, origin = _find(uuid)
-    place = next(index for index, each in enumerate(origin.runs) if each is run)
-    facts = timeline_of(origin).facts
+    chronicle = origin.chronicle
+    place = chronicle.places[uuid]
     # A sweep in between is no baseline, and undated runs have no order.
     earlier = [each for each in origin.runs[:place] if each.time]
-    baseline = next(
-        (r for r in reversed(earlier) if r.uuid in facts), earlier[-1] if earlier else None
-    )
-    before = facts.get(baseline.uuid, known_facts(baseline.environment)) if baseline else {}
+    baseline = next(filter(is_night, reversed(earlier)), earlier[-1] if earlier else None)
+    before = chronicle.facts(baseline) if baseline else {}
     full = _in_full(run, origin)
     with site().open_store() as store:
         gaps, evidence = store.outcomes(uuid)
@@ -99,7 +94,7 @@ def show(uuid: str) -> str:
         previous=origin.runs[place - 1] if place else None,
         next=origin.runs[place + 1] if place + 1 < len(origin.runs) else None,
         baseline=baseline,
-        changed=changed_facts(before, known_facts(run.environment)),
+        changed=changed_facts(before, chronicle.facts(run)),
         findings=[each for each in lab().findings.values() if each.run.uuid == uuid],
         series_count=len(numbers),
         gaps=grouped(gaps),
@@ -176,7 +171,7 @@ def host(name: str) -> str:
     return render_template(
         "host.html",
         origin=origin,
-        last=_last(origin),
+        last=origin.last,
         overdue=origin.is_overdue(datetime.now(timezone.utc)),
         shifts=timeline_of(origin).shifts[::-1],
         findings=sorted(findings, key=lambda finding: not finding.open),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from flask import Blueprint, Response, abort, render_template, request
 
+from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
@@ -59,7 +60,11 @@ def index() -> str:
         key=lambda s: (changes[s][-1][0].time, changes[s][-1][1].change.magnitude),
         reverse=True,
     )
-    page = paged(changed + [each for each in chosen if each not in changes], 50)
+    origins = lab().origins.values()
+    searched_in = frozenset[Series]().union(*(each.analysis.searched for each in origins))
+    moved = set[Series]().union(*(each.shifts for each in origins))
+    others = sorted((s for s in chosen if s not in changes), key=lambda s: s not in moved)
+    page = paged(changed + others, 50)
     with site().open_store() as store:
         latest = [store.latest(each) for each in page.rows]
     benchmarks = {each.case.benchmark for each in listed}
@@ -69,6 +74,8 @@ def index() -> str:
         listed=len(listed),
         chosen=len(chosen),
         changed=len(changed),
+        searched=sum(map(searched_in.__contains__, chosen)),
+        moved=sum(each not in changes for each in moved.intersection(chosen)),
         page=page,
         rows=[
             (each, last, last and runs.get(last.run))
@@ -121,7 +128,7 @@ def show(name: str) -> str:
     with site().open_store() as store:
         own, *others = (_line(store, each) for each in (series, *overlaid))
     run, latest = (own.routine or own.points or abort(404))[-1]
-    changes, timeline = lab().changes_of.get(series, []), timeline_of(origin)
+    changes, timeline = lab().changes_of.get(series, []), timeline_of(origin, suite_of(series))
     return render_template(
         "series.html",
         series=series,

@@ -10,12 +10,13 @@
   {% set worst = finding.lead.change %}
   <entry>
     <title type="text">{{ finding.run.host }} ({{ finding.run.source }}): {{ finding.what }}: {{ finding.why }}</title>
-    <id>urn:uuid:{{ finding.run.uuid }}</id>
+    <id>urn:uuid:{{ uuid(finding) }}</id>
     <link href="{{ url_for('findings.show', name=finding.id, _external=true) }}"/>
     <published>{{ finding.time.isoformat() }}</published>
     <updated>{{ updated[finding.id].isoformat() }}</updated>
     <category term="{{ finding.cause }}"/>
-    <summary type="text">Status: {{ finding.status }}. {{ "These are smoke runs, too small to quote. " if finding.run.profile == "smoke" }}The largest {{ worst.direction }} is {{ "from 0" if worst.change is none else worst.change | percent }}, in the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}. {{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
+    <category term="{{ worst.kind }}"/>
+    <summary type="text">Status: {{ finding.status }}. {{ "These are smoke runs, too small to quote. " if finding.run.profile == "smoke" }}{% if worst.kind == "failing" %}There is no value for{% else %}The largest {{ "drift" if worst.kind == "drift" else worst.direction }} is {{ worst | size }}, in{% endif %} the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}{{ ": " ~ worst.reason if worst.reason }}. {{ "It ended on %s. " % (worst.ended | day) if worst.ended }}{{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
   </entry>
   {% endfor %}
 </feed>
