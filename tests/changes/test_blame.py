@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 from sgxbench.analysis.changes.findings import rule_on
-from sgxbench.definitions.config import Config
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 A, B, C = "0xd000390", "0xd0003a5", "0xd0003d1"
 NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -155,3 +153,23 @@ def test_two_runs_give_an_unbiased_size_and_an_honest_interval(lab, findings):
     changes = [entry.change for entry in findings()[-1].entries]
     assert np.mean([each.change for each in changes]) == pytest.approx(0.2, abs=0.003)
     assert np.mean([each.interval[0] < 0.2 < each.interval[1] for each in changes]) > 0.9
+
+
+def test_a_series_follows_only_its_own_suites_code(lab, findings):
+    lab.change(0, **{"suite_code": "1", "suite_code.join": "1", "suite_code.scan": "1"})
+    lab.change(10, **{"suite_code": "2", "suite_code.join": "2", "microcode": B})
+    add(lab, STEP, "join/rho")
+    add(lab, STEP, "scan/range")
+    [finding] = findings()
+    assert {e.change.series.case.benchmark: e.change.cause for e in finding.entries} == {
+        "join/rho": "confounded",
+        "scan/range": "microcode",
+    }
+    assert finding.cause == "microcode"
+
+
+@pytest.mark.parametrize("status", ["interrupted", "running"])
+def test_a_run_that_did_not_finish_is_no_night(lab, findings, status):
+    add(lab, STEP)
+    lab.fields = {night: {"status": status} for night in range(10, 20)}
+    assert findings() == []

@@ -5,10 +5,6 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from sgxbench.definitions.config import Config
-from sgxbench.store import Store
-from sgxbench.tracking import Tracker
-
 
 def night(change):
     return UUID(change.run).int

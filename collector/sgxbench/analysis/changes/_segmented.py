@@ -24,10 +24,11 @@ from sgxbench.analysis.changes.steps import (
 )
 
 LEAST_DRIFT_RUNS = 10
-_AT_A_BOUNDARY = 9.5
-_FOR_A_SLOPE = 8
+_AT_A_BOUNDARY = 7
+_FOR_A_SLOPE = 6.5
 _FOR_A_GAP = 16
 """Times the share of a ramp that lies in its longest gap, where it cannot be told from a step."""
+_AT_A_STEP = 6
 _MOST_TERMS = 40
 _GRID = 13
 _TINY = 1e-9
@@ -102,6 +103,19 @@ class Regression:
                 break
             models.append(self.search(model.terms))
         return min(models, key=self.cost)
+
+    def snapped(self, model: Model) -> Model:
+        """Lets a ramp begin or end at a step, where that fits about as well."""
+        last_run = len(self._values) - 1
+        for ramp in model.ramps:
+            options = [Term(cut, ramp.last) for cut in model.cuts if ramp.first > 0]
+            options += [Term(ramp.first, cut - 1) for cut in model.cuts if ramp.last < last_run]
+            rest = [term for term in model.terms if term != ramp]
+            long = (each for each in options if each.last - each.first + 1 >= LEAST_DRIFT_RUNS)
+            best = min((self.solve([*rest, each]) for each in long), key=self.cost, default=model)
+            if self.cost(best) < self.cost(model) + _AT_A_STEP:
+                model = best
+        return model
 
     def search(
         self, terms: Iterable[Term], held: Collection[Term] = (), ramps: bool = True
@@ -209,6 +223,13 @@ class Regression:
         floor = 1e-6 * np.abs(norms) + _TINY
         gains: Floats = products[..., 0] ** 2 / (np.maximum(novel, floor) * self.variance)
         return gains
+
+
+def bent(days: Floats, ramp: Term, size: float) -> Floats:
+    """A clock on which the logarithm of a value is linear, if in this ramp the value itself is."""
+    length = days[ramp.last] - days[ramp.first]
+    share = columns(days, [ramp])[:, 0]
+    return days + length * (np.log1p(math.expm1(size) * share) / size - share)
 
 
 def least_noise(fitted: Floats, ramps: Iterable[Term]) -> float:

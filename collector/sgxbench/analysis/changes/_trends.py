@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +19,7 @@ from sgxbench.analysis.changes._segmented import (
     Model,
     Regression,
     Term,
+    bent,
     steps_at,
 )
 from sgxbench.analysis.changes.selection import Trail, _greatest_p
@@ -29,6 +29,7 @@ _FALSE_DISCOVERY_RATE = 0.005
 _ROUNDS = 3
 _NEAR_RUNS = 8
 """A small step is hard to place, so its vote fades over so many runs."""
+_FOR_A_BEND, _WORTH_A_SEARCH, _MOST_BENT = 1, 30, 5
 _FLAT = 4
 """A stretch is flat if the square of its slope's t statistic is less."""
 
@@ -37,7 +38,7 @@ def allow_for_drift(trails: Sequence[Trail], days: Floats) -> None:
     """Gives each trail that drifts a `DriftingSignal`. `days` has the time of each of the runs."""
     long = (trail for trail in trails if len(trail.runs) >= LEAST_DRIFT_RUNS)
     voters = [_Voter(trail, days, len(trails)) for trail in long if trail.signal._seeds]
-    if not any(voter.suspect and voter.model.ramps for voter in voters):
+    if not any(voter.model.ramps for voter in voters):
         return
     for _ in range(_ROUNDS):
         votes = sum((voter.votes() for voter in voters), np.zeros((2, len(days))))
@@ -75,30 +76,48 @@ class _Voter:
         self.trail, self._host_runs, self._series = trail, len(days), series
         self._days, self._seeds = days[trail.runs], trail.signal._seeds
         self._values = trail.signal._without_outliers()
-        self.suspect = _may_drift(self._values / trail.signal.noise, self._days, self._seeds)
+        signal = trail.signal
+        self._regression = Regression(self._values, self._days, signal.boundaries, signal.noise)
         self._rivals: dict[tuple[Term, Term | None], Model] = {}
+        self.model = self._own = self._best()
 
-    @cached_property
-    def _regression(self) -> Regression:
-        signal = self.trail.signal
-        return Regression(self._values, self._days, signal.boundaries, signal.noise)
+    def _best(self) -> Model:
+        """By this series' own evidence."""
+        scaled = self._values / self.trail.signal.noise
+        if not _may_drift(scaled, self._days, self._seeds):
+            steps = self._regression.pruned(steps_at(self._seeds))
+            # Weak steps can hide a slope, each taking a little of it.
+            if steps.cuts == self._seeds or not _may_drift(scaled, self._days, steps.cuts):
+                return steps
+        model = self._regression.best(self._seeds)
+        return self._regression.snapped(self._straightened(model) if model.ramps else model)
 
-    @cached_property
-    def _own(self) -> Model:
-        if self.suspect:
-            return self._regression.best(self._seeds)
-        return self._regression.pruned(steps_at(self._seeds))
-
-    @cached_property
-    def model(self) -> Model:
-        return self._own
+    def _straightened(self, model: Model) -> Model:
+        """Tries a drift that is linear in the value, or in its reciprocal, and keeps the best."""
+        span = Term(model.ramps[0].first, max(ramp.last for ramp in model.ramps))
+        size = float(model.sizes[[term.is_ramp for term in model.terms]].sum())
+        noise = math.sqrt(self._regression.variance)
+        # On a logarithmic scale, a straight line bows by about an eighth of its size squared.
+        if size**2 / 8 < noise / 2 or abs(size) > _MOST_BENT:
+            return model
+        days, boundaries = self._days, self.trail.signal.boundaries
+        least = self._regression.cost(model) - _FOR_A_BEND
+        for clock in (bent(days, span, size), bent(days, span, -size)):
+            regression = Regression(self._values, clock, boundaries, noise)
+            start = regression.pruned([span, *steps_at(model.cuts)])
+            if regression.cost(start) < least + _WORTH_A_SEARCH:
+                option = regression.search(start.terms)
+                if (cost := regression.cost(option)) < least:
+                    least, model, self._regression, self._days = cost, option, regression, clock
+        return model
 
     def votes(self) -> Floats:
         """Marks the host's runs at which it drifts, and those near which it only steps."""
         model, runs = self.model, self.trail.runs
         votes = np.zeros((2, self._host_runs))
         # Among many series, some have a term by chance.
-        clear = model.gains / self._regression.variance >= model.penalties + math.log(self._series)
+        least = 2 + math.log(self._series)
+        clear = model.gains / self._regression.variance >= model.penalties + least
         for term in (term for term, counts in zip(model.terms, clear, strict=True) if counts):
             first, last = runs[term.first], runs[term.last]
             if term.is_ramp:
@@ -195,5 +214,5 @@ def _may_drift(values: Floats, days: Floats, cuts: Sequence[int]) -> bool:
     spreads, products = spread[1:] + spread[:-1], product[1:] + product[:-1]
     step = weight * rise**2
     line = (products + weight * apart * rise) ** 2 / (spreads + weight * apart**2)
-    sloping = max((products**2 / spreads).max(), (product**2 / (spread + 1e-18)).max() - 2) > 6
-    return bool(sloping or ((line > 8) & (line > step - 6)).any())
+    sloping = (products**2 / spreads > 5).any() or (product**2 / (spread + 1e-18) > 7).any()
+    return bool(sloping or ((line > 6) & (line > step - 6)).any())

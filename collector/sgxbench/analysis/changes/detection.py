@@ -116,8 +116,16 @@ def find_changes(history: History) -> list[Change]:
     """Oldest first. They depend on nothing but the history."""
     chronicle = Chronicle(history.runs)
     failing = (_failing(outage, chronicle) for outage in find_outages(history, chronicle))
-    changes = [*_Analysis(history.tracks, chronicle).changes(), *failing]
-    return sorted(changes, key=lambda change: change.time)
+    tracks = sorted(history.tracks, key=lambda track: _name(track.series))
+    changes = [*_Analysis(tracks, chronicle).changes(), *failing]
+    return sorted(changes, key=lambda change: (change.time, _name(change.series)))
+
+
+def _name(series: Series) -> tuple[str, ...]:
+    """An order that is the same however a store was filled."""
+    case = series.case
+    where = case.experiment, case.benchmark, repr(case.params), case.setting
+    return *where, series.metric, series.unit, series.better
 
 
 def _failing(outage: Outage, chronicle: Chronicle) -> Change:
