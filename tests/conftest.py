@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 from hypothesis import settings
+from werkzeug.serving import make_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", deadline=None, database=None, max_examples=3000)
@@ -58,3 +60,18 @@ def until():
             time.sleep(0.01)
 
     return wait
+
+
+@pytest.fixture
+def on_loopback():
+    """Serves a WSGI app on a free port, and gives its URL."""
+    servers = []
+
+    def start(app):
+        servers.append(server := make_server("127.0.0.1", 0, app))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{server.port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()

@@ -107,11 +107,13 @@ class Column:
 
     def cells(self) -> dict[str, dict[str, Cell]]:
         """By map, then by benchmark."""
-        shifts, groups = self._shifts(), defaultdict(list)
-        for series, shift in shifts.items():
-            if name := map_of(series):
-                groups[name, series.case.benchmark].append(shift)
-        for shift in self._overheads(shifts):
+        shifts, gone, groups = self._shifts(), self._gone(), defaultdict(list)
+        # A series that changed, and also stopped, shows both.
+        changed = [s for s in map(shifts.get, gone) if s and s.state in ("changed", "unplaced")]
+        for shift in (*(shifts | gone).values(), *changed):
+            if name := map_of(shift.series):
+                groups[name, shift.series.case.benchmark].append(shift)
+        for shift in self._overheads(shifts | gone):
             groups["overhead", shift.series.case.benchmark].append(shift)
         cells: dict[str, dict[str, Cell]] = defaultdict(dict)
         for (name, benchmark), own in groups.items():
@@ -122,18 +124,18 @@ class Column:
         outcome = self._outcome
         shifts = {series: _sizeless(series, "lacking") for series in outcome.only_a}
         shifts |= {row.series: self._own(row) for row in outcome.rows}
-        gone = {series: _sizeless(series, "stopped") for series in outcome.stopped}
-        for state, changes in self._changes.items():
-            for change in changes:
-                size = change.change, change.interval, change.direction
-                found = Shift(change.series, *size, state, _wording.size_text(change))
-                known = shifts.get(change.series)
-                if state == "stopped":
-                    gone[change.series] = found
-                # A finding takes in more runs, and can see what `compare` does not.
-                elif not known or known.state != "changed" or state == "unplaced":
-                    shifts[change.series] = found
-        return shifts | gone
+        for change in self._found.values():
+            # A finding takes in more runs, and can see what `compare` does not.
+            if change.series not in shifts or shifts[change.series].state != "changed":
+                shifts[change.series] = _of_finding(change, "changed")
+        return shifts | self._marked("unplaced")
+
+    def _gone(self) -> dict[Series, Shift]:
+        stopped = {series: _sizeless(series, "stopped") for series in self._outcome.stopped}
+        return stopped | self._marked("stopped")
+
+    def _marked(self, state: State) -> dict[Series, Shift]:
+        return {each.series: _of_finding(each, state) for each in self._changes.get(state, ())}
 
     def _own(self, row: Row) -> Shift:
         verdicts, change = {row.verdict, self._back.get(row.series)}, self._found.get(row.series)
@@ -180,6 +182,11 @@ class Column:
         return Shift(row.series, change, interval, _direction(row, ratio), state, size)
 
 
+def _of_finding(change: Change, state: State) -> Shift:
+    size = change.change, change.interval, change.direction
+    return Shift(change.series, *size, state, _wording.size_text(change))
+
+
 def _sizeless(series: Series, state: State) -> Shift:
     return Shift(series, None, None, "regression", state)
 
@@ -204,4 +211,5 @@ def _cell(shifts: Sequence[Shift]) -> Cell:
     few, undecided, lacking = (
         sum(s.state == state for s in shifts) for state in ("few", "undecided", "lacking")
     )
-    return Cell(shown, len(shifts), few, max(ends, default=0), undecided, lacking)
+    total = len({shift.series for shift in shifts})
+    return Cell(shown, total, few, max(ends, default=0), undecided, lacking)

@@ -78,6 +78,7 @@ class _Pair:
     worst: str | None
     few: bool
     confounded: bool
+    disputed: bool
 
     @property
     def name(self) -> str:
@@ -240,4 +241,5 @@ def _pair(
         worst_text(outcome, with_interval=False),
         too_few(whole),
         whole.cause == "confounded" or any(each.kind == "new-cpu" for each in own),
+        bool(outcome.disputed),
     )

@@ -1,10 +1,8 @@
 import random
-import threading
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
 
 import pytest
-from werkzeug.serving import make_server
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
@@ -69,18 +67,3 @@ def app_of():
         return app
 
     return make
-
-
-@pytest.fixture
-def on_loopback():
-    """Serves a WSGI app on a free port, and gives its URL."""
-    servers = []
-
-    def start(app):
-        servers.append(server := make_server("127.0.0.1", 0, app))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{server.port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()

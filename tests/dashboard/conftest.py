@@ -1,10 +1,12 @@
 import random
+import shutil
 import subprocess
 import sys
 from datetime import datetime, timezone
 from uuid import UUID
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
@@ -66,6 +68,29 @@ def store_of(tmp_path):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A phone in dark mode. A test fails on any console error, or request to another site."""
+    page = browser.new_page(viewport={"width": 375, "height": 700}, color_scheme="dark")
+    problems, requests = [], []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    yield page
+    page.close()
+    assert problems == []
+    assert all(url.startswith(("file:", "http://127.0.0.1:")) for url in requests)
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 import re
-import shutil
 from datetime import datetime, timezone
 from urllib.parse import unquote
 from uuid import UUID
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
@@ -15,29 +14,6 @@ from sgxbench_dashboard.static_site import write_report
 
 CATALOGUE = load_catalogue()
 MARKUP = '<i>R&amp;D\'s</i> "lab" </script> {{ 1 }}'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    """A phone in dark mode. A test fails on any console error, or request to another site."""
-    page = browser.new_page(viewport={"width": 375, "height": 700}, color_scheme="dark")
-    problems, requests = [], []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    page.close()
-    assert problems == []
-    assert all(url.startswith(("file:", "http://127.0.0.1:")) for url in requests)
 
 
 def from_disk(db):

@@ -73,12 +73,15 @@ def test_the_overview_opens_with_what_got_slower_and_why(client_of):
 
 def test_a_host_or_series_that_stopped_stands_out(client_of):
     runs = [
-        night(n, values={"join/rho": 1} if n > 15 else {"join/rho": 1, "gone": 1})
+        night(n, values={"join/rho": 1} if n > 15 else {"join/rho": 1, "join/gone": 1})
         for n in range(20)
     ]
     page = text(client_of([*runs, *(night(n, "old", 5, {"a": 1}) for n in range(20))]).get("/"))
-    assert page.startswith("No regression is open, and 1 host stopped reporting.")
-    assert "1 series stopped on lab gone time in sgx" in page
+    assert page.startswith(
+        "1 finding is open, and 1 host stopped reporting. On lab synthetic, the time of join/gone "
+        "in sgx has given no value since"
+    )
+    assert "1 series stopped on lab join/gone time in sgx" in page
 
 
 def test_an_empty_store_says_how_to_fill_it(client_of):

@@ -57,8 +57,9 @@ def words(markup):
 
 
 def cells(page, section, benchmark):
+    """Oldest first."""
     row = re.search(rf'id="{section}".*?"row">{benchmark}</th>(.*?)</tr>', page, re.S)[1]
-    return [words(cell) for cell in re.findall(r"<td.*?</td>", row, re.S)]
+    return [words(cell) for cell in reversed(re.findall(r"<td.*?</td>", row, re.S))]
 
 
 def test_the_maps_tell_every_state_apart(app_of):
@@ -132,8 +133,9 @@ def test_odd_revisions_and_runs_without_samples_break_nothing(app_of):
     names = ("latest", "x y", "x y ", " ", "unknown", "0", "..", NEW)
     client = app_of(*((name, 1, {"settings": ()}) for name in names)).test_client()
     links = re.findall(r'href="(/(?:microcode|compare)/[^"]+)"', client.get("/compare/").text)
-    assert len(links) == 5
-    for url in (*links, "/microcode/"):
+    assert len(links) == 4
+    mapped = re.findall(r'href="(/microcode/[^"]+)"', client.get("/microcode/").text)
+    for url in (*links, *mapped):
         assert client.get(url).status_code == 200, url
 
 

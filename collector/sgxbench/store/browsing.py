@@ -36,7 +36,8 @@ def summaries(connection: sqlite3.Connection, series: Series) -> list[Summary]:
 
 
 def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
-    order = "ORDER BY tag IS NULL DESC, time DESC, runs.id DESC LIMIT 1"
+    night = "tag IS NULL AND status IN ('complete', 'failed')"
+    order = f"ORDER BY {night} DESC, time DESC, runs.id DESC LIMIT 1"
     row = connection.execute(f"{_SUMMARIES} {order}", _key(series)).fetchone()
     return Summary(*row) if row else None
 

@@ -23,6 +23,10 @@ def index() -> str:
     if len(origins) < 2 and not any(origin.has_history for origin in origins):
         return paper.index()
     findings = list(lab().findings.values())
+    entries = sorted(
+        ((finding, entry.change) for finding in findings for entry in finding.open),
+        key=lambda each: -each[1].magnitude,
+    )
     now = datetime.now(timezone.utc)
     return render_template(
         "overview.html",
@@ -30,5 +34,7 @@ def index() -> str:
         origins=[each for each in lab().origins.values() if not each.runs[-1].is_own_model],
         overdue=[origin.id for origin in origins if origin.is_overdue(now)],
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
+        largest=next((each for each in entries if each[1].kind != "failing"), None),
+        failing=next((each for each in entries if each[1].kind == "failing"), None),
         settled=[finding for finding in findings if not finding.open][:_SETTLED_SHOWN],
     )
