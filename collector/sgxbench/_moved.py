@@ -15,6 +15,7 @@ everything from its real place. `tests/released` fails while a line is missing o
 
 MOVED: dict[str, str] = {
     # The collector
+    "sgxbench.analysis.changes.detection:is_routine": "sgxbench.analysis._history:is_night",
     "sgxbench.analysis.comparison.choice": "sgxbench._released.choice",
     "sgxbench.analysis.comparison.equivalence:MOST_RUNS": "sgxbench.analysis.comparison._forecast",
     "sgxbench.analysis.comparison.outcomes": "sgxbench.analysis.comparison._estimates",

@@ -29,7 +29,9 @@ _FALSE_DISCOVERY_RATE = 0.005
 _ROUNDS = 3
 _NEAR_RUNS = 8
 """A small step is hard to place, so its vote fades over so many runs."""
-_FOR_A_BEND, _WORTH_A_SEARCH, _MOST_BENT = 1, 30, 5
+_FOR_A_BEND, _WORTH_A_SEARCH = 1, 30
+"""The penalty for another shape of ramp, and how near its first fit must come to the best."""
+_MOST_BENT = 5
 _FLAT = 4
 """A stretch is flat if the square of its slope's t statistic is less."""
 
@@ -74,9 +76,9 @@ class _Voter:
 
     def __init__(self, trail: Trail, days: Floats, series: int) -> None:
         self.trail, self._host_runs, self._series = trail, len(days), series
-        self._days, self._seeds = days[trail.runs], trail.signal._seeds
-        self._values = trail.signal._without_outliers()
         signal = trail.signal
+        self._days, self._seeds = days[trail.runs], signal._seeds
+        self._values = signal._without_outliers()
         self._regression = Regression(self._values, self._days, signal.boundaries, signal.noise)
         self._rivals: dict[tuple[Term, Term | None], Model] = {}
         self.model = self._own = self._best()
@@ -145,11 +147,13 @@ class _Voter:
     def _rivals_at(self, drifting: Floats, stepping: Floats) -> Iterator[tuple[Model, float]]:
         """Models that are more like those of the others, each with the root of its prior odds."""
         own, odds = self._own, (1 + drifting) / (1 + stepping)
+        boundaries = self.trail.signal.boundaries
         for ramp in own.ramps:
             cut = ramp.first + 1 + int(np.argmin(odds[ramp.first + 1 : ramp.last + 1]))
             if odds[cut] < 1:
                 # Beside the same step, a drift contradicts the others less than in its place.
-                power = -0.5 if cut in own.cuts else -1
+                # Away from a boundary, they also say where the step is, which spares its search.
+                power = -0.5 if cut in own.cuts else -1 if boundaries[cut] else -1.4
                 yield self._rival(Term(cut - 1, cut), ramp), float(odds[cut]) ** power
         cuts = own.cuts if own.terms else self._seeds
         stretches = (_stretch(drifting, cut) for cut in cuts if odds[cut] > 1)

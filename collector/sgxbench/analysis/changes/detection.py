@@ -10,7 +10,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from sgxbench.analysis._history import Chronicle, is_night, suite_of
+from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
 from sgxbench.analysis.changes._endings import Course
 from sgxbench.analysis.changes._outages import Outage, find_outages
@@ -107,9 +107,6 @@ class _Size(TypedDict):
     change: float | None
     interval: tuple[float, float] | None
     difference_interval: tuple[float, float]
-
-
-is_routine = is_night
 
 
 def find_changes(history: History) -> list[Change]:
