@@ -1,6 +1,6 @@
 """Drives the sequential sweep against simulated hosts, and scores its verdicts and its forecast.
 
-docs/sweep.md gives the method. The status is 1 if a target is missed.
+docs/sweep.md gives the method. The status is 1 if a target is missed by more than sampling error.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import click
 import numpy as np
 from scipy.stats import binomtest
-from sweeps_model import ALL, HEADLINE, NOISE, TOLERANCE, Result, Scenario
+from sweeps_model import ALL, HEADLINE, NOISE, TOLERANCE, Result, Scenario, passed_alone
 
 from sgxbench.cli.tables import print_table
 from sgxbench.operating._outlook import Length
@@ -22,6 +22,7 @@ _LEAST_SAFE, _MOST_PASSED, _MOST_WORK = 0.9, 0.05, 0.5
 _BOOTS = {HEADLINE: 24, ALL: 40}
 _FORECASTS = 9
 _CLEAR_HARM = 0.1
+_MET, _MISSED = "met", "MISSED"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Figure:
     name: str
     text: str
     target: str = ""
-    met: bool = True
+    result: str = ""
 
 
 @click.command(help=__doc__)
@@ -59,13 +60,14 @@ def main(seed: int | None, sweeps: int) -> None:
             figures.append(_passing(ruled, swept(replace(scenario, harm=TOLERANCE))))
             figures.append(_caught(ruled, swept(replace(scenario, harm=_CLEAR_HARM))))
         figures.append(_passing(1, swept(Scenario(1, TOLERANCE, heavy_tails))))
+        figures.append(_passing_alone(heavy_tails, seed, max(sweeps // 20, 1)))
+        rare = swept(Scenario(1, TOLERANCE, heavy_tails, harmed_boots=0.2), sweeps // 5)
+        passed = _share([result.verdict == "safe" for result in rare])
+        figures.append(Figure("1 series, that harm all in one boot of five: safe", passed))
         print(f"\n{'Heavy tails (t, 3 degrees of freedom)' if heavy_tails else 'Normal noise'}")
         # The targets are set for normal noise.
-        met &= heavy_tails or all(figure.met for figure in figures)
-        rows = [
-            (f.name, f.text, f.target and f"{f.target}: {'met' if f.met else 'MISSED'}")
-            for f in figures
-        ]
+        met &= heavy_tails or all(figure.result != _MISSED for figure in figures)
+        rows = [(f.name, f.text, f.target and f"{f.target}: {f.result}") for f in figures]
         print_table(rows, indent="  ")
 
     for ruled in (HEADLINE, ALL):
@@ -80,7 +82,7 @@ def main(seed: int | None, sweeps: int) -> None:
 def _harmless(ruled: int, results: Sequence[Result]) -> list[Figure]:
     name, most = f"{ruled} series, harmless", _BOOTS[ruled]
     soon = [result.verdict == "safe" and result.boots <= most for result in results]
-    met = sum(soon) >= _LEAST_SAFE * len(soon)
+    met = _judged(soon, _LEAST_SAFE, 1)
     figures = [
         Figure(f"{name}: safe within {most} boots", _share(soon), f"{_LEAST_SAFE:.0%}", met),
         Figure(f"{name}: called unsafe", _share([r.verdict == "unsafe" for r in results])),
@@ -88,15 +90,26 @@ def _harmless(ruled: int, results: Sequence[Result]) -> list[Figure]:
     if ruled == ALL:
         work = np.average([r.work for r in results], weights=[r.boots for r in results])
         target = f"under {_MOST_WORK:.0%}"
-        figures.append(Figure(f"{name}: work", f"{work:.1%}", target, bool(work < _MOST_WORK)))
+        met = _MET if work < _MOST_WORK else _MISSED
+        figures.append(Figure(f"{name}: work", f"{work:.1%}", target, met))
     return figures
 
 
 def _passing(ruled: int, results: Sequence[Result]) -> Figure:
     passed = [result.verdict == "safe" for result in results]
     name = f"{ruled} series, one harmed at the tolerance: safe"
-    met = sum(passed) <= _MOST_PASSED * len(passed)
+    met = _judged(passed, 0, _MOST_PASSED)
     return Figure(name, _share(passed), f"at most {_MOST_PASSED:.0%}", met)
+
+
+def _passing_alone(heavy_tails: bool, seed: int, hosts: int) -> Figure:
+    """Whole sweeps are too few to tell 4.5% from 5.5%."""
+    rng = np.random.default_rng([seed, 1, heavy_tails])
+    passed = [flag for _ in range(hosts) for flag in passed_alone(heavy_tails, rng)]
+    name = "each series harmed at the tolerance: ever safe"
+    return Figure(
+        name, _share(passed), f"at most {_MOST_PASSED:.0%}", _judged(passed, 0, _MOST_PASSED)
+    )
 
 
 def _caught(ruled: int, results: Sequence[Result]) -> Figure:
@@ -106,9 +119,21 @@ def _caught(ruled: int, results: Sequence[Result]) -> Figure:
     return Figure(name, f"{caught}, median {boots:g} boots")
 
 
-def _share(flags: Sequence[bool]) -> str:
-    """With its 95% Wilson interval."""
+def _judged(flags: Sequence[bool], least: float, most: float) -> str:
+    if least <= sum(flags) / len(flags) <= most:
+        return _MET
+    low, high = _interval(flags)
+    return "missed, within sampling error" if low <= most and high >= least else _MISSED
+
+
+def _interval(flags: Sequence[bool]) -> tuple[float, float]:
+    """Wilson's, at 95%."""
     low, high = binomtest(sum(flags), len(flags)).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def _share(flags: Sequence[bool]) -> str:
+    low, high = _interval(flags)
     return f"{sum(flags) / len(flags):.1%} of {len(flags)} ({low:.1%} to {high:.1%})"
 
 

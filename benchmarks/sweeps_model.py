@@ -24,6 +24,7 @@ NOISE, TOLERANCE, NIGHTS = 0.015, 0.03, 30
 ALL, HEADLINE = 859, 20
 BOOT_SECONDS, CASE_SECONDS = 420, 0.8
 _BUDGET_SECONDS = 3600 * BUDGET_HOURS
+_MOST_RUNS = 2 * (_BUDGET_SECONDS // (4 * BOOT_SECONDS))
 _START = datetime(2020, 1, 1, tzinfo=timezone.utc)
 
 Floats = NDArray[np.float64]
@@ -48,6 +49,8 @@ class Scenario:
     """In the first series."""
     heavy_tails: bool = False
     uneven: bool = False
+    harmed_boots: float = 1
+    """The share of the release's boots that show harm. The geometric mean of all is `harm`."""
 
     @cached_property
     def series(self) -> list[Series]:
@@ -99,6 +102,19 @@ class Scenario:
         return outlook(noise.deviations, TOLERANCE, 2, self.costs, _BUDGET_SECONDS)
 
 
+def passed_alone(heavy_tails: bool, rng: np.random.Generator) -> list[bool]:
+    """Of many series, each harmed at the tolerance, whether any look of a sweep would pass it."""
+    scenario = Scenario(ALL, heavy_tails=heavy_tails)
+    a, b = (np.column_stack([scenario.values(rng) for _ in range(_MOST_RUNS)]) for _ in "ab")
+    b *= 1 + TOLERANCE
+    looks = (
+        sweep_outcome(scenario.roster, a[:, :runs], b[:, :runs], TOLERANCE, sequential=True)
+        for runs in range(2, _MOST_RUNS + 1, 2)
+    )
+    passed = {row.series for look in looks for row in look.rows if row.verdict == "safe"}
+    return [series in passed for series in scenario.series]
+
+
 class _Lab:
     def __init__(self, scenario: Scenario, rng: np.random.Generator) -> None:
         self._scenario, self._rng = scenario, rng
@@ -109,8 +125,8 @@ class _Lab:
         chosen = np.array([not cases or series.case in cases for series in self._scenario.series])
         while (index := state.next_boot()) is not None:
             boot, values = state.boots[index], self._scenario.values(self._rng)
-            if boot.release == "b":
-                values[0] *= 1 + self._scenario.harm
+            if boot.release == "b" and self._rng.random() < self._scenario.harmed_boots:
+                values[0] *= (1 + self._scenario.harm) ** (1 / self._scenario.harmed_boots)
             boot.run, boot.run_seconds = str(index), CASE_SECONDS * int(chosen.sum())
             boot.seconds = BOOT_SECONDS + boot.run_seconds
             self.runs[boot.run] = np.where(chosen, values, np.nan)

@@ -132,6 +132,7 @@ class Confirmer(HostLab):
             suspects = self.suspects(trials)
             if len(suspects) < 2 or trials[-1].verdict == "undecided":
                 return ending
+            self.sweeper.say(f"bisecting: the first to do harm is one of {', '.join(suspects)}")
             state.earlier.append(_Step(release=state.plan.releases[1], boots=state.boots))
             state.plan.releases = [names[0], suspects[(len(suspects) - 1) // 2]]
             state.boots, state.id = [], str(uuid.uuid4())
