@@ -11,7 +11,7 @@ from detection_tools import our_changes
 
 from sgxbench.analysis.changes.detection import Change
 
-_HOSTS_BY_SERIES = {1: 50, 3: 25, 20: 10, 300: 3}
+_HOSTS_BY_SERIES = {1: 50, 3: 25, 20: 10, 100: 5}
 """For each of `--hosts`. A share near 3% needs hundreds of them."""
 _RATES = (0.001, 0.004)
 _STEP, _NEAR = 0.05, 0.02

@@ -3,6 +3,7 @@
 A search that is tuned to a few false alarms in a hundred cannot be right on every draw.
 """
 
+import itertools
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
@@ -174,3 +175,33 @@ KINDS = (
 def test_random_histories_of_a_kind(is_right):
     wrong = [seed for seed in range(DRAWS) if not is_right(Draw(seed))]
     assert len(wrong) <= DRAWS - LEAST_RIGHT, wrong
+
+
+def awkward_history(random):
+    count = int(random.integers(1, 90))
+    days = np.cumsum(random.choice([0, 1e-4, 1, 1, 1, 400], count))
+    revisions = np.cumsum(random.random(count) < random.choice([0, 0.05, 1])) % 3
+    runs = tuple(
+        Run(str(i), "lab", START + timedelta(float(day)), "synthetic", {"microcode": hex(revision)})
+        for i, (day, revision) in enumerate(zip(days, revisions, strict=True))
+    )
+    tracks = []
+    for name, setting in itertools.product("ab", ("plain", "sgx")):
+        walk = np.cumsum(random.standard_t(2, count) * random.choice([0, 0.1, 1]) + random.normal())
+        shapes = walk, np.round(walk / 5), np.exp(walk.clip(-99, 99)), 1e3 + walk, 1e-200 * walk
+        held = np.flatnonzero(random.random(count) < random.choice([0.5, 1]))
+        series = Series("lab", "synthetic", Case("e", name, Params(), setting), "t", "s", "lower")
+        tracks.append(Track(series, held.tolist(), shapes[random.integers(5)][held].tolist()))
+    return History(runs, tuple(tracks))
+
+
+@pytest.mark.filterwarnings("error")
+def test_awkward_histories_give_sound_changes():
+    histories = (awkward_history(np.random.default_rng(seed)) for seed in range(20))
+    found = [change for history in histories for change in find_changes(history)]
+    assert set(kinds(found)) == {"step", "drift", "failing"}
+    for change in found:
+        sizes = change.before, change.difference, change.change, *(change.interval or ())
+        assert all(np.isfinite(size) for size in sizes if size is not None)
+        assert change.time == min(filter(None, (change.time, change.until, change.ended)))
+        assert change.kind != "drift" or change.cause == "unexplained"

@@ -45,7 +45,8 @@ def find_outages(history: History, chronicle: Chronicle) -> list[Outage]:
 class _Rota:
     """A series is missed only on a night that was meant to run it, in the profile it last had.
 
-    A night that does not say what was asked of it was meant to run the suites that it did run.
+    A night that does not say what was asked of it was meant to run the series, if it ran any suite
+    of the series' last good night.
     """
 
     def __init__(self, history: History, chronicle: Chronicle) -> None:
@@ -88,7 +89,7 @@ class _Rota:
     def _missed(self, series: Series, good: Indexes, end: int) -> list[int]:
         """The nights after the last of these, and before `end`, on which the series was due."""
         alike = self._profiles == self._profiles[good[-1]]
-        turns = np.flatnonzero((self._meant(series) & alike)[:end])
+        turns = np.flatnonzero((self._meant(series, int(good[-1])) & alike)[:end])
         taken = np.searchsorted(turns, good[alike[good]][-_RECENT_TURNS:]).tolist()
         if len(taken) < _LEAST_TURNS:
             return []
@@ -96,11 +97,11 @@ class _Rota:
         missed: list[int] = turns[taken[-1] + usual :: usual].tolist()
         return missed
 
-    def _meant(self, series: Series) -> Flags:
+    def _meant(self, series: Series, last: int) -> Flags:
         """The nights that ran this series, or were meant to."""
         suite, case = suite_of(series), series.case
         own = {"suites": suite, "experiments": case.experiment, "settings": case.setting}
-        meant: Flags = self._ran[suite].copy()
+        meant: Flags = np.asarray(np.any([ran for ran in self._ran.values() if ran[last]], axis=0))
         for run, request in enumerate(self._requests):
             if request is not None:
                 meant[run] = all(own.get(key) in names for key, names in request.items())

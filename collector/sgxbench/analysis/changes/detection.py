@@ -316,7 +316,7 @@ class _Analysis:
             float(level * scale if scale else math.exp(min(max(level, -700), 700)))
             for level in step.before + np.array([0, step.size, *_ends(step)])
         )
-        has_ratio = before > 0 and after >= 0
+        has_ratio = before > 0 and after >= 0 and math.isfinite(max(high, -low) / before)
         return _Size(
             before=before,
             after=after,
