@@ -200,6 +200,17 @@ def test_a_series_that_fails_or_stops_under_b_bars_safe(host, stays, verdict):
     assert ("under B: own/join" in found["reason"]) == (verdict != "safe")
 
 
+@pytest.mark.parametrize("name", ["other/q", "alone"])
+def test_a_whole_suite_that_stops_bars_safe(host, name):
+    found = host.add(10, A, None, {name: 100}).add(4, B, None, {name: 100}).add(5, B).compared()
+    assert (found["verdict"], found["stopped"][0]["benchmark"]) == ("undecided", name)
+
+
+def test_safe_names_what_it_does_not_cover(host):
+    found = host.add(6, A, None, join(None)).add(6, B).compared()
+    assert (found["verdict"], "only under B: own/join" in found["reason"]) == ("safe", True)
+
+
 def test_an_interrupted_run_stands_for_nothing_unless_it_is_named(host):
     host.add(8, A).add(4, B).add(
         1, B, None, {"own/join": 50, "own/scan": None}, status="interrupted"

@@ -40,7 +40,7 @@ def advice(comparison: Comparison) -> str:
     if spare and all(side.usable >= len(side.runs) + more for side in sides):
         return f"{text}: {spare}"
     needed = max((len(side.runs) for side in sides), default=0) + more
-    if any(side.available > 1 for side in sides) and needed > limited[0].most_runs:
+    if not spare and any(side.available > 1 for side in sides) and needed > limited[0].most_runs:
         text += f", with `compare --runs {needed}`"
     return f"{text}. {spare}".rstrip()
 

@@ -51,6 +51,8 @@ def _grounds(comparison: Comparison) -> str | None:
         text += f" Failing or stopped under B: {named(outcome.stopped)}."
     if outcome.odd:
         text += f" {_odd(comparison)}"
+    if outcome.verdict == "safe" and outcome.only_b:
+        text += f" That says nothing of what ran only under B: {named(outcome.only_b)}."
     if outcome.verdict != "undecided":
         return text
     if outcome.lost:
