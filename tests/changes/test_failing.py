@@ -98,10 +98,10 @@ def test_a_night_that_was_not_meant_to_run_it_is_no_turn(lab, values, changes, f
 
 @pytest.mark.parametrize(
     ("asked", "stopped"),
-    [(None, False), ('{"suites": ["join"]}', False), ("[1]", False), ('{"suites": 1}', False),
+    [(None, True), ('{"suites": ["join"]}', False), ("[1]", True), ('{"suites": 1}', True),
      ("{}", True), ('{"suites": ["join", "scan"]}', True)],
 )  # fmt: skip
-def test_a_whole_suite_stops_only_if_it_was_asked_for(lab, values, changes, asked, stopped):
+def test_a_whole_suite_stops_unless_others_were_asked_for(lab, values, changes, asked, stopped):
     lab.add("scan/range", noise=0)[50:] = np.nan
     lab.fields = {night: {"details": {"request": asked} if asked else {}} for night in range(60)}
     assert [each.series.case.benchmark for each in changes()] == ["scan/range"] * stopped
