@@ -229,7 +229,8 @@ def bent(days: Floats, ramp: Term, size: float) -> Floats:
     """A clock on which the logarithm of a value is linear, if in this ramp the value itself is."""
     length = days[ramp.last] - days[ramp.first]
     share = columns(days, [ramp])[:, 0]
-    return days + length * (np.log1p(math.expm1(size) * share) / size - share)
+    clock: Floats = days + length * (np.log1p(math.expm1(size) * share) / size - share)
+    return clock
 
 
 def least_noise(fitted: Floats, ramps: Iterable[Term]) -> float:
