@@ -67,12 +67,12 @@ artifact-host: build
 
 artifact-docker:
 	@[ -n "$$IMAGE$$SDK_SHA256" ] || [ ! -e /dev/sgx_enclave ] || \
-		echo "this host has SGX, but without SDK_SHA256 the image has no enclaves: see docs/docker.md" >&2
+		echo "this host has SGX, but without SDK_SHA256 the image has no enclaves: see docs/lab/docker.md" >&2
 	@[ -n "$$IMAGE" ] || IMAGE=$$(docker/build "suites$${SDK_SHA256:+-sgx}") || exit; \
 	export IMAGE; \
 	$(call measure_and_report,docker/sgxbench,/results)
 
-images: ## Build the Docker images (see docs/docker.md)
+images: ## Build the Docker images (see docs/lab/docker.md)
 	@docker/build
 
 figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
@@ -80,7 +80,7 @@ figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
 
 ops-tools: build/ops/installed ## Install Ansible and its linters into build/ops
 
-provision: check-inventory ops-tools ## Set up the hosts in INVENTORY (see docs/operations.md)
+provision: check-inventory ops-tools ## Set up the hosts in INVENTORY (see docs/lab/operations.md)
 	@set -- --inventory "$$INVENTORY"; \
 	[ "$$CHECK" != yes ] || set -- "$$@" --check --diff; \
 	case "$$REBOOT" in \
@@ -110,16 +110,16 @@ test-containers: ops-tools build .venv/dev-installed ## Test the images and the 
 	$(WITH_VENV) pytest tests/docker tests/ansible
 
 bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, Polars and the memory's bandwidth
-	@$(BIN)/python benchmarks/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")
+	@$(BIN)/python benchmarks/peers/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
-	$(BIN)/python benchmarks/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
+	$(BIN)/python benchmarks/detection/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")
 
 bench-sweep: build ## Score the sequential sweep and its forecast on simulated hosts
-	$(BIN)/python benchmarks/sweeps.py $(if $(SEED),--seed "$$SEED")
+	$(BIN)/python benchmarks/sweeps/sweeps.py $(if $(SEED),--seed "$$SEED")
 
 bench-dashboard: build ## Time every page on a synthetic year, with 4 readers, while runs are pushed
-	$(BIN)/python benchmarks/dashboard_load.py
+	$(BIN)/python benchmarks/dashboard/dashboard_load.py
 
 lint: lint-ops build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check

@@ -26,13 +26,13 @@ sgx_hosts:
     # The paper's release. It must not be older than the BIOS's own microcode.
     microcode_release: "20240312"
 
-    # From Intel's list of checksums (docs/hosts.md). Debian needs the second one too.
+    # From Intel's list of checksums (docs/lab/hosts.md). Debian needs the second one too.
     sgxbench_sdk_sha256: ""
     sgx_runtime_archive_sha256: ""
-    # Your PCCS. Without one, runs have no quote (docs/operations.md).
+    # Your PCCS. Without one, runs have no quote (docs/lab/operations.md).
     sgx_runtime_pccs_url: ""
 
-    # A private repository, and what its page for a new runner shows (docs/nightly.md).
+    # A private repository, and what its page for a new runner shows (docs/lab/nightly.md).
     runner_url: ""
     runner_version: ""
     runner_sha256: ""

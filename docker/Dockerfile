@@ -1,4 +1,4 @@
-# The targets are suites, suites-sgx and dashboard. `make images` builds them: see docs/docker.md.
+# The targets are suites, suites-sgx and dashboard. `make images` builds them: see docs/lab/docker.md.
 # The secret `ca`, if given, holds the certificates that downloads trust. It stays out of the layers.
 
 # Debian 12, or Ubuntu 22.04 or 24.04.

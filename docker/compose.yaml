@@ -1,4 +1,4 @@
-# The dashboard, on a volume that outlives its container. `make images` first: see docs/docker.md.
+# The dashboard, on a volume that outlives its container. `make images` first: see docs/lab/docker.md.
 name: sgxbench
 
 services:

@@ -11,9 +11,9 @@ from sgxbench.host.topology import Cpu
 from sgxbench.records import Case
 from sgxbench.running.drivers import Target
 from sgxbench.running.enclaves.fitting import fit_enclave
-from sgxbench.running.job import Job, share_enclaves
-from sgxbench.running.plan import Batch
-from sgxbench.running.resources import Resources, place
+from sgxbench.running.planning._job import Job, share_enclaves
+from sgxbench.running.planning._plan import Batch
+from sgxbench.running.planning._resources import Resources, place
 from sgxbench.running.settings import Settings
 
 ROOT = Path(__file__).parents[1]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 Source = Literal["measured", "imported", "modelled", "synthetic"]
 Better = Literal["higher", "lower"]
@@ -49,6 +49,13 @@ class Params(Mapping[str, Value]):
     def __reduce__(self) -> tuple[type[Params], tuple[dict[str, Value]]]:
         # Another process hashes text differently.
         return Params, (self._values,)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
+        from pydantic import AfterValidator, PlainSerializer
+
+        plain = PlainSerializer(lambda params: params._values)
+        return handler.generate_schema(Annotated[dict[str, Value], AfterValidator(cls), plain])
 
     def __repr__(self) -> str:
         return f"Params({self._values!r})"
@@ -192,3 +199,18 @@ class Triage:
     """None reopens it."""
     note: str
     time: datetime
+
+
+@dataclass(frozen=True)
+class _Naming:
+    """Ties a finding's name to one of its changes, so that the name outlives re-analysis."""
+
+    name: str
+    series: Series
+    direction: Direction
+    window: tuple[datetime, datetime]
+    run: str
+    """The UUID of the run at which the finding then began."""
+    drift: bool
+    time: datetime
+    """Of the host's newest run then. No clock is asked, so that two stores agree."""

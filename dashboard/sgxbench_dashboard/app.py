@@ -15,18 +15,19 @@ from sgxbench.analysis.claims import summary
 from sgxbench.analysis.comparison import _phrases
 from sgxbench.analysis.comparison._advice import next_step
 from sgxbench.analysis.comparison.wording import notes, ruling
+from sgxbench.analysis.releases._cells import too_few
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import counted, format_quantity, percent
-from sgxbench_dashboard import access, wording
-from sgxbench_dashboard._map_cells import too_few
+from sgxbench.services._lab import origin_id, series_id
 from sgxbench_dashboard.api import routes as api
-from sgxbench_dashboard.lab import origin_id, series_id
+from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
-from sgxbench_dashboard.plots import plot
-from sgxbench_dashboard.site import Site
+from sgxbench_dashboard.plotting._plots import plot
+from sgxbench_dashboard.server import _access as access
+from sgxbench_dashboard.server._site import Site
 
 # Plotly.js styles its elements inline.
 POLICY = (

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @db_option
 def report(out: Path, config: Path | None, db: Path) -> None:
     """Write the results as pages that open offline."""
-    from sgxbench_dashboard.static_site import write_report
+    from sgxbench_dashboard.export._static_site import write_report
 
     app = _app(db, config)
     # Refuses a missing or foreign file now, rather than on the first page.
@@ -67,8 +67,8 @@ def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db:
 
     Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one.
     """
-    from sgxbench_dashboard import serving
     from sgxbench_dashboard.app import explain_errors
+    from sgxbench_dashboard.server import _serving as serving
 
     try:
         address = ipaddress.IPv4Address(bind)

@@ -216,7 +216,7 @@ def test_each_measured_figure_of_the_paper_is_drawn_and_listed(version, column, 
         for number in re.findall(rf"{version} (\d+)", each.paper or "")
     }
     assert {number for number, _ in defined} == set(range(1, last + 1)) - {2}
-    page = (Path(__file__).parents[2] / "docs/figures.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/results/figures.md").read_text()
     rows = [line.split("|")[1:] for line in page.splitlines() if re.match(r"\|[\d, ]+\|", line)]
     assert defined <= {
         (int(number), name)

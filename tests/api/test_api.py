@@ -1,6 +1,6 @@
 import json
-import multiprocessing
 import re
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from werkzeug import Request
 
 from sgxbench.cli.main import main
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
-from sgxbench_dashboard import analysis_cache
+from sgxbench.services import _analysis, _watching
 from sgxbench_dashboard.api import answers
 from sgxbench_dashboard.api.openapi import DESCRIPTION
 
@@ -64,7 +64,7 @@ def test_the_description_and_the_manual_have_exactly_the_routes(api):
     }
     paths = api.ask("/openapi.json").json["paths"]
     assert served == {(m, path) for path in paths for m in paths[path] if m != "parameters"}
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     assert served == {(m.lower(), p) for m, p in re.findall(r"\| `(GET|POST) (\S+)`", manual)}
 
 
@@ -170,19 +170,16 @@ def test_triage_needs_the_token_and_may_name_series(api):
 
 
 def test_regressions_are_never_behind_an_upload_in_silence(filled, night, app_of, monkeypatch):
-    monkeypatch.setattr(analysis_cache, "_VALUES_AT_ONCE", 0)
+    monkeypatch.setattr(_analysis, "_VALUES_AT_ONCE", 0)
     api = Api(app_of(filled("central.db", map(night, range(8)))))
     assert api.ask("/regressions").json == []
-    others = set(multiprocessing.active_children())
+    held, analyse = threading.Event(), _watching.analysis_of
+    monkeypatch.setattr(_watching, "analysis_of", lambda *args: held.wait(60) and analyse(*args))
     api.post(encoded(map(night, range(8, 14))))
-    (worker,) = set(multiprocessing.active_children()) - others
-    try:
-        with monkeypatch.context() as patch:
-            patch.setattr(analysis_cache.Future, "done", lambda _: False)
-            patch.setattr(answers, "WAIT_SECONDS", 0)
-            assert api.ask("/regressions?wait=false").headers[answers.BEHIND] == "true"
-            assert "being analysed" in api.ask("/regressions", 503).json["error"]
-        answer = api.ask("/regressions")
-        assert (len(answer.json), answer.headers[answers.BEHIND]) == (3, "false")
-    finally:
-        worker.terminate()
+    with monkeypatch.context() as patch:
+        patch.setattr(answers, "WAIT_SECONDS", 0)
+        assert api.ask("/regressions?wait=false").headers[answers.BEHIND] == "true"
+        assert "being analysed" in api.ask("/regressions", 503).json["error"]
+    held.set()
+    answer = api.ask("/regressions")
+    assert (len(answer.json), answer.headers[answers.BEHIND]) == (3, "false")

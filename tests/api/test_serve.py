@@ -13,7 +13,7 @@ from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
 UPLOAD = {"Authorization": "Bearer the-token", "Content-Type": MEDIA_TYPE}
 # As `sgxbench`, but every history counts as large enough for the worker.
 SGXBENCH = (
-    "from sgxbench_dashboard import analysis_cache; analysis_cache._VALUES_AT_ONCE = 0;"
+    "from sgxbench.services import _analysis; _analysis._VALUES_AT_ONCE = 0;"
     "from sgxbench.cli.main import main; main()"
 )
 

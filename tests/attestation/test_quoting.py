@@ -14,8 +14,8 @@ from sgxbench.attestation.runs import verify_run
 from sgxbench.definitions import load_catalogue
 from sgxbench.running import runner, settings
 from sgxbench.running.hardware_check import HardwareCheck
-from sgxbench.running.preparation import prepare
-from sgxbench.running.request import Request
+from sgxbench.running.planning._preparation import prepare
+from sgxbench.running.planning._request import Request
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(

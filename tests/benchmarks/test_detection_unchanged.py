@@ -13,7 +13,12 @@ ROOT = Path(__file__).parents[2]
 def test_it_fails_only_if_a_release_is_blamed(sgxbench, tmp_path, case, status):
     db = tmp_path / "runs.db"
     sgxbench("import", ROOT / f"tests/cases/{case}.csv", "--db", db)
-    command = [sys.executable, ROOT / "benchmarks/detection_unchanged.py", db, "--cuttings=2"]
+    command = [
+        sys.executable,
+        ROOT / "benchmarks/detection/detection_unchanged.py",
+        db,
+        "--cuttings=2",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == status, done.stderr
     assert f"No release may be blamed: {'MISSED' if status else 'met'}" in done.stdout

@@ -24,7 +24,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="peers are launched w
 
 @pytest.fixture
 def tables(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks/peers")
     return importlib.import_module("peers_tables")
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from sgxbench.definitions.config import Config
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 FIRST_NIGHT = datetime(2025, 1, 1, tzinfo=timezone.utc)
 

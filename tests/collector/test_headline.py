@@ -13,8 +13,8 @@ from sgxbench.definitions.config import Config, load_config
 from sgxbench.errors import UsageError
 from sgxbench.host.topology import Cpu
 from sgxbench.records import Case, Params, Series
-from sgxbench.running._chosen_cases import planned_cases
-from sgxbench.running.resources import Resources, place
+from sgxbench.running.planning._chosen_cases import planned_cases
+from sgxbench.running.planning._resources import Resources, place
 
 CATALOGUE = load_catalogue()
 SUITE = """
@@ -182,7 +182,7 @@ def test_list_shows_the_marks_or_what_replaces_them(sgxbench, tmp_path):
 
 
 def test_the_manuals_rules_match(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/suites.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/suites/suites.md").read_text()
     [text] = re.findall(r"```toml\n(# sgxbench.toml.*?)```", manual, re.DOTALL)
     (tmp_path / "sgxbench.toml").write_text(text)
     config = load_config(tmp_path / "sgxbench.toml")

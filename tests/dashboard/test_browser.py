@@ -10,7 +10,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
-from sgxbench_dashboard.static_site import write_report
+from sgxbench_dashboard.export._static_site import write_report
 
 CATALOGUE = load_catalogue()
 MARKUP = '<i>R&amp;D\'s</i> "lab" </script> {{ 1 }}'

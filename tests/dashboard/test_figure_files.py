@@ -13,9 +13,9 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
-from sgxbench_dashboard.figure_files import figures
-from sgxbench_dashboard.plots import COLOURS
-from sgxbench_dashboard.print_plots import save
+from sgxbench_dashboard.export._figure_files import figures
+from sgxbench_dashboard.plotting._plots import COLOURS
+from sgxbench_dashboard.plotting._print_plots import save
 
 ODD_HOST = r"=1+$\oops{$<b>"
 

@@ -13,8 +13,8 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
+from sgxbench.services import _analysis
 from sgxbench.store import Store
-from sgxbench_dashboard import analysis_cache
 from sgxbench_dashboard.app import create_app, explain_errors
 
 CATALOGUE = load_catalogue()
@@ -147,9 +147,12 @@ def test_names_and_notes_stay_text(client_of):
 
 
 def test_a_large_history_is_analysed_behind_the_pages(client_of, tmp_path, monkeypatch, until):
-    monkeypatch.setattr(analysis_cache, "_VALUES_AT_ONCE", 0)
+    monkeypatch.setattr(_analysis, "_VALUES_AT_ONCE", 0)
     client = client_of(map(night, range(10)))
-    assert text(client.get("/")).startswith("No regression is open, and")
+    first = text(client.get("/"))
+    assert "leaves out lab" in first
+    assert "No regression is open" not in first
+    until(lambda: text(client.get("/")).startswith("No regression is open, and"))
 
     with Store.open(tmp_path / "lab.db") as store:
         store.add_all(map(night, range(10, 20)))

@@ -16,7 +16,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
-from sgxbench_dashboard.static_site import write_report
+from sgxbench_dashboard.export._static_site import write_report
 
 OLD, NEW, ODD = "0xd0003b9", "0xd0003d1", "../<b>x</b> '=1"
 CATALOGUE = load_catalogue()

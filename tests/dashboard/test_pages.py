@@ -7,10 +7,10 @@ import pytest
 
 from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.records import Run
+from sgxbench.services._lab import origin_id
 from sgxbench_dashboard.app import create_app, explain_errors
-from sgxbench_dashboard.lab import origin_id
-from sgxbench_dashboard.plots import COLOURS
-from sgxbench_dashboard.wording import number
+from sgxbench_dashboard.pages._wording import number
+from sgxbench_dashboard.plotting._plots import COLOURS
 
 CATALOGUE = load_catalogue()
 RUN = f"/paper/hosts/{origin_id(Run('', 'lab', None, 'synthetic', {}))}"

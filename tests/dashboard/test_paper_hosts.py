@@ -11,11 +11,11 @@ import pytest
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
+from sgxbench.services._readings import readings
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
-from sgxbench_dashboard.figure_files import figures
-from sgxbench_dashboard.readings import readings
-from sgxbench_dashboard.views import PaperView
+from sgxbench_dashboard.export._figure_files import figures
+from sgxbench_dashboard.pages._views import PaperView
 
 CATALOGUE = load_catalogue()
 
@@ -126,7 +126,9 @@ def test_only_panels_of_one_size_stand_side_by_side(tmp_path):
 def test_the_commands_keep_a_full_runs_results_after_smaller_runs(
     sgxbench, full, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("sgxbench_dashboard.print_plots.save", lambda *args, **kwargs: None)
+    monkeypatch.setattr(
+        "sgxbench_dashboard.plotting._print_plots.save", lambda *args, **kwargs: None
+    )
     drawn, judged = days(full)
     add(full, 2, lambda case: case.experiment == "tpch-queries")
     add(full, 3, profile="smoke")

@@ -17,10 +17,10 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.definitions._headline_marks import HeadlineRule
 from sgxbench.definitions.config import Config
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.services._lab import series_id
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
-from sgxbench_dashboard.lab import series_id
-from sgxbench_dashboard.static_site import write_report
+from sgxbench_dashboard.export._static_site import write_report
 
 CATALOGUE = load_catalogue()
 OLDER, A, B, C = "0xd0003a5", "0xd0003b9", "0xd0003d1", "0xd0003e7"

@@ -8,7 +8,7 @@ import pytest
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench_dashboard.app import create_app
-from sgxbench_dashboard.static_site import write_report
+from sgxbench_dashboard.export._static_site import write_report
 
 
 def report(db, out):

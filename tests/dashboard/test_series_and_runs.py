@@ -15,12 +15,12 @@ import pytest
 from sgxbench.cli.run import run as run_cli
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
-from sgxbench.running._chosen_cases import pack
-from sgxbench.running.request import Request
+from sgxbench.running.planning._chosen_cases import pack
+from sgxbench.running.planning._request import Request
+from sgxbench.services._lab import origin_id, series_id
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
-from sgxbench_dashboard.lab import origin_id, series_id
-from sgxbench_dashboard.repeating import measure_command, run_command
+from sgxbench_dashboard.pages._repeating import measure_command, run_command
 
 CATALOGUE = load_catalogue()
 HOST = "=lab <b>%{x} 'one'"

@@ -1,4 +1,4 @@
-"""A few of the kills of benchmarks/kills.py."""
+"""A few of the kills of benchmarks/harness/kills.py."""
 
 import subprocess
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-KILLS = Path(__file__).parents[2] / "benchmarks/kills.py"
+KILLS = Path(__file__).parents[2] / "benchmarks/harness/kills.py"
 
 
 @pytest.mark.parametrize("kind", ["run", "import", "push", "server", "migration"])

@@ -12,9 +12,9 @@ from sgxbench.host.topology import Cpu
 from sgxbench.records import Case
 from sgxbench.running.enclaves.fitting import fit_enclave
 from sgxbench.running.enclaves.layout import Layout
-from sgxbench.running.job import Job, share_enclaves
+from sgxbench.running.planning._job import Job, share_enclaves
+from sgxbench.running.planning._resources import Resources, place
 from sgxbench.running.replies import Needs
-from sgxbench.running.resources import Resources, place
 
 GIB = 2**30
 BENCHMARKS = load_catalogue().benchmarks

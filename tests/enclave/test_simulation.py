@@ -20,9 +20,9 @@ from sgxbench.running.enclaves.driver import EnclaveDriver
 from sgxbench.running.enclaves.fitting import fit_enclave
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.enclaves.signing import signed
-from sgxbench.running.job import Job
+from sgxbench.running.planning._job import Job
+from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError
-from sgxbench.running.resources import bound, place
 from sgxbench.running.settings import Settings
 from sgxbench.store import Store
 

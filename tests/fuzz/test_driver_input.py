@@ -12,8 +12,8 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.running.drivers import describe, find_driver
+from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import request_line
-from sgxbench.running.resources import bound, place
 
 CATALOGUE = load_catalogue()
 CASES = {

@@ -20,8 +20,8 @@ from sgxbench.formats.releases import load_releases
 from sgxbench.formats.source import Options
 from sgxbench.operating.declared import read_declared
 from sgxbench.pushing.protocol import MEDIA_TYPE, encoded
+from sgxbench.services._tracking import origins
 from sgxbench.store import Store
-from sgxbench.tracking import origins
 from sgxbench_dashboard.app import create_app
 
 CATALOGUE = load_catalogue()

@@ -133,5 +133,5 @@ def test_the_command_line_keeps_only_values_that_are_no_secret(cmdline, public):
 
 
 def test_every_fact_is_documented(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/hosts.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/lab/hosts.md").read_text()
     assert set(read_environment(tmp_path)) <= set(re.findall(r"`(\w+)`", manual))

@@ -227,7 +227,7 @@ def test_an_unknown_symptom_is_refused_with_the_known_ones():
 def test_every_symptom_is_explained_and_in_the_manual():
     text = CliRunner().invoke(doctor, ["--explain"]).stdout
     rows = json.loads(CliRunner().invoke(doctor, ["--explain", "--json"]).stdout)
-    manual = (Path(__file__).parents[2] / "docs/hosts.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/lab/hosts.md").read_text()
     for symptom, row in zip(SYMPTOMS, rows, strict=True):
         assert explain(symptom.seen) == [symptom]
         assert row["fix"] == symptom.fix

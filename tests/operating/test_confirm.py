@@ -5,8 +5,8 @@ import signal
 import pytest
 
 from sgxbench.definitions.config import Config
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 from .sweep_lab import ORIGINAL, REVISIONS, UNLISTED, A, B
 

@@ -119,5 +119,5 @@ assert {r.verdict for r in harmless} == {"safe"} and {r.verdict for r in harmful
 assert abs(Scenario(20).forecast(rng).usual.boots - np.median([r.boots for r in harmless])) <= 4
 import sweeps
 """
-    folder = Path(__file__).parents[2] / "benchmarks"
+    folder = Path(__file__).parents[2] / "benchmarks/sweeps"
     subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)

@@ -9,7 +9,7 @@ import pytest
 from sgxbench.definitions import load_catalogue
 from sgxbench.host.topology import Cpu
 from sgxbench.records import RunResults
-from sgxbench.running.resources import Resources, place
+from sgxbench.running.planning._resources import Resources, place
 from sgxbench.running.scratch import scratch_folder
 from sgxbench.store import Store
 

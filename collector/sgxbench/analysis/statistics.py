@@ -1,4 +1,4 @@
-"""Means and ratios with their intervals. docs/statistics.md gives the reasons."""
+"""Means and ratios with their intervals. docs/method/statistics.md gives the reasons."""
 
 from __future__ import annotations
 

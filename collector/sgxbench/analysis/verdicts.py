@@ -1,4 +1,4 @@
-"""From a measured ratio to a verdict. docs/claims.md states the rule."""
+"""From a measured ratio to a verdict. docs/results/claims.md states the rule."""
 
 from __future__ import annotations
 

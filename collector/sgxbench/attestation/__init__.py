@@ -1,1 +1,1 @@
-"""Checks DCAP quotes offline, and what they say of a run. docs/attestation.md explains it."""
+"""Checks DCAP quotes offline, and what they say of a run. docs/lab/attestation.md explains it."""

@@ -19,16 +19,16 @@ from sgxbench.cli._rebooting import (
 from sgxbench.cli.compare import parse_percent
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import print_table
-from sgxbench.comparing import Comparer
 from sgxbench.definitions.config import Alerts, load_config
-from sgxbench.errors import UsageError, WorkError
+from sgxbench.errors import WorkError
 from sgxbench.operating._confirming import Confirmer, Trial, suspicion_of
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import StateFile
 from sgxbench.operating.sweeping import Sweeper
 from sgxbench.running.progress import say
+from sgxbench.services._comparing import Comparer
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 _HEADER = ("release", "verdict", "boots", "worst series")
 
@@ -64,9 +64,7 @@ def confirm(
     settings = load_config(config)
     tracker = Tracker(settings)
     with Store.open(db) as store:
-        finding = next((each for each in tracker.findings(store) if each.id == name), None)
-    if finding is None:
-        raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
+        finding = tracker._named(store, name)
     suspicion = suspicion_of(finding, tracker.releases)
     if tolerance is None:
         tolerance = suspicion.tolerance_percent(settings.alerts.least_percent)

@@ -22,7 +22,7 @@ from sgxbench.operating.sweep_state import Plan
 from sgxbench.operating.sweeping import Sweeper
 from sgxbench.quantities import counted, format_duration
 from sgxbench.records import Case, History, Series
-from sgxbench.running._chosen_cases import planned_cases
+from sgxbench.running.planning._chosen_cases import planned_cases
 from sgxbench.running.progress import say
 from sgxbench.store import Store
 

@@ -12,10 +12,10 @@ from sgxbench.analysis.comparison._comparisons import MOST_RUNS
 from sgxbench.analysis.comparison.documents import comparison_document
 from sgxbench.cli._comparison_text import print_comparison, print_markdown, print_verdicts
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.comparing import Comparer, Selection
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import parse_number
+from sgxbench.services._comparing import Comparer, Selection
 from sgxbench.store import Store
 
 

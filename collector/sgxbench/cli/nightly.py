@@ -10,7 +10,7 @@ import click
 from platformdirs import user_data_path
 
 from sgxbench.analysis._history import is_night
-from sgxbench.analysis.changes.detection import LEAST_RUNS
+from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli.options import config_option
@@ -25,8 +25,8 @@ from sgxbench.quantities import counted
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
 from sgxbench.running.progress import gap_lines, say
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 DRIFTED, NOT_PUSHED = 3, 4
 _FINDINGS, _ROWS = 10, 10

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from sgxbench.analysis._history import is_night
+from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
-from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.analysis.changes.documents import change_documents
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
@@ -20,8 +20,9 @@ from sgxbench.cli.tables import print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
+from sgxbench.services._finding import found_in
+from sgxbench.services._tracking import Tracker, origins
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker
 
 _ROWS, _REASONS = 8, 3
 
@@ -30,15 +31,24 @@ _ROWS, _REASONS = 8, 3
 @host_option
 @click.option("--all", "everything", is_flag=True, help="Show every series of every finding.")
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
+@click.option("--rebuild", is_flag=True, help="Search every run again, not only the new ones.")
 @json_option
 @config_option
 @db_option
 def regressions(
-    host: str | None, everything: bool, fail: bool, as_json: bool, config: Path | None, db: Path
+    host: str | None,
+    everything: bool,
+    fail: bool,
+    as_json: bool,
+    config: Path | None,
+    db: Path,
+    rebuild: bool = False,
 ) -> None:
     """Say what changed, since when, and whether microcode did it."""
     tracker = Tracker(load_config(config))
     with Store.open(db) as store:
+        for key in origins(store, host) if rebuild else ():
+            found_in(store, key, rebuild=True)
         findings = tracker.findings(store, host)
         runs = [run for run in store.runs() if host in (None, run.host)]
     if as_json:

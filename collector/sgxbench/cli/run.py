@@ -26,13 +26,13 @@ from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
 from sgxbench.records import Case, RunResults
 from sgxbench.running import drivers
-from sgxbench.running._chosen_cases import pack, plan_json, read_cases
 from sgxbench.running.lock import host_lock
 from sgxbench.running.modelled import with_twin
-from sgxbench.running.plan import Plan
-from sgxbench.running.preparation import Mode, prepare
+from sgxbench.running.planning._chosen_cases import pack, plan_json, read_cases
+from sgxbench.running.planning._plan import Plan
+from sgxbench.running.planning._preparation import Mode, prepare
+from sgxbench.running.planning._request import Request
 from sgxbench.running.progress import gap_lines, say
-from sgxbench.running.request import Request
 from sgxbench.running.runner import carry_out
 from sgxbench.store import Store
 

@@ -24,7 +24,6 @@ from sgxbench.cli._rebooting import (
 from sgxbench.cli._sweep_plan import print_plan
 from sgxbench.cli.compare import parse_percent
 from sgxbench.cli.run import stop_on_signals
-from sgxbench.comparing import Comparer
 from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
@@ -35,6 +34,7 @@ from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Plan, StateFile
 from sgxbench.operating.sweeping import Sweeper, release_name
 from sgxbench.running.progress import say
+from sgxbench.services._comparing import Comparer
 from sgxbench.store import Store
 
 

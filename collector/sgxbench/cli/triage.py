@@ -12,8 +12,8 @@ from sgxbench.cli.options import config_option, db_option
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.records import TRIAGE_STATES, TriageState
+from sgxbench.services._tracking import Tracker, record_ruling
 from sgxbench.store import Store
-from sgxbench.tracking import Tracker, record_ruling
 
 
 @click.command()
@@ -33,12 +33,10 @@ def triage(
 ) -> None:
     """Rule on a finding of `sgxbench regressions`."""
     with Store.open(db) as store:
-        findings = {each.id: each for each in Tracker(load_config(config)).findings(store)}
-        if name not in findings:
-            raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
+        finding = Tracker(load_config(config))._named(store, name)
         entries = [
             entry
-            for entry in findings[name].entries
+            for entry in finding.entries
             if fnmatchcase(entry.change.series.case.benchmark, benchmark)
         ]
         if not entries:

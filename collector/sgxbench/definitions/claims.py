@@ -1,4 +1,4 @@
-"""The `[claim.ID]` and `[paper.NAME]` tables of suite.toml. docs/claims.md describes each key."""
+"""The `[claim.ID]` and `[paper.NAME]` tables of suite.toml: see docs/results/claims.md."""
 
 from __future__ import annotations
 

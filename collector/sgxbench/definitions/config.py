@@ -1,4 +1,4 @@
-"""The operator's sgxbench.toml. docs/regressions.md describes each key."""
+"""The operator's sgxbench.toml. docs/results/regressions.md describes each key."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class Config(Table):
     releases: list[str] = []
     """Further tables of microcode releases."""
     headline: list[HeadlineRule] = []
-    """If there are any, they replace the suites' marks. docs/suites.md describes them."""
+    """If there are any, they replace the suites' marks. docs/suites/suites.md describes them."""
 
 
 def load_config(path: Path | None) -> Config:

@@ -1,4 +1,4 @@
-"""A `[figure.NAME]` table of suite.toml. docs/figures.md describes each key."""
+"""A `[figure.NAME]` table of suite.toml. docs/results/figures.md describes each key."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The facts that can move a number. docs/hosts.md lists them.
+"""The facts that can move a number. docs/lab/hosts.md lists them.
 
 A change in any fact starts a new run, so none may vary between reboots of an unchanged host, or
 with the process's affinity.

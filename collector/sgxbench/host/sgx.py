@@ -1,4 +1,4 @@
-"""What this host has of SGX, from the CPU up to Intel's runtime. docs/hosts.md lists the checks."""
+"""What this host has of SGX, from the CPU up to Intel's runtime: see docs/lab/hosts.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What users of SGX run into, each with its cause and its fix. docs/hosts.md lists them."""
+"""What users of SGX run into, each with its cause and its fix. docs/lab/hosts.md lists them."""
 
 from __future__ import annotations
 

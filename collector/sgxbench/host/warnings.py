@@ -1,4 +1,4 @@
-"""What about a host makes its numbers noisy or misleading. docs/hosts.md has each fix."""
+"""What about a host makes its numbers noisy or misleading. docs/lab/hosts.md has each fix."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def _clock(environment: Mapping[str, str]) -> Iterator[str]:
     if turbo == "on":
         yield (
             "turbo is on, so clock speed will vary between repetitions: "
-            "turn it off as docs/hosts.md shows"
+            "turn it off as docs/lab/hosts.md shows"
         )
     elif turbo == UNKNOWN:
         yield (
@@ -64,7 +64,7 @@ def _clock(environment: Mapping[str, str]) -> Iterator[str]:
     if governor not in ("performance", UNKNOWN):
         yield (
             f"the governor is {governor}, so a short benchmark may start at a low clock speed: "
-            "set it to performance as docs/hosts.md shows"
+            "set it to performance as docs/lab/hosts.md shows"
         )
     if environment.get("tsc") == "variable":
         yield (
@@ -77,7 +77,7 @@ def _placement(environment: Mapping[str, str]) -> Iterator[str]:
     if environment.get("smt") == "on":
         yield (
             "SMT is on, so other work can share a core with a measured thread: "
-            "turn it off as docs/hosts.md shows"
+            "turn it off as docs/lab/hosts.md shows"
         )
     nodes = environment.get("numa_nodes", UNKNOWN)
     if environment.get("numa_balancing") == "on" and nodes not in ("1", UNKNOWN):
@@ -88,5 +88,5 @@ def _placement(environment: Mapping[str, str]) -> Iterator[str]:
     if environment.get("huge_pages") == "never":
         yield (
             "transparent huge pages are set to never, so pages=huge cannot be measured: "
-            "set them to madvise as docs/hosts.md shows"
+            "set them to madvise as docs/lab/hosts.md shows"
         )

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.comparing import Comparer
 from sgxbench.definitions._headline_series import headline_cases
 from sgxbench.errors import UsageError
 from sgxbench.operating._costs import Costs, usual_boot_seconds
@@ -14,7 +13,8 @@ from sgxbench.operating._rounds import Ending, Standing, conduct
 from sgxbench.operating.sweep_state import Boot, State
 from sgxbench.operating.sweeping import OwnRuns, Sweeper
 from sgxbench.records import Case
-from sgxbench.running._chosen_cases import planned_cases
+from sgxbench.running.planning._chosen_cases import planned_cases
+from sgxbench.services._comparing import Comparer
 from sgxbench.store import Store
 
 

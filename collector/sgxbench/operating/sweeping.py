@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sgxbench.comparing import Selection
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.formats.readers import read_file
@@ -25,7 +24,8 @@ from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
 from sgxbench.records import Case, Run, RunResults
-from sgxbench.running._chosen_cases import cases_json
+from sgxbench.running.planning._chosen_cases import cases_json
+from sgxbench.services._comparing import Selection
 from sgxbench.store import Store
 
 # A reboot would cut short a run that is under way, so this waits for the lock that a run holds.

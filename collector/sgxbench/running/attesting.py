@@ -14,7 +14,7 @@ from sgxbench.errors import WorkError
 from sgxbench.records import Attestation, RunResults
 from sgxbench.running.drivers import Target
 from sgxbench.running.enclaves.driver import EnclaveDriver
-from sgxbench.running.job import Job
+from sgxbench.running.planning._job import Job
 from sgxbench.running.process import NoResultError
 from sgxbench.running.settings import Settings
 

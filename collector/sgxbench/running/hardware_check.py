@@ -1,4 +1,4 @@
-"""Tries on a real host what simulation cannot show. docs/enclaves.md lists the points."""
+"""Tries on a real host what simulation cannot show. docs/lab/enclaves.md lists the points."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from sgxbench.quantities import counted
 from sgxbench.records import Value
 from sgxbench.running.attesting import fetch_collateral
 from sgxbench.running.drivers import Target, describe
+from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement
-from sgxbench.running.resources import bound, place
 from sgxbench.running.settings import Settings
 from sgxbench.running.single import measure_case
 

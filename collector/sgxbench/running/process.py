@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from sgxbench.definitions import Benchmark
 from sgxbench.errors import WorkError
 from sgxbench.records import Params, Value
-from sgxbench.running.job import Job
+from sgxbench.running.planning._job import Job
 from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
 from sgxbench.running.scratch import file_system_of, scratch_folder
 

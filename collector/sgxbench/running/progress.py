@@ -12,7 +12,7 @@ from rich.console import Console
 
 from sgxbench.quantities import counted, format_duration
 from sgxbench.records import Case, Gap
-from sgxbench.running.plan import Batch, Plan
+from sgxbench.running.planning._plan import Batch, Plan
 
 # The driver's guesses count for this much observed work, so that one case cannot swing the scale.
 _PRIOR_SECONDS = 2.0

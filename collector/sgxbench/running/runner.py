@@ -10,10 +10,10 @@ from sgxbench.records import Attestation, Case, Evidence, Gap, Run, RunResults, 
 from sgxbench.running import drivers, scratch
 from sgxbench.running.attesting import attest
 from sgxbench.running.drivers import Target, _without_each_suite
-from sgxbench.running.job import Job
 from sgxbench.running.modelled import modelled_twin, with_twin
-from sgxbench.running.plan import gap_for
-from sgxbench.running.preparation import Work
+from sgxbench.running.planning._job import Job
+from sgxbench.running.planning._plan import gap_for
+from sgxbench.running.planning._preparation import Work
 from sgxbench.running.process import NoResultError, patience_seconds
 from sgxbench.running.progress import Progress, gap_lines, say
 from sgxbench.running.replies import Measurement

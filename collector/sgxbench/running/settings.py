@@ -15,10 +15,10 @@ from sgxbench.records import Case
 from sgxbench.running.drivers import Target, describe, find_driver, installed_sdk
 from sgxbench.running.enclaves.driver import EnclaveDriver
 from sgxbench.running.enclaves.fitting import epc_shortage, fit_enclave
-from sgxbench.running.job import Job
+from sgxbench.running.planning._job import Job
+from sgxbench.running.planning._resources import Placement, Resources
 from sgxbench.running.process import Driver, NoResultError
 from sgxbench.running.replies import Needs
-from sgxbench.running.resources import Placement, Resources
 
 _NATIVE = ("plain", "ssbd")
 # The SDK's mode, and where the data is.

@@ -11,7 +11,8 @@ from pathlib import Path
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.store import schema
 
-_BUSY_SECONDS = 30
+_BUSY_SECONDS, _PASSING_SECONDS = 30, 2
+_in_snapshot: set[sqlite3.Connection] = set()
 
 
 def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connection:
@@ -53,11 +54,39 @@ def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connect
 @contextmanager
 def transaction(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
     """All or nothing for a writer, and one consistent view for a reader."""
+    if not write and connection in _in_snapshot:
+        yield
+        return
     # Ctrl-C can land where no `with` would end the previous transaction.
     connection.rollback()
     with connection:
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield
+
+
+@contextmanager
+def _snapshot(connection: sqlite3.Connection) -> Iterator[None]:
+    """All that is read within it is of one moment. Nothing may be written."""
+    if connection in _in_snapshot:
+        yield
+        return
+    with transaction(connection, write=False):
+        try:
+            _in_snapshot.add(connection)
+            yield
+        finally:
+            _in_snapshot.discard(connection)
+
+
+@contextmanager
+def _in_passing(connection: sqlite3.Connection) -> Iterator[None]:
+    """A write that a reader makes, and so one that does not wait long for another writer."""
+    connection.execute(f"PRAGMA busy_timeout = {_PASSING_SECONDS * 1000}")
+    try:
+        with transaction(connection, write=True):
+            yield
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {round(_BUSY_SECONDS * 1000)}")
 
 
 @contextmanager
@@ -124,7 +153,9 @@ def _prepare(connection: sqlite3.Connection, path: Path, writable: bool) -> None
             f"{len(schema.MIGRATIONS)}: upgrade sgxbench"
         )
     connection.execute("PRAGMA foreign_keys = ON")
-    if version < len(schema.MIGRATIONS):
+    if not writable:
+        schema._stand_in(connection)
+    elif version < len(schema.MIGRATIONS):
         with transaction(connection, write=True):
             schema.migrate(connection)
     # After the first migration, so that the application id is in the file and not in its log.

@@ -3,36 +3,41 @@
 from __future__ import annotations
 
 import sqlite3
-from itertools import groupby
-from operator import itemgetter
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
 
-from sgxbench.records import History, Source, Track
-from sgxbench.store.reading import RUN_COLUMNS, SELECT_SERIES, _failures, run_from, series_from
+from sgxbench.records import History, Run, Source, Track
+from sgxbench.store import summaries
+from sgxbench.store.reading import RUN_COLUMNS, _failures, run_from
+
+_OF_HOST = "FROM runs WHERE (host, source) = (?, ?)"
 
 
 def history(connection: sqlite3.Connection, host: str, source: Source) -> History:
     """Undated runs come first."""
-    key = (host, source)
-    rows = connection.execute(
-        f"SELECT id, {RUN_COLUMNS} FROM runs WHERE (host, source) = (?, ?) ORDER BY time, id", key
-    ).fetchall()
-    places = {row[0]: place for place, row in enumerate(rows)}
-    series = {
-        row[0]: series_from(row[1:])
-        for row in connection.execute(f"{SELECT_SERIES} WHERE (host, source) = (?, ?)", key)
-    }
-    summaries = connection.execute(
-        """SELECT series_id, run_id, median FROM summaries
-        WHERE series_id IN (SELECT id FROM series WHERE (host, source) = (?, ?))
-        ORDER BY series_id""",
-        key,
-    )
-    tracks = []
-    for series_id, own in groupby(summaries, itemgetter(0)):
-        held, values = zip(*sorted((places[run], value) for _, run, value in own), strict=True)
-        tracks.append(Track(series[series_id], held, values))
-    runs = tuple(run_from(row[1:]) for row in rows)
-    failures = (
-        (place, gap) for place, run in enumerate(runs) for gap in _failures(connection, run.uuid)
-    )
-    return History(runs, tuple(tracks), tuple(failures))
+    return _history_from(connection, (host, source), _runs_of(connection, (host, source)), 0)
+
+
+def _runs_of(connection: sqlite3.Connection, key: tuple[str, Source]) -> list[Run]:
+    rows = connection.execute(f"SELECT {RUN_COLUMNS} {_OF_HOST} ORDER BY time, id", key)
+    return [run_from(row) for row in rows]
+
+
+def _newest_time(connection: sqlite3.Connection, key: tuple[str, Source]) -> datetime:
+    query = f"SELECT max(time) {_OF_HOST}"
+    return datetime.fromisoformat(connection.execute(query, key).fetchone()[0])
+
+
+def _history_from(
+    connection: sqlite3.Connection, key: tuple[str, Source], runs: Sequence[Run], start: int
+) -> History:
+    places, values, failures = defaultdict(list), defaultdict(list), []
+    for place, run in enumerate(runs[start:], start):
+        for number, value in summaries.medians(connection, run.uuid):
+            places[number].append(place)
+            values[number].append(value)
+        failures += [(place, gap) for gap in _failures(connection, run.uuid)]
+    series = summaries.numbered_series(connection, *key)
+    tracks = (Track(series[n], tuple(places[n]), tuple(values[n])) for n in sorted(places))
+    return History(tuple(runs), tuple(tracks), tuple(failures))

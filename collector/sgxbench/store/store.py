@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -19,8 +19,11 @@ from sgxbench.records import (
     Series,
     Source,
     Triage,
+    _Naming,
 )
 from sgxbench.store import (
+    _analyses,
+    _names,
     attestations,
     backups,
     browsing,
@@ -33,7 +36,15 @@ from sgxbench.store import (
     triage,
     writing,
 )
-from sgxbench.store.connection import connect, exists, explained, transaction
+from sgxbench.store._analyses import Key, Label, Stamp
+from sgxbench.store.connection import (
+    _in_passing,
+    _snapshot,
+    connect,
+    exists,
+    explained,
+    transaction,
+)
 
 
 class Store:
@@ -199,3 +210,57 @@ class Store:
             added = [merger.add(results, form) for results, form in runs]
             triage.add(self._connection, rulings)
             return added
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[None]:
+        """All that is read within it is of one moment."""
+        with explained(self.path), _snapshot(self._connection):
+            yield
+
+    def _runs_of(self, key: Key) -> list[Run]:
+        """One host's and source's, oldest first."""
+        with explained(self.path):
+            return histories._runs_of(self._connection, key)
+
+    def _newest_time(self, key: Key) -> datetime:
+        with explained(self.path):
+            return histories._newest_time(self._connection, key)
+
+    def _history_from(self, key: Key, runs: Sequence[Run], start: int) -> History:
+        """As `history`, with the values and failures of `runs[start:]` alone."""
+        with explained(self.path):
+            return histories._history_from(self._connection, key, runs, start)
+
+    def _size_of(self, key: Key) -> int:
+        """At most how many values its history has."""
+        with explained(self.path):
+            return _analyses.size(self._connection, key)
+
+    def _stamps(self) -> dict[Key, Stamp]:
+        with explained(self.path):
+            return _analyses.stamps(self._connection, self.path)
+
+    def _written_since(self, key: Key, version: int) -> set[str]:
+        with explained(self.path):
+            return _analyses.written_since(self._connection, key, version)
+
+    def _label(self, key: Key, part: str) -> Label | None:
+        with explained(self.path):
+            return _analyses.label(self._connection, key, part)
+
+    def _document(self, key: Key, part: str) -> bytes:
+        with explained(self.path):
+            return _analyses.read(self._connection, key, part)
+
+    def _keep(self, key: Key, label: Label, parts: Mapping[str, bytes]) -> None:
+        with explained(self.path), _in_passing(self._connection):
+            _analyses.write(self._connection, key, label, parts)
+
+    def _namings(self, key: Key) -> list[_Naming]:
+        """Oldest first."""
+        with self._snapshot():
+            return _names.read(self._connection, *key)
+
+    def _add_namings(self, records: Iterable[_Naming]) -> None:
+        with explained(self.path), _in_passing(self._connection):
+            _names.add(self._connection, records)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from sgxbench.records import Triage
+from sgxbench.store import _analyses
 from sgxbench.store.reading import SELECT_SERIES, series_from
 from sgxbench.store.writing import series_id
 
@@ -14,10 +15,11 @@ from sgxbench.store.writing import series_id
 def add(connection: sqlite3.Connection, rulings: Iterable[Triage]) -> None:
     for each in rulings:
         times = (moment.isoformat() for moment in (*each.window, each.time))
-        connection.execute(
+        if connection.execute(
             "INSERT OR IGNORE INTO triage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             (series_id(connection, each.series), each.direction, each.state, each.note, *times),
-        )
+        ).rowcount:
+            _analyses.note_record(connection, each.series)
 
 
 def read(connection: sqlite3.Connection) -> list[Triage]:

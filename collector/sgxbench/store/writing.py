@@ -10,7 +10,7 @@ from datetime import timezone
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Run, RunResults, Samples, Series
-from sgxbench.store import attestations
+from sgxbench.store import _analyses, attestations
 from sgxbench.store.reading import case_columns
 
 
@@ -32,10 +32,7 @@ def add(connection: sqlite3.Connection, results: RunResults) -> int:
         )
     if results.attestation:
         attestations.add(connection, run.uuid, results.attestation)
-    connection.execute(
-        "INSERT INTO versions VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1",
-        (run.host, run.source),
-    )
+    _analyses.note_run(connection, run, run_id)
     return added
 
 

@@ -13,8 +13,8 @@ from flask import Response, abort, jsonify, request
 
 from sgxbench.pushing.protocol import LARGEST_PAGE, MAX_UPLOAD_BYTES
 from sgxbench.quantities import format_size
-from sgxbench_dashboard.lab import Lab
-from sgxbench_dashboard.site import site
+from sgxbench.services._lab import Lab
+from sgxbench_dashboard.server._site import site
 
 Item = TypeVar("Item")
 
@@ -68,9 +68,10 @@ def analysed_lab() -> tuple[Lab, bool]:
         stored = store.versions()
 
     def newest() -> tuple[Lab, bool]:
+        """Runs that come while it waits do not make it wait longer."""
         lab = site().newest_lab()
         done = {(each.host, each.source): each.analysis.version for each in lab.origins.values()}
-        return lab, any(done.get(key, 0) < version for key, version in stored.items())
+        return lab, lab.behind and any(done.get(key, 0) < stored[key] for key in stored)
 
     lab, behind = newest()
     if behind and wait == "true":
@@ -78,7 +79,7 @@ def analysed_lab() -> tuple[Lab, bool]:
             try:
                 deadline = time.monotonic() + WAIT_SECONDS
                 while behind and time.monotonic() < deadline:
-                    time.sleep(0.2)
+                    time.sleep(0.05)
                     lab, behind = newest()
             finally:
                 _waiting.release()

@@ -6,18 +6,19 @@ from functools import lru_cache
 
 from flask import Blueprint, Response, abort, jsonify, request
 
+from sgxbench.analysis.changes._names import Former
 from sgxbench.analysis.changes.documents import change_documents, release_document
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, judge
 from sgxbench.analysis.comparison.documents import comparison_document
-from sgxbench.comparing import Comparer, Selection
 from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import parse_number
-from sgxbench_dashboard.analysis_cache import Key
+from sgxbench.services._comparing import Comparer, Selection
+from sgxbench.services._lab import Lab
+from sgxbench.store._analyses import Key
 from sgxbench_dashboard.api.answers import BEHIND, analysed_lab, paged
-from sgxbench_dashboard.comparisons import _by_headline
-from sgxbench_dashboard.lab import Lab
-from sgxbench_dashboard.site import Site, lab, site
+from sgxbench_dashboard.pages._comparisons import _by_headline
+from sgxbench_dashboard.server._site import Site, _named, lab, site
 
 blueprint = Blueprint("judgements", __name__)
 
@@ -55,8 +56,28 @@ def findings() -> Response:
 @blueprint.get("/findings/<name>")
 def finding(name: str) -> Response:
     known, behind = analysed_lab()
-    found = known.findings.get(name) or abort(404, f"There is no finding {name!r}.")
-    return _marked(jsonify(_finding(found) | {"changes": change_documents([found])}), behind)
+    found = _named(known, name)
+    if not isinstance(found, Former):
+        return _marked(jsonify(_finding(found) | {"changes": change_documents([found])}), behind)
+    run, successor = found.run, known.findings.get(found.successor or "")
+    assert run.time
+    document: dict[str, object] = {
+        "id": name,
+        "host": run.host,
+        "source": run.source,
+        "run": run.uuid,
+        "time": run.time.isoformat(),
+        "what": "no change",
+        "why": found.what,
+        "cause": "unexplained",
+        "changed": {},
+        "release": None,
+        "open": 0,
+    }
+    document |= _finding(successor) if successor else {}
+    changes = change_documents([successor] if successor else [])
+    fate = {"id": name, "status": found.status, "merged_into": found.successor, "changes": changes}
+    return _marked(jsonify(document | fate), behind)
 
 
 def _finding(found: Finding) -> dict[str, object]:
@@ -73,6 +94,7 @@ def _finding(found: Finding) -> dict[str, object]:
         "changed": found.changed,
         "release": release_document(found.release),
         "open": len(found.open),
+        "merged_into": None,
     }
 
 

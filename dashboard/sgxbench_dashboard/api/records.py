@@ -12,9 +12,9 @@ from flask import Blueprint, Response, abort, jsonify, request
 from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.pushing.protocol import encoded, ruling_document
 from sgxbench.records import Run, Series
+from sgxbench.services._lab import Origin, series_id
 from sgxbench_dashboard.api.answers import paged
-from sgxbench_dashboard.lab import Origin, series_id
-from sgxbench_dashboard.site import lab, site
+from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("records", __name__)
 

@@ -6,11 +6,11 @@ from flask import Blueprint, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from sgxbench.errors import UsageError, WorkError
-from sgxbench_dashboard.access import csrf
 from sgxbench_dashboard.api import judgements, records, writes
 from sgxbench_dashboard.api.answers import TOO_LARGE, problem
 from sgxbench_dashboard.api.openapi import DESCRIPTION, QUERIES
-from sgxbench_dashboard.site import site
+from sgxbench_dashboard.server._access import csrf
+from sgxbench_dashboard.server._site import site
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 for part in (records, judgements, writes):

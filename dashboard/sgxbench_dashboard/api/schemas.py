@@ -7,7 +7,7 @@ from typing import Any, get_args
 from sgxbench import records
 from sgxbench.analysis import verdicts
 from sgxbench.analysis._history import MeetingKind
-from sgxbench.analysis.changes.detection import Scope, _Kind
+from sgxbench.analysis.changes._change import Kind, Scope
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.comparison import results
 from sgxbench.definitions import SETTINGS
@@ -103,6 +103,7 @@ _WEIGHED = {
 _FINDING = _ORIGIN | {
     "id": TEXT, "run": TEXT, "time": _TIME, "status": TEXT, "what": TEXT, "why": TEXT,
     "cause": _one_of(Cause), "changed": _CHANGED, "release": _RELEASE, "open": WHOLE,
+    "merged_into": maybe(TEXT),
 }  # fmt: skip
 
 SCHEMAS: dict[str, Schema] = {
@@ -137,7 +138,7 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "Change": record(
         **_ORIGIN, **_CASE, metric=TEXT, unit=TEXT, time=_TIME, run=TEXT, before=NUMBER,
-        kind=_one_of(_Kind), until=maybe(_TIME), ended=maybe(_TIME), reason=maybe(TEXT),
+        kind=_one_of(Kind), until=maybe(_TIME), ended=maybe(_TIME), reason=maybe(TEXT),
         after=maybe(NUMBER), change=maybe(NUMBER) | {"description": "New ÷ old − 1."},
         difference=maybe(NUMBER) | {"description": "New − old."}, difference_interval=_INTERVAL,
         interval=_INTERVAL, runs_before=WHOLE, runs_after=WHOLE,

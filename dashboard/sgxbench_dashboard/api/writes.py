@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import threading
-from concurrent.futures.process import BrokenProcessPool
-from functools import cache
 from typing import Literal
 
 from flask import Blueprint, Response, abort, jsonify, request
 from pydantic import BaseModel, Field
 
+from sgxbench.analysis.changes._names import Former
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import validated
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
-from sgxbench.pushing.receiving import Added, ConflictError, NotAnExportError, receive
+from sgxbench.pushing.receiving import ConflictError, NotAnExportError, receive
 from sgxbench.records import TriageState
-from sgxbench.tracking import record_ruling
-from sgxbench_dashboard.access import require_token
-from sgxbench_dashboard.analysis_cache import start_worker
+from sgxbench.services._lab import series_id
+from sgxbench.services._tracking import record_ruling
 from sgxbench_dashboard.api.answers import analysed_lab
-from sgxbench_dashboard.lab import series_id
-from sgxbench_dashboard.site import site
+from sgxbench_dashboard.server._access import require_token
+from sgxbench_dashboard.server._site import _named, site
 
 blueprint = Blueprint("writes", __name__)
-
-_BYTES_AT_ONCE = 50_000
 
 # SQLite has one writer anyway, and a parsed upload is many times the size of its text.
 _one_upload = threading.Lock()
@@ -64,27 +60,13 @@ def upload() -> Response:
     _admit(MEDIA_TYPE)
     with _one_upload:
         try:
-            added = _stored(_text())
+            added = receive(site().db, _text())
         except NotAnExportError as error:
             abort(400, f"Nothing was added, as the body is not an export: {error}")
         except ConflictError as error:
             abort(409, str(error))
     site().newest_lab()
     return jsonify(added)
-
-
-_worker = cache(start_worker)
-
-
-def _stored(text: str) -> Added:
-    """Storing a night takes 0.4 s, which in this process every reader would wait for."""
-    if len(text) < _BYTES_AT_ONCE:
-        return receive(site().db, text)
-    try:
-        return _worker().submit(receive, site().db, text).result()
-    except BrokenProcessPool:
-        _worker.cache_clear()
-        abort(503, "The process that stores uploads has ended: send this one again.")
 
 
 @blueprint.post("/findings/<name>/triage")
@@ -94,7 +76,9 @@ def rule(name: str) -> Response:
         ruling = validated(Ruling, _text())
     except UsageError as error:
         abort(400, f"The body is not a ruling: {error}")
-    finding = analysed_lab()[0].findings.get(name) or abort(404, f"There is no finding {name!r}.")
+    finding = _named(analysed_lab()[0], name)
+    if isinstance(finding, Former):
+        abort(409, f"The finding {name} was {finding.what}, so nothing was saved.")
     entries = {series_id(entry.change.series) for entry in finding.entries}
     chosen = set(ruling.series or entries)
     if strangers := chosen - entries:

@@ -15,16 +15,16 @@ from sgxbench.analysis.comparison._phrases import meeting_name
 from sgxbench.analysis.comparison.documents import _difference_interval
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
-from sgxbench.comparing import Selection
 from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Series
-from sgxbench_dashboard.comparisons import Question, question, tolerance
-from sgxbench_dashboard.lab import Origin
-from sgxbench_dashboard.paging import paged
-from sgxbench_dashboard.site import lab, site
-from sgxbench_dashboard.timeline import microcode_label
-from sgxbench_dashboard.wording import moment
+from sgxbench.services._comparing import Selection
+from sgxbench.services._lab import Origin
+from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
+from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._timeline import microcode_label
+from sgxbench_dashboard.pages._wording import moment
+from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("compare", __name__)
 

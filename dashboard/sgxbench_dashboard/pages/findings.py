@@ -11,17 +11,18 @@ from uuid import NAMESPACE_URL, uuid5
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from sgxbench.analysis.changes.detection import _Kind
+from sgxbench.analysis.changes._change import Kind
+from sgxbench.analysis.changes._names import Former, first_name
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import TRIAGE_STATES
-from sgxbench.tracking import record_ruling
-from sgxbench_dashboard.access import require_writer
-from sgxbench_dashboard.lab import origin_id, series_id
-from sgxbench_dashboard.paging import paged
-from sgxbench_dashboard.site import lab, site
+from sgxbench.services._lab import origin_id, series_id
+from sgxbench.services._tracking import record_ruling
+from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.server._access import require_writer
+from sgxbench_dashboard.server._site import _named, lab, site
 
 blueprint = Blueprint("findings", __name__)
 
@@ -64,13 +65,16 @@ def index() -> str:
         page=paged(chosen, 50),
         statuses=_STATUSES,
         causes=get_args(Cause),
-        kinds=get_args(_Kind),
+        kinds=get_args(Kind),
     )
 
 
 @blueprint.get("/findings/<name>/")
 def show(name: str) -> str:
-    finding = lab().findings.get(name) or abort(404)
+    finding = _named(lab(), name)
+    if isinstance(finding, Former):
+        successor = lab().findings.get(finding.successor or "")
+        return render_template("former_finding.html", former=finding, successor=successor)
     return render_template(
         "finding.html", finding=finding, page=paged(finding.entries, 100), longest=_LONGEST_NOTE
     )
@@ -79,7 +83,9 @@ def show(name: str) -> str:
 @blueprint.post("/findings/<name>/")
 def triage(name: str) -> Redirect:
     require_writer()
-    finding = lab().findings.get(name) or abort(404)
+    finding = _named(lab(), name)
+    if isinstance(finding, Former):
+        abort(409, f"The finding {name} was {finding.what}, so nothing was saved.")
     given, note = request.form.get("state", ""), request.form.get("note", "").strip()
     state = next((each for each in TRIAGE_STATES if each == given), None)
     if state is None and given != "open":
@@ -109,9 +115,11 @@ def feed() -> Response:
 
 
 def _uuid(finding: Finding) -> str:
-    """A drift can begin with the run at which another finding does."""
-    drifts = finding.lead.change.kind == "drift"
-    return str(uuid5(NAMESPACE_URL, f"{finding.run.uuid} drift")) if drifts else finding.run.uuid
+    """A reader knows an entry by it, so it is that of the run that the finding was named for."""
+    runs = lab().origins[origin_id(finding.run)].runs
+    near = sorted(runs, key=lambda run: run is not finding.run)
+    named_for = (run.uuid for run in near if first_name((run.uuid, False)) == finding.id)
+    return next(named_for, None) or str(uuid5(NAMESPACE_URL, finding.id))
 
 
 def _updated(finding: Finding) -> datetime:

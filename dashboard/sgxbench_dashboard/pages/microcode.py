@@ -12,13 +12,13 @@ from flask import Blueprint, abort, render_template, request
 from sgxbench.analysis._history import revision_of
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.analysis.comparison.results import Comparison
+from sgxbench.analysis.releases._cells import LEAST_RUNS
 from sgxbench.microcode.releases import Release
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
-from sgxbench_dashboard._map_cells import LEAST_RUNS
-from sgxbench_dashboard.comparisons import Question, question, tolerance
-from sgxbench_dashboard.lab import Origin
-from sgxbench_dashboard.release_costs import _Pair
-from sgxbench_dashboard.site import lab, site
+from sgxbench.services._lab import Origin
+from sgxbench.services._release_costs import _Pair
+from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
+from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("microcode", __name__)
 

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from flask import Blueprint, render_template
 
 from sgxbench_dashboard.pages import paper
-from sgxbench_dashboard.site import lab
+from sgxbench_dashboard.server._site import lab
 
 blueprint = Blueprint("overview", __name__)
 

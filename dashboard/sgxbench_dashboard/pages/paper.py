@@ -10,11 +10,11 @@ from flask import Blueprint, abort, g, render_template, request
 
 from sgxbench.analysis.claims import by_precedence
 from sgxbench.records import Run
-from sgxbench_dashboard.analysis_cache import Analysis
-from sgxbench_dashboard.lab import Origin, origin_id
-from sgxbench_dashboard.readings import is_authors, readings
-from sgxbench_dashboard.site import Site, lab, site
-from sgxbench_dashboard.views import PaperView
+from sgxbench.services._analysis import Analysis
+from sgxbench.services._lab import Origin, origin_id
+from sgxbench.services._readings import is_authors, readings
+from sgxbench_dashboard.pages._views import PaperView
+from sgxbench_dashboard.server._site import Site, lab, site
 
 blueprint = Blueprint("paper", __name__)
 

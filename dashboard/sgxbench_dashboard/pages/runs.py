@@ -15,14 +15,14 @@ from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.attestation.quotes import RejectedError
 from sgxbench.attestation.runs import verify_enclave
 from sgxbench.records import Attestation, Evidence, Run, RunStatus, Series
+from sgxbench.services._lab import Origin, origin_id
 from sgxbench.store import Store
-from sgxbench_dashboard.browsing import samples_file, searched, with_pages
-from sgxbench_dashboard.lab import Origin, origin_id
-from sgxbench_dashboard.paging import paged
-from sgxbench_dashboard.repeating import measure_command, run_command
-from sgxbench_dashboard.site import lab, site
-from sgxbench_dashboard.timeline import microcode_label, timeline_of
-from sgxbench_dashboard.views import grouped
+from sgxbench_dashboard.pages._browsing import samples_file, searched, with_pages
+from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._repeating import measure_command, run_command
+from sgxbench_dashboard.pages._timeline import microcode_label, timeline_of
+from sgxbench_dashboard.pages._views import grouped
+from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("runs", __name__)
 blueprint.add_app_template_filter(microcode_label, "microcode")

@@ -5,17 +5,17 @@ from __future__ import annotations
 from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis._history import suite_of
-from sgxbench.analysis.changes.detection import LEAST_RUNS
+from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
+from sgxbench.services._lab import origin_id
 from sgxbench.store import Store
-from sgxbench_dashboard.browsing import samples_file, searched, with_pages
-from sgxbench_dashboard.history_plot import Line, history_plot
-from sgxbench_dashboard.lab import origin_id
-from sgxbench_dashboard.paging import paged
-from sgxbench_dashboard.repeating import measure_command
-from sgxbench_dashboard.site import lab, site
-from sgxbench_dashboard.timeline import timeline_of
+from sgxbench_dashboard.pages._browsing import samples_file, searched, with_pages
+from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._repeating import measure_command
+from sgxbench_dashboard.pages._timeline import timeline_of
+from sgxbench_dashboard.plotting._history_plot import Line, history_plot
+from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("series", __name__)
 

@@ -1,5 +1,5 @@
 ---
-# See docs/bios.md.
+# See docs/lab/bios.md.
 
 # true turns on SGX and all that it needs. false leaves those settings as they are.
 bios_sgx: true

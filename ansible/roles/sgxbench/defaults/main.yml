@@ -9,7 +9,7 @@ sgxbench_checkout: "{{ role_path }}/../../.."
 # Whether to compile the benchmarks. A host that only serves the dashboard needs no compiler.
 sgxbench_measures: "{{ 'sgx_hosts' in group_names }}"
 
-# The SHA-256 of Intel's SDK installer, as for `make sdk` (docs/hosts.md). With it, the SDK is
+# The SHA-256 of Intel's SDK installer, as for `make sdk` (docs/lab/hosts.md). With it, the SDK is
 # installed in /opt/intel/sgxsdk. With no SDK there, the host gets no enclaves.
 sgxbench_sdk_sha256: ""
 

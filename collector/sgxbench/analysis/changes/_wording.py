@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from sgxbench.analysis.changes.detection import Change
+from sgxbench.analysis.changes._change import Change
 from sgxbench.quantities import format_quantity, percent
 
 

@@ -6,86 +6,28 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
 from sgxbench.analysis._history import Chronicle, suite_of
+from sgxbench.analysis.changes._change import LEAST_RUNS, TRIAGE_RUNS, Change, Scope
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
 from sgxbench.analysis.changes._endings import Course
 from sgxbench.analysis.changes._outages import Outage, find_outages
 from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
 from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts
 from sgxbench.analysis.changes.blame import Blame, Surroundings
-from sgxbench.analysis.changes.environments import Cause, Changed
 from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
 from sgxbench.analysis.changes.steps import Floats, Signal, Step
 from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
-from sgxbench.records import Direction, History, Series, Track
+from sgxbench.records import History, Series, Track
 
-Scope = Literal["enclave-only", "all-settings", "unknown"]
-_Kind = Literal["step", "drift", "failing"]
 _Twin = tuple[Step, bool] | None
 """What the same case did in another setting, and whether that is a change of its own."""
 
-LEAST_RUNS = 4
-_TRIAGE_RUNS = 3
 _ALIKE = 3
 """Two steps are alike if neither is more than so many times the other."""
-
-
-@dataclass(frozen=True)
-class Change:
-    """A step or a drift in one series, or a stretch of nights on which it gave no value."""
-
-    series: Series
-    time: datetime
-    run: str
-    """The UUID of the series' first run at the new level, of its drift, or with no value."""
-    event: str
-    """The UUID of the host's run at which its cause came in, or else the same as `run`."""
-    before: float
-    after: float
-    """Not a number (NaN) if the series is failing. A drift's leaves out the steps within it."""
-    change: float | None
-    """New ÷ old − 1. None unless the old level is above 0, and the new one is 0 or more."""
-    interval: tuple[float, float] | None
-    runs_before: int
-    runs_after: int
-    cause: Cause
-    changed: Changed
-    revisions: tuple[str, ...]
-    """Each microcode revision that may be the cause: several, if they came during a gap."""
-    scope: Scope
-    window: tuple[datetime, datetime]
-    """Where a later analysis, with more runs, might place it. It crosses no boundary."""
-    kind: _Kind = "step"
-    ended: datetime | None = None
-    """The time from which the series was back at its old level."""
-    until: datetime | None = None
-    """The time of a drift's last run."""
-    reason: str | None = None
-    """Why a failing series has no value. None if it stopped with no word."""
-    difference_interval: tuple[float, float] | None = None
-
-    @property
-    def difference(self) -> float | None:
-        """New − old, in the series' unit."""
-        return None if self.kind == "failing" else self.after - self.before
-
-    @property
-    def direction(self) -> Direction:
-        if self.kind == "failing":
-            return "regression"
-        rose = self.after > self.before
-        return "improvement" if rose == (self.series.better == "higher") else "regression"
-
-    @property
-    def magnitude(self) -> float:
-        """The size as a share of the old level, by which changes are ranked and alert."""
-        if self.change is not None:
-            return abs(self.change)
-        return abs(self.difference / self.before) if self.difference and self.before else math.inf
 
 
 @dataclass(frozen=True)
@@ -236,7 +178,7 @@ class _Analysis:
             if doubtful and isinstance(trail.signal, DriftingSignal):
                 sizes.append(trail.signal.gross_step(start, cut, end))
             if step.size != 0 and all(size / step.size >= 0.5 for size in sizes):
-                settled = cut + int(np.argmax(trail.signal.at_level(cut, end)[:_TRIAGE_RUNS]))
+                settled = cut + int(np.argmax(trail.signal.at_level(cut, end)[:TRIAGE_RUNS]))
                 runs = (int(trail.runs[place]) for place in (cut - 1, cut, settled))
                 yield _Found(series, (start, cut, end), step, *runs)
 
@@ -332,9 +274,9 @@ class _Analysis:
         """It stops at a boundary, and at an outlier, which may be the start of another change."""
         boundaries, level = trail.signal.boundaries, trail.signal.at_level(cut, end)
         low = high = cut
-        while low > max(cut - _TRIAGE_RUNS, start + 1) and not boundaries[low]:
+        while low > max(cut - TRIAGE_RUNS, start + 1) and not boundaries[low]:
             low -= 1
-        while high < min(cut + _TRIAGE_RUNS, end - 1):
+        while high < min(cut + TRIAGE_RUNS, end - 1):
             if boundaries[high + 1] or not level[high + 1 - cut]:
                 break
             high += 1

@@ -10,7 +10,7 @@ from sgxbench.records import Series
 
 
 def change_documents(findings: Iterable[Finding]) -> list[dict[str, object]]:
-    """Every change of these findings. docs/commands.md lists the keys."""
+    """Every change of these findings. docs/reference/commands.md lists the keys."""
     return [_document(finding, entry) for finding in findings for entry in finding.entries]
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
+from sgxbench.analysis.changes._names import Event, event_of, first_name
 from sgxbench.analysis.changes._wording import what_happened
-from sgxbench.analysis.changes.detection import _TRIAGE_RUNS, Change
 from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, known_facts
 from sgxbench.definitions.config import Alerts
 from sgxbench.microcode.releases import Release, Releases
@@ -110,8 +110,9 @@ def findings_of(
     triage: Sequence[Triage],
     alerts: Alerts,
     releases: Releases,
+    names: Mapping[Event, str] | None = None,
 ) -> list[Finding]:
-    """Newest first. `runs` is by UUID, and `triage` is oldest first."""
+    """Newest first. `runs` is by UUID, and `triage` is oldest first. `names` are the kept ones."""
     own: dict[Series, list[Change]] = defaultdict(list)
     ordered = sorted(changes, key=lambda change: change.time)
     for change in ordered:
@@ -122,13 +123,16 @@ def findings_of(
         if fitting:
             covered = min(fitting, key=lambda c: (c.window != ruling.window, c.kind != "drift"))
             rulings[covered.series, covered.run, covered.kind] = ruling
-    events: dict[tuple[str, bool], list[Entry]] = defaultdict(list)
+    events: dict[Event, list[Entry]] = defaultdict(list)
     for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least
         entry = Entry(change, matters, rulings.get((change.series, change.run, change.kind)))
-        events[change.event, change.kind == "drift"].append(entry)
-    findings = [_finding(runs[event], entries, releases) for (event, _), entries in events.items()]
+        events[event_of(change)].append(entry)
+    findings = [
+        _finding((names or {}).get(event) or first_name(event), runs[event[0]], entries, releases)
+        for event, entries in events.items()
+    ]
     return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
 
@@ -149,14 +153,14 @@ def _fits(ruling: Triage, change: Change) -> bool:
         # Either end of a drift can move. A ruling on a step is too short to cover one.
         start, end = change.window
         shared, a_run = min(last, end) - max(first, start), (end - start) / (change.runs_after - 1)
-        return shared > 2 * _TRIAGE_RUNS * a_run and 2 * shared >= min(last - first, end - start)
+        return shared > 2 * TRIAGE_RUNS * a_run and 2 * shared >= min(last - first, end - start)
     return (
         first <= change.time <= last
         and change.window[0] <= first + (last - first) / 2 <= change.window[1]
     )
 
 
-def _finding(run: Run, entries: list[Entry], releases: Releases) -> Finding:
+def _finding(name: str, run: Run, entries: list[Entry], releases: Releases) -> Finding:
     entries.sort(
         key=lambda e: (not e.is_open, e.change.direction != "regression", -e.change.magnitude)
     )
@@ -165,7 +169,6 @@ def _finding(run: Run, entries: list[Entry], releases: Releases) -> Finding:
     suspects = {revision: releases.of(revision, signature) for revision in lead.revisions}
     release = suspects[lead.revisions[0]] if len(suspects) == 1 else None
     drifts = lead.kind == "drift"
-    name = hashlib.sha256(f"{run.uuid}{' drift' if drifts else ''}".encode()).hexdigest()[:8]
     why = "a drift, with no one night to blame" if drifts else _why(lead.changed, suspects)
     return Finding(name, run, tuple(entries), lead.cause, lead.changed, release, why)
 

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._outages import find_outages
-from sgxbench.analysis.changes.detection import LEAST_RUNS
 from sgxbench.records import History, Run, Series
 
 _FORGOTTEN_AFTER_NIGHTS = 60

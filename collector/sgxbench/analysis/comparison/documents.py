@@ -1,4 +1,4 @@
-"""Comparisons as JSON. docs/commands.md lists the keys."""
+"""Comparisons as JSON. docs/reference/commands.md lists the keys."""
 
 from __future__ import annotations
 

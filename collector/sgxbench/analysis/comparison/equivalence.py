@@ -80,7 +80,8 @@ class _Test:
 
     @cached_property
     def harm_left_out(self) -> Flags:
-        return np.where(self.higher, -self.found.aside[0], self.found.aside[1]) > self.limit
+        worst = np.where(self.higher, -self.found.aside[0], self.found.aside[1])
+        return np.asarray(worst > self.limit)
 
     @property
     def doubted(self) -> Flags:

@@ -11,7 +11,7 @@ from sgxbench.records import Value
 from sgxbench.running.drivers import Sdk, Target, find_driver
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.enclaves.signing import signed
-from sgxbench.running.job import Enclave, Job
+from sgxbench.running.planning._job import Enclave, Job
 from sgxbench.running.process import QUICK_SECONDS, SLOW_ADVICE, Driver, NoResultError, request_line
 from sgxbench.running.replies import Greeting, Measurement
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sgxbench.quantities import format_size
 from sgxbench.running.enclaves.layout import Layout
-from sgxbench.running.job import Enclave, Job
-from sgxbench.running.resources import Resources
+from sgxbench.running.planning._job import Enclave, Job
+from sgxbench.running.planning._resources import Resources
 
 
 def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | str:

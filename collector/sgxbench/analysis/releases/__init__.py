@@ -1,0 +1,1 @@
+"""What each microcode release cost a host."""

@@ -1,0 +1,208 @@
+"""From a request to the cases that this host will run, and those that it cannot."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache
+
+from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
+from sgxbench.errors import UsageError
+from sgxbench.records import Case, Gap, Params
+from sgxbench.running.data_sets.cache import DataSet
+from sgxbench.running.drivers import Target, installed_sdk
+from sgxbench.running.planning._chosen_cases import unpack
+from sgxbench.running.planning._job import Job, share_enclaves
+from sgxbench.running.planning._request import Request
+from sgxbench.running.planning._resources import Placement, Resources, place
+from sgxbench.running.process import Driver, NoResultError
+from sgxbench.running.replies import Needs
+from sgxbench.running.settings import Settings
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The jobs of one driver process: one experiment's grid, in one block and setting."""
+
+    experiment: str
+    block: int
+    setting: str
+    jobs: tuple[Job, ...]
+
+    def estimates(self) -> Iterator[float]:
+        """The seconds that each job should take. Neighbours with the same inputs share them."""
+        previous = None
+        for job in self.jobs:
+            yield job.needs.seconds + (0 if job.follows(previous) else job.setup_seconds)
+            previous = job
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The batches in the order in which they run, and the cases that will not."""
+
+    batches: tuple[Batch, ...]
+    gaps: tuple[Gap, ...]
+    modelled: frozenset[str] = frozenset()
+    """Those of its experiments whose results are modelled."""
+
+    @property
+    def seconds(self) -> float:
+        making = sum(data_set.seconds for data_set in self.missing_data)
+        return making + sum(sum(batch.estimates()) for batch in self.batches)
+
+    @property
+    def missing_data(self) -> tuple[DataSet, ...]:
+        """The data sets that have to be made first."""
+        used = {d.name: d for batch in self.batches for job in batch.jobs if (d := job.data_set)}
+        return tuple(data_set for data_set in used.values() if not data_set.cached)
+
+    @property
+    def memory_bytes(self) -> int:
+        return max((job.memory_bytes for batch in self.batches for job in batch.jobs), default=0)
+
+    def without(self, done: Collection[tuple[Case, int]], gaps: Sequence[Gap]) -> Plan:
+        """What is left after the (case, block) pairs that are done, and the known gaps."""
+        closed = {gap.case for gap in gaps}
+        batches = []
+        for batch in self.batches:
+            jobs = [j for j in batch.jobs if j.case not in closed]
+            if jobs := [j for j in jobs if (j.case, batch.block) not in done]:
+                batches.append(Batch(batch.experiment, batch.block, batch.setting, tuple(jobs)))
+        left = tuple(gap for gap in self.gaps if gap.case not in closed)
+        return Plan(tuple(batches), left, self.modelled)
+
+
+def make_plan(
+    catalogue: Catalogue, request: Request, resources: Resources, target: Target, seed: str
+) -> Plan:
+    """Plans a run. The same seed gives the same order."""
+    experiments = request.select(catalogue)
+    host = Settings(target)
+    for setting in request.settings:
+        host.require(setting)
+
+    batches: list[Batch] = []
+    gaps: list[Gap] = []
+    with ExitStack() as stack:
+        assessor = cache(lambda script: stack.enter_context(host.driver("plain", script)))
+        for experiment in experiments:
+            wanted = _wanted(experiment, request)
+            jobs: dict[str, list[Job]] = {}
+            for point, benchmark, placement in _placed(catalogue, experiment, request, resources):
+                driver = assessor(benchmark.script)
+                needs = _assess(driver, experiment, benchmark, placement, resources)
+                resolved = needs.resolved if isinstance(needs, Needs) else {}
+                key = benchmark.key(Params({**placement.params, **resolved}))
+                for setting in (each for each in wanted if each in point.only_in):
+                    case = Case(experiment.name, benchmark.name, key, setting)
+                    if reason := host.obstacle(setting):
+                        gaps.append(Gap(case, "skipped", reason))
+                    elif not isinstance(needs, Needs):
+                        gaps.append(gap_for(case, needs))
+                    elif isinstance(
+                        job := host.job(case, benchmark, placement, needs, resources), Job
+                    ):
+                        jobs.setdefault(setting, []).append(job)
+                    else:
+                        gaps.append(Gap(case, "skipped", job))
+            blocks = request.blocks or experiment.blocks[request.profile]
+            batches += _blocks(experiment.name, jobs, blocks, seed)
+    if request.cases:
+        batches, gaps = _chosen(unpack(request.cases), batches, gaps, catalogue, request)
+    if not batches and not gaps:
+        raise UsageError(
+            f"the chosen experiments have no case in the profile {request.profile!r} and "
+            "the chosen settings: see `sgxbench list`"
+        )
+    planned = {batch.experiment for batch in batches} | {gap.case.experiment for gap in gaps}
+    modelled = (e.name for e in experiments if e.name in planned and e.source == "modelled")
+    return Plan(tuple(batches), tuple(gaps), frozenset(modelled))
+
+
+def gap_for(case: Case, error: NoResultError) -> Gap:
+    """The record of a case that gave no result."""
+    return Gap(case, "skipped" if error.status == "skipped" else "failed", str(error))
+
+
+def _chosen(
+    cases: list[Case], batches: list[Batch], gaps: list[Gap], catalogue: Catalogue, request: Request
+) -> tuple[list[Batch], list[Gap]]:
+    """Cut from the whole grid's plan, so that a case keeps the enclave that it would share."""
+    planned = {job.case for batch in batches for job in batch.jobs} | {gap.case for gap in gaps}
+    selected = {experiment.name: experiment for experiment in request.select(catalogue)}
+
+    def why_missing(case: Case) -> str:
+        if case.experiment not in catalogue.experiments:
+            return f"no suite defines the experiment {case.experiment!r}"
+        if case.experiment not in selected:
+            return "its experiment is not among those that were named"
+        if case.setting not in _wanted(selected[case.experiment], request):
+            return f"this run does not have its experiment in the setting {case.setting!r}"
+        return f"the profile {request.profile!r} has no such benchmark and parameters on this host"
+
+    chosen = set(cases)
+    cut = (replace(b, jobs=tuple(job for job in b.jobs if job.case in chosen)) for b in batches)
+    missing = [Gap(case, "skipped", why_missing(case)) for case in cases if case not in planned]
+    return [b for b in cut if b.jobs], [gap for gap in gaps if gap.case in chosen] + missing
+
+
+def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:
+    if request.settings:
+        return tuple(setting for setting in SETTINGS if setting in request.settings)
+    settings = [s for s in experiment.settings if s not in experiment.left_out[request.profile]]
+    # Simulation shows that the enclave works, which is what the smoke profile is for.
+    if request.profile == "smoke" and "sgx" in settings and installed_sdk():
+        settings.append("sim")
+    return tuple(dict.fromkeys(settings))
+
+
+def _placed(
+    catalogue: Catalogue, experiment: Experiment, request: Request, resources: Resources
+) -> Iterator[tuple[Point, Benchmark, Placement]]:
+    seen = set()
+    for point in experiment.points[request.profile]:
+        benchmark = catalogue.benchmarks[point.benchmark]
+        placement = place(benchmark, point.params, resources)
+        if (benchmark.name, placement.params) not in seen:
+            seen.add((benchmark.name, placement.params))
+            yield point, benchmark, placement
+
+
+def _assess(
+    driver: Driver,
+    experiment: Experiment,
+    benchmark: Benchmark,
+    placement: Placement,
+    resources: Resources,
+) -> Needs | NoResultError:
+    if reason := placement.node_shortage or placement.cpu_shortage:
+        return NoResultError("skipped", reason)
+    try:
+        needs = driver.needs(benchmark, placement.params, placement.cpus)
+    except NoResultError as error:
+        if error.status == "invalid":
+            raise UsageError(
+                f"the experiment {experiment.name!r} has a bad case of {benchmark.name}: {error}"
+            ) from None
+        return error
+    if reason := resources.memory_shortage(needs.memory_bytes):
+        return NoResultError("skipped", reason)
+    return needs
+
+
+def _blocks(experiment: str, jobs: dict[str, list[Job]], blocks: int, seed: str) -> Iterator[Batch]:
+    shuffler = random.Random(f"{seed} {experiment}")
+    cases = {(job.case.benchmark, job.case.params): job for each in jobs.values() for job in each}
+    inputs = list(dict.fromkeys(job.needs.inputs for job in cases.values()))
+    for block in range(blocks):
+        # Cases are compared too, so none may always come first. Those that share inputs stay
+        # together, and every setting has the same order.
+        places = {
+            key: (inputs.index(job.needs.inputs), shuffler.random()) for key, job in cases.items()
+        }
+        for setting in shuffler.sample(list(jobs), len(jobs)):
+            order = sorted(jobs[setting], key=lambda j: places[j.case.benchmark, j.case.params])
+            yield Batch(experiment, block, setting, share_enclaves(order))

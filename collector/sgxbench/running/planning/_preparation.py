@@ -1,0 +1,189 @@
+"""Decides which run to work on, a new one or an unfinished one, and what is left of it."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from importlib import metadata
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from sgxbench.definitions import Catalogue
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.host.environment import read_environment
+from sgxbench.host.limits import read_limits
+from sgxbench.host.topology import read_topology
+from sgxbench.host.warnings import warnings_for
+from sgxbench.records import Case, Run
+from sgxbench.running import drivers
+from sgxbench.running.drivers import Target, _without_each_suite
+from sgxbench.running.modelled import with_twin
+from sgxbench.running.planning._plan import Plan, make_plan
+from sgxbench.running.planning._request import Request
+from sgxbench.running.planning._resources import Resources, bound
+from sgxbench.running.progress import say
+from sgxbench.store import Store
+
+Mode = Literal["start", "resume", "resume-or-start"]
+_RESOURCES = TypeAdapter(Resources)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A run, and what is left to do in it."""
+
+    run: Run
+    request: Request
+    plan: Plan
+    replaces: Run | None = None
+    """An unfinished run that could not be continued, and that this one repeats."""
+    whole: Plan | None = None
+    """A resumed run's plan, with what is done too."""
+
+
+def prepare(
+    catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
+) -> Work | None:
+    """None means that there is nothing left to resume. It writes nothing to the store."""
+    work = _choose(catalogue, store, host, request, mode)
+    if work is None or work.whole or store is None:
+        return work
+    assert work.run.time
+    times = (run.time for run in store.runs() if run.host == host and "request" in run.details)
+    if (latest := max(filter(None, times), default=work.run.time)) <= work.run.time:
+        return work
+    warning = (
+        f"the clock is behind this host's run of {latest.isoformat(timespec='seconds')}, so this "
+        "run counts as the older, and a change between them would read backwards: set the clock"
+    )
+    return replace(work, run=replace(work.run, warnings=(*work.run.warnings, warning)))
+
+
+def _choose(
+    catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
+) -> Work | None:
+    if mode == "start":
+        return _start(catalogue, host, request)
+    ours = [r for r in (store.runs() if store else []) if r.host == host and "request" in r.details]
+    unfinished = [
+        run
+        for run in reversed(ours)
+        if run.status in ("running", "interrupted") and "replaced_by" not in run.details
+    ]
+    # To start afresh is the safe choice, so there the defaults must agree as well.
+    wanted = request if mode == "resume" else Request(**request.model_dump())
+    for run in unfinished:
+        if store and not wanted.conflicts_with(_request_of(run)):
+            return _resume(catalogue, store, run, request.timeout_seconds)
+    if mode == "resume":
+        if unfinished:
+            names = ", ".join(request.conflicts_with(_request_of(unfinished[0])))
+            raise UsageError(
+                f"the unfinished run {unfinished[0].uuid} began with other options ({names}): "
+                "give --resume alone to continue it, or leave it out to start a new run"
+            )
+        if ours or not request.model_fields_set:
+            return None
+        say(f"{host!r} has no run to resume: starting one")
+    return _start(catalogue, host, request)
+
+
+def _request_of(run: Run) -> Request:
+    return Request.model_validate_json(run.details["request"])
+
+
+def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
+    definitions = _digest(catalogue, request)
+    environment = _environment(request)
+    resources = _resources(request)
+    only_models = {each.source for each in request.select(catalogue)} == {"modelled"}
+    run = Run(
+        uuid=str(uuid.uuid4()),
+        host=host,
+        time=datetime.now(timezone.utc),
+        source="modelled" if only_models else "measured",
+        environment=environment,
+        status="running",
+        profile=request.profile,
+        tag=request.tag,
+        warnings=warnings_for(environment),
+        details={
+            "sgxbench": metadata.version("sgxbench"),
+            "request": request.model_dump_json(exclude_unset=True),
+            "resources": _RESOURCES.dump_json(resources).decode(),
+            "definitions": definitions,
+        },
+    )
+    plan = make_plan(catalogue, request, resources, Target.of(environment), seed=run.uuid)
+    return Work(run, request, plan)
+
+
+def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float | None) -> Work:
+    request = _request_of(run)
+    if timeout_seconds:
+        request = request.model_copy(update={"timeout_seconds": timeout_seconds})
+    # The run keeps the bounds that it began with, so that `all` and its skips stay as they were.
+    then = _RESOURCES.validate_json(run.details["resources"])
+    now = _resources(request)
+    changes = _differences(run.environment, _environment(request))
+    if run.details["definitions"] != _digest(catalogue, request):
+        changes.append("the experiments in suite.toml")
+    if not set(then.cpus) <= set(now.cpus) or then.max_threads > now.max_threads:
+        changes.append("the usable CPUs")
+    if changes:
+        say(f"starting a new run, since this changed after run {run.uuid}: {'; '.join(changes)}")
+        return replace(_start(catalogue, run.host, request), replaces=run)
+
+    stored = with_twin(store, run)
+    done = {(s.series.case, block) for each in stored for s in each.samples for block in s.values}
+    whole = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
+    plan = whole.without(done, [gap for each in stored for gap in each.gaps])
+    if reason := now.memory_shortage(plan.memory_bytes):
+        raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
+    say(f"resuming run {run.uuid}")
+    warnings = dict.fromkeys((*run.warnings, *_split_blocks(done, plan)))
+    run = replace(run, status="running", warnings=tuple(warnings))
+    return Work(run, request, plan, whole=whole)
+
+
+def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:
+    begun = {(case.experiment, block) for case, block in done}
+    timed = {(b.experiment, b.block) for b in left.batches if b.experiment not in left.modelled}
+    for experiment, block in sorted(begun & timed):
+        yield (
+            f"block {block + 1} of {experiment} was interrupted and resumed, so its ratios "
+            "include any drift over the pause: measure again before quoting them"
+        )
+
+
+def _environment(request: Request) -> dict[str, str]:
+    description = drivers.describe()
+    level = drivers.choose_level(description, request.level)
+    return read_environment() | drivers.build_facts(
+        description, Target(level, request.debug_enclave)
+    )
+
+
+def _resources(request: Request) -> Resources:
+    return bound(read_topology(), read_limits(), request.cpus, request.memory_bytes)
+
+
+def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    before, after = _without_each_suite(before), _without_each_suite(after)
+    return [
+        f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
+        for fact in sorted({*before, *after})
+        if before.get(fact) != after.get(fact)
+    ]
+
+
+def _digest(catalogue: Catalogue, request: Request) -> str:
+    grids = [
+        (each.name, each.settings, each.points[request.profile], each.blocks[request.profile])
+        for each in request.select(catalogue)
+    ]
+    return hashlib.sha256(repr(grids).encode()).hexdigest()[:16]

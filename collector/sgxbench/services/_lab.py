@@ -1,0 +1,183 @@
+"""What the pages know of the store at one moment."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from functools import cached_property, lru_cache
+
+from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes._change import LEAST_RUNS
+from sgxbench.analysis.changes._names import Former, Names
+from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
+from sgxbench.analysis.changes.silence import is_overdue
+from sgxbench.analysis.releases._cells import Shift
+from sgxbench.records import Run, Series, Source, Triage
+from sgxbench.services._analysis import Analysis
+from sgxbench.services._release_costs import Boundary
+from sgxbench.services._tracking import Tracker
+from sgxbench.store._analyses import Key
+
+_UNDATED = datetime.min.replace(tzinfo=timezone.utc)
+
+
+def _name(*parts: object) -> str:
+    """Safe in a URL and as a file name, and the same in every store."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def origin_id(of: Run | Series) -> str:
+    return _name(of.host, of.source)
+
+
+@lru_cache(maxsize=1 << 16)
+def series_id(series: Series) -> str:
+    case = series.case
+    where = (case.experiment, case.benchmark, dict(case.params), case.setting)
+    return _name(series.host, series.source, *where, series.metric)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A host, with its runs from one source."""
+
+    id: str
+    host: str
+    source: Source
+    runs: Sequence[Run]
+    """Oldest first."""
+    analysis: Analysis
+
+    @cached_property
+    def chronicle(self) -> Chronicle:
+        return Chronicle(self.runs)
+
+    @property
+    def routine(self) -> list[Run]:
+        return self.chronicle.nights
+
+    @property
+    def last(self) -> Run:
+        """The last night, or a later attempt at one. With neither, the last run."""
+        visits = (run for run in reversed(self.runs) if run.time and run.tag is None)
+        return next(visits, self.runs[-1])
+
+    @property
+    def has_history(self) -> bool:
+        return len(self.routine) >= LEAST_RUNS
+
+    @cached_property
+    def shifts(self) -> Mapping[Series, tuple[Boundary, Shift]]:
+        """The last thing that the microcode map shows of each series that moved, or may have."""
+        return {
+            shift.series: (boundary, shift)
+            for boundary in self.analysis.releases.boundaries
+            for name, cells in boundary.cells.items()
+            if name != "overhead"
+            for cell in cells.values()
+            for shift in cell.shifts
+            if shift.state in ("changed", "suspect")
+        }
+
+    @property
+    def fresh(self) -> Boundary | None:
+        """The last change of microcode in the nights, if it has too few runs to go by."""
+        nightly = (b for b in reversed(self.analysis.releases.boundaries) if b.kind != "sweep")
+        last = next(nightly, None)
+        return last if last and last.few else None
+
+    @cached_property
+    def unconfirmed(self) -> tuple[Boundary, Shift] | None:
+        """The worst harm after new microcode that has run too few nights to be a finding."""
+        suspects = [
+            (boundary, shift)
+            for boundary, shift in self.shifts.values()
+            if (shift.state, shift.direction) == ("suspect", "regression")
+            and boundary.run in self.routine[-2:]
+        ]
+        return min(suspects, key=lambda each: each[1].rank, default=None)
+
+    def is_overdue(self, now: datetime) -> bool:
+        """Runs that were cut short, or are dated in the future, are no sign of life."""
+        return is_overdue([run for run in self.routine if run.time and run.time <= now], now)
+
+
+class Lab:
+    """It never changes, so any thread may read it. Each mapping is by the ids in URLs."""
+
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        series: Sequence[Series],
+        triage: Sequence[Triage],
+        analyses: Mapping[Key, Analysis],
+        tracker: Tracker,
+        behind: bool,
+        names: Mapping[Key, Names] | None = None,
+    ) -> None:
+        self.behind = behind
+        """Whether the findings do not yet take in the newest runs."""
+        self.runs = {run.uuid: run for run in runs}
+        self.series = {series_id(each): each for each in series}
+        by_key: dict[Key, list[Run]] = defaultdict(list)
+        for run in runs:
+            by_key[run.host, run.source].append(run)
+        origins = (
+            Origin(origin_id(own[0]), *key, own, analyses[key])
+            for key, own in sorted(by_key.items())
+            if key in analyses
+        )
+        self.origins = {origin.id: origin for origin in origins}
+        self.awaited = [host for host, source in sorted(by_key) if (host, source) not in analyses]
+        """The hosts that have no analysis yet, and so are in neither `origins` nor `findings`."""
+        changes = (change for analysis in analyses.values() for change in analysis.changes)
+        self._names = dict(names or {})
+        held = {event: name for own in self._names.values() for event, name in own.held.items()}
+        alerts = tracker.config.alerts
+        found = findings_of(changes, self.runs, triage, alerts, tracker.releases, held)
+        self.findings = {finding.id: finding for finding in found}
+        """Newest first."""
+
+    @classmethod
+    def _joined(cls, hosts: Sequence[Lab]) -> Lab:
+        """The labs of single hosts, in order, as one. Nothing is worked out again."""
+        lab = cls.__new__(cls)
+        lab.behind = any(host.behind for host in hosts)
+        runs = (run for host in hosts for run in host.runs.values())
+        lab.runs = {run.uuid: run for run in sorted(runs, key=lambda run: run.time or _UNDATED)}
+        lab.series = {name: each for host in hosts for name, each in host.series.items()}
+        lab.origins = {name: each for host in hosts for name, each in host.origins.items()}
+        lab.awaited = [name for host in hosts for name in host.awaited]
+        lab._names = {key: each for host in hosts for key, each in host._names.items()}
+        found = (finding for host in hosts for finding in host.findings.values())
+        lab.findings = {each.id: each for each in sorted(found, key=lambda f: f.time, reverse=True)}
+        return lab
+
+    def _former(self, name: str) -> Former | None:
+        """What became of a name that no finding has now."""
+        formers = (
+            self._names[each.host, each.source].former(name, {run.uuid: run for run in each.runs})
+            for each in self.origins.values()
+            if (each.host, each.source) in self._names
+        )
+        return next(filter(None, formers), None)
+
+    @cached_property
+    def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:
+        """Oldest first, for each series that has any."""
+        found: dict[Series, list[tuple[Finding, Entry]]] = defaultdict(list)
+        for finding in reversed(self.findings.values()):
+            for entry in finding.entries:
+                found[entry.change.series].append((finding, entry))
+        return dict(found)
+
+    def recovery(self, finding: Finding) -> Finding | None:
+        """The later finding at which its leading regression ended."""
+        fall = finding.lead.change
+        if fall.direction != "regression" or not fall.ended:
+            return None
+        ends = self.changes_of[fall.series]
+        return next((other for other, entry in ends if entry.change.time == fall.ended), None)

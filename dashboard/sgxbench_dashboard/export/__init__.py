@@ -1,0 +1,1 @@
+"""Writes the static report and the figures as files."""

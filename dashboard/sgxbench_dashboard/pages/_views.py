@@ -1,0 +1,198 @@
+"""What the pages on the paper show of one host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sgxbench.analysis.charts import Chart, Panel, chart_of
+from sgxbench.analysis.claims import Judgement, host_differences, judge
+from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
+from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary, vocabulary_of
+from sgxbench.definitions import Catalogue, Suite
+from sgxbench.definitions.figures import SETTING, Figure, alternatives
+from sgxbench.records import Case, Gap, Run, RunResults
+from sgxbench.services._readings import Reading, best_reading
+
+
+@dataclass(frozen=True)
+class GapGroup:
+    """The cases that were skipped, or failed, for one reason."""
+
+    kind: str
+    reason: str
+    cases: tuple[Case, ...]
+
+    @property
+    def benchmarks(self) -> list[str]:
+        return sorted({case.benchmark for case in self.cases})
+
+
+@dataclass(frozen=True)
+class ShownFigure:
+    name: str
+    figure: Figure
+    drawn: bool
+    reading: Reading
+    """Where the chart is from. Without a chart, the newest that tried its experiment."""
+    gaps: list[Gap]
+    words: Vocabulary
+
+    @cached_property
+    def chart(self) -> Chart | None:
+        return chart_of(self.figure, self.reading.results, self.words) if self.drawn else None
+
+    @property
+    def needs_enclave(self) -> bool:
+        settings = alternatives(self.figure.where.get(SETTING, ()))
+        return bool(settings) and {*settings} <= {*HARDWARE_SETTINGS, SIMULATION}
+
+    @property
+    def number(self) -> str:
+        """Such as `EDBT Figure 7; arXiv Figures 7 and 9`."""
+        versions: dict[str, list[str]] = {}
+        for part in (self.figure.paper or "").split(","):
+            version, _, number = part.strip().partition(" ")
+            versions.setdefault(version, []).append(number)
+        return "; ".join(
+            f"{version} Figure{'s' * (len(numbers) > 1)} {' and '.join(numbers)}"
+            if numbers[0][:1].isdigit()
+            else " ".join((version, *numbers)).strip()
+            for version, numbers in versions.items()
+        )
+
+    def pairs(self, theirs: Chart | None) -> list[tuple[Panel, Panel]]:
+        """The panels of ours and theirs that have the same title."""
+        titled = {panel.title: panel for panel in theirs.panels} if theirs else {}
+        ours = self.chart.panels if self.chart else ()
+        return [(panel, titled[panel.title]) for panel in ours if panel.title in titled]
+
+
+class PaperView:
+    """Each verdict and each figure, from the first of some readings that has it.
+
+    It never changes, so any thread may read it.
+    """
+
+    def __init__(self, readings: Sequence[Reading], catalogue: Catalogue) -> None:
+        self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
+        self._held = readings
+        self.pages: dict[object, str] = {}
+        """What has been rendered of it."""
+        members = [member for reading in readings for member in reading.members]
+        self.verdicts = {each.id: each for each in judge(catalogue, members)}
+        self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
+        judged = {each.run.uuid for each in self.verdicts.values() if each.estimate}
+        drawn = {each.reading for each in self.figures.values() if each.drawn or each.gaps}
+        self.readings = [
+            reading
+            for reading in readings
+            if reading is readings[0]
+            or reading in drawn
+            or any(member.run.uuid in judged for member in reading.members)
+        ]
+        """Those of which anything is shown."""
+        self.run: Run = readings[0].run
+        self._measured = {s.series.case for each in self.readings for s in each.results.samples}
+        self.in_enclave = any(case.setting in HARDWARE_SETTINGS for case in self._measured)
+        self.simulated = any(case.setting == SIMULATION for case in self._measured)
+
+    @cached_property
+    def unavailable(self) -> dict[str, list[str]]:
+        samples = tuple(each for reading in self.readings for each in reading.results.samples)
+        return _unavailable(RunResults(self.run, samples, self._gaps))
+
+    @property
+    def host_differences(self) -> list[str]:
+        judgements = self.verdicts.values()
+        return list(dict.fromkeys(text for each in judgements for text in each.host_differences))
+
+    def differences_from(self, paper: str) -> list[str]:
+        """How the host differs from that paper's."""
+        return host_differences(self.verdicts.values()).get(paper, [])
+
+    def suites(self, authors: PaperView | None) -> list[Suite]:
+        """Those of which there is a figure or a gap, here or in the authors' results."""
+        figures = [*self.figures.values(), *(authors.figures.values() if authors else ())]
+        names = {self.suite_of(each.name) for each in figures if each.drawn or each.gaps}
+        return [suite for suite in self._catalogue.suites.values() if suite.name in names]
+
+    @cached_property
+    def undrawn(self) -> list[str]:
+        """The benchmarks that have samples outside every figure's experiment."""
+        drawn = {figure.experiment for figure in self._catalogue.figures.values()}
+        return sorted({case.benchmark for case in self._measured if case.experiment not in drawn})
+
+    def gaps(self, shown: ShownFigure | None = None) -> list[GapGroup]:
+        """One figure's or all, less those of the `unavailable` settings."""
+        absent = {setting for settings in self.unavailable.values() for setting in settings}
+        gaps = shown.gaps if shown else self._gaps
+        return grouped(gap for gap in gaps if gap.case.setting not in absent)
+
+    @cached_property
+    def headlines(self) -> list[tuple[ShownFigure, HeadlineRatio]]:
+        """Those from an enclave come first."""
+        found = [
+            (shown, headline)
+            for shown in self.figures.values()
+            for headline in headlines_of(shown.figure, shown.reading.results, self._words)
+        ]
+        return sorted(found, key=lambda each: not each[1].in_enclave)
+
+    def figures_of(self, suite: Suite) -> list[ShownFigure]:
+        return [each for name, each in self.figures.items() if self.suite_of(name) == suite.name]
+
+    def view_for(self, shown: ShownFigure, models: PaperView | None) -> PaperView | None:
+        """The view that could have the figure: this one, or that of the host's modelled runs."""
+        experiment = self._catalogue.experiments[shown.figure.experiment]
+        if shown.drawn or experiment.belongs_to(self.run.source):
+            return self
+        return (models or self) if experiment.source == "modelled" else None
+
+    def verdicts_on(self, figure: str) -> list[Judgement]:
+        return [each for each in self.verdicts.values() if each.claim.figure == figure]
+
+    def suite_of(self, figure: str) -> str:
+        return self._catalogue.experiments[self._catalogue.figures[figure].experiment].suite
+
+    @cached_property
+    def _gaps(self) -> tuple[Gap, ...]:
+        """All of the first reading's, and the others' in the experiments that they supply."""
+        used = {(each.reading, each.figure.experiment) for each in self.figures.values()}
+        gaps = (
+            gap
+            for reading in self.readings
+            for gap in reading.results.gaps
+            if reading is self.readings[0] or (reading, gap.case.experiment) in used
+        )
+        return tuple(dict.fromkeys(gaps))
+
+    def _shown(self, name: str, figure: Figure) -> ShownFigure:
+        def gaps(reading: Reading) -> list[Gap]:
+            own = (gap for gap in reading.results.gaps if gap.case.experiment == figure.experiment)
+            return [gap for gap in own if self._words.selects(figure.where, gap.case)]
+
+        if best := best_reading(figure, self._held, self._words):
+            return ShownFigure(name, figure, True, best, gaps(best), self._words)
+        tried = next(filter(gaps, self._held), self._held[0])
+        return ShownFigure(name, figure, False, tried, gaps(tried), self._words)
+
+
+def _unavailable(results: RunResults) -> dict[str, list[str]]:
+    """The enclave settings whose every case was skipped for one reason, by that reason."""
+    measured = {samples.series.case.setting for samples in results.samples}
+    settings: dict[str, list[str]] = {}
+    for setting in HARDWARE_SETTINGS:
+        groups = grouped(gap for gap in results.gaps if gap.case.setting == setting)
+        if setting not in measured and [group.kind for group in groups] == ["skipped"]:
+            settings.setdefault(groups[0].reason, []).append(setting)
+    return settings
+
+
+def grouped(gaps: Iterable[Gap]) -> list[GapGroup]:
+    """Failures come first."""
+    groups: dict[tuple[str, str], list[Case]] = {}
+    for gap in gaps:
+        groups.setdefault((gap.kind, gap.reason), []).append(gap.case)
+    return [GapGroup(*key, tuple(cases)) for key, cases in sorted(groups.items())]

@@ -1,0 +1,1 @@
+"""Draws figures and histories, for a page or for print."""

@@ -1,0 +1,211 @@
+"""Draws a chart's panel as a Plotly figure.
+
+Figures are plain dicts, which build far faster than `graph_objects`; the tests validate them.
+Colours that follow the page's theme are set in static/plots.js.
+"""
+
+from __future__ import annotations
+
+import html
+import math
+from typing import Any
+
+from sgxbench.analysis.charts import Chart, Panel, Trace
+from sgxbench.analysis.vocabulary import SIMULATION, setting_label
+from sgxbench_dashboard.pages._wording import interval, number
+
+Json = dict[str, Any]
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = {
+    "plain": "#0072b2",
+    "ssbd": "#e69f00",
+    "sgx": "#009e73",
+    "sgx-outside": "#56b4e9",
+    "sim": "#cc79a7",
+    "gramine": "#d55e00",
+}
+_OTHER_COLOUR = "#888888"
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
+_PATTERNS = ("", "/", ".", "\\", "x", "-", "|", "+")
+_MOST_TICKS = 8
+
+
+def plot(chart: Chart, panel: Panel) -> Json:
+    layout: Json = {
+        "xaxis": _x_axis(chart, panel),
+        "yaxis": {
+            "title": {"text": _text(chart.y_title), "standoff": 8},
+            "range": [0, (1.3 if _names_stacks(chart) else 1.06) * axis_top(chart, panel)],
+            "automargin": True,
+            "zeroline": False,
+        },
+        "barmode": "stack" if chart.kind == "stacked" else "group",
+        "bargap": 0.6 if len(panel.ticks) == 1 else 0.25,
+        "bargroupgap": 0.06,
+        "showlegend": True,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        # Room for the y axis: a margin that grows rewraps the legend, which moves it again.
+        "margin": {"l": 60, "r": 16, "t": 8, "b": 8},
+        "hovermode": "closest",
+        # A drag must scroll the page on a phone.
+        "dragmode": False,
+    }
+    if chart.y_scale == "log":
+        powers = [math.log10(end) for end in log_range(chart, panel)]
+        layout["yaxis"] |= {"type": "log", "range": powers, "dtick": 1}
+    if chart.kind == "stacked":
+        layout["legend"] |= {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
+    if chart.relative_to:
+        line = {"color": colour_of(chart.relative_to), "dash": "dash", "width": 1.5}
+        at_one = {"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
+        layout["shapes"] = [{"type": "line", "line": line, **at_one}]
+    if panel.reference:
+        line = {"color": _OTHER_COLOUR, "dash": "dash", "width": 1.5}
+        level = panel.reference.value
+        across = {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
+        named = {"name": _text(panel.reference.label), "showlegend": True}
+        layout.setdefault("shapes", []).append({"type": "line", "line": line, **across, **named})
+    data = [_trace(chart, panel, trace) for trace in panel.traces]
+    return {"data": data + _stack_legend(chart, panel), "layout": layout}
+
+
+def _text(text: str) -> str:
+    """Plotly reads a subset of HTML in every label."""
+    return html.escape(text, quote=False)
+
+
+def colour_of(setting: str) -> str:
+    return COLOURS.get(setting, _OTHER_COLOUR)
+
+
+def axis_top(chart: Chart, own: Panel) -> float:
+    """The highest mark of any panel, so that panels can be compared by eye.
+
+    An interval of few repetitions runs off the plot rather than flatten every value.
+    """
+    reaches = [panel.reach for panel in (chart.panels if chart.shared_y else (own,))]
+    tallest, top = (
+        max(1.0 if chart.relative_to else 0.0, *each) for each in zip(*reaches, strict=True)
+    )
+    return min(top, 1.5 * tallest) or 1.0
+
+
+def log_range(chart: Chart, own: Panel) -> tuple[float, float]:
+    """The powers of ten on either side of its values."""
+    panels = chart.panels if chart.shared_y else (own,)
+    powers = [math.log10(point.estimate.value) for panel in panels for _, point in panel.rows]
+    return 10.0 ** math.floor(min(powers)), 10.0 ** (math.floor(max(powers)) + 1)
+
+
+def _x_axis(chart: Chart, panel: Panel) -> Json:
+    axis: Json = {
+        "title": {"text": _text(chart.x_title), "standoff": 8},
+        "automargin": True,
+        "autotickangles": [0, -45],
+        "showgrid": False,
+        "zeroline": False,
+    }
+    ticks = panel.ticks
+    if chart.x_scale == "category":
+        # Positions rather than names, so that two values with one label stay apart.
+        axis |= {"tickvals": list(range(len(ticks))), "range": [-0.6, len(ticks) - 0.4]}
+    else:
+        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
+        axis |= {"type": chart.x_scale, "tickvals": [tick.number for tick in ticks]}
+    return axis | {"ticktext": [_text(tick.label) for tick in ticks]}
+
+
+def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
+    estimates = [point.estimate for point in trace.points]
+    categories = chart.x_scale == "category"
+    simulated = trace.setting == SIMULATION and chart.source == "measured"
+    source = "simulated" if simulated else chart.source
+    drawn: Json = {
+        "name": _text(trace.name),
+        "x": [panel.ticks.index(p.x) if categories else p.x.number for p in trace.points],
+        "y": [estimate.value for estimate in estimates],
+        "error_y": {
+            "type": "data",
+            "array": [None if e.high is None else e.high - e.value for e in estimates],
+            "arrayminus": [None if e.low is None else e.value - e.low for e in estimates],
+            "thickness": 1.2,
+            "width": 3,
+        },
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{_text(trace.full_name)}, {_text(point.x.label)}<br>{number(point.estimate.value)} "
+            f"({interval(point.estimate)}), n = {point.estimate.n}, {_text(source)}"
+            for point in trace.points
+        ],
+    }
+    colour = colour_of(trace.setting)
+    if chart.kind == "lines":
+        drawn["error_y"]["color"] = colour
+        # Settings often coincide, so each one's marks are smaller than those that they cover.
+        settings = list(dict.fromkeys(each.setting for each in panel.traces))
+        size = 5 + 2.5 * settings[::-1].index(trace.setting)
+        return drawn | {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "cliponaxis": False,
+            "line": {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)], "width": 2},
+            "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": size},
+        }
+    if trace.layer is None:
+        # A bar of no height would look like a case that is missing.
+        zeros = ["0" if estimate.value == 0 else "" for estimate in estimates]
+        drawn |= {"text": zeros, "textposition": "outside", "constraintext": "none"}
+        drawn["textfont"] = {"color": colour, "size": 14}
+    elif _names_stacks(chart):
+        drawn |= {"text": _stack_names(panel, trace), "textposition": "outside", "textangle": -90}
+        drawn |= {"constraintext": "none", "cliponaxis": False, "textfont": {"size": 11}}
+    return drawn | {
+        "type": "bar",
+        "offsetgroup": _offset(panel, trace),
+        "showlegend": trace.layer is None,
+        "marker": _fill(colour, trace.layer.rank if trace.layer else trace.group),
+    }
+
+
+def _names_stacks(chart: Chart) -> bool:
+    """Colour is the setting and hatching the phase, so only words can tell `traces` apart."""
+    return chart.kind == "stacked" and any(t.group for p in chart.panels for t in p.traces)
+
+
+def _stack_names(panel: Panel, trace: Trace) -> list[str]:
+    """Its name less the setting, at each point where it is the top of its stack."""
+    stack = [t for t in panel.traces if (t.group, t.setting) == (trace.group, trace.setting)]
+    tops = {point.x: each for each in stack for point in each.points}
+    name = "\N{EN SPACE}" + _text(trace.name.rpartition(", ")[0])
+    return [name if tops[point.x] is trace else "" for point in trace.points]
+
+
+def _fill(colour: str, pattern: int) -> Json:
+    hatch = {"fillmode": "overlay", "fgcolor": "#ffffff", "fgopacity": 0.7, "size": 6}
+    return {"color": colour, "pattern": {"shape": _PATTERNS[pattern % len(_PATTERNS)], **hatch}}
+
+
+def _stack_legend(chart: Chart, panel: Panel) -> list[Json]:
+    """An entry for each setting and each layer, in place of one for every pair of them."""
+    layers = sorted({trace.layer for trace in panel.traces if trace.layer})
+    if not layers:
+        return []
+    named = _names_stacks(chart)
+    entries = {
+        setting_label(trace.setting) if named else trace.name: _fill(colour_of(trace.setting), 0)
+        for trace in panel.traces
+    }
+    entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
+    empty = {
+        "type": "bar",
+        "x": [None],
+        "y": [None],
+        "offsetgroup": _offset(panel, panel.traces[0]),
+    }
+    return [{**empty, "name": _text(name), "marker": fill} for name, fill in entries.items()]
+
+
+def _offset(panel: Panel, trace: Trace) -> str:
+    return f"{trace.group} {trace.setting}" if panel.side_by_side else "alone"

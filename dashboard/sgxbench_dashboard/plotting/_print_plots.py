@@ -1,0 +1,293 @@
+"""Draws a chart with Matplotlib, for print. Colour is never all that tells two marks apart."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from matplotlib import style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
+
+from sgxbench.analysis.charts import Chart, Panel, Point, Trace
+from sgxbench.definitions import SETTINGS
+from sgxbench.records import Run
+from sgxbench_dashboard.pages._wording import moment
+from sgxbench_dashboard.plotting._plots import axis_top, colour_of, log_range
+
+# In inches: one column and both columns of ACM's two-column format.
+COLUMN_WIDTH = 3.33
+PAGE_WIDTH = 7.0
+_PLOT_HEIGHT = 1.75
+_MARGIN = 0.04
+_POINTS = 72
+_FONT_SIZE = 7
+_MOST_TICKS = 6
+_HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||", "++++", "oo", "**", "//", "OO")
+_DASHES = ("-", "--", ":", "-.")
+_MARKERS = "os^vDPX"
+_STYLE = {
+    "font.size": _FONT_SIZE,
+    "axes.titlesize": _FONT_SIZE,
+    "legend.fontsize": 6.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "hatch.linewidth": 0.4,
+    "patch.linewidth": 0.5,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3,
+    "lines.markeredgewidth": 0.6,
+    "text.parse_math": False,
+    # Publishers refuse Type 3 fonts, which are the default.
+    "pdf.fonttype": 42,
+    # Otherwise an SVG's ids are random.
+    "svg.hashsalt": "sgxbench",
+}
+
+
+def save(chart: Chart, run: Run, *, pdf: Path, svg: Path) -> None:
+    """The same chart gives the same bytes, whatever the time and the user's matplotlibrc."""
+    with style.context(["default", _STYLE]):
+        figure = _draw(chart, run)
+        figure.savefig(pdf, metadata={"Title": chart.title, "CreationDate": None})
+        figure.savefig(svg, metadata={"Title": chart.title, "Date": None})
+
+
+def _draw(chart: Chart, run: Run) -> Figure:
+    count = len(chart.panels)
+    columns = 1 if count <= 3 else 2 if count == 4 else 3
+    rows = -(-count // columns)
+    width = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
+    figure = Figure(figsize=(width, 1), dpi=200)
+    FigureCanvasAgg(figure)
+    room = (width / columns - 0.6) * _POINTS
+    under = 0.0
+    for index, panel in enumerate(chart.panels):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        _plot(axes, chart, panel)
+        under = _x_axis(axes, chart, panel, room)
+        axes.set_title(_wrapped([panel.title], _FONT_SIZE, room), pad=3)
+        if index % columns == 0:
+            axes.set_ylabel(_wrapped([chart.y_title], _FONT_SIZE, 0.9 * _PLOT_HEIGHT * _POINTS))
+
+    line = (width - 2 * _MARGIN) * _POINTS
+    title = f"{chart.title} ({chart.paper})" if chart.paper else chart.title
+    heading = figure.text(0, 0, _wrapped([title], 8, line), size=8, va="top")
+    footer = figure.text(0, 0, _wrapped(_labels(chart, run), 5.5, line), size=5.5, va="bottom")
+    entries = _legend(chart)
+    widest = max(_width(name, 6.5) for name in entries) + 28
+    legend = figure.legend(
+        list(entries.values()),
+        list(entries),
+        loc="upper center",
+        ncols=max(1, int(line // widest)),
+        frameon=False,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=2.4,
+        handletextpad=0.4,
+        labelspacing=0.3,
+    )
+    # The plots keep their size, and the page grows by whatever stands above and below them.
+    head, key, foot = (
+        each.get_window_extent().height / figure.dpi + 2 * _MARGIN
+        for each in (heading, legend, footer)
+    )
+    plots = rows * (_PLOT_HEIGHT + under / _POINTS)
+    height = head + key + plots + foot
+    figure.set_size_inches(width, height)
+    heading.set_position((_MARGIN / width, 1 - _MARGIN / height))
+    legend.set_bbox_to_anchor((0.5, 1 - head / height))
+    footer.set_position((_MARGIN / width, _MARGIN / height))
+    # Once, here: as the figure's own engine, it would run again for every file.
+    ConstrainedLayoutEngine(rect=(0, foot / height, 1, plots / height)).execute(figure)
+    return figure
+
+
+def _labels(chart: Chart, run: Run) -> list[str]:
+    """What must travel with the figure, wherever it is pasted."""
+    source = chart.source.capitalize() + (", with simulated values" if chart.simulated else "")
+    when = f", {moment(run.time)}" if run.time else ""
+    unfinished = "" if run.status == "complete" else f" The run's status is {run.status}."
+    uneven = any(point.particulars for point in chart.points)
+    return [
+        f"{source}: host {run.host}{when}.{unfinished} {run.details.get('credit', '')}",
+        f"{chart.error_bars}. {chart.conditions}",
+        "The cases differ in further parameters, which the table gives." if uneven else "",
+        *chart.notes,
+        f"Best by {chart.x_title.lower()}. {'. '.join(chart.bests)}." if chart.bests else "",
+        chart.note,
+    ]
+
+
+@cache
+def _width(text: str, size: float) -> float:
+    font = FontProperties(size=size)
+    lines = text.splitlines() or [""]
+    return max(text_to_path.get_text_width_height_descent(each, font, False)[0] for each in lines)
+
+
+def _wrapped(paragraphs: Iterable[str], size: float, room: float) -> str:
+    """Breaks lines to fit that many points."""
+    lines = []
+    for paragraph in filter(None, paragraphs):
+        letters = max(1, int(len(paragraph) * room / max(_width(paragraph, size), 1)))
+        while _width(text := textwrap.fill(paragraph, letters), size) > room and letters > 4:
+            letters -= 1 + letters // 30
+        lines.append(text)
+    return "\n".join(lines)
+
+
+def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
+    if chart.y_scale == "log":
+        axes.set_yscale("log")
+        axes.set_ylim(*log_range(chart, panel))
+    else:
+        axes.set_ylim(0, 1.06 * axis_top(chart, panel))
+        axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+    axes.grid(axis="y", color="0.88", linewidth=0.5)
+    if chart.relative_to:
+        axes.axhline(1, color=colour_of(chart.relative_to), linestyle="--", linewidth=0.7)
+    if panel.reference:
+        axes.axhline(panel.reference.value, color="0.3", linestyle="--", linewidth=0.7)
+    slots = _slots(chart.panels)
+    thickness = 0.8 / len(slots) if panel.side_by_side else 0.6
+    stacks: dict[float, float] = {}
+    for trace in panel.traces:
+        xs = [_position(chart, panel, trace, point) for point in trace.points]
+        ys = [point.estimate.value for point in trace.points]
+        if chart.kind == "lines":
+            # Settings often coincide, so each one's marks are smaller than those they cover.
+            covering = len({slot[1] for slot in slots if slot[1] > _slot(trace)[1]})
+            axes.plot(xs, ys, markersize=2.5 + 0.8 * covering, **_line(trace))
+            _error_bars(axes, xs, ys, trace.points, colour_of(trace.setting))
+            continue
+        bases = [stacks.get(x, 0.0) for x in xs]
+        axes.bar(xs, ys, thickness, bottom=bases, **_fill(chart, trace))
+        tops = [base + y for base, y in zip(bases, ys, strict=True)]
+        stacks.update(zip(xs, tops, strict=True))
+        _error_bars(axes, xs, tops, trace.points, "black")
+    # A bar of no height would look like a case that is missing.
+    for x in (x for x, top in stacks.items() if top == 0):
+        axes.text(x, 0, "0", ha="center", va="bottom")
+
+
+def _slots(panels: Sequence[Panel]) -> list[tuple[int, int]]:
+    return sorted({_slot(trace) for panel in panels for trace in panel.traces})
+
+
+def _slot(trace: Trace) -> tuple[int, int]:
+    known = trace.setting in SETTINGS
+    return trace.group, SETTINGS.index(trace.setting) if known else len(SETTINGS)
+
+
+def _position(chart: Chart, panel: Panel, trace: Trace, point: Point) -> float:
+    if chart.x_scale != "category":
+        return point.x.magnitude
+    tick = panel.ticks.index(point.x)
+    if chart.kind == "lines" or not panel.side_by_side:
+        return tick
+    slots = _slots(chart.panels)
+    return tick + 0.8 * ((slots.index(_slot(trace)) + 0.5) / len(slots) - 0.5)
+
+
+def _error_bars(
+    axes: Axes, xs: Sequence[float], ys: Sequence[float], points: Sequence[Point], colour: str
+) -> None:
+    spans = [
+        (x, y, max(0.0, e.value - e.low), max(0.0, e.high - e.value))
+        for x, y, e in zip(xs, ys, (point.estimate for point in points), strict=True)
+        if e.low is not None and e.high is not None
+    ]
+    if spans:
+        x, y, below, above = zip(*spans, strict=True)
+        axes.errorbar(x, y, (below, above), fmt="none", ecolor=colour, elinewidth=0.6, capsize=1.2)
+
+
+def _line(trace: Trace) -> dict[str, Any]:
+    group, setting = _slot(trace)
+    colour = colour_of(trace.setting)
+    return {
+        "color": colour,
+        "linestyle": _DASHES[group % len(_DASHES)],
+        "marker": _MARKERS[setting % len(_MARKERS)],
+        "markerfacecolor": "white" if group % 2 else colour,
+    }
+
+
+def _fill(chart: Chart, trace: Trace) -> dict[str, Any]:
+    pattern = trace.layer.rank if trace.layer else _slots(chart.panels).index(_slot(trace))
+    hatch = _HATCHES[pattern % len(_HATCHES)]
+    return {"facecolor": colour_of(trace.setting), "edgecolor": "black", "hatch": hatch}
+
+
+def _legend(chart: Chart) -> dict[str, Artist]:
+    traces = sorted((trace for panel in chart.panels for trace in panel.traces), key=_slot)
+    entries: dict[str, Artist] = {}
+    for trace in traces:
+        if chart.kind == "lines":
+            entries[trace.name] = Line2D([], [], **_line(trace))
+        elif trace.layer is None:
+            entries[trace.name] = Patch(**_fill(chart, trace))
+    # A stack's own name stands under it.
+    for layer in sorted({trace.layer for trace in traces if trace.layer}):
+        hatch = _HATCHES[layer.rank % len(_HATCHES)]
+        entries[layer.label] = Patch(facecolor="white", edgecolor="black", hatch=hatch)
+    for reference in (panel.reference for panel in chart.panels if panel.reference):
+        entries[reference.label] = Line2D([], [], color="0.3", linestyle="--", linewidth=0.7)
+    return entries
+
+
+def _x_axis(axes: Axes, chart: Chart, panel: Panel, room: float) -> float:
+    """Returns the points of height that its labels take beyond one line."""
+    axes.set_xlabel(chart.x_title)
+    ticks = panel.ticks
+    if chart.x_scale == "category":
+        axes.set_xlim(-0.6, len(ticks) - 0.4)
+        places: Sequence[float] = range(len(ticks))
+    else:
+        if chart.x_scale == "log":
+            axes.set_xscale("log")
+        axes.minorticks_off()
+        # Every panel spans all the ticks, whichever of them it has values for.
+        axes.update_datalim([(tick.magnitude, 0) for tick in ticks])
+        axes.autoscale_view(scaley=False)
+        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
+        places = [tick.magnitude for tick in ticks]
+    each = room / (len(ticks) + 0.2) - 6
+    labels = [tick.label for tick in ticks]
+    if max(_width(word, _FONT_SIZE) for label in labels for word in label.split(" ")) > each:
+        axes.set_xticks(places, labels, rotation=40, ha="right", rotation_mode="anchor")
+        extra = 0.6 * max(_width(label, _FONT_SIZE) for label in labels)
+    else:
+        labels = [_wrapped([label], _FONT_SIZE, each) for label in labels]
+        axes.set_xticks(places, labels)
+        extra = 1.2 * _FONT_SIZE * max(label.count("\n") for label in labels)
+    return extra + (_name_stacks(axes, chart, panel) if chart.kind == "stacked" else 0)
+
+
+def _name_stacks(axes: Axes, chart: Chart, panel: Panel) -> float:
+    """Hatching shows a stack's phases, so in grey only its name tells its setting."""
+    names = {
+        _position(chart, panel, trace, point): trace.name
+        for trace in panel.traces
+        for point in trace.points
+    }
+    axes.xaxis.remove_overlapping_locs = False
+    axes.set_xticks(list(names), list(names.values()), minor=True, rotation=90, size=5.5)
+    height = max(_width(name, 5.5) for name in names.values())
+    axes.tick_params(axis="x", which="minor", length=0, pad=2)
+    axes.tick_params(axis="x", which="major", length=0, pad=height + 5)
+    return height

@@ -1,0 +1,1 @@
+"""Serves the app: who may write, and what each request is answered from."""

@@ -1,0 +1,57 @@
+"""What every page is served from: the store, the definitions, and the newest view of the lab."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from flask import abort, current_app, g
+
+from sgxbench.analysis.changes._names import Former
+from sgxbench.analysis.changes.findings import Finding
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions.config import Config
+from sgxbench.services._lab import Lab
+from sgxbench.services._tracking import Tracker
+from sgxbench.services._watching import Watch
+from sgxbench.store import Store
+
+
+class Site:
+    """`static` says that the pages are being written to files, and may need no server."""
+
+    def __init__(self, db: Path, catalogue: Catalogue, config: Config, token: str | None) -> None:
+        self.db, self.catalogue, self.token = db, catalogue, token
+        self.tracker = Tracker(config)
+        self.static = False
+        self._watch = Watch(db, self.tracker)
+        self._frozen: Lab | None = None
+
+    def open_store(self) -> Store:
+        return Store.open(self.db)
+
+    def newest_lab(self) -> Lab:
+        """Also starts whatever analysis is due."""
+        if not self.static:
+            return self._watch.lab()
+        self._frozen = self._frozen or self._watch.lab(wait=True)
+        return self._frozen
+
+
+def site() -> Site:
+    found: Site = current_app.extensions["sgxbench"]
+    return found
+
+
+def lab() -> Lab:
+    """The same one for the whole of a request."""
+    if "lab" not in g:
+        g.lab = site().newest_lab()
+    found: Lab = g.lab
+    return found
+
+
+def _named(known: Lab, name: str) -> Finding | Former:
+    found = known.findings.get(name) or known._former(name)
+    if not found and known.awaited:
+        abort(503, f"{', '.join(known.awaited)} is still being analysed: ask again in a moment.")
+    return found or abort(404, f"There is no finding {name!r}.")
