@@ -6,6 +6,7 @@ import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from sgxbench.analysis.changes.environments import (
     cause_of,
     changed_facts,
 )
-from sgxbench.analysis.changes.steps import Flags, Indexes
+
+if TYPE_CHECKING:
+    from sgxbench.analysis.changes.steps import Flags, Indexes
 
 
 @dataclass(frozen=True)
