@@ -73,7 +73,7 @@ class Lab:
                 gaps.append(Gap(case, "failed", reason))
             elif not story.has_stopped(host, night, case):
                 speed = tonight * self._luck(_RUN_NOISE) * math.prod(e.factor(case) for e in events)
-                speed *= story.drift(host, night, case)
+                speed *= story._drift(host, night, case)
                 blocks = [speed * self._luck(_BLOCK_NOISE) for _ in range(_BLOCKS)]
                 for series, level in own:
                     power = 1 if series.better == "higher" else -1

@@ -74,7 +74,7 @@ SWEEP = ((74, 69), (74, 70), (74, 70), (74, 69))
 """A B B A by day. Each run has the night that it follows, and the one whose state it boots."""
 
 
-def drift(host: Host, night: int, case: Case) -> float:
+def _drift(host: Host, night: int, case: Case) -> float:
     """A factor on the speed. One host's scans lose 0.1% a night, through two releases."""
     return 0.999**night if host is THIRD and case.benchmark == "scan/range" else 1
 
