@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -88,6 +90,36 @@ class Series:
 
 
 @dataclass(frozen=True)
+class _Steering:
+    """What decides how a run is treated. Stores and exports keep each field among its details."""
+
+    sgxbench: str | None = None
+    """The version that made the run. It and the next three come from `sgxbench run`."""
+    request: Mapping[str, Any] | None = None
+    resources: Mapping[str, Any] | None = None
+    definitions: str | None = None
+    """A digest of its experiments."""
+    replaced_by: str | None = None
+    """The run that repeats this unfinished one."""
+    format: str | None = None
+    """Set if it came from a table or another tool, which holds only part of a run."""
+    paper: str | None = None
+    """Set if the results are a paper's own."""
+    sweep: str | None = None
+    sweep_rule: str | None = None
+    sweep_round: int | None = None
+    sweep_boot_seconds: float | None = None
+    """How long its host took to pin, boot and settle."""
+
+
+_NOT_TEXT: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("request", "resources"), lambda text: {**json.loads(text)}),
+    "sweep_round": int,
+    "sweep_boot_seconds": float,
+}
+
+
+@dataclass(frozen=True)
 class Run:
     """One visit to one host, under one environment, at one UTC time."""
 
@@ -104,10 +136,28 @@ class Run:
     details: Mapping[str, str] = field(default_factory=dict)
     """What is worth keeping but does not define the environment, such as the command."""
 
+    @cached_property
+    def steering(self) -> _Steering:
+        """An import may bring any text, so a detail that is not of its type counts as absent."""
+        found = {}
+        for name in self.details.keys() & _Steering.__annotations__:
+            with suppress(ValueError, TypeError, RecursionError):
+                found[name] = _NOT_TEXT.get(name, str)(self.details[name])
+        return _Steering(**found)
+
+    def _steered(self, steering: _Steering) -> Run:
+        """With the fields that are set there."""
+        texts = {
+            name: value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            for name, value in vars(steering).items()
+            if value is not None
+        }
+        return replace(self, details={**self.details, **texts})
+
     @property
     def is_own_model(self) -> bool:
         """Whether it holds what `sgxbench run` modelled, which says nothing about its host."""
-        return self.source == "modelled" and "sgxbench" in self.details
+        return self.source == "modelled" and self.steering.sgxbench is not None
 
 
 @dataclass(frozen=True)

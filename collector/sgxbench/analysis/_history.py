@@ -86,7 +86,7 @@ class Meeting:
     @property
     def is_sequential(self) -> bool:
         """Whether it is a sweep that could stop after any round."""
-        return self.kind == "sweep" and self.run.details.get("sweep_rule") == "sequential"
+        return self.kind == "sweep" and self.run.steering.sweep_rule == "sequential"
 
 
 class Chronicle:
@@ -147,7 +147,7 @@ class Chronicle:
             elif run.tag == "sweep" and run.time and is_finished(run) and revision_of(run):
                 if not (last and _continues(last, run)):
                     name = run.uuid
-                sweeps.setdefault(run.details.get("sweep", name), []).append(run)
+                sweeps.setdefault(run.steering.sweep or name, []).append(run)
                 last = run
         return list(sweeps.values())
 
@@ -321,11 +321,11 @@ def _continues(last: Run, run: Run) -> bool:
 def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
     # A sequential sweep goes on without a release that is ruled on. The rounds after that are
     # not balanced against its boots.
-    rounds = [{r.details.get("sweep_round") for r in boots if revision_of(r) == n} for n in pair]
+    rounds = [{r.steering.sweep_round for r in boots if revision_of(r) == n} for n in pair]
     shared = set.intersection(*rounds)
     sides: dict[str, list[Run]] = {}
     for run in boots:
-        if (revision := revision_of(run)) in pair and run.details.get("sweep_round") in shared:
+        if (revision := revision_of(run)) in pair and run.steering.sweep_round in shared:
             sides.setdefault(revision, []).append(run)
     return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
 

@@ -160,6 +160,6 @@ def _near_namesakes(hosts: set[str]) -> list[str]:
 
 def _notes(results: RunResults) -> list[str]:
     notes = list(results.run.warnings) if results.run.source == "imported" else []
-    if "paper" in results.run.details:
+    if results.run.steering.paper is not None:
         notes.append("These count as the authors' own measurements. A rerun needs --host.")
     return notes

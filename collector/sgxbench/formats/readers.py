@@ -33,7 +33,6 @@ from sgxbench.formats.source import (
 )
 from sgxbench.microcode.revisions import readings_of, settled, spelled
 from sgxbench.records import Run, RunResults
-from sgxbench.store.merging import FORMAT
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
@@ -159,7 +158,7 @@ def _settled(runs: Sequence[RunResults], options: Options) -> Iterator[RunResult
     given = readings_of(options.microcode or "")
     for each in runs:
         run, text = each.run, each.run.environment.get("microcode")
-        if text is None or FORMAT not in run.details:
+        if text is None or run.steering.format is None:
             yield each
             continue
         stored = options.revisions.get(run.host, ())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
@@ -12,8 +11,6 @@ from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
 from sgxbench.operating.sweep_state import Boot
 from sgxbench.records import Case, Run
 
-BOOT_SECONDS = "sweep_boot_seconds"
-"""The detail of a sweep's run that says how long its host took to pin, boot and settle."""
 TWIN_SECONDS = 20
 """What a boot may spend on plain twins, which give an overhead and decide nothing."""
 _RECENT_BOOTS = 20
@@ -58,9 +55,6 @@ class Costs:
 
 def usual_boot_seconds(runs: Iterable[Run], host: str) -> float | None:
     """In the host's latest sweeps."""
-    seen = []
-    for run in runs:
-        with suppress(KeyError, ValueError):  # Details may have come with an import.
-            if run.host == host and 0 <= (seconds := float(run.details[BOOT_SECONDS])) < math.inf:
-                seen.append(seconds)
+    given = (run.steering.sweep_boot_seconds for run in runs if run.host == host)
+    seen = [seconds for seconds in given if seconds is not None and 0 <= seconds < math.inf]
     return median(seen[-_RECENT_BOOTS:]) if seen else None

@@ -18,12 +18,11 @@ from sgxbench.formats.readers import read_file
 from sgxbench.formats.source import Options
 from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import spelled
-from sgxbench.operating._costs import BOOT_SECONDS
 from sgxbench.operating._settling import SETTLE_SECONDS, settle
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
-from sgxbench.records import Case, Run, RunResults
+from sgxbench.records import Case, Run, RunResults, _Steering
 from sgxbench.running.planning._chosen_cases import cases_json
 from sgxbench.services._comparing import Selection
 from sgxbench.store import Store
@@ -167,13 +166,11 @@ class Sweeper:
             raise WorkError("the host rebooted during the run")
         if (recorded := results.run.environment.get("microcode")) != wanted:
             raise WorkError(f"the run records {recorded}, not {wanted}")
-        details = {**results.run.details, BOOT_SECONDS: f"{booted - started:.3f}"}
-        if state.id:
-            details["sweep"] = state.id
+        steering = _Steering(sweep=state.id, sweep_boot_seconds=round(booted - started, 3))
         if state.plan.rounds is None:
-            details |= {"sweep_rule": "sequential", "sweep_round": str(boot.round)}
-        warnings = (*results.run.warnings, *unsettled)
-        return replace(results, run=replace(results.run, details=details, warnings=warnings))
+            steering = replace(steering, sweep_rule="sequential", sweep_round=boot.round)
+        run = replace(results.run, warnings=(*results.run.warnings, *unsettled))
+        return replace(results, run=run._steered(steering))
 
     def _measure(self, state: State, cases: Collection[Case]) -> RunResults:
         db, plan = self._fresh_store(), state.plan

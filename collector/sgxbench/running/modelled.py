@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from dataclasses import replace
 
-from sgxbench.records import Run, RunResults
+from sgxbench.records import Run, RunResults, _Steering
 from sgxbench.store import Store
 
 
@@ -19,8 +19,8 @@ def modelled_twin(run: Run) -> Run:
         source="modelled",
         environment={n: v for n, v in run.environment.items() if n.startswith("suite_code")},
         warnings=(),
-        details={"sgxbench": run.details["sgxbench"], "beside": run.uuid},
-    )
+        details={"beside": run.uuid},
+    )._steered(_Steering(sgxbench=run.steering.sgxbench))
 
 
 def with_twin(store: Store, run: Run) -> list[RunResults]:

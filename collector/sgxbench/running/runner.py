@@ -6,7 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sgxbench.errors import WorkError
-from sgxbench.records import Attestation, Case, Evidence, Gap, Run, RunResults, Samples, Series
+from sgxbench.records import (
+    Attestation,
+    Case,
+    Evidence,
+    Gap,
+    Run,
+    RunResults,
+    Samples,
+    Series,
+    _Steering,
+)
 from sgxbench.running import drivers, scratch
 from sgxbench.running.attesting import attest
 from sgxbench.running.drivers import Target, _without_each_suite
@@ -27,8 +37,7 @@ def carry_out(work: Work, store: Store) -> RunResults:
     _keep(store, work, run, work.plan.gaps)
     try:
         if old := work.replaces:
-            details = {**old.details, "replaced_by": run.uuid}
-            old = replace(old, status="interrupted", details=details)
+            old = replace(old, status="interrupted")._steered(_Steering(replaced_by=run.uuid))
             twins = [replace(each.run, status=old.status) for each in with_twin(store, old)[1:]]
             store.add_all(RunResults(each, ()) for each in (*twins, old))
         _run_batches(work, store)

@@ -41,7 +41,7 @@ class Reading:
 
 def is_authors(run: Run) -> bool:
     """Whether these are a paper's own results."""
-    return "paper" in run.details
+    return run.steering.paper is not None
 
 
 def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[Reading]:
@@ -50,7 +50,7 @@ def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) ->
     groups: dict[object, list[RunResults]] = {}
     for results in store.distinct_results(by_precedence(oldest_first), drawn):
         run = results.run
-        groups.setdefault(run.uuid if run.time else run.details.get("paper"), []).append(results)
+        groups.setdefault(run.uuid if run.time else run.steering.paper, []).append(results)
     return [Reading(members) for members in groups.values()]
 
 

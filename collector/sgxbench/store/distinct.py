@@ -23,7 +23,7 @@ def results(
     for run in runs:
         run_id, *outline = connection.execute(_OUTLINE, (run.uuid,)).fetchone()
         # The cache's size decides which claims a case tests, and undated files are read together.
-        kind = (run.environment.get("l3_bytes"), run.details.get("paper"), run.time is None)
+        kind = (run.environment.get("l3_bytes"), run.steering.paper, run.time is None)
         if (kind, *outline) in seen:
             continue
         seen.add((kind, *outline))

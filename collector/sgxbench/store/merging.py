@@ -66,14 +66,14 @@ class Merger:
         if stored is None and form == "whole" and run.time:
             # Its samples may have come first, in a table, which does not carry its UUID.
             key = dated_uuid(run.host, run.time, run.source)
-            if (twin := self._runs.get(key)) and twin.uuid == key and FORMAT in twin.details:
+            if (twin := self._runs.get(key)) and twin.uuid == key and twin.steering.format:
                 stored = twin
         if stored and (stored.host, stored.time, stored.source) == (run.host, run.time, run.source):
             return stored
         return None
 
     def _joined(self, stored: Run, new: Run, form: Form) -> Run:
-        partial = FORMAT in stored.details
+        partial = stored.steering.format is not None
         if form == "whole" and not partial:
             return replace(new, uuid=stored.uuid)
         for name, fact in new.environment.items():

@@ -50,7 +50,7 @@ def measure_command(case: Case, run: Run, catalogue: Catalogue) -> str | None:
 
 def _request(run: Run) -> Request | None:
     try:
-        return Request.model_validate_json(run.details.get("request", ""))
+        return Request.model_validate(run.steering.request)
     except ValidationError:
         return None
 

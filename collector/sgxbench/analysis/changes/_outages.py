@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import statistics
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
@@ -121,12 +120,10 @@ class _Rota:
 
 def _request(run: Run) -> Mapping[str, Container[object]] | None:
     """The options that narrowed a run of `sgxbench run`. A list of cases matches no series."""
-    try:
-        asked = json.loads(run.details.get("request", ""))
-        keys = ("suites", "experiments", "settings", "cases")
-        return {key: list(asked[key]) for key in keys if asked.get(key)}
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    if (asked := run.steering.request) is None:
         return None
+    keys = ("suites", "experiments", "settings", "cases")
+    return {key: asked[key] for key in keys if asked.get(key) and isinstance(asked[key], list)}
 
 
 def _reason(failures: Mapping[int, str], failed: list[int]) -> str | None:

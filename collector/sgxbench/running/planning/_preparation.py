@@ -18,7 +18,7 @@ from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.records import Case, Run
+from sgxbench.records import Case, Run, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.modelled import with_twin
@@ -53,7 +53,7 @@ def prepare(
     if work is None or work.whole or store is None:
         return work
     assert work.run.time
-    times = (run.time for run in store.runs() if run.host == host and "request" in run.details)
+    times = (run.time for run in store.runs() if run.host == host and _is_ours(run))
     if (latest := max(filter(None, times), default=work.run.time)) <= work.run.time:
         return work
     warning = (
@@ -68,11 +68,11 @@ def _choose(
 ) -> Work | None:
     if mode == "start":
         return _start(catalogue, host, request)
-    ours = [r for r in (store.runs() if store else []) if r.host == host and "request" in r.details]
+    ours = [r for r in (store.runs() if store else []) if r.host == host and _is_ours(r)]
     unfinished = [
         run
         for run in reversed(ours)
-        if run.status in ("running", "interrupted") and "replaced_by" not in run.details
+        if run.status in ("running", "interrupted") and not run.steering.replaced_by
     ]
     # To start afresh is the safe choice, so there the defaults must agree as well.
     wanted = request if mode == "resume" else Request(**request.model_dump())
@@ -92,8 +92,12 @@ def _choose(
     return _start(catalogue, host, request)
 
 
+def _is_ours(run: Run) -> bool:
+    return run.steering.request is not None
+
+
 def _request_of(run: Run) -> Request:
-    return Request.model_validate_json(run.details["request"])
+    return Request.model_validate(run.steering.request)
 
 
 def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
@@ -111,15 +115,15 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
         profile=request.profile,
         tag=request.tag,
         warnings=warnings_for(environment),
-        details={
-            "sgxbench": metadata.version("sgxbench"),
-            "request": request.model_dump_json(exclude_unset=True),
-            "resources": _RESOURCES.dump_json(resources).decode(),
-            "definitions": definitions,
-        },
+    )
+    steering = _Steering(
+        sgxbench=metadata.version("sgxbench"),
+        request=request.model_dump(mode="json", exclude_unset=True),
+        resources=_RESOURCES.dump_python(resources, mode="json"),
+        definitions=definitions,
     )
     plan = make_plan(catalogue, request, resources, Target.of(environment), seed=run.uuid)
-    return Work(run, request, plan)
+    return Work(run._steered(steering), request, plan)
 
 
 def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float | None) -> Work:
@@ -127,10 +131,10 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
     if timeout_seconds:
         request = request.model_copy(update={"timeout_seconds": timeout_seconds})
     # The run keeps the bounds that it began with, so that `all` and its skips stay as they were.
-    then = _RESOURCES.validate_json(run.details["resources"])
+    then = _RESOURCES.validate_python(run.steering.resources)
     now = _resources(request)
     changes = _differences(run.environment, _environment(request))
-    if run.details["definitions"] != _digest(catalogue, request):
+    if run.steering.definitions != _digest(catalogue, request):
         changes.append("the experiments in suite.toml")
     if not set(then.cpus) <= set(now.cpus) or then.max_threads > now.max_threads:
         changes.append("the usable CPUs")
