@@ -9,9 +9,8 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
-from scipy.special import stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -46,10 +45,12 @@ class Step:
 
     @property
     def p(self) -> float:
-        return max(float(2 * stdtr(self.freedom, -abs(self.least) / self.error)), self.streak)
+        return max(
+            float(2 * scipy.special.stdtr(self.freedom, -abs(self.least) / self.error)), self.streak
+        )
 
     def margin(self, confidence: float = 0.95) -> float:
-        return float(stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
+        return float(scipy.special.stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
 
 
 class Signal:
@@ -177,7 +178,7 @@ class Signal:
 
     def _without_outliers(self) -> Floats:
         """A Hampel filter."""
-        local: Floats = median_filter(self.values, size=5, mode="mirror")
+        local: Floats = scipy.ndimage.median_filter(self.values, size=5, mode="mirror")
         # A mirrored window would let the runs before a new environment outvote those in it.
         for cut in np.flatnonzero(self.boundaries[:-1]):
             pair = self.values[cut : cut + 2]

@@ -10,8 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import digamma, ndtr, polygamma
+import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison.differences import Differences, t_quantile
@@ -34,12 +33,14 @@ def shrunk_variances(variances: Floats, freedom: Floats) -> Floats:
     if known.sum() < _MANY_SERIES:
         return variances
     half = freedom[known] / 2
-    logs = np.log(variances[known]) - digamma(half) + np.log(half)
-    excess = logs.var(ddof=1) - polygamma(1, half).mean()
+    logs = np.log(variances[known]) - scipy.special.digamma(half) + np.log(half)
+    excess = logs.var(ddof=1) - scipy.special.polygamma(1, half).mean()
     prior = _MOST_FREEDOM
-    if excess > polygamma(1, prior):
-        prior = brentq(lambda each: polygamma(1, each) - excess, 1e-3, prior)
-    centre = np.exp(logs.mean() + digamma(prior) - np.log(prior))
+    if excess > scipy.special.polygamma(1, prior):
+        prior = scipy.optimize.brentq(
+            lambda each: scipy.special.polygamma(1, each) - excess, 1e-3, prior
+        )
+    centre = np.exp(logs.mean() + scipy.special.digamma(prior) - np.log(prior))
     shrunk = variances.copy()
     shrunk[known] = (prior * centre + half * variances[known]) / (prior + half)
     return shrunk
@@ -94,7 +95,7 @@ def forecast(
         margin = error * t_quantile(freedom, 1 - level(np.minimum(n_a, n_b)))
         # The margin will be an estimate too.
         spread = np.sqrt(luck + (found.rounding[:, None] == 0) * margin**2 / (2 * freedom))
-        chances.append(np.nan_to_num(ndtr((sign * excess - margin) / spread)))
+        chances.append(np.nan_to_num(scipy.special.ndtr((sign * excess - margin) / spread)))
     return Forecast(*chances)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
 from sgxbench.analysis.comparison._estimates import Estimate
@@ -102,7 +102,7 @@ def _differ(stack: Differences, correlations: Floats) -> Flags:
         )
         error = np.sqrt(np.fmax(own[0] + own[1] - 2 * shared, _TIED**2))
         # Meetings that share runs share their idea of the noise, so freedoms do not add up.
-        p = 2 * stdtr(np.where(own[0] > own[1], freedom[i], freedom[j]), -gap / error)
+        p = 2 * scipy.special.stdtr(np.where(own[0] > own[1], freedom[i], freedom[j]), -gap / error)
         chances.append(np.where(np.isnan(own[0] + own[1]), np.nan, p))
     tests = np.array(chances)
     return np.asarray((tests * np.count_nonzero(~np.isnan(tests)) <= ERROR_RATE).any(axis=0))

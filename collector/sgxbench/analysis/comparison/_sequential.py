@@ -11,8 +11,8 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 Floats = NDArray[np.float64]
 
@@ -62,7 +62,7 @@ def _safe_levels(rounds: int) -> Floats:
     cells = int(_REACH * np.sqrt(rounds) / _CELL)
     lower_edges = (np.arange(-cells, cells + 1) - 0.5) * _CELL
     near = lower_edges[abs(lower_edges) < _REACH]
-    one_round = np.diff(ndtr(near))
+    one_round = np.diff(scipy.special.ndtr(near))
     mass = np.zeros(len(lower_edges))
     mass[cells] = 1
     bounds = []
@@ -71,4 +71,4 @@ def _safe_levels(rounds: int) -> Floats:
         above = mass[::-1].cumsum()[::-1]
         bounds.append(np.interp(-share, -above, lower_edges))
         mass = np.clip(above - share, 0, mass)
-    return np.asarray(ndtr(-np.array(bounds) / np.sqrt(np.arange(1, rounds + 1))))
+    return np.asarray(scipy.special.ndtr(-np.array(bounds) / np.sqrt(np.arange(1, rounds + 1))))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from sgxbench.analysis.changes.selection import _greatest_p
 from sgxbench.analysis.changes.steps import Flags, Floats
@@ -94,7 +94,7 @@ def _fit(sides: Sequence[Nights], grain: Floats) -> Trend:
     freedom = sum(_count(side.medians) for side in sides) - 3
     slope = product / span
     noise = np.fmax((squares - slope * product) / freedom, grain**2 / 12)
-    p = 2 * stdtr(freedom, -abs(slope) / np.sqrt(noise / span))
+    p = 2 * scipy.special.stdtr(freedom, -abs(slope) / np.sqrt(noise / span))
     # One step, or a flight of them, also has a slope. The sides are cut at those instead.
     lines = np.nansum([product**2 / span for span, product, _ in sums], axis=0)
     own_noise = (squares - lines) / freedom

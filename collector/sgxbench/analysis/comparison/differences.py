@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison.levels import LEAST_SHIFT, beside
@@ -68,7 +68,9 @@ def t_quantile(freedom: Floats, share: Floats | float) -> Floats:
     """Freedom is rounded down, which errs wide and leaves few quantiles to compute."""
     pairs = np.floor(np.fmax(freedom, 1) + 1e-9) + 1j * share
     distinct, places = np.unique(pairs, return_inverse=True)
-    quantiles: Floats = np.asarray(stdtrit(distinct.real, distinct.imag), dtype=np.float64)[places]
+    quantiles: Floats = np.asarray(
+        scipy.special.stdtrit(distinct.real, distinct.imag), dtype=np.float64
+    )[places]
     return quantiles.reshape(pairs.shape)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison._forecast import Forecast, forecast
@@ -94,7 +94,7 @@ class _Test:
     @cached_property
     def unsafe(self) -> Flags:
         with np.errstate(divide="ignore", invalid="ignore"):
-            p = stdtr(np.fmax(self.found.freedom, 1), -self.excess / self.found.error)
+            p = scipy.special.stdtr(np.fmax(self.found.freedom, 1), -self.excess / self.found.error)
             scaled = np.where(
                 self.known, p / self._unsafe_level(self._runs) / self._weights, np.inf
             )

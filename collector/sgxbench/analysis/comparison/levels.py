@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
 
@@ -27,7 +27,9 @@ def beside(
         return matrix
     matrix, rows, columns = matrix.copy(), np.arange(len(matrix)), np.arange(width)
     fitted = 2 if days is None else 3
-    limits = np.asarray(stdtrit(np.maximum(np.arange(width + 1) - fitted, 1), 1 - _STEP_CHANCE))
+    limits = np.asarray(
+        scipy.special.stdtrit(np.maximum(np.arange(width + 1) - fitted, 1), 1 - _STEP_CHANCE)
+    )
     while len(rows):
         count = (~np.isnan(part := matrix[rows])).sum(axis=1)
         last, size, gain, squares = _best_step(part, days)
