@@ -81,6 +81,7 @@ def written_since(connection: sqlite3.Connection, key: Key, version: int) -> set
 
 
 def size(connection: sqlite3.Connection, key: Key) -> int:
+    """At most how many values its history has."""
     query = """SELECT (SELECT count(*) FROM runs WHERE (host, source) = (?, ?))
         * (SELECT count(*) FROM series WHERE (host, source) = (?, ?))"""
     return int(connection.execute(query, key * 2).fetchone()[0])

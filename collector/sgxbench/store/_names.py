@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from datetime import datetime, timezone
 
-from sgxbench.records import Source, _Naming
+from sgxbench.records import _Naming
 from sgxbench.store import _analyses
 from sgxbench.store.reading import SELECT_SERIES, series_from
 from sgxbench.store.writing import series_id
@@ -23,11 +23,10 @@ def add(connection: sqlite3.Connection, records: Iterable[_Naming]) -> None:
             _analyses.note_record(connection, each.series)
 
 
-def read(connection: sqlite3.Connection, host: str, source: Source) -> list[_Naming]:
+def read(connection: sqlite3.Connection, origin: _analyses.Key) -> list[_Naming]:
+    """Oldest first."""
     named = f"{SELECT_SERIES} WHERE (host, source) = (?, ?) AND series.id IN names_of"
-    rows = connection.execute(
-        f"WITH names_of AS (SELECT series_id FROM names) {named}", (host, source)
-    )
+    rows = connection.execute(f"WITH names_of AS (SELECT series_id FROM names) {named}", origin)
     records = []
     for key, *columns in rows.fetchall():
         series = series_from(tuple(columns))

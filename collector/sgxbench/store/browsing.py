@@ -36,6 +36,7 @@ def summaries(connection: sqlite3.Connection, series: Series) -> list[Summary]:
 
 
 def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
+    """Of the series' newest run, and of a tagged one only if it has no other."""
     night = "tag IS NULL AND status IN ('complete', 'failed')"
     order = f"ORDER BY {night} DESC, time DESC, runs.id DESC LIMIT 1"
     row = connection.execute(f"{_SUMMARIES} {order}", _key(series)).fetchone()
@@ -45,6 +46,7 @@ def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
 def values(
     connection: sqlite3.Connection, series: Series, uuids: Iterable[str]
 ) -> list[dict[int, float]]:
+    """The series' samples in each of these runs, by repetition."""
     query = f"""SELECT repetition, value FROM samples
         WHERE run_id = (SELECT id FROM runs WHERE uuid = ?) AND series_id = {_SERIES} ORDER BY 1"""
     key = _key(series)

@@ -12,7 +12,7 @@ from sgxbench.errors import UsageError, WorkError
 from sgxbench.store import schema
 
 _BUSY_SECONDS, _PASSING_SECONDS = 30, 2
-_in_snapshot: set[sqlite3.Connection] = set()
+_in_transaction: set[sqlite3.Connection] = set()
 
 
 def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connection:
@@ -53,29 +53,19 @@ def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connect
 
 @contextmanager
 def transaction(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
-    """All or nothing for a writer, and one consistent view for a reader."""
-    if not write and connection in _in_snapshot:
+    """All or nothing for a writer, and one consistent view for a reader. Only reads nest."""
+    if not write and connection in _in_transaction:
         yield
         return
     # Ctrl-C can land where no `with` would end the previous transaction.
     connection.rollback()
-    with connection:
-        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        yield
-
-
-@contextmanager
-def _snapshot(connection: sqlite3.Connection) -> Iterator[None]:
-    """All that is read within it is of one moment. Nothing may be written."""
-    if connection in _in_snapshot:
-        yield
-        return
-    with transaction(connection, write=False):
-        try:
-            _in_snapshot.add(connection)
+    try:
+        _in_transaction.add(connection)
+        with connection:
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield
-        finally:
-            _in_snapshot.discard(connection)
+    finally:
+        _in_transaction.discard(connection)
 
 
 @contextmanager

@@ -83,6 +83,7 @@ def all_series(connection: sqlite3.Connection) -> list[Series]:
 
 
 def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:
+    """For each host and source, a number that grows with every change to its runs."""
     rows = connection.execute("SELECT host, source, version FROM versions")
     return {(host, source): version for host, source, version in rows}
 

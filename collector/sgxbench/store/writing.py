@@ -15,7 +15,10 @@ from sgxbench.store.reading import case_columns
 
 
 def add(connection: sqlite3.Connection, results: RunResults) -> int:
-    """Adds what the store lacks of a run, and returns the number of new samples."""
+    """Adds the samples that are missing, and returns how many. A conflict adds nothing.
+
+    The run's status and details, and each case's gap and evidence, replace the stored ones.
+    """
     run = results.run
     run_id = _run_id(connection, run)
     added = sum(_add_samples(connection, run, run_id, samples) for samples in results.samples)
