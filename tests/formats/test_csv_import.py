@@ -45,7 +45,7 @@ def test_a_run_has_one_microcode_however_it_is_spelled(lab):
     ("text", "message"),
     [
         (table(1, "fast"), "line 3: bad value 'fast'"),
-        (table(1, ""), "line 3: bad value ''"),
+        (table("", "n/a"), "none of its rows holds a finite value"),
         (table(-1), "line 2: bad value '-1'"),
         (table("1e999"), "line 2: bad value '1e999'"),
         (table('"1,234"'), "thousands"),

@@ -16,7 +16,7 @@ from sgxbench.errors import UsageError
 from sgxbench.formats.fields import checked_name
 from sgxbench.formats.readers import find_files, read_file, revisions_by_host
 from sgxbench.formats.source import Options, Reading
-from sgxbench.formats.times import NO_ZONE, DateOrder, parse_time
+from sgxbench.formats.times import NO_ZONE, DateOrder, _future_notices, parse_time
 from sgxbench.microcode.revisions import parse_revision
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
@@ -162,4 +162,4 @@ def _notes(results: RunResults) -> list[str]:
     notes = list(results.run.warnings) if results.run.source == "imported" else []
     if results.run.steering.paper is not None:
         notes.append("These count as the authors' own measurements. A rerun needs --host.")
-    return notes
+    return notes + _future_notices(results.run.host, results.run.time)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, get_args
 
@@ -14,7 +14,7 @@ from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
 from sgxbench.formats import fields
 from sgxbench.formats.csv_table import COLUMNS, from_text
-from sgxbench.formats.delimited import TRUTHS, Row
+from sgxbench.formats.delimited import TRUTHS, Row, _plain, _with_decimal_mark
 from sgxbench.formats.source import NOT_FINITE, Options, Reading, renamed_uuid
 from sgxbench.formats.times import NO_ZONE, parse_time
 from sgxbench.formats.units import base_unit, has_direction, in_base_unit, metric_for
@@ -27,11 +27,9 @@ Parsed = TypeVar("Parsed")
 NEEDED = ("host", "time", "benchmark", "setting", "unit", "value")
 _OF_RUN = ("host", "time", "source", "run", "tag", "microcode", "kernel")
 _OF_SERIES = tuple(name for name in COLUMNS if name not in (*_OF_RUN, "repetition", "value"))
-_NUMBER = re.compile(
-    r"[+-]?(?=[.,]?\d)\d{0,120}(?:([.,])\d{0,120})?(?:[eE][+-]?\d{1,3})?", re.ASCII
-)
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_NO_VALUE = re.compile(r"[-–—?]+|n\.a\.?|#(div/0!|value!|num!|nv)|<na>|\\N", re.IGNORECASE)
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
 
 
 def is_header(names: Set[str]) -> bool:
@@ -58,7 +56,7 @@ class _Run:
 
 def read_table(rows: Iterable[Row], options: Options) -> Reading:
     table = _Table(options)
-    for row in rows:
+    for row in _with_decimal_mark(table.checked(rows), ["value"], table.notices):
         table.add(row)
     return table.reading()
 
@@ -72,24 +70,26 @@ class _Table:
         self._run_of: dict[tuple[str | None, ...], _Run] = {}
         self._metric_of: dict[tuple[str | None, ...], tuple[_Metric, str]] = {}
         self._numbered: bool | None = None
-        self._marks: dict[str, Row] = {}
         self._left_out: Counter[str] = Counter()
-        self._notices: dict[str, None] = {}
+        self.notices: dict[str, None] = {}
 
     def add(self, row: Row) -> None:
         cells = row.cells
-        if self._numbered is None:
-            self._check_columns(row)
-            self._numbered = bool(cells.get("repetition"))
         if (key := tuple(map(cells.get, _OF_RUN))) not in self._run_of:
             self._run_of[key] = self._run(row)
         run = self._run_of[key]
+        if (number := _plain(cells["value"], "," if row.decimal_comma else ".")) is None:
+            self._left_out[_why_no_number(row)] += 1
+            return
         if (key := tuple(map(cells.get, _OF_SERIES))) not in self._metric_of:
             self._metric_of[key] = self._metric(row)
         metric, unit = self._metric_of[key]
-        if (value := self._value(row, unit)) is None:
-            self._left_out[NOT_FINITE] += 1
-            return
+        try:
+            value = in_base_unit(number, unit)
+        except ValueError as error:
+            raise row.bad("value", str(error)) from None
+        if self._numbered is None:
+            self._numbered = bool(cells.get("repetition"))
         values = run.values.setdefault(metric, {})
         if self._numbered != bool(cells.get("repetition")):
             raise row.bad("repetition", "one in every row, or in none")
@@ -98,12 +98,6 @@ class _Table:
             raise row.bad("value", f"the value that an earlier row gives repetition {repetition}")
 
     def reading(self) -> Reading:
-        marks = self._marks
-        if "," in marks and "." in marks:
-            other = marks[","].line
-            raise marks["."].bad("value", f"a decimal comma, as in line {other}")
-        if "?" in marks and "," not in marks:
-            raise marks["?"].bad("value", "a decimal point, since this comma could mark thousands")
         runs = []
         for each in self._runs.values():
             run = each.run
@@ -118,11 +112,17 @@ class _Table:
         if len(hosts := {each.host_in_file for each in self._runs.values()}) > 1 and (
             host := self._options.host
         ):
-            self._notices[f"{len(hosts)} hosts of one file were all named {host}."] = None
-        notices = tuple(self._notices)
+            self.notices[f"{len(hosts)} hosts of one file were all named {host}."] = None
+        notices = tuple(self.notices)
         return Reading(
             tuple(runs), self._left_out, "numbered" if self._numbered else "unnumbered", notices
         )
+
+    def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for index, row in enumerate(rows):
+            if not index:
+                self._check_columns(row)
+            yield row
 
     def _check_columns(self, row: Row) -> None:
         given = {*row.cells, *(["host"] if self._options.host or self._options.own_host else [])}
@@ -133,7 +133,7 @@ class _Table:
                 notice = (
                     f"The column {name!r:.80} was left out. What tells cases apart goes in params."
                 )
-                self._notices[notice] = None
+                self.notices[notice] = None
 
     def _run(self, row: Row) -> _Run:
         options = self._options
@@ -145,7 +145,7 @@ class _Table:
         if row.cells["time"] or not row.cells.get("run"):
             time, zoned = _parsed(row, "time", lambda text: parse_time(text, options.date_order))
             if not zoned:
-                self._notices[NO_ZONE] = None
+                self.notices[NO_ZONE] = None
         if time and not row.cells.get("run"):
             uuid = dated_uuid(host, time, source)
         else:
@@ -187,13 +187,18 @@ class _Table:
             _parsed(row, "params", _params) if "params" in row.cells else Params(),
             setting,
         )
+        for key, value in case.params.items():
+            # An export may hold such a value, so it cannot be split.
+            if re.search(r"[,;]($|\w+=)", str(value)):
+                notice = f"The parameter {key!r:.80} has a comma or semicolon in its value. "
+                self.notices[notice + "Only spaces set parameters apart."] = None
         unit = _name(row, "unit")
         base = base_unit(unit)[0]
         name = _name(row, "metric", metric_for(base))
         better: Better = _choice(row, "better", get_args(Better), better_for(base))
         if not row.cells.get("better") and not has_direction(base):
             notice = f"The unit {unit!r:.80} does not say which way is better, so {better} is "
-            self._notices[notice + "taken to be. Say which in a column named better."] = None
+            self.notices[notice + "taken to be. Say which in a column named better."] = None
         metric = self._metrics.setdefault((case, name), _Metric(case, name, base, better))
         if metric.unit != base:
             raise row.bad("unit", f"one that converts to {metric.unit}, or another metric")
@@ -202,19 +207,13 @@ class _Table:
             raise row.bad(column, f"{metric.better}, as in the other rows of its series")
         return metric, unit
 
-    def _value(self, row: Row, unit: str) -> float | None:
-        text = row.cells["value"]
-        if not (match := _NUMBER.fullmatch(text)):
-            if _NOT_FINITE.fullmatch(text):
-                return None
-            raise row.bad("value", "a number, with no separator but a decimal point")
-        if mark := match[1]:
-            doubtful = mark == "," and _MAYBE_THOUSANDS.fullmatch(text)
-            self._marks.setdefault("?" if doubtful else mark, row)
-        try:
-            return in_base_unit(text.replace(",", "."), unit)
-        except ValueError as error:
-            raise row.bad("value", str(error)) from None
+
+def _why_no_number(row: Row) -> str:
+    if _NOT_FINITE.fullmatch(text := row.cells["value"]):
+        return NOT_FINITE
+    if fields.is_blank(text) or _NO_VALUE.fullmatch(text):
+        return "values that are empty or n/a"
+    raise row.bad("value", "a number")
 
 
 def _parsed(row: Row, column: str, parse: Callable[[str], Parsed]) -> Parsed:
@@ -249,8 +248,10 @@ def _microcode(text: str) -> str:
 
 def _params(text: str) -> Params:
     expected = "key=value words, quoted as in a shell, with each key once"
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = _SPACES, True, ""
     try:
-        words = [word.partition("=") for word in shlex.split(text)]
+        words = [word.partition("=") for word in lexer]
     except ValueError:
         raise ValueError(expected) from None
     values: dict[str, Value] = {}

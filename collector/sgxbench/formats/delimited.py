@@ -6,20 +6,29 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
 from sgxbench.errors import UsageError
+from sgxbench.formats.units import LARGEST
 
 Choice = TypeVar("Choice")
 
 _SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 20
-_NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
-# 1,234 alone could be a thousand and more, so it does not show what a comma means.
-_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)-?\d+,\d+")
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+−-]?(?=[.,]?\d)(?:\d{{0,120}}(?:[{mark}]\d{{0,120}})?(?:[eE][+-]?\d{{1,3}})?"
+        rf"|[1-9]\d{{0,2}}(?P<group>[{other}'’ \xa0\u2000-\u200a\u202f])"
+        rf"(?:\d{{3}}(?P=group))*\d{{3}}(?:[{mark}]\d*)?)",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+"""By decimal mark. The other mark, an apostrophe or a space may set thousands apart."""
+_MARKS = {".": "point", ",": "comma"}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -30,6 +39,7 @@ class Row:
     line: int
     cells: Mapping[str, str]
     decimal_comma: bool
+    separator: str = ","
 
     def bad(self, column: str, expected: str) -> UsageError:
         return UsageError(
@@ -38,17 +48,15 @@ class Row:
         )
 
     def as_number(self, column: str) -> float | None:
-        text = self.cells[column]
-        if self.decimal_comma:
-            text = text.translate({ord(","): ".", ord("."): ","})
-        return float(text) if _NUMBER.fullmatch(text) else None
+        text = _plain(self.cells[column], "," if self.decimal_comma else ".")
+        number = float(text or "nan")
+        return number if number == 0 or 1 / LARGEST <= abs(number) <= LARGEST else None
 
     def number(self, column: str, zero: bool = False) -> float:
         """A number above 0, or with `zero` from 0."""
         number = self.as_number(column)
         if number is None:
-            mark = "comma" if self.decimal_comma else "point"
-            raise self.bad(column, f"a number, with no separator but a decimal {mark}")
+            raise self.bad(column, "a number")
         if number < 0 or (number == 0 and not zero):
             raise self.bad(column, "0 or more" if zero else "a number above 0")
         return number
@@ -98,10 +106,7 @@ def read_rows(text: str, is_header: Callable[[Set[str]], bool]) -> list[Row] | N
     """The rows under the header, or None if there is none."""
     if (header := find_header(io.StringIO(text, newline=None), is_header)) is None:
         return None
-    rows = list(rows_under(header, io.StringIO(text, newline=None)))
-    if any("," in c and _DECIMAL_COMMA.fullmatch(c) for row in rows for c in row.cells.values()):
-        return [replace(row, decimal_comma=True) for row in rows]
-    return rows
+    return list(_with_decimal_mark(rows_under(header, io.StringIO(text, newline=None)), (), None))
 
 
 def rows_under(header: Header, lines: Iterable[str]) -> Iterator[Row]:
@@ -120,9 +125,55 @@ def rows_under(header: Header, lines: Iterable[str]) -> Iterator[Row]:
         # A script that appends to a file repeats the header.
         if any(name != cell.lower() for name, cell in by_name.items()):
             empty = False
-            yield Row(line, by_name, False)
+            yield Row(line, by_name, False, header.separator)
     if empty:
         raise UsageError("it has a header, but no rows")
+
+
+def _plain(text: str, mark: str) -> str | None:
+    """The number as `float` takes it, or None if it is none with that decimal mark."""
+    if not (match := _NUMBERS[mark].fullmatch(text)):
+        return None
+    return text.replace(match["group"] or " ", "").replace(mark, ".").replace("−", "-")
+
+
+def _with_decimal_mark(
+    rows: Iterable[Row], columns: Sequence[str], notices: dict[str, None] | None
+) -> Iterator[Row]:
+    """A file has one decimal mark, in these columns or else in all. `1.200` and `1,200` do not
+    show which, so their rows wait for a number that does. With no `notices` to say so, neither
+    is taken for thousands."""
+    mark, shown_in, whole = "", 0, False
+    doubts: dict[str, tuple[Row, str]] = {}
+    waiting: list[Row] = []
+    for row in rows:
+        for column in columns or row.cells:
+            text = row.cells[column]
+            point, comma = _plain(text, "."), _plain(text, ",")
+            if point == comma:
+                whole = whole or bool(point)
+            elif point and comma and (row.separator != "," or "," in text):
+                doubts.setdefault("," if "," in text else ".", (row, column))
+            elif not mark:
+                mark, shown_in = "." if point else ",", row.line
+            elif mark != ("." if point else ","):
+                raise row.bad(column, f"a decimal {_MARKS[mark]}, as in line {shown_in}")
+        waiting.append(row)
+        if mark or not doubts:
+            yield from (
+                replace(each, decimal_comma=True) if mark == "," else each for each in waiting
+            )
+            waiting.clear()
+    for own, (row, column) in doubts.items():
+        if own == mark:
+            continue
+        text, cause = row.cells[column], f"its {_MARKS[own]} could mark thousands or decimals"
+        # Scripts write three decimals between tabs, but then write them in every number.
+        if notices is None or (not mark and (own == "," or whole or row.separator == ";")):
+            raise row.bad(column, f"{text.replace(own, '')} or {text}0, since {cause}")
+        taken = _plain(text, mark or ".")
+        notices[f"{text!r} in line {row.line} was read as {taken}, though {cause}."] = None
+    yield from waiting
 
 
 def _records(header: Header, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:

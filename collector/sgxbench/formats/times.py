@@ -59,6 +59,16 @@ def parse_time(text: str, order: DateOrder | None = None) -> tuple[datetime, boo
     return time, bool(parts["zone"] or parts["sign"])
 
 
+def _future_notices(host: str, time: datetime | None) -> list[str]:
+    """No refusal, since a store's own export must come back. A day allows for a missing zone."""
+    if time is None or time < datetime.now(timezone.utc) + timedelta(days=1):
+        return []
+    return [
+        f"A run of {host!r} is dated in the future, in {time:%B %Y}, and will count as later "
+        "than every run until then. Check the date, and that host's clock."
+    ]
+
+
 def _day_and_month(parts: dict[str, str], order: DateOrder | None) -> tuple[str, str]:
     first, second = int(parts["first"]), int(parts["next"])
     # With a short year, 25/03/04 could also start with the year.
