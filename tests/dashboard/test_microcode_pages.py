@@ -71,7 +71,7 @@ def test_the_maps_tell_every_state_apart(app_of):
     assert cells(page, "overhead", "both")[0].startswith("no change")
     assert cells(page, "enclave", "still")[0].startswith("no change")
     assert cells(page, "enclave", "still")[1] == "too few runs"
-    assert cells(page, "enclave", "gone") == ["not measured"] * 2
+    assert cells(page, "enclave", "gone") == ["stopped 4 of 4 series", "not measured"]
     assert 'title="with kernel">confounded' in page
     assert "<b>x</b>" not in page
 

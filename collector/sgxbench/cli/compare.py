@@ -14,19 +14,17 @@ from sgxbench.cli._comparison_text import print_comparison, print_markdown, prin
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.quantities import parse_number
-from sgxbench.services._comparing import Comparer, Selection
+from sgxbench.services._comparing import Comparer, Selection, parse_tolerance
 from sgxbench.store import Store
 
 
 def parse_percent(
     context: click.Context, option: click.Parameter, text: str | None
 ) -> float | None:
-    if text is None:
-        return None
-    if (number := parse_number(text.strip().removesuffix("%"))) is None or not 0 <= number < 100:
-        raise click.BadParameter(f"{text!r} is not a percentage from 0 to below 100, such as 2.5")
-    return float(number)
+    try:
+        return None if text is None else parse_tolerance(text)
+    except UsageError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -89,7 +87,7 @@ def compare(
     if as_json and markdown:
         raise UsageError("choose one of --json and --markdown")
     comparer = Comparer(load_config(config))
-    if tolerance is None and (fail or require_safe or headline):
+    if tolerance is None and (fail or require_safe):
         tolerance = comparer.config.alerts.least_percent
     selection = Selection(host, tag, since, runs, headline=headline)
     with Store.open(db) as store:

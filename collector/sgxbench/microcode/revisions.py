@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 
 
+@lru_cache(maxsize=1024)
 def parse_revision(text: str) -> int | None:
     """The number in `0xD0003D1`, `0d0003d1`, `d0003d1h` or `218104785`; None for other text."""
     text = _bare(text)

@@ -15,14 +15,18 @@ from sgxbench.analysis.changes.steps import Floats
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.analysis.comparison.sides import Origin, pairs, resolve
+from sgxbench.analysis.comparison.sides import pairs, resolve
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError
 from sgxbench.formats.releases import load_releases
-from sgxbench.microcode.releases import Releases
-from sgxbench.records import Gap, Run, Source
+from sgxbench.quantities import parse_number
+from sgxbench.records import Gap, Run, Series, Source
+from sgxbench.services._tracking import origins
 from sgxbench.store import Store
+from sgxbench.store._analyses import Key
+
+_ANSWERS_A_HOST = 8
 
 
 @dataclass(frozen=True)
@@ -43,13 +47,23 @@ class Selection:
         return run.tag == self.tag if self.tag else run.tag != "trial"
 
 
+def parse_tolerance(text: str) -> float:
+    """In percent."""
+    if (number := parse_number(text.strip().removesuffix("%"))) is None or not 0 <= number < 100:
+        raise UsageError(f"{text!r} is not a percentage from 0 to below 100, such as 2.5")
+    return float(number)
+
+
 class Comparer:
-    """Joins the store to the comparison, for the command and the dashboard alike."""
+    """The one way to compare, for every face. Threads may share it.
+
+    It keeps what it has read of a host until that host's stamp changes, in this store or another.
+    """
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
-        self._read: _Reading | None = None
+        self._hosts: dict[Key, _HostRead] = {}
 
     def compare(
         self,
@@ -59,83 +73,87 @@ class Comparer:
         selection: Selection | None = None,
         tolerance_percent: float | None = None,
     ) -> list[Comparison]:
-        """B against A, for each host and source that has both."""
-        version, read = (store.path, store.versions()), self._read
-        if read is None or read.version != version:
-            read = self._read = _Reading(version, store.runs())
-        selection, runs = selection or Selection(), read.runs
-        if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
-            raise UsageError(typos[0])
-        if selection.host is not None:
-            if selection.host not in (hosts := sorted({run.host for run in runs})):
-                raise unknown("host", selection.host, hosts)
-            runs = [run for run in runs if run.host == selection.host]
-        eligible = [run for run in runs if selection.admits(run)]
-        first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
+        """B against A, for each host and source that has both.
+
+        With no tolerance there is no verdict, but the headline then takes the configuration's.
+        """
+        selection = selection or Selection()
+        if selection.headline and tolerance_percent is None:
+            tolerance_percent = self.config.alerts.least_percent
         terms = Terms(self.releases, tolerance_percent, selection.most_runs, selection.headline)
-        kinds, comparisons = (first.kind, second.kind), []
-        for origins in pairs(first, second):
-            sides = _apart(first.runs[origins[0]], second.runs[origins[1]])
-            if selection.source not in (None, origins[0][1], origins[1][1]) or not all(sides):
-                continue
-            own = {each: _Ledger(store, self._host(store, read, each)) for each in origins}
-            ledgers = [own[each] for each in origins]
-            if len(own) == 1 and {*kinds} <= {"rev", "release"}:
-                chronicle = _admitted(ledgers[0].chronicle, selection, self.releases)
-                comparisons.append(terms.revisions(ledgers[0], chronicle, *sides))
-            else:
-                comparisons.append(terms.runs(ledgers, kinds, sides, read.places))
+        with store._snapshot():
+            if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
+                raise UsageError(typos[0])
+            ledgers = {key: self._ledger(store, key) for key in origins(store, selection.host)}
+            runs = [run for each in ledgers.values() for run in each.chronicle.runs]
+            eligible = [run for run in runs if selection.admits(run)]
+            first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
+            kinds, comparisons = (first.kind, second.kind), []
+            for one, other in pairs(first, second):
+                sides = _apart(first.runs[one], second.runs[other])
+                if selection.source not in (None, one[1], other[1]) or not all(sides):
+                    continue
+                if one == other and {*kinds} <= {"rev", "release"}:
+                    comparisons.append(ledgers[one].revisions(terms, selection, *sides))
+                else:
+                    comparisons.append(terms.runs([ledgers[one], ledgers[other]], kinds, sides))
         if not comparisons:
             source = f", or are not {selection.source}" if selection.source else ""
             raise UsageError(f"{a!r} and {b!r} are the same runs{source}")
         return comparisons
 
-    def _host(self, store: Store, read: _Reading, origin: Origin) -> _Host:
-        if origin not in read.hosts:
-            numbered = store.numbered_series(*origin)
-            series = list(numbered.values())
-            host = _Host(
-                np.array(list(numbered), dtype=np.intp),
-                Roster(series, self.config.alerts, headline_series(series, self.config)),
-                Chronicle([r for r in read.runs if (r.host, r.source) == origin], self.releases),
-            )
-            read.hosts.setdefault(origin, host)
-        return read.hosts[origin]
+    def _ledger(self, store: Store, key: Key) -> _StoredLedger:
+        """For use within one snapshot."""
+        stamp, host = store._stamps()[key].runs, self._hosts.get(key)
+        if host is None or host.stamp != stamp:
+            chronicle = Chronicle(store._runs_of(key), self.releases)
+            host = _HostRead(stamp, self.config, chronicle, store.numbered_series(*key))
+            self._hosts[key] = host
+        return _StoredLedger(store, host)
 
 
 @dataclass(frozen=True)
-class _Host:
-    """What has been read of one host and source."""
+class _HostRead:
+    """What has been read of one state of a host and source, and the last answers from it."""
 
-    numbers: np.typing.NDArray[np.intp]
-    roster: Roster
+    stamp: str
+    config: Config
     chronicle: Chronicle
+    series: dict[int, Series]
     medians: dict[str, Floats] = field(default_factory=dict)
     failures: dict[str, list[Gap]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """What has been read of one version of a store. Threads may share it."""
-
-    version: object
-    runs: list[Run]
-    hosts: dict[Origin, _Host] = field(default_factory=dict)
+    answers: dict[object, Comparison] = field(default_factory=dict)
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        return {run.uuid: place for place, run in enumerate(self.runs)}
+    def roster(self) -> Roster:
+        series = list(self.series.values())
+        return Roster(series, self.config.alerts, headline_series(series, self.config))
 
 
-class _Ledger:
-    """Reads from an open store what its `_Host` does not have yet."""
+class _StoredLedger:
+    """Reads from an open store what its `_HostRead` does not have yet."""
 
-    def __init__(self, store: Store, host: _Host) -> None:
-        self._store, self._host = store, host
-        self.roster, self.chronicle = host.roster, host.chronicle
+    def __init__(self, store: Store, host: _HostRead) -> None:
+        self._store, self._host, self.chronicle = store, host, host.chronicle
+
+    @property
+    def roster(self) -> Roster:
+        return self._host.roster
+
+    def revisions(self, terms: Terms, chosen: Selection, a: list[Run], b: list[Run]) -> Comparison:
+        """Each page of a long comparison asks for it again."""
+        answers, chronicle = self._host.answers, self.chronicle
+        asked = terms, *(tuple(run.uuid for run in side) for side in (a, b))
+        runs = [run for run in chronicle.runs if chosen.admits(run)]
+        if chosen.tag or len(runs) != sum(map(Selection().admits, chronicle.runs)):
+            return terms.revisions(self, Chronicle(runs, terms.releases), a, b)
+        answers[asked] = found = answers.pop(asked, None) or terms.revisions(self, chronicle, a, b)
+        for old in list(answers)[:-_ANSWERS_A_HOST]:
+            answers.pop(old, None)
+        return found
 
     def medians(self, runs: Sequence[Run]) -> Floats:
-        known, matrix = self._host.medians, np.empty((len(self._host.numbers), len(runs)))
+        known, matrix = self._host.medians, np.empty((len(self._host.series), len(runs)))
         for column, run in enumerate(runs):
             if run.uuid not in known:
                 rows = [(number, 0, value) for number, value in self._store.medians(run.uuid)]
@@ -152,9 +170,7 @@ class _Ledger:
         return self._host.failures[run.uuid]
 
     def _matrix(self, samples: list[tuple[int, int, float]]) -> Floats:
-        numbers, rows = self._host.numbers, np.array(samples, dtype="i8,i8,f8")
-        # A run that is under way may have gained a series since `numbers` was read.
-        rows = rows[rows["f0"] <= numbers.max(initial=-1)]
+        numbers, rows = list(self._host.series), np.array(samples, dtype="i8,i8,f8")
         distinct, columns = np.unique(rows["f1"], return_inverse=True)
         matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
         matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
@@ -167,9 +183,3 @@ def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:
         return _apart(b, a)[::-1]
     taken = {run.uuid for run in a}
     return a, [run for run in b if run.uuid not in taken]
-
-
-def _admitted(whole: Chronicle, selection: Selection, releases: Releases) -> Chronicle:
-    runs = [run for run in whole.runs if selection.admits(run)]
-    usual = selection.tag is None and len(runs) == sum(map(Selection().admits, whole.runs))
-    return whole if usual else Chronicle(runs, releases)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sgxbench.analysis.changes._names import Names
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of, rule_on
@@ -15,6 +17,9 @@ from sgxbench.services._finding import found_in, names_in
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key
 
+if TYPE_CHECKING:
+    from sgxbench.services._comparing import Comparer
+
 
 class Tracker:
     """Joins the store to the analysis, for the commands and the dashboard alike."""
@@ -22,6 +27,13 @@ class Tracker:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
+
+    @cached_property
+    def comparer(self) -> Comparer:
+        """Loaded when first used, since it needs SciPy."""
+        from sgxbench.services._comparing import Comparer
+
+        return Comparer(self.config)
 
     def findings(self, store: Store, host: str | None = None) -> list[Finding]:
         """Newest first. It analyses only the runs that are new since the last time."""

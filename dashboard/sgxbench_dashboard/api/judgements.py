@@ -13,7 +13,7 @@ from sgxbench.analysis.claims import Judgement, by_precedence, claim_document, j
 from sgxbench.analysis.comparison.documents import comparison_document
 from sgxbench.errors import UsageError, unknown
 from sgxbench.quantities import parse_number
-from sgxbench.services._comparing import Comparer, Selection
+from sgxbench.services._comparing import Selection
 from sgxbench.services._lab import Lab
 from sgxbench.store._analyses import Key
 from sgxbench_dashboard.api.answers import BEHIND, analysed_lab, paged
@@ -127,11 +127,9 @@ def compare() -> Response:
         abort(400, f"Bad tag {tag!r}: give sweep or trial.")
     selection = Selection(request.args.get("host"), tag, headline=_by_headline())
     tolerance = _tolerance()
-    if tolerance is None and selection.headline:
-        tolerance = site().tracker.config.alerts.least_percent
     with site().open_store() as store:
         try:
-            found = Comparer(site().tracker.config).compare(store, a, b, selection, tolerance)
+            found = site().tracker.comparer.compare(store, a, b, selection, tolerance)
         except UsageError as error:
             abort(400, str(error))
     return paged(found, comparison_document)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -69,13 +70,12 @@ class Terms:
         return replace(whole, a=one, b=other, changed=lead.changed)
 
     def runs(
-        self,
-        ledgers: Sequence[Ledger],
-        kinds: Sequence[Kind],
-        candidates: Sequence[Runs],
-        places: Mapping[str, int],
+        self, ledgers: Sequence[Ledger], kinds: Sequence[Kind], candidates: Sequence[Runs]
     ) -> Comparison:
-        """`places` orders the runs of both sides."""
+        places = ledgers[0].chronicle.places
+        if ledgers[0] is not ledgers[1]:
+            both = sorted(chain(*candidates), key=lambda run: (run.time is not None, run.time or 0))
+            places = {run.uuid: place for place, run in enumerate(both)}
         pools = adjoining(candidates[0], candidates[1], places, latest="host" in kinds)
         scales = self._scales(*ledgers)
         found = between_runs(scales.pairing, ledgers, [pool[: self.most_runs] for pool in pools])

@@ -44,8 +44,9 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
             return Named(text, "run", last)
         raise UsageError(f"no host has enough dated runs for {text!r}")
     shortest = 1 if kinds else _SHORTEST_PREFIX
+    start = name.lower()
     readings: dict[Kind, list[Run]] = {
-        "run": [r for r in runs if len(name) >= shortest and r.uuid.startswith(name.lower())],
+        "run": [run for run in runs if len(name) >= shortest and run.uuid.startswith(start)],
         "rev": next(filter(None, (_of_revision(n, eligible) for n in readings_of(name))), [])
         or (_of_revision_text(name, eligible) if kinds else []),
         "release": _of_release(name, eligible, releases),
@@ -88,9 +89,7 @@ def _by_origin(runs: Sequence[Run]) -> dict[Origin, list[Run]]:
     return dict(groups)
 
 
-def _of_revision(number: int | None, runs: Sequence[Run]) -> list[Run]:
-    if number is None:
-        return []
+def _of_revision(number: int, runs: Sequence[Run]) -> list[Run]:
     texts = {run.environment.get("microcode", "") for run in runs}
     fitting = {text for text in texts if parse_revision(text) == number}
     return [run for run in runs if run.environment.get("microcode") in fitting]
