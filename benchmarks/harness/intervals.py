@@ -11,17 +11,17 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from sgxbench._telling import say
 from sgxbench.analysis.statistics import paired_ratio
 from sgxbench.definitions import load_catalogue
+from sgxbench.host._lock import host_lock
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.records import Case, Value
 from sgxbench.running.drivers import Target, choose_level, describe
-from sgxbench.running.lock import host_lock
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import patience_seconds
-from sgxbench.running.progress import say
 from sgxbench.running.settings import Settings
 
 CASES: dict[str, dict[str, Value]] = {

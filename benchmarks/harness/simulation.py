@@ -11,7 +11,7 @@ import statistics
 import click
 
 from sgxbench.definitions import load_catalogue
-from sgxbench.running.single import measure_case
+from sgxbench.services._measuring import measure_case
 
 CASES = (
     ("join/rho", {"variant": "unrolled"}),

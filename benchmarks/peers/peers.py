@@ -16,11 +16,11 @@ from peers_parts import PARTS, Choices
 from peers_rounds import Host
 from peers_tables import Report
 
+from sgxbench._telling import say
 from sgxbench.cli.options import level_option
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.running.lock import host_lock
-from sgxbench.running.progress import say
+from sgxbench.host._lock import host_lock
 
 SETTINGS = ("plain", "ssbd")
 

@@ -17,6 +17,7 @@ import peers_engines
 from peers_launch import launched
 from peers_tables import Column, Samples
 
+from sgxbench._telling import say
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.limits import read_limits
@@ -26,7 +27,6 @@ from sgxbench.running.drivers import Target, choose_level, describe
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import Driver, NoResultError, patience_seconds
-from sgxbench.running.progress import say
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 

@@ -11,6 +11,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
+from sgxbench._settings import Setting, setting_named
+
 Source = Literal["measured", "imported", "modelled", "synthetic"]
 Better = Literal["higher", "lower"]
 RunStatus = Literal["running", "interrupted", "complete", "failed"]
@@ -75,6 +77,11 @@ class Case:
     benchmark: str
     params: Params
     setting: str
+
+    @property
+    def runs_in(self) -> Setting:
+        """Its setting's record."""
+        return setting_named(self.setting)
 
 
 @dataclass(frozen=True)

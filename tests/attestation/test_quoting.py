@@ -12,10 +12,11 @@ from sgxbench.attestation.digest import run_digest
 from sgxbench.attestation.quotes import parsed
 from sgxbench.attestation.runs import verify_run
 from sgxbench.definitions import load_catalogue
-from sgxbench.running import runner, settings
-from sgxbench.running.hardware_check import HardwareCheck
+from sgxbench.running import settings
+from sgxbench.running.measuring import _runner as runner
 from sgxbench.running.planning._preparation import prepare
 from sgxbench.running.planning._request import Request
+from sgxbench.services._hardware_check import HardwareCheck
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(

@@ -4,8 +4,8 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.host.limits import Limits
 from sgxbench.host.topology import Cpu, Topology
+from sgxbench.running.measuring._progress import seconds_left
 from sgxbench.running.planning._resources import bound, place
-from sgxbench.running.progress import seconds_left
 
 BENCHMARKS = load_catalogue().benchmarks
 # Two nodes of two cores. CPUs 0 and 1 are siblings, as are 2 and 3, and so on.

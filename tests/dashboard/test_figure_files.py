@@ -14,7 +14,7 @@ from sgxbench.errors import UsageError
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.export._figure_files import figures
-from sgxbench_dashboard.plotting._plots import COLOURS
+from sgxbench_dashboard.plotting._plots import colour_of
 from sgxbench_dashboard.plotting._print_plots import save
 
 ODD_HOST = r"=1+$\oops{$<b>"
@@ -80,7 +80,7 @@ def test_figures_carry_their_values_and_labels_and_repeat_exactly(sgxbench, db, 
     for label in ("Synthetic, with simulated values", r"$\oops{$", "no evidence about SGX"):
         assert label in text
     assert re.search("Imported.*Data of the authors", words(out / "authors/pointer-chase.svg"))
-    assert COLOURS["sgx"] in (out / "authors/pointer-chase.svg").read_text()
+    assert colour_of("sgx") in (out / "authors/pointer-chase.svg").read_text()
 
     pdf = (out / "pointer-chase.pdf").read_bytes()
     assert b"/FontFile2" in pdf

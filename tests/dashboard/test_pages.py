@@ -10,7 +10,7 @@ from sgxbench.records import Run
 from sgxbench.services._lab import origin_id
 from sgxbench_dashboard.app import create_app, explain_errors
 from sgxbench_dashboard.pages._wording import number
-from sgxbench_dashboard.plotting._plots import COLOURS
+from sgxbench_dashboard.plotting._plots import colour_of
 
 CATALOGUE = load_catalogue()
 RUN = f"/paper/hosts/{origin_id(Run('', 'lab', None, 'synthetic', {}))}"
@@ -87,8 +87,8 @@ def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
     for trace in (trace for figure in figures for trace in figure.data if trace.hovertext):
         colour = trace.marker.color if trace.type == "bar" else trace.line.color
         name = trace.name.rpartition(", ")[2].removesuffix(" (simulated)")
-        assert colour == COLOURS["plain" if name == "modelled EPC" else name]
-    assert len({COLOURS[setting] for setting in SETTINGS}) == len(SETTINGS)
+        assert colour == colour_of("plain" if name == "modelled EPC" else name)
+    assert len({colour_of(setting) for setting in SETTINGS}) == len(SETTINGS)
 
 
 def test_the_table_has_the_values_that_are_drawn(store_of):
@@ -129,7 +129,7 @@ def test_sim_is_called_simulated_wherever_it_is_drawn_or_listed(store_of):
     assert "sim is simulated" in text(db)
     for suite in {each.suite for each in CATALOGUE.benchmarks.values() if "sim" in each.settings}:
         traces = [trace for plot in plots(db, suite) for trace in plot["data"]]
-        drawn = [each for each in traces if COLOURS["sim"] in json.dumps(each)]
+        drawn = [each for each in traces if colour_of("sim") in json.dumps(each)]
         labels = [label for t in drawn for label in (t["name"], *t.get("hovertext", ()))]
         assert labels
         assert all("simulated" in label for label in labels)

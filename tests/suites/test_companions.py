@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from sgxbench.definitions import load_catalogue
+from sgxbench.host._scratch import scratch_folder
 from sgxbench.host.topology import Cpu
 from sgxbench.records import RunResults
 from sgxbench.running.planning._resources import Resources, place
-from sgxbench.running.scratch import scratch_folder
 from sgxbench.store import Store
 
 CATALOGUE = load_catalogue()

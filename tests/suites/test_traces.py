@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
-from sgxbench.running.single import measure_case
+from sgxbench.services._measuring import measure_case
 
 BENCHMARK = load_catalogue().benchmarks["preload/trace"]
 ROWS = [(page * page % 97 if page % 3 else page, page % 3, "rw"[page % 2]) for page in range(9000)]

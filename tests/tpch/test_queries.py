@@ -9,7 +9,7 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.running.drivers import describe, installed_sdk
-from sgxbench.running.single import measure_case
+from sgxbench.services._measuring import measure_case
 
 pytestmark = pytest.mark.xdist_group("tpch")
 

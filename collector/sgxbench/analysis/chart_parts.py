@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from sgxbench._settings import setting_named
 from sgxbench.analysis.statistics import Estimate
-from sgxbench.analysis.vocabulary import SIMULATION, Level
+from sgxbench.analysis.vocabulary import Level
 from sgxbench.records import Case, Source
 
 
@@ -108,4 +109,5 @@ class Chart:
     @property
     def simulated(self) -> bool:
         """Whether any of its values comes from the SDK's simulation."""
-        return SIMULATION in (self.relative_to, *(point.case.setting for point in self.points))
+        settings = {self.relative_to, *(point.case.setting for point in self.points)}
+        return any(setting_named(name).simulated for name in settings if name)

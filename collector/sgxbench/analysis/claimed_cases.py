@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
 
+from sgxbench._settings import setting_named
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.definitions import Catalogue, Parameter
 from sgxbench.definitions.claims import Claim, Side
@@ -157,7 +158,7 @@ class _Wanted:
         if cases := [case for case in kin if all(case.params[n] for n in self._off(case))]:
             return str(self._unfit(min(cases, key=self.distance)))
         if (
-            str(self._side[SETTING]).startswith("sgx")
+            setting_named(str(self._side[SETTING])).on_sgx
             and results.run.environment.get("sgx") == "no"
         ):
             return "this host has no SGX"

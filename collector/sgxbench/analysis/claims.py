@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from sgxbench._settings import setting_named
 from sgxbench.analysis.claimed_cases import NotMeasuredError, find
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
@@ -159,7 +160,7 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
 def _host_differences(
     papers: Mapping[str, str], ours: Mapping[str, str], claim: Claim
 ) -> Iterator[str]:
-    native = claim.settings <= {"plain", "ssbd"}
+    native = all(setting_named(name).native for name in claim.settings)
     if not native and ours.get("enclave") == "debug":
         yield "a debug enclave"
     for fact, wanted in papers.items():

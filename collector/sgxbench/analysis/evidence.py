@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sgxbench.definitions import SETTINGS
+from sgxbench._settings import setting_named
 from sgxbench.records import Evidence, Params
 
 
@@ -26,7 +26,7 @@ class SettingProofs:
 def proofs_by_setting(evidence: Sequence[Evidence]) -> list[SettingProofs]:
     present = {each.case.setting for each in evidence}
     groups = []
-    for setting in (*filter(present.__contains__, SETTINGS), *sorted(present - {*SETTINGS})):
+    for setting in sorted(present, key=lambda name: (setting_named(name).order, name)):
         cases = tuple(each for each in evidence if each.case.setting == setting)
         values = {
             name: Counter(each.proofs[name] for each in cases if name in each.proofs)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sgxbench.analysis.statistics import Estimate, ratio
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary
+from sgxbench.analysis.vocabulary import Vocabulary
 from sgxbench.definitions.figures import SETTING, Figure
 from sgxbench.records import RunResults, Samples, Source
 
@@ -32,7 +32,7 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
         candidates = [
             samples
             for samples in results.of(figure.experiment, headline.metric)
-            if samples.series.case.setting != SIMULATION
+            if not samples.series.case.runs_in.simulated
             and words.selects(headline.where, samples.series.case)
         ]
         reruns = words.reruns(samples.series.case for samples in candidates)
@@ -70,5 +70,5 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
                 words.describe(cases[0], shared),
                 results.run.source,
                 words.notes(cases),
-                any(case.setting in HARDWARE_SETTINGS for case in cases),
+                any(case.runs_in.on_sgx for case in cases),
             )

@@ -7,21 +7,20 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from sgxbench._settings import setting_named
 from sgxbench.definitions import SETTINGS, Catalogue, Parameter
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
 from sgxbench.definitions.parameters import ROW_BYTES
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, Params, Series, Value
 
-NATIVE_SETTINGS = ("plain", "ssbd")
-HARDWARE_SETTINGS = ("sgx", "sgx-outside", "gramine")
-SIMULATION = "sim"
+_NO_EVIDENCE = "a functional check, and no evidence about SGX."
 _ABSENT = "none"
 _REMEMBERED = 1 << 15
 
 
 def setting_label(setting: str) -> str:
-    return f"{setting} (simulated)" if setting == SIMULATION else setting
+    return setting_named(setting).label
 
 
 class Level(NamedTuple):
@@ -126,10 +125,10 @@ class Vocabulary:
         notes = []
         for case in cases:
             benchmark = self._benchmarks.get(case.benchmark)
-            if benchmark and benchmark.native_label and case.setting in NATIVE_SETTINGS:
+            if benchmark and benchmark.native_label and case.runs_in.native:
                 notes.append(benchmark.native_label)
-            if case.setting == SIMULATION:
-                notes.append("sim is simulated: a functional check, and no evidence about SGX.")
+            if case.runs_in.simulated:
+                notes.append(f"{case.setting} is simulated: {_NO_EVIDENCE}")
         return tuple(dict.fromkeys(notes))
 
     def metric_title(self, case: Case, metric: str) -> str:
@@ -158,7 +157,7 @@ class Vocabulary:
         if name == PHASE:
             order, label = phases, self.metric_title(case, text)
         elif name == SETTING:
-            order, label = SETTINGS, text
+            order, label = SETTINGS, case.runs_in.label
         elif name == BENCHMARK:
             known = self._benchmarks.get(text)
             order, label = list(self._benchmarks), known.title if known else text
@@ -167,7 +166,7 @@ class Vocabulary:
             order, label = parameter.choices if parameter else (), self._spell(case, name)
         order = [*labels, *map(str, order)]
         label = labels.get(text, label)
-        if (name, text) == (SETTING, SIMULATION):
+        if name == SETTING and text in labels and case.runs_in.simulated:
             label = f"{label} (simulated)"
         number = value if isinstance(value, int | float) else None
         speaks = text in labels or name in (PHASE, SETTING, BENCHMARK) or text.isalpha()

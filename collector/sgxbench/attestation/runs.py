@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from sgxbench._settings import InEnclave, all_settings
 from sgxbench.attestation.digest import run_digest
 from sgxbench.attestation.quotes import RejectedError, Verified, verify_quote
 from sgxbench.records import Attestation, Evidence, RunResults
 
-ON_HARDWARE = ("sgx", "sgx-outside")
+ON_HARDWARE = tuple(
+    s.name for s in all_settings() if s.on_sgx and isinstance(s.launcher, InEnclave)
+)
 
 
 def verify_enclave(attestation: Attestation, evidence: Iterable[Evidence]) -> Verified:

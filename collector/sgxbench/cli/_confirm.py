@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from sgxbench._telling import say
 from sgxbench.cli import job_summary
 from sgxbench.cli._rebooting import (
     UNDECIDED,
@@ -25,7 +26,6 @@ from sgxbench.operating._confirming import Confirmer, Trial, suspicion_of
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import StateFile
 from sgxbench.operating.sweeping import Sweeper
-from sgxbench.running.progress import say
 from sgxbench.services._comparing import Comparer
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store

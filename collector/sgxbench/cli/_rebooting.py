@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import click
 
+from sgxbench._telling import say
 from sgxbench.cli import job_summary
 from sgxbench.cli._comparison_text import escaped
 from sgxbench.cli.options import config_option, db_option
@@ -20,7 +21,6 @@ from sgxbench.operating.declared import SWEEP_MARK
 from sgxbench.operating.sweep_state import Plan, State
 from sgxbench.operating.sweeping import Sweeper
 from sgxbench.quantities import counted, format_duration, parse_number
-from sgxbench.running.progress import say
 
 UNDECIDED, NOT_RESTORED = 3, 4
 _FILE = click.Path(path_type=Path, readable=False)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from sgxbench._telling import say
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.comparison._phrases import series_name
-from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.cli import job_summary
 from sgxbench.cli._rebooting import paragraphs
 from sgxbench.cli.tables import print_table
@@ -23,7 +23,6 @@ from sgxbench.operating.sweeping import Sweeper
 from sgxbench.quantities import counted, format_duration
 from sgxbench.records import Case, History, Series
 from sgxbench.running.planning._chosen_cases import planned_cases
-from sgxbench.running.progress import say
 from sgxbench.store import Store
 
 _ASSUMED_BOOT_SECONDS = 300
@@ -44,7 +43,7 @@ def print_plan(
 
     def is_wanted(series: Series) -> bool:
         return (
-            series.case.setting != SIMULATION
+            not series.case.runs_in.simulated
             and config.alerts.least_change(series) is not None
             and (not plan.suites or suite_of(series) in plan.suites)
             and (not plan.experiments or series.case.experiment in plan.experiments)

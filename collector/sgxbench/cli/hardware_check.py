@@ -7,7 +7,7 @@ import click
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
-from sgxbench.running.hardware_check import HardwareCheck
+from sgxbench.services._hardware_check import HardwareCheck
 
 _COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 

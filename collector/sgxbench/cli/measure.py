@@ -7,7 +7,8 @@ import statistics
 
 import click
 
-from sgxbench.analysis.vocabulary import SIMULATION, vocabulary_of
+from sgxbench._settings import setting_named
+from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.cli.options import (
     debug_enclave_option,
     json_option,
@@ -18,10 +19,10 @@ from sgxbench.cli.options import (
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
+from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import counted, format_quantity
 from sgxbench.records import Case
-from sgxbench.running import scratch
-from sgxbench.running.single import measure_case
+from sgxbench.services._measuring import measure_case
 
 
 @click.command()
@@ -68,7 +69,7 @@ def measure(
         for metric in last.metrics
     }
     units = {metric: benchmark.metrics[metric].unit for metric in samples}
-    simulated = setting == SIMULATION
+    simulated = setting_named(setting).simulated
     note = " ".join(vocabulary_of(catalogue).notes([Case("", name, result.params, setting)]))
     if as_json:
         document = {

@@ -9,6 +9,7 @@ from typing import Any
 import click
 from platformdirs import user_data_path
 
+from sgxbench._telling import gap_lines, say
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
@@ -24,7 +25,6 @@ from sgxbench.operating.declared import DECLARED, SWEEP_MARK, drift, read_declar
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
-from sgxbench.running.progress import gap_lines, say
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 

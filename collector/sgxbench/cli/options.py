@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import parse_number
-from sgxbench.running import scratch
 
 db_option = click.option(
     "--db",

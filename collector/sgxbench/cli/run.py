@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from sgxbench._telling import gap_lines, say
 from sgxbench.cli.options import (
     db_option,
     debug_enclave_option,
@@ -22,18 +23,17 @@ from sgxbench.cli.options import (
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES, load_catalogue
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.host._lock import host_lock
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
 from sgxbench.records import Case, RunResults
 from sgxbench.running import drivers
-from sgxbench.running.lock import host_lock
-from sgxbench.running.modelled import with_twin
+from sgxbench.running.measuring._runner import carry_out
 from sgxbench.running.planning._chosen_cases import pack, plan_json, read_cases
+from sgxbench.running.planning._modelled import with_twin
 from sgxbench.running.planning._plan import Plan
 from sgxbench.running.planning._preparation import Mode, prepare
 from sgxbench.running.planning._request import Request
-from sgxbench.running.progress import gap_lines, say
-from sgxbench.running.runner import carry_out
 from sgxbench.store import Store
 
 

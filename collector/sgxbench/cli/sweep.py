@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from sgxbench._telling import say
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
 from sgxbench.cli._comparison_text import print_comparison, print_markdown
@@ -33,7 +34,6 @@ from sgxbench.operating._settling import SETTLE_SECONDS
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Plan, StateFile
 from sgxbench.operating.sweeping import Sweeper, release_name
-from sgxbench.running.progress import say
 from sgxbench.services._comparing import Comparer
 from sgxbench.store import Store
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from pydantic import field_validator
 
+from sgxbench._settings import setting_named
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import Experiment, Grid, Point
 from sgxbench.definitions.table import Table
@@ -32,8 +33,8 @@ class HeadlineRule(Table):
     @field_validator("setting")
     @classmethod
     def _not_simulated(cls, setting: str | None) -> str | None:
-        if setting == "sim":
-            raise ValueError("'sim' says nothing about SGX, so no release is ruled on it")
+        if setting and setting_named(setting).simulated:
+            raise ValueError(f"{setting!r} says nothing about SGX, so no release is ruled on it")
         return setting
 
 

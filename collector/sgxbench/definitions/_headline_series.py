@@ -134,7 +134,7 @@ def _matches(rule: HeadlineRule, case: Case, metric: str, benchmark: Benchmark |
         wanted = not benchmark or metric == benchmark.headline or metric not in benchmark.metrics
     return (
         wanted
-        and case.setting != "sim"
+        and not case.runs_in.simulated
         and fnmatchcase(case.experiment, rule.experiment)
         and fnmatchcase(case.benchmark, rule.benchmark)
         and (rule.setting is None or fnmatchcase(case.setting, rule.setting))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from sgxbench._settings import ByScript, all_settings
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, unknown
@@ -13,7 +14,7 @@ from sgxbench.records import Better, Params, Value
 
 DataSetName = Literal["tpch"]
 OwnSource = Literal["measured", "modelled"]
-SETTINGS = ("plain", "ssbd", "sgx", "sgx-outside", "sim", "gramine")
+SETTINGS = tuple(setting.name for setting in all_settings())
 
 
 def better_for(unit: str) -> Better:
@@ -48,7 +49,7 @@ class BenchmarkTable(Table):
     measures_paging: bool = False
     data_set: DataSetName | None = None
     source: OwnSource = "measured"
-    settings: list[str] = [setting for setting in SETTINGS if setting != "gramine"]
+    settings: list[str] = [s.name for s in all_settings() if not isinstance(s.launcher, ByScript)]
     script: str | None = None
     uses_temporary_folder: bool = False
     use_params: list[str] = []

@@ -49,7 +49,7 @@ class Alerts(Table):
     def least_change(self, series: Series) -> float | None:
         """The smallest fraction that alerts in this series, or None if nothing does."""
         listed = any(fnmatchcase(series.metric, pattern) for pattern in self.metrics)
-        alert, percent = listed and series.case.setting != "sim", self.least_percent
+        alert, percent = listed and not series.case.runs_in.simulated, self.least_percent
         for rule in self.rule:
             if rule.matches(series):
                 alert = rule.alert if "alert" in rule.model_fields_set else alert

@@ -30,7 +30,7 @@ class Event:
     """If there is one, the operator has acknowledged the regression with it."""
 
     def factor(self, case: Case) -> float:
-        spared = self.enclave_only and case.setting != "sgx"
+        spared = self.enclave_only and not case.runs_in.on_sgx
         return 1 if spared else self.speeds.get(case.benchmark, 1)
 
 
@@ -85,7 +85,7 @@ def has_stopped(host: Host, night: int, case: Case) -> bool:
 
 
 def failure(host: Host, night: int, case: Case) -> str | None:
-    failing = case.params.get("queue") == "spin-lock" and case.setting == "sgx"
+    failing = case.params.get("queue") == "spin-lock" and case.runs_in.on_sgx
     if host is FIRST and night == LAST and failing:
         return "a repetition did not end in time (made up for the demo)"
     return None

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, get_args
 
+from sgxbench._settings import setting_named
 from sgxbench.definitions import SETTINGS
 from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
@@ -179,7 +180,8 @@ class _Table:
     def _metric(self, row: Row) -> tuple[_Metric, str]:
         """The row's series, and the unit that its value is in."""
         setting = row.choice("setting", {name: name for name in SETTINGS})
-        if row.cells.get("simulated") and row.choice("simulated", TRUTHS) != (setting == "sim"):
+        simulated = setting_named(setting).simulated
+        if row.cells.get("simulated") and row.choice("simulated", TRUTHS) != simulated:
             raise row.bad("simulated", "yes for the setting sim, and no for any other")
         case = Case(
             _name(row, "experiment", self._options.experiment or "imported"),

@@ -54,7 +54,7 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
                 case.benchmark,
                 str(case.params),
                 case.setting,
-                "yes" if case.setting == "sim" else "no",
+                "yes" if case.runs_in.simulated else "no",
                 series.metric,
                 series.unit,
                 series.better,

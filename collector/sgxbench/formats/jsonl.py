@@ -86,5 +86,5 @@ def _case(case: Case) -> dict[str, object]:
         "benchmark": case.benchmark,
         "params": dict(case.params),
         "setting": case.setting,
-        "simulated": case.setting == "sim",
+        "simulated": case.runs_in.simulated,
     }

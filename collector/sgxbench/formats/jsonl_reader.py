@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator
 
 from sgxbench import records
+from sgxbench._settings import setting_named
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Name, bad_value, validated
@@ -63,7 +64,7 @@ class _Case(_Strict):
     simulated: bool | None = None
 
     def case(self, line: int) -> records.Case:
-        if self.simulated not in (None, self.setting == "sim"):
+        if self.simulated not in (None, setting_named(self.setting).simulated):
             raise bad_value(
                 line, ["simulated"], self.simulated, "only the setting sim is simulated"
             )

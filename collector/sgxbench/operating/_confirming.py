@@ -11,7 +11,6 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.comparison._comparisons import _between
 from sgxbench.analysis.comparison._phrases import worst_text
 from sgxbench.analysis.comparison.results import Outcome, Verdict
-from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError
 from sgxbench.microcode.releases import Release, Releases
@@ -58,7 +57,7 @@ def suspicion_of(finding: Finding, known: Releases) -> Suspicion:
     def refusal(reason: str) -> UsageError:
         return UsageError(f"no sweep can confirm {finding.id}: {reason}")
 
-    real = [e for e in finding.entries if e.change.series.case.setting != SIMULATION]
+    real = [e for e in finding.entries if not e.change.series.case.runs_in.simulated]
     if not real:
         raise refusal("all its series are simulated, and get no verdict")
     if not (real := [entry for entry in real if entry.change.kind != "drift"]):

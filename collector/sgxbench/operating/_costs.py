@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
 from sgxbench.operating.sweep_state import Boot
 from sgxbench.records import Case, Run
 
@@ -30,7 +29,9 @@ class Costs:
 
     def with_twins(self, cases: Collection[Case]) -> frozenset[Case]:
         """These cases, and the cheapest plain twins of those in an enclave."""
-        twins = {replace(c, setting="plain") for c in cases if c.setting in HARDWARE_SETTINGS}
+        twins = {
+            replace(c, setting=s.control) for c in cases if (s := c.runs_in).on_sgx and s.control
+        }
         chosen, left = set(cases), float(TWIN_SECONDS)
         wanted = (twins & self.planned.keys()) - chosen
         for twin in sorted(wanted, key=lambda case: (self.planned[case], repr(case))):

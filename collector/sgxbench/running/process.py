@@ -16,10 +16,10 @@ from pydantic import ValidationError
 
 from sgxbench.definitions import Benchmark
 from sgxbench.errors import WorkError
+from sgxbench.host._scratch import file_system_of, scratch_folder
 from sgxbench.records import Params, Value
 from sgxbench.running.planning._job import Job
 from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
-from sgxbench.running.scratch import file_system_of, scratch_folder
 
 Expected = TypeVar("Expected", bound=Reply)
 Same = TypeVar("Same", bound="Driver")

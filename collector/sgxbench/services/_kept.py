@@ -19,7 +19,15 @@ from sgxbench.store._analyses import Key, Label
 
 Kept = TypeVar("Kept")
 
-_CODE = ("records.py", "analysis/**/*.py", "services/*.py", "definitions/*.py", "microcode/*.py")
+_CODE = (
+    "records.py",
+    "analysis/**/*.py",
+    "services/*.py",
+    "definitions/*.py",
+    "microcode/*.py",
+    "_settings.py",
+    "running/launchers/*.py",
+)
 
 
 @cache

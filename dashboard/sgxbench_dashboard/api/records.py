@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from flask import Blueprint, Response, abort, jsonify, request
 
-from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.pushing.protocol import encoded, ruling_document
 from sgxbench.records import Run, Series
 from sgxbench.services._lab import Origin, series_id
@@ -105,7 +104,7 @@ def _series(of: Series) -> dict[str, object]:
         "benchmark": of.case.benchmark,
         "params": dict(of.case.params),
         "setting": of.case.setting,
-        "simulated": of.case.setting == SIMULATION,
+        "simulated": of.case.runs_in.simulated,
         "metric": of.metric,
         "unit": of.unit,
         "better": of.better,
@@ -121,7 +120,7 @@ def history(name: str) -> Response:
         points,
         lambda each: {
             **_run(known[each.run]),
-            "simulated": chosen.case.setting == SIMULATION,
+            "simulated": chosen.case.runs_in.simulated,
             "unit": chosen.unit,
             "count": each.samples,
             "median": each.median,

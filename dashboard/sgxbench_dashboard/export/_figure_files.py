@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sgxbench._settings import setting_named
 from sgxbench.cli.options import db_option
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError, unknown
@@ -121,10 +122,11 @@ def write_table(chart: Chart, run: Run, path: Path) -> None:
             for trace in panel.traces:
                 for point in trace.points:
                     case, estimate = point.case, point.estimate
+                    against = setting_named(chart.relative_to or case.setting)
                     texts = (
                         run.host,
                         chart.source,
-                        "yes" if "sim" in (case.setting, chart.relative_to) else "no",
+                        "yes" if case.runs_in.simulated or against.simulated else "no",
                         run.details.get("credit", ""),
                         case.benchmark,
                         str(case.params),

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from sgxbench._settings import all_settings, setting_named
 from sgxbench.analysis.charts import Chart, Panel, chart_of
 from sgxbench.analysis.claims import Judgement, host_differences, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION, Vocabulary, vocabulary_of
+from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
@@ -46,7 +47,7 @@ class ShownFigure:
     @property
     def needs_enclave(self) -> bool:
         settings = alternatives(self.figure.where.get(SETTING, ()))
-        return bool(settings) and {*settings} <= {*HARDWARE_SETTINGS, SIMULATION}
+        return bool(settings) and not any(setting_named(str(s)).native for s in settings)
 
     @property
     def number(self) -> str:
@@ -95,8 +96,8 @@ class PaperView:
         """Those of which anything is shown."""
         self.run: Run = readings[0].run
         self._measured = {s.series.case for each in self.readings for s in each.results.samples}
-        self.in_enclave = any(case.setting in HARDWARE_SETTINGS for case in self._measured)
-        self.simulated = any(case.setting == SIMULATION for case in self._measured)
+        self.in_enclave = any(case.runs_in.on_sgx for case in self._measured)
+        self.simulated = any(case.runs_in.simulated for case in self._measured)
 
     @cached_property
     def unavailable(self) -> dict[str, list[str]]:
@@ -183,7 +184,7 @@ def _unavailable(results: RunResults) -> dict[str, list[str]]:
     """The enclave settings whose every case was skipped for one reason, by that reason."""
     measured = {samples.series.case.setting for samples in results.samples}
     settings: dict[str, list[str]] = {}
-    for setting in HARDWARE_SETTINGS:
+    for setting in (each.name for each in all_settings() if each.on_sgx):
         groups = grouped(gap for gap in results.gaps if gap.case.setting == setting)
         if setting not in measured and [group.kind for group in groups] == ["skipped"]:
             settings.setdefault(groups[0].reason, []).append(setting)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from flask import Blueprint, abort, render_template, request
 
+from sgxbench._settings import all_settings
 from sgxbench.analysis._history import revision_of
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.analysis.comparison.results import Comparison
@@ -56,16 +57,18 @@ def host(name: str) -> str:
 
 def _maps(origin: Origin | None) -> str:
     boundaries = origin.analysis.releases.boundaries if origin else ()
+    native = {each.name: each for each in all_settings() if each.native}
     harms = [
         (cell.shifts[0], boundary)
         for boundary in boundaries
-        for cell in boundary.changed("enclave", "plain", "ssbd")[:1]
+        for cell in boundary.changed("enclave", *native)[:1]
         if cell.shifts[0].direction == "regression"
     ]
     return render_template(
         "microcode.html",
         lab=lab(),
         origin=origin,
+        native=native,
         boundaries=boundaries[::-1],
         pairs=[pair for pair in origin.analysis.releases.pairs if not pair.back] if origin else [],
         harms=sorted(harms, key=lambda harm: harm[0].rank),

@@ -10,21 +10,13 @@ import html
 import math
 from typing import Any
 
+from sgxbench._settings import setting_named
 from sgxbench.analysis.charts import Chart, Panel, Trace
-from sgxbench.analysis.vocabulary import SIMULATION, setting_label
+from sgxbench.analysis.vocabulary import setting_label
 from sgxbench_dashboard.pages._wording import interval, number
 
 Json = dict[str, Any]
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-COLOURS = {
-    "plain": "#0072b2",
-    "ssbd": "#e69f00",
-    "sgx": "#009e73",
-    "sgx-outside": "#56b4e9",
-    "sim": "#cc79a7",
-    "gramine": "#d55e00",
-}
 _OTHER_COLOUR = "#888888"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
@@ -77,7 +69,7 @@ def _text(text: str) -> str:
 
 
 def colour_of(setting: str) -> str:
-    return COLOURS.get(setting, _OTHER_COLOUR)
+    return setting_named(setting).colour
 
 
 def axis_top(chart: Chart, own: Panel) -> float:
@@ -120,7 +112,7 @@ def _x_axis(chart: Chart, panel: Panel) -> Json:
 def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     estimates = [point.estimate for point in trace.points]
     categories = chart.x_scale == "category"
-    simulated = trace.setting == SIMULATION and chart.source == "measured"
+    simulated = setting_named(trace.setting).simulated and chart.source == "measured"
     source = "simulated" if simulated else chart.source
     drawn: Json = {
         "name": _text(trace.name),

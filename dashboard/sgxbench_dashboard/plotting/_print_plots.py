@@ -19,8 +19,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 
+from sgxbench._settings import setting_named
 from sgxbench.analysis.charts import Chart, Panel, Point, Trace
-from sgxbench.definitions import SETTINGS
 from sgxbench.records import Run
 from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.plotting._plots import axis_top, colour_of, log_range
@@ -189,8 +189,7 @@ def _slots(panels: Sequence[Panel]) -> list[tuple[int, int]]:
 
 
 def _slot(trace: Trace) -> tuple[int, int]:
-    known = trace.setting in SETTINGS
-    return trace.group, SETTINGS.index(trace.setting) if known else len(SETTINGS)
+    return trace.group, setting_named(trace.setting).order
 
 
 def _position(chart: Chart, panel: Panel, trace: Trace, point: Point) -> float:

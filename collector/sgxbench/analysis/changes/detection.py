@@ -10,6 +10,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from sgxbench._settings import all_settings
 from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS, TRIAGE_RUNS, Change, Scope
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
@@ -20,7 +21,6 @@ from sgxbench.analysis.changes._trends import allow_for_drift, significant_drift
 from sgxbench.analysis.changes.blame import Blame, Surroundings
 from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
 from sgxbench.analysis.changes.steps import Floats, Signal, Step
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS
 from sgxbench.records import History, Series, Track
 
 _Twin = tuple[Step, bool] | None
@@ -131,8 +131,8 @@ class _Analysis:
         if not (trails := list(self._trails.values())):
             return
         for series in self._trails:
-            if series.case.setting != "plain":
-                self._subtract_control(series)
+            if control := series.case.runs_in.control:
+                self._subtract_control(series, control)
         keep_discoveries(trails)
         align(trails, len(self._runs))
         for series, trail in self._trails.items():
@@ -149,9 +149,9 @@ class _Analysis:
         for series, drift, event in self._events(drifts):
             yield self._describe_drift(series, drift, event, courses[series])
 
-    def _subtract_control(self, series: Series) -> None:
+    def _subtract_control(self, series: Series, setting: str) -> None:
         """Uses plain's residuals as a control variate, if they correlate well with the series'."""
-        trail, control = self._trails[series], self._trails.get(_in_setting(series, "plain"))
+        trail, control = self._trails[series], self._trails.get(_in_setting(series, setting))
         if control is None or len(trail.runs) < 12:
             return
         luck = np.zeros(len(self._runs))
@@ -288,8 +288,9 @@ class _Analysis:
         return time
 
     def _scope(self, series: Series, step: Step, measure: Callable[[Series], _Twin]) -> Scope:
-        setting = series.case.setting
-        for other in HARDWARE_SETTINGS if setting == "plain" else ("plain",):
+        setting = series.case.runs_in
+        enclaves = (s.name for s in all_settings() if s.on_sgx and s.control == setting.name)
+        for other in (setting.control,) if setting.control else enclaves:
             twin = _in_setting(series, other)
             if twin not in self._trails or not (measured := measure(twin)):
                 continue
@@ -299,7 +300,7 @@ class _Analysis:
             moved = along > theirs.margin(0.99) or has_a_cut
             if moved and ours / _ALIKE <= along <= ours * _ALIKE:
                 return "all-settings"
-            if setting in HARDWARE_SETTINGS and along + theirs.margin() < ours:
+            if setting.on_sgx and along + theirs.margin() < ours:
                 return "enclave-only"
         return "unknown"
 

@@ -81,7 +81,7 @@ class Finding:
 
     @property
     def _real(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.change.series.case.setting != "sim"]
+        return [entry for entry in self.entries if not entry.change.series.case.runs_in.simulated]
 
     @property
     def status(self) -> str:

@@ -20,7 +20,6 @@ from sgxbench.analysis.comparison.differences import (
     differences,
 )
 from sgxbench.analysis.comparison.levels import LEAST_SHIFT, grain_of
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, SIMULATION
 from sgxbench.definitions.config import Alerts
 from sgxbench.records import Series
 
@@ -34,7 +33,7 @@ class Roster:
         self.series = series
         self.keys = [_key(each, each.case.setting) for each in series]
         self.controls = [
-            _key(each, "plain") if each.case.setting in HARDWARE_SETTINGS else None
+            _key(each, own.control) if (own := each.case.runs_in).on_sgx and own.control else None
             for each in series
         ]
         self.counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
@@ -125,7 +124,7 @@ def encounter_of(pairing: Pairing, a: Values, b: Values) -> Encounter:
 
 
 def _counts(series: Series, alerts: Alerts) -> bool:
-    return series.case.setting != SIMULATION and alerts.least_change(series) is not None
+    return not series.case.runs_in.simulated and alerts.least_change(series) is not None
 
 
 def _key(series: Series, setting: str) -> str:

@@ -7,7 +7,6 @@ from collections import Counter
 from sgxbench.analysis.comparison._advice import advice
 from sgxbench.analysis.comparison._phrases import meeting_name, named, size_text
 from sgxbench.analysis.comparison.results import Basis, Comparison, Side
-from sgxbench.analysis.vocabulary import SIMULATION
 from sgxbench.quantities import counted
 
 _BASES: dict[Basis, str] = {
@@ -122,7 +121,7 @@ def notes(comparison: Comparison) -> list[str]:
         )
     if any(row.overhead for row in rows):
         lines.append("Overhead is an enclave's cost against plain: above 1 it grew, in any unit.")
-    if any(row.series.case.setting == SIMULATION for row in rows):
+    if any(row.series.case.runs_in.simulated for row in rows):
         lines.append("sim is simulated: it is no evidence about SGX, and gets no verdict.")
     return lines
 

@@ -11,7 +11,6 @@ from sgxbench.analysis.changes import _wording
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.comparison._phrases import size_text
 from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
-from sgxbench.analysis.vocabulary import HARDWARE_SETTINGS, NATIVE_SETTINGS
 from sgxbench.quantities import percent
 from sgxbench.records import Direction, Series
 
@@ -70,10 +69,8 @@ class Cell:
 
 
 def map_of(series: Series) -> str | None:
-    setting = series.case.setting
-    if setting in HARDWARE_SETTINGS:
-        return "enclave"
-    return setting if setting in NATIVE_SETTINGS else None
+    setting = series.case.runs_in
+    return "enclave" if setting.on_sgx else setting.name if setting.native else None
 
 
 def too_few(comparison: Comparison) -> bool:
@@ -149,9 +146,9 @@ class Column:
         """One interval in twenty misses by chance, so that alone is never a change."""
         rows = {row.series: row for row in self._outcome.rows}
         for series, shift in shifts.items():
-            if map_of(series) != "enclave":
+            if map_of(series) != "enclave" or not (control := series.case.runs_in.control):
                 continue
-            plain = shifts.get(replace(series, case=replace(series.case, setting="plain")))
+            plain = shifts.get(replace(series, case=replace(series.case, setting=control)))
             if plain is None:
                 continue
             states, row = {shift.state, plain.state}, rows.get(series)

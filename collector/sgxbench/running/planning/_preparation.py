@@ -12,6 +12,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from sgxbench._telling import say
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
@@ -21,11 +22,10 @@ from sgxbench.host.warnings import warnings_for
 from sgxbench.records import Case, Run, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
-from sgxbench.running.modelled import with_twin
+from sgxbench.running.planning._modelled import with_twin
 from sgxbench.running.planning._plan import Plan, make_plan
 from sgxbench.running.planning._request import Request
 from sgxbench.running.planning._resources import Resources, bound
-from sgxbench.running.progress import say
 from sgxbench.store import Store
 
 Mode = Literal["start", "resume", "resume-or-start"]

@@ -2,44 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable
 
 from rich import progress
 from rich.console import Console
 
-from sgxbench.quantities import counted, format_duration
-from sgxbench.records import Case, Gap
+from sgxbench._telling import say
+from sgxbench.quantities import format_duration
 from sgxbench.running.planning._plan import Batch, Plan
 
 # The driver's guesses count for this much observed work, so that one case cannot swing the scale.
 _PRIOR_SECONDS = 2.0
-
-
-def say(message: str) -> None:
-    """One line for the user, apart from the results."""
-    print(message, file=sys.stderr, flush=True)
-
-
-def gap_lines(gaps: Iterable[Gap]) -> list[str]:
-    """A line for each failure, and for each reason that cases were skipped."""
-    lines = []
-    skips: dict[str, list[Case]] = defaultdict(list)
-    for gap in gaps:
-        case = gap.case
-        if gap.kind == "failed":
-            where = f"{case.experiment}, {case.setting}"
-            lines.append(f"failed {case.benchmark} {case.params} ({where}): {gap.reason}")
-        else:
-            skips[gap.reason].append(case)
-    for reason, cases in skips.items():
-        names = dict.fromkeys(case.experiment for case in cases)
-        where = ", ".join(names) if len(names) <= 3 else f"{len(names)} experiments"
-        settings = ", ".join(dict.fromkeys(case.setting for case in cases))
-        lines.append(f"skipped {counted(len(cases), 'case')} of {where} in {settings}: {reason}")
-    return lines
 
 
 def seconds_left(estimated_left: float, estimated_done: float, elapsed: float) -> float:

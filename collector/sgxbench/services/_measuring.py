@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from sgxbench._telling import say
 from sgxbench.definitions import Benchmark
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.host._lock import host_lock
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.records import Case, Params
 from sgxbench.running.drivers import Target, choose_level, describe
-from sgxbench.running.lock import host_lock
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError, patience_seconds
-from sgxbench.running.progress import say
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 

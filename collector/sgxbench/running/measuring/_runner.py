@@ -5,7 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from sgxbench._telling import gap_lines, say
 from sgxbench.errors import WorkError
+from sgxbench.host import _scratch as scratch
 from sgxbench.records import (
     Attestation,
     Case,
@@ -17,15 +19,15 @@ from sgxbench.records import (
     Series,
     _Steering,
 )
-from sgxbench.running import drivers, scratch
-from sgxbench.running.attesting import attest
+from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
-from sgxbench.running.modelled import modelled_twin, with_twin
+from sgxbench.running.measuring._attesting import attest
+from sgxbench.running.measuring._progress import Progress
 from sgxbench.running.planning._job import Job
+from sgxbench.running.planning._modelled import modelled_twin, with_twin
 from sgxbench.running.planning._plan import gap_for
 from sgxbench.running.planning._preparation import Work
 from sgxbench.running.process import NoResultError, patience_seconds
-from sgxbench.running.progress import Progress, gap_lines, say
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 from sgxbench.store import Store

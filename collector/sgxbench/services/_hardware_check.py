@@ -22,13 +22,13 @@ from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.quantities import counted
 from sgxbench.records import Value
-from sgxbench.running.attesting import fetch_collateral
 from sgxbench.running.drivers import Target, describe
+from sgxbench.running.measuring._attesting import fetch_collateral
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
-from sgxbench.running.single import measure_case
+from sgxbench.services._measuring import measure_case
 
 _SMALL_JOIN: Mapping[str, Value] = {"build_rows": "4MB", "probe_rows": "16MB"}
 _CLOCK_TOLERANCE = 0.25

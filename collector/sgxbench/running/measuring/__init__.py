@@ -1,0 +1,1 @@
+"""Carries out a plan, and stores and attests what it measures."""
