@@ -16,6 +16,9 @@ everything from its real place. `tests/released` fails while a line is missing o
 MOVED: dict[str, str] = {
     # The collector
     "sgxbench.analysis.changes.detection:is_routine": "sgxbench.analysis._history:is_night",
+    "sgxbench.analysis.changes.documents": "sgxbench._released.documents",
+    "sgxbench.analysis.claims:claim_document": "sgxbench._released.documents",
+    "sgxbench.analysis.comparison.documents": "sgxbench._released.documents",
     "sgxbench.analysis.comparison.choice": "sgxbench._released.choice",
     "sgxbench.analysis.comparison.equivalence:MOST_RUNS": "sgxbench.analysis.comparison._forecast",
     "sgxbench.analysis.comparison.outcomes": "sgxbench.analysis.comparison._estimates",
@@ -44,6 +47,8 @@ MOVED: dict[str, str] = {
     "sgxbench_dashboard.analysis_cache:Analysis": "sgxbench.services._analysis",
     "sgxbench_dashboard.analysis_cache:Key": "sgxbench.store._analyses",
     "sgxbench_dashboard.analysis_cache:AnalysisCache analyse start_worker": "sgxbench_dashboard._released.analysis_cache",
+    "sgxbench_dashboard.api.openapi": "sgxbench_dashboard._released.schemas",
+    "sgxbench_dashboard.api.schemas": "sgxbench_dashboard._released.schemas",
     "sgxbench_dashboard.browsing": "sgxbench_dashboard.pages._browsing",
     "sgxbench_dashboard.comparisons": "sgxbench_dashboard.pages._comparisons",
     "sgxbench_dashboard.figure_files": "sgxbench_dashboard.export._figure_files",

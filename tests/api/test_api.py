@@ -14,8 +14,9 @@ from sgxbench.cli.main import main
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
 from sgxbench.services import _analysis, _watching
 from sgxbench_dashboard.api import answers
-from sgxbench_dashboard.api.openapi import DESCRIPTION
+from sgxbench_dashboard.api.routes import _description
 
+DESCRIPTION = _description()
 SPEC = OpenAPI.from_dict(DESCRIPTION)
 
 

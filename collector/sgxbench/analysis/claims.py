@@ -85,28 +85,6 @@ def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
     return {paper: list(texts) for paper, texts in found.items()}
 
 
-def claim_document(judgement: Judgement, catalogue: Catalogue) -> dict[str, object]:
-    claim, estimate = judgement.claim, judgement.estimate
-    return {
-        "id": judgement.id,
-        "host": judgement.run.host,
-        "source": judgement.run.source,
-        "paper": claim.value,
-        "bound": claim.bound,
-        "measured": estimate and estimate.value,
-        "interval": [estimate.low, estimate.high] if estimate and estimate.n > 1 else None,
-        "n": estimate.n if estimate else 0,
-        "verdict": judgement.verdict,
-        "reason": judgement.full_reason,
-        "differences": [*judgement.size_differences, *judgement.host_differences],
-        "ratio": claim.ratio,
-        "figure": catalogue.figures[claim.figure].first_number,
-        "papers_hardware": catalogue.papers[claim.paper].hardware,
-        "note": claim.note,
-        "run": judgement.run.uuid if estimate else None,
-    }
-
-
 def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
     estimates, sizes = [], []
     try:

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from sgxbench.analysis.claims import (
-    Judgement,
-    by_precedence,
-    claim_document,
-    host_differences,
-    judge,
-    summary,
-)
+from sgxbench.analysis.claims import Judgement, host_differences, summary
 from sgxbench.cli.options import db_option, host_option, json_option
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import Catalogue, load_catalogue
-from sgxbench.errors import UsageError, unknown
-from sgxbench.records import Run
+from sgxbench.errors import UsageError
+from sgxbench.services._claims import judged_hosts
+from sgxbench.services._documents.claims import claim_document
 from sgxbench.store import Store
 
 
@@ -33,23 +26,11 @@ def claims(host: str | None, as_json: bool, db: Path) -> None:
     """Judge the published claims on the stored samples."""
     catalogue = load_catalogue()
     with Store.open(db) as store:
-        runs: dict[tuple[str, str], list[Run]] = defaultdict(list)
-        for run in by_precedence(store.runs()):
-            runs[run.host, run.source].append(run)
-        if not runs:
+        if not store.versions():
             raise UsageError(f"{str(db)!r} holds no run: use `sgxbench run` or `sgxbench import`")
-        hosts = sorted({name for name, _ in runs})
-        if host is not None and host not in hosts:
-            raise unknown("host", host, hosts)
-        drawn = {figure.experiment for figure in catalogue.figures.values()}
-        groups = [
-            judge(catalogue, store.distinct_results(own, drawn))
-            for (name, _), own in runs.items()
-            if host in (None, name)
-        ]
+        groups = [each.judgements for each in judged_hosts(store, catalogue, host)]
     if as_json:
-        documents = [claim_document(each, catalogue) for group in groups for each in group]
-        click.echo(json.dumps(documents, indent=2))
+        _print_json([claim_document(each, catalogue) for group in groups for each in group])
         return
     for index, group in enumerate(filter(None, groups)):
         click.echo("\n" * bool(index), nl=False)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from datetime import datetime, timezone
 from pathlib import Path
 
 import click
 
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS
-from sgxbench.analysis.comparison.documents import comparison_document
 from sgxbench.cli._comparison_text import print_comparison, print_markdown, print_verdicts
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
+from sgxbench.cli.tables import _print_json
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.services._comparing import Comparer, Selection, parse_tolerance
+from sgxbench.services._documents.comparisons import comparison_document
 from sgxbench.store import Store
 
 
@@ -93,7 +93,7 @@ def compare(
     with Store.open(db) as store:
         comparisons = comparer.compare(store, a, b, selection, tolerance)
     if as_json:
-        click.echo(json.dumps([*map(comparison_document, comparisons)], indent=2))
+        _print_json([*map(comparison_document, comparisons)])
     else:
         print_verdicts(comparisons, markdown)
         for comparison in comparisons:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,14 +11,14 @@ import click
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
-from sgxbench.analysis.changes.documents import change_documents
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
+from sgxbench.services._documents.findings import changes_in
 from sgxbench.services._finding import found_in
 from sgxbench.services._tracking import Tracker, origins
 from sgxbench.store import Store
@@ -52,7 +51,7 @@ def regressions(
         findings = tracker.findings(store, host)
         runs = [run for run in store.runs() if host in (None, run.host)]
     if as_json:
-        click.echo(json.dumps(change_documents(findings), indent=2))
+        _print_json(changes_in(*findings))
     else:
         for finding in reversed(findings):
             _print(finding, everything)

@@ -1,10 +1,19 @@
-"""Plain tables, whose rows are never wrapped or cut, so that they can be piped."""
+"""Output that can be piped: JSON, and plain tables whose rows are never wrapped or cut."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Sequence
 
 import click
+from pydantic_core import to_json
+
+
+def _print_json(document: object) -> None:
+    """It is ASCII, whatever the locale. A number that is not finite is null: JSON has no other."""
+    text = to_json(document, indent=2, inf_nan_mode="null").decode()
+    click.echo(re.sub("[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text))
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:

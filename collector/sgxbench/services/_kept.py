@@ -20,7 +20,7 @@ from sgxbench.store._analyses import Key, Label
 Kept = TypeVar("Kept")
 
 _CODE = (
-    "records.py",
+    "*.py",
     "analysis/**/*.py",
     "services/*.py",
     "definitions/*.py",

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sgxbench.records import Gap, Run, RunResults, Samples
 from sgxbench.store import reading, summaries
@@ -48,6 +49,13 @@ def results(
                 tuple(Samples(series[n], values[n]) for n in numbers),
                 tuple(gap for name in new for gap in gaps[name]),
             )
+
+
+def _runs_among(connection: sqlite3.Connection, uuids: Iterable[str]) -> list[Run]:
+    """Those that the store has, oldest first."""
+    query = f"""SELECT {reading.RUN_COLUMNS} FROM runs
+        WHERE uuid IN (SELECT value FROM json_each(?)) ORDER BY time, id"""
+    return [reading.run_from(row) for row in connection.execute(query, (json.dumps([*uuids]),))]
 
 
 def _values(connection: sqlite3.Connection, run_id: int) -> dict[int, dict[int, float]]:

@@ -145,6 +145,7 @@ class Store:
             triage.add(self._connection, rulings)
             return added
 
+    _runs_among = _method(distinct._runs_among)
     _size_of = _method(_analyses.size)
     _written_since = _method(_analyses.written_since)
     _label = _method(_analyses.label)

@@ -6,13 +6,15 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
-from flask import Response, abort, jsonify, request
+from flask import Response, abort, request
+from pydantic_core import to_json
 
 from sgxbench.pushing.protocol import LARGEST_PAGE, MAX_UPLOAD_BYTES
 from sgxbench.quantities import format_size
+from sgxbench.services._documents.common import Document
 from sgxbench.services._lab import Lab
 from sgxbench_dashboard.server._site import site
 
@@ -27,9 +29,23 @@ TOO_LARGE = f"The body is larger than the limit of {format_size(MAX_UPLOAD_BYTES
 _waiting = threading.BoundedSemaphore(6)
 
 
+class _Error(Document):
+    error: str
+
+
+class _PageOf(Document, Generic[Item]):
+    items: list[Item]
+    total: int
+    next: str | None
+
+
+def _answer(document: object, status: int = 200) -> Response:
+    text = to_json(document, inf_nan_mode="null") + b"\n"
+    return Response(text, status, mimetype="application/json")
+
+
 def problem(status: int, cause: str) -> Response:
-    response = jsonify(error=cause)
-    response.status_code = status
+    response = _answer(_Error(error=cause.encode(errors="backslashreplace").decode()), status)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     if status == 503:
@@ -46,7 +62,7 @@ def paged(rows: Sequence[Item], document: Callable[[Item], object], bare: bool =
     if offset + limit < len(rows):
         query = urlencode({**request.args, "offset": offset + limit})
         following = f"{request.script_root}{request.path}?{query}"
-    response = jsonify(items if bare else {"items": items, "total": len(rows), "next": following})
+    response = _answer(items if bare else _PageOf(items=items, total=len(rows), next=following))
     if following:
         response.headers["Link"] = f'<{following}>; rel="next"'
     return response

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import datetime, timezone
 from typing import TypeVar
 
-from flask import Blueprint, Response, abort, jsonify, request
+from flask import Blueprint, Response, abort, request
 
+from sgxbench.formats import jsonl_reader
 from sgxbench.pushing.protocol import encoded, ruling_document
-from sgxbench.records import Run, Series
-from sgxbench.services._lab import Origin, series_id
-from sgxbench_dashboard.api.answers import paged
+from sgxbench.records import Series
+from sgxbench.services._documents import records as documents
+from sgxbench_dashboard.api._openapi import route
+from sgxbench_dashboard.api.answers import _answer, _PageOf, paged
 from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("records", __name__)
@@ -30,47 +31,23 @@ def _of_origin(items: Iterable[Item]) -> list[Item]:
     return _having(items, lambda each: each, "host", "source")
 
 
-@blueprint.get("/hosts")
+@route(blueprint, "/hosts?host&source&limit&offset", _PageOf[documents.HostDocument])
 def hosts() -> Response:
-    return paged(_of_origin(lab().origins.values()), _host)
+    """Each host, once for each source"""
+    return paged(_of_origin(lab().origins.values()), documents.host_document)
 
 
-def _host(origin: Origin) -> dict[str, object]:
-    last = origin.runs[-1]
-    return {
-        "id": origin.id,
-        "host": origin.host,
-        "source": origin.source,
-        "runs": len(origin.runs),
-        "last_run": last.uuid,
-        "last_time": last.time and last.time.isoformat(),
-        "overdue": origin.is_overdue(datetime.now(timezone.utc)),
-        "environment": dict(last.environment),
-    }
-
-
-@blueprint.get("/runs")
+@route(blueprint, "/runs?host&source&limit&offset", _PageOf[documents.RunDocument])
 def runs() -> Response:
+    """The runs, oldest first"""
+    chosen = _of_origin(lab().runs.values())
     with site().open_store() as store:
-        chosen = _of_origin(store.runs())
-        return paged(chosen, lambda each: _run(each) | {"size": store.size(each.uuid)})
+        return paged(chosen, lambda each: documents.run_document(each, store.size(each.uuid)))
 
 
-def _run(of: Run) -> dict[str, object]:
-    return {
-        "uuid": of.uuid,
-        "host": of.host,
-        "source": of.source,
-        "time": of.time and of.time.isoformat(),
-        "status": of.status,
-        "profile": of.profile,
-        "tag": of.tag,
-        "microcode": of.environment.get("microcode"),
-    }
-
-
-@blueprint.get("/runs/<uuid>")
+@route(blueprint, "/runs/<uuid>", jsonl_reader._RunLine)
 def run(uuid: str) -> Response:
+    """One run as exported, less its quote"""
     if uuid not in lab().runs:
         abort(404, f"There is no run {uuid!r}.")
     with site().open_store() as store:
@@ -79,59 +56,40 @@ def run(uuid: str) -> Response:
     return Response(encoded([public]), mimetype="application/json")
 
 
-@blueprint.get("/series")
+@route(
+    blueprint,
+    "/series?host&source&experiment&benchmark&setting&metric&limit&offset",
+    _PageOf[documents.SeriesDocument],
+)
 def series() -> Response:
+    """The series"""
     chosen = _having(_of_origin(lab().series.values()), lambda each: each, "metric")
     chosen = _having(chosen, lambda each: each.case, "experiment", "benchmark", "setting")
-    return paged(chosen, _series)
+    return paged(chosen, documents.series_document)
 
 
-@blueprint.get("/series/<name>")
+@route(blueprint, "/series/<name>", documents.SeriesDocument)
 def one_series(name: str) -> Response:
-    return jsonify(_series(_named(name)))
+    """One series, by its id"""
+    return _answer(documents.series_document(_named(name)))
 
 
 def _named(name: str) -> Series:
     return lab().series.get(name) or abort(404, f"There is no series {name!r}.")
 
 
-def _series(of: Series) -> dict[str, object]:
-    return {
-        "id": series_id(of),
-        "host": of.host,
-        "source": of.source,
-        "experiment": of.case.experiment,
-        "benchmark": of.case.benchmark,
-        "params": dict(of.case.params),
-        "setting": of.case.setting,
-        "simulated": of.case.runs_in.simulated,
-        "metric": of.metric,
-        "unit": of.unit,
-        "better": of.better,
-    }
-
-
-@blueprint.get("/series/<name>/history")
+@route(blueprint, "/series/<name>/history?limit&offset", _PageOf[documents.PointDocument])
 def history(name: str) -> Response:
+    """A series' value in each run, oldest first"""
     chosen, known = _named(name), lab().runs
     with site().open_store() as store:
         points = [each for each in store.summaries(chosen) if each.run in known]
-    return paged(
-        points,
-        lambda each: {
-            **_run(known[each.run]),
-            "simulated": chosen.case.runs_in.simulated,
-            "unit": chosen.unit,
-            "count": each.samples,
-            "median": each.median,
-            "least": each.least,
-            "most": each.most,
-        },
-    )
+    return paged(points, lambda each: documents.point_document(chosen, known[each.run], each))
 
 
-@blueprint.get("/triage")
+@route(blueprint, "/triage?host&source&limit&offset", _PageOf[jsonl_reader._Ruling])
 def triage() -> Response:
+    """Every ruling, oldest first"""
     with site().open_store() as store:
         chosen = _having(store.triage(), lambda each: each.series, "host", "source")
     return paged(chosen, ruling_document)

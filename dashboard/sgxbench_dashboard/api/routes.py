@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from flask import Blueprint, Response, abort, jsonify, request
+from flask import Blueprint, Response, abort, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.services._documents.common import Document
 from sgxbench_dashboard.api import judgements, records, writes
-from sgxbench_dashboard.api.answers import TOO_LARGE, problem
-from sgxbench_dashboard.api.openapi import DESCRIPTION, QUERIES
+from sgxbench_dashboard.api._openapi import OPERATIONS, _description, route
+from sgxbench_dashboard.api.answers import TOO_LARGE, _answer, problem
 from sgxbench_dashboard.server._access import csrf
 from sgxbench_dashboard.server._site import site
 
@@ -19,22 +20,29 @@ for part in (records, judgements, writes):
 csrf.exempt(writes.blueprint)
 
 
-@blueprint.get("/openapi.json")
+class _Health(Document):
+    status: str
+    writes: bool
+
+
+@route(blueprint, "/openapi.json", dict)
 def description() -> Response:
-    return jsonify(DESCRIPTION)
+    """This description"""
+    return _answer(_description())
 
 
-@blueprint.get("/health")
+@route(blueprint, "/health", _Health)
 def health() -> Response:
+    """Whether the store can be read"""
     with site().open_store() as store:
         store.versions()
-    return jsonify(status="ok", writes=bool(site().token))
+    return _answer(_Health(status="ok", writes=bool(site().token)))
 
 
 @blueprint.before_request
 def refuse_unknown_parameters() -> None:
     """A misspelt filter would otherwise give every host's numbers as one host's."""
-    known = QUERIES[str(request.endpoint).rpartition(".")[2]]
+    known = OPERATIONS[str(request.endpoint).rpartition(".")[2]].query
     for name in request.args:
         if name not in known:
             abort(400, f"Unknown parameter {name!r}: this takes {', '.join(known) or 'none'}.")

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import threading
-from typing import Literal
 
-from flask import Blueprint, Response, abort, jsonify, request
+from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field
 
 from sgxbench.analysis.changes._names import Former
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import validated
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
-from sgxbench.pushing.receiving import ConflictError, NotAnExportError, receive
-from sgxbench.records import TriageState
-from sgxbench.services._lab import series_id
-from sgxbench.services._tracking import record_ruling
-from sgxbench_dashboard.api.answers import analysed_lab
+from sgxbench.pushing.receiving import Added, ConflictError, NotAnExportError, receive
+from sgxbench.services import _ruling
+from sgxbench.services._documents.common import Document
+from sgxbench_dashboard.api._openapi import route
+from sgxbench_dashboard.api.answers import _answer, analysed_lab
 from sgxbench_dashboard.server._access import require_token
 from sgxbench_dashboard.server._site import _named, site
 
@@ -27,11 +26,17 @@ _one_upload = threading.Lock()
 
 
 class Ruling(BaseModel, extra="forbid"):
-    state: TriageState | Literal["open"]
+    state: _ruling.NewState
     note: str = Field("", max_length=2000)
     series: list[str] | None = Field(
         None, min_length=1, description="The ids of the series to rule on, if not all."
     )
+
+
+class _Ruled(Document):
+    finding: str
+    state: _ruling.NewState
+    series: int
 
 
 def _admit(media_type: str) -> None:
@@ -55,8 +60,9 @@ def _text() -> str:
         abort(400, f"The body is not UTF-8, at byte {error.start}.")
 
 
-@blueprint.post("/runs")
+@route(blueprint, "/runs", Added, body=str)
 def upload() -> Response:
+    """Store an export, whole or not at all"""
     _admit(MEDIA_TYPE)
     with _one_upload:
         try:
@@ -66,25 +72,21 @@ def upload() -> Response:
         except ConflictError as error:
             abort(409, str(error))
     site().newest_lab()
-    return jsonify(added)
+    return _answer(added)
 
 
-@blueprint.post("/findings/<name>/triage")
+@route(blueprint, "/findings/<name>/triage", _Ruled, body=Ruling)
 def rule(name: str) -> Response:
+    """Rule on a finding"""
     _admit("application/json")
     try:
         ruling = validated(Ruling, _text())
     except UsageError as error:
         abort(400, f"The body is not a ruling: {error}")
     finding = _named(analysed_lab()[0], name)
-    if isinstance(finding, Former):
-        abort(409, f"The finding {name} was {finding.what}, so nothing was saved.")
-    entries = {series_id(entry.change.series) for entry in finding.entries}
-    chosen = set(ruling.series or entries)
-    if strangers := chosen - entries:
-        abort(400, f"The finding {name} has no series {min(strangers)!r:.80}.")
-    state = None if ruling.state == "open" else ruling.state
-    own = [entry for entry in finding.entries if series_id(entry.change.series) in chosen]
-    with site().open_store() as store:
-        record_ruling(store, own, state, ruling.note)
-    return jsonify(finding=name, state=ruling.state, series=len(own))
+    try:
+        with site().open_store() as store:
+            count = _ruling.rule(store, finding, ruling.state, ruling.note, ruling.series or ())
+    except _ruling.NotSavedError as error:
+        abort(409 if isinstance(finding, Former) else 400, str(error))
+    return _answer(_Ruled(finding=name, state=ruling.state, series=count))

@@ -12,13 +12,13 @@ from flask import Blueprint, Response, abort, current_app, render_template, requ
 
 from sgxbench.analysis.comparison import wording
 from sgxbench.analysis.comparison._phrases import meeting_name
-from sgxbench.analysis.comparison.documents import _difference_interval
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Series
 from sgxbench.services._comparing import Selection
+from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
 from sgxbench_dashboard.pages._paging import paged

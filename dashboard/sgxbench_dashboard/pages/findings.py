@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from datetime import datetime, timezone
-from typing import get_args
+from typing import cast, get_args
 from uuid import NAMESPACE_URL, uuid5
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
@@ -18,8 +18,8 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import TRIAGE_STATES
-from sgxbench.services._lab import origin_id, series_id
-from sgxbench.services._tracking import record_ruling
+from sgxbench.services._lab import origin_id
+from sgxbench.services._ruling import NewState, NotSavedError, rule
 from sgxbench_dashboard.pages._paging import paged
 from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _named, lab, site
@@ -84,20 +84,16 @@ def show(name: str) -> str:
 def triage(name: str) -> Redirect:
     require_writer()
     finding = _named(lab(), name)
-    if isinstance(finding, Former):
-        abort(409, f"The finding {name} was {finding.what}, so nothing was saved.")
     given, note = request.form.get("state", ""), request.form.get("note", "").strip()
-    state = next((each for each in TRIAGE_STATES if each == given), None)
-    if state is None and given != "open":
+    if given not in ("open", *TRIAGE_STATES):
         abort(400, f"The ruling {given!r} is not one of open, {', '.join(TRIAGE_STATES)}.")
     if len(note) > _LONGEST_NOTE:
         abort(400, f"A note may have at most {_LONGEST_NOTE} characters.")
-    ticked = set(request.form.getlist("series"))
-    entries = [e for e in finding.entries if not ticked or series_id(e.change.series) in ticked]
-    if ticked - {series_id(entry.change.series) for entry in entries}:
-        abort(409, "A ticked series is no longer in this finding, so nothing was saved.")
-    with site().open_store() as store:
-        record_ruling(store, entries, state, note)
+    try:
+        with site().open_store() as store:
+            rule(store, finding, cast(NewState, given), note, set(request.form.getlist("series")))
+    except NotSavedError as error:
+        abort(409, str(error))
     return redirect(url_for(".show", name=name), 303)
 
 

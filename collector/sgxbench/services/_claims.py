@@ -1,0 +1,77 @@
+"""Each host's verdicts on the published claims, stored until it has new runs."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sgxbench.analysis.claims import Judgement, by_precedence, judge
+from sgxbench.analysis.statistics import Estimate
+from sgxbench.analysis.verdicts import Verdict
+from sgxbench.definitions import Catalogue
+from sgxbench.records import Run
+from sgxbench.services import _kept
+from sgxbench.services._tracking import origins
+from sgxbench.store import Store
+from sgxbench.store._analyses import Key, Label
+
+_Texts = tuple[str, ...]
+_Stored = tuple[str, str, Verdict, str, Estimate | None, _Texts, _Texts]
+"""A judgement's fields, less its claim, and with its run's UUID."""
+_JUDGED = _kept.Part("claims", tuple[list[str], list[_Stored]])
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Of one host and source."""
+
+    runs: list[Run]
+    """Oldest first: all that a claim or a figure could use. The others repeat these runs' cases."""
+    judgements: list[Judgement]
+
+
+def judged_hosts(store: Store, catalogue: Catalogue, host: str | None = None) -> list[Judged]:
+    """The host and source with the newest run come first."""
+    hosts = [judged(store, key, catalogue) for key in origins(store, host)]
+    leading = {by_precedence(each.runs)[0].uuid: each for each in hosts}
+    return [leading[run.uuid] for run in by_precedence(store._runs_among(leading))]
+
+
+def judged(store: Store, key: Key, catalogue: Catalogue) -> Judged:
+    """It reads only the runs that were of use the last time, and those written since."""
+    with store._snapshot():
+        stamp, runs = store._stamps()[key], None
+        label = Label(_basis(catalogue), stamp.version, stamp.runs)
+        if held := _JUDGED.read(store, key, label.basis):
+            earlier, (used, stored) = held
+            written = store._written_since(key, earlier.version)
+            runs = store._runs_among({*used, *written})
+            known = {run.uuid: run for run in runs}
+            if not known.keys() - written >= {*used}:
+                # A run that has changed may no longer stand for those that repeated it.
+                runs = None
+            elif earlier == label:
+                restored = (
+                    Judgement(name, catalogue.claims[name], known[uuid], *rest)
+                    for name, uuid, *rest in stored
+                )
+                return Judged(runs, list(restored))
+        runs = runs or store._runs_of(key)
+        drawn = {figure.experiment for figure in catalogue.figures.values()}
+        results = store.distinct_results(by_precedence(runs), drawn)
+    used, judgements = [each.run.uuid for each in results], judge(catalogue, results)
+    stored = [
+        (j.id, j.run.uuid, j.verdict, j.reason, j.estimate, j.size_differences, j.host_differences)
+        for j in judgements
+    ]
+    with _kept.if_possible():
+        store._keep(key, label, _JUDGED.encoded((used, stored)))
+    return Judged([run for run in runs if run.uuid in used], judgements)
+
+
+@lru_cache(maxsize=1)
+def _basis(of: Catalogue) -> str:
+    sources = {name: of.experiments[each.experiment].source for name, each in of.figures.items()}
+    read = (_kept.code_digest(), of.claims, of.papers, of.benchmarks, of.figures, sources)
+    return hashlib.sha256(ascii(read).encode()).hexdigest()

@@ -1,0 +1,44 @@
+"""A verdict on a claim. docs/reference/commands.md explains the keys."""
+
+from __future__ import annotations
+
+from sgxbench.analysis.claims import Judgement
+from sgxbench.analysis.verdicts import Verdict
+from sgxbench.definitions import Catalogue
+from sgxbench.records import Source
+from sgxbench.services._documents.common import Bounds, Document, Finite
+
+
+class ClaimDocument(Document):
+    id: str
+    host: str
+    source: Source
+    paper: float
+    bound: str | None
+    measured: Finite
+    interval: Bounds
+    n: int
+    verdict: Verdict
+    reason: str
+    differences: list[str]
+    ratio: str
+    figure: str | None
+    papers_hardware: str
+    note: str | None
+    run: str | None
+
+
+def claim_document(judgement: Judgement, catalogue: Catalogue) -> ClaimDocument:
+    claim, estimate = judgement.claim, judgement.estimate
+    return ClaimDocument.of(
+        *(judgement, judgement.run, claim),
+        paper=claim.value,
+        measured=estimate and estimate.value,
+        interval=(estimate.low, estimate.high) if estimate and estimate.n > 1 else None,
+        n=estimate.n if estimate else 0,
+        reason=judgement.full_reason,
+        differences=(*judgement.size_differences, *judgement.host_differences),
+        figure=catalogue.figures[claim.figure].first_number,
+        papers_hardware=catalogue.papers[claim.paper].hardware,
+        run=judgement.run.uuid if estimate else None,
+    )

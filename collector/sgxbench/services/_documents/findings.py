@@ -1,0 +1,96 @@
+"""Changes and findings. docs/reference/commands.md explains a change's keys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from sgxbench.analysis.changes._change import Kind, Scope
+from sgxbench.analysis.changes._names import Former
+from sgxbench.analysis.changes.environments import Cause
+from sgxbench.analysis.changes.findings import Entry, Finding
+from sgxbench.records import Direction, TriageState
+from sgxbench.services._documents import common
+from sgxbench.services._documents.common import Bounds, FactChanges, Finite, Moment
+
+
+class ChangeDocument(common.CaseKeys, common.OriginKeys):
+    time: Moment
+    run: str
+    kind: Kind
+    until: Moment | None
+    ended: Moment | None
+    reason: str | None
+    before: float
+    after: Finite
+    change: Finite = Field(description="New ÷ old − 1.")
+    interval: Bounds
+    difference: Finite = Field(description="New − old.")
+    difference_interval: Bounds
+    runs_before: int
+    runs_after: int
+    direction: Direction
+    cause: Cause
+    changed: FactChanges
+    scope: Scope
+    release: common.ReleaseDocument | None
+    finding: str
+    alert: bool
+    triage: TriageState | None
+    note: str | None
+
+
+def change_document(finding: Finding, entry: Entry) -> ChangeDocument:
+    change = entry.change
+    return ChangeDocument.of(
+        *(change, change.series, change.series.case),
+        release=finding.release if len(change.revisions) == 1 else None,
+        finding=finding.id,
+        alert=entry.is_open,
+        triage=entry.state,
+        note=entry.triage and entry.triage.note,
+    )
+
+
+def changes_in(*findings: Finding) -> list[ChangeDocument]:
+    return [change_document(finding, entry) for finding in findings for entry in finding.entries]
+
+
+class FindingDocument(common.OriginKeys):
+    id: str
+    run: str
+    time: Moment
+    status: str = Field(
+        description="open, ended, minor, improvement, simulated, or the states of its rulings. "
+        "For a name that no finding has now, merged or withdrawn."
+    )
+    what: str
+    why: str
+    cause: Cause
+    changed: FactChanges
+    release: common.ReleaseDocument | None
+    open: int
+    merged_into: str | None = Field(description="If it is merged: the finding that this describes.")
+
+
+class WholeFindingDocument(FindingDocument):
+    changes: list[ChangeDocument]
+
+
+def finding_document(found: Finding) -> FindingDocument:
+    own = {"run": found.run.uuid, "open": len(found.open), "merged_into": None}
+    return FindingDocument.of(found, found.run, **own)
+
+
+def whole_finding(found: Finding | Former, findings: Mapping[str, Finding]) -> WholeFindingDocument:
+    """A merged name gives the finding that took it in, and a withdrawn one no change."""
+    if isinstance(found, Finding):
+        return WholeFindingDocument.of(**dict(finding_document(found)), changes=changes_in(found))
+    fate = {"id": found.name, "status": found.status, "merged_into": found.successor}
+    if found.successor:
+        return whole_finding(findings[found.successor], findings).model_copy(update=fate)
+    nothing = {"what": "no change", "cause": "unexplained", "changed": {}, "release": None}
+    return WholeFindingDocument.of(
+        found.run, **fate, **nothing, run=found.run.uuid, why=found.what, open=0, changes=[]
+    )

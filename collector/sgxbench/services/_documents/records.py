@@ -1,0 +1,67 @@
+"""What the store holds: hosts, runs, series, and a series' points."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+
+from sgxbench.records import Run, RunStatus, Series
+from sgxbench.services._documents.common import MetricDocument, Moment, OriginKeys
+from sgxbench.services._lab import Origin, series_id
+from sgxbench.store.browsing import Summary
+from sgxbench.store.inventory import Size
+
+
+class HostDocument(OriginKeys):
+    id: str
+    runs: int
+    last_run: str
+    last_time: Moment | None
+    overdue: bool
+    environment: dict[str, str]
+
+
+def host_document(origin: Origin) -> HostDocument:
+    last, overdue = origin.runs[-1], origin.is_overdue(datetime.now(timezone.utc))
+    own = {"runs": len(origin.runs), "last_run": last.uuid, "last_time": last.time}
+    return HostDocument.of(last, origin, **own, overdue=overdue)
+
+
+class _RunKeys(OriginKeys):
+    uuid: str
+    time: Moment | None
+    status: RunStatus
+    profile: str | None
+    tag: str | None
+    microcode: str | None
+
+
+class RunDocument(_RunKeys):
+    size: Size
+
+
+def run_document(run: Run, size: Size) -> RunDocument:
+    return RunDocument.of(run, microcode=run.environment.get("microcode"), size=size)
+
+
+class SeriesDocument(MetricDocument, OriginKeys):
+    id: str
+    simulated: bool
+
+
+def series_document(of: Series) -> SeriesDocument:
+    return SeriesDocument.of(of, of.case, id=series_id(of), simulated=of.case.runs_in.simulated)
+
+
+class PointDocument(_RunKeys):
+    simulated: bool
+    unit: str
+    count: int
+    median: float
+    least: float
+    most: float
+
+
+def point_document(series: Series, run: Run, summary: Summary) -> PointDocument:
+    microcode, simulated = run.environment.get("microcode"), series.case.runs_in.simulated
+    own = {"microcode": microcode, "simulated": simulated, "count": summary.samples}
+    return PointDocument.of(run, series, summary, **own)
