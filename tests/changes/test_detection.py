@@ -161,3 +161,27 @@ def test_a_count_may_rise_from_zero(lab, changes):
         None,
         "regression",
     )
+
+
+def restless(lab):
+    """A fifth of the series are 7 standard deviations off for three nights, twice."""
+    for name in range(40):
+        values = lab.add(str(name))
+        if name < 8:
+            values[20:23] *= 1.06
+        if 5 <= name < 9:
+            values[57:] *= 1.06
+
+
+@pytest.mark.parametrize("release", [20, 57])
+def test_a_spell_of_a_restless_host_is_not_blamed_on_a_release(lab, changes, release):
+    lab.change(release, microcode="0xd0003a5")
+    restless(lab)
+    assert [change for change in changes() if change.revisions] == []
+
+
+def test_a_step_that_lasts_is_blamed_on_a_restless_host_too(lab, changes):
+    lab.change(40, microcode="0xd0003a5")
+    restless(lab)
+    lab.add("slowed", steps={40: 1.04})
+    assert [c.series.case.benchmark for c in changes() if c.revisions] == ["slowed"]

@@ -13,6 +13,7 @@ FALSE_DISCOVERY_RATE = 0.03
 _ODDS_OF_A_BOUNDARY = 15
 _GREATEST_ODDS = 5000
 """However many series changed at a run, one that clearly changed elsewhere stays there."""
+_FAR, _LEAST_SPELLS, _TIMES_CHANCE = 2.5, 8, 3
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Trail:
 
 def keep_discoveries(trails: Sequence[Trail]) -> None:
     """Drops the cuts that would lift the host's false discovery rate too high."""
+    if any(trail.signal.boundaries[trail.cuts].any() for trail in trails) and _restless(trails):
+        for trail in trails:
+            trail.signal._restless = True
     p_values = [p for trail in trails for p in trail.signal.chances(trail.cuts)]
     threshold = _greatest_p(p_values, len(trails), FALSE_DISCOVERY_RATE)
     for trail in trails:
@@ -33,6 +37,15 @@ def keep_discoveries(trails: Sequence[Trail]) -> None:
         while trail.cuts and max(own := trail.signal.chances(trail.cuts)) > threshold:
             del trail.cuts[int(np.argmax(own))]
             trail.signal.fit(trail.cuts)
+
+
+def _restless(trails: Sequence[Trail]) -> bool:
+    """Whether a host's odd nights come in spells, as on a machine that is shared."""
+    excursions = np.concatenate([trail.signal._excursions() for trail in trails])
+    sides = excursions > _FAR, excursions < -_FAR
+    spells = sum(np.count_nonzero(far[1:] & far[:-1]) for far in sides)
+    by_chance = sum(float(far.sum() * far.mean()) for far in sides)
+    return bool(spells >= max(_LEAST_SPELLS, _TIMES_CHANCE * by_chance))
 
 
 def _greatest_p(p_values: Sequence[float], series: int, rate: float) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -26,6 +26,7 @@ _AT_BOUNDARIES = 0.75
 _CLEARLY_OLD = 9
 """Twice the log-likelihood ratio for the old level, at which a run cannot begin the new."""
 _FEW_RUNS = 12
+_LONGEST_SPELL = 7
 _FOR_A_FREE_NEIGHBOUR = 4
 """A neighbouring cut was also put where it makes this one look largest."""
 
@@ -67,6 +68,7 @@ class Signal:
         self.noise = _rough_noise(values, boundaries)
         self._freedom = self._inflation = 1.0
         self._outlier_share, self._least_noise = 0.0, _LEAST_NOISE
+        self._restless = False
 
     def candidates(self) -> list[int]:
         """The cuts that are worth testing against those of the host's other series."""
@@ -92,7 +94,12 @@ class Signal:
             searches = _FOR_A_FREE_NEIGHBOUR ** (free[index] + free[index + 2]) / self.prior[cut]
             allowed = self._allowed(start, np.array([cut]), end)[0]
             allowed &= self._log_likelihood_ratios(start, cut, end)[cut - start] < _CLEARLY_OLD
-            p_values.append(self.step(start, cut, end).p * searches if allowed else math.inf)
+            step = self.step(start, cut, end)
+            if self._restless and self.boundaries[cut]:
+                # A short level may be a spell, so it is tested against heavier tails.
+                freedom = max(min(cut - start, end - cut) / 2, 2)
+                step = replace(step, freedom=min(step.freedom, freedom))
+            p_values.append(step.p * searches if allowed else math.inf)
         return p_values
 
     def fit(self, cuts: Sequence[int]) -> Floats:
@@ -136,6 +143,13 @@ class Signal:
         allowed = self._allowed(start, np.arange(start + 1, end), end) & (ratios[1:] < _CLEARLY_OLD)
         likelihood = np.where(allowed, np.cumsum(ratios)[:-1] / 2, -np.inf)
         return start + 1, likelihood - likelihood.max() if allowed.any() else likelihood
+
+    def _excursions(self) -> Floats:
+        """From each environment's running median, which follows a step that lasts. In sigmas."""
+        periods = np.split(self.values, np.flatnonzero(self.boundaries))
+        medians = [median_filter(v, size=2 * min(_LONGEST_SPELL, len(v) - 1) + 1) for v in periods]
+        excursions: Floats = (self.values - np.concatenate(medians)) / self.noise
+        return excursions
 
     def _less(self, luck: Floats, cuts: Sequence[int]) -> Signal:
         """The same series without some of its noise."""
