@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UsageError(Exception):
@@ -12,6 +13,15 @@ class UsageError(Exception):
 
 class WorkError(Exception):
     """The work failed. The exit status is 1."""
+
+
+@contextmanager
+def _refusing(start: str, kind: type[Exception] = UsageError) -> Iterator[None]:
+    """Makes an error of that kind a UsageError, with `start` before its cause."""
+    try:
+        yield
+    except kind as error:
+        raise UsageError(f"{start}{getattr(error, 'strerror', None) or error}") from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:

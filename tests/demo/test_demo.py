@@ -12,8 +12,8 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.demo import story
+from sgxbench.demo._lab import DemoLab
 from sgxbench.demo.filling import fill
-from sgxbench.demo.lab import Lab
 from sgxbench.errors import WorkError
 from sgxbench.formats.releases import load_releases
 from sgxbench.records import Run, RunResults
@@ -34,7 +34,7 @@ def command(folder, *arguments):
     ).stdout
 
 
-class ShortLab(Lab):
+class ShortLab(DemoLab):
     def runs(self):
         return islice(super().runs(), 2)
 

@@ -70,6 +70,15 @@ def test_repetitions_become_samples_in_base_units(read):
     assert "Lutsch" in run.details["credit"]
 
 
+def test_a_spreadsheets_spaces_groups_and_gaps_do_not_matter(read, tmp_path):
+    flags = "UNROLL\xa0FORCE_2_PHASES"
+    rows = [join("total", value, flags=flags) for value in ('"5,800,000,000"', "n/a", "")]
+    case = f"rho-phases join/rho {SIZES} threads=1 variant=unrolled plain"
+    assert table(read("RHO-phases.csv", [JOIN, *rows]), "time") == {case: [2]}
+    reading = read_file(tmp_path / "RHO-phases.csv", CATALOGUE, Options())
+    assert reading.left_out == {"values that are empty or n/a": 2}
+
+
 def test_rows_that_differ_are_never_one_series(read):
     rows = [
         join("throughput", 1, mode, flags, alg, f"{core},{dynamic},{mitigation}")
@@ -242,7 +251,8 @@ def test_a_rerun_has_neither_the_papers_host_nor_its_clock(read):
 @pytest.mark.parametrize(
     ("name", "lines", "message"),
     [
-        ("intro.csv", [*PHASES, join("total", "nan")], "line 5: bad value 'nan'"),
+        ("intro.csv", [*PHASES, join("total", "slow")], "line 5: bad value 'slow'"),
+        ("intro.csv", [JOIN, join("total", "n/a")], "none of its rows"),
         ("intro.csv", [JOIN, join("throughput", 0)], "line 2: bad value '0'"),
         ("intro.csv", [JOIN, join("total", '"1,234"')], "line 2: bad value '1,234'"),
         ("intro.csv", [JOIN, join("total", 1, mode="sim")], "line 2: bad value 'sim'"),

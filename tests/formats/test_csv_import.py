@@ -57,6 +57,7 @@ def test_a_run_has_one_microcode_however_it_is_spelled(lab):
         (table(1).replace("unit", "units"), "lacks the column 'unit'"),
         (table("1,yes", more=",simulated"), "for simulated"),
         (table("1,threads", more=",params"), "key=value"),
+        (table("1,threads=2\0", more=",params"), "line 2"),
         (table("1,0x1", "1,0x2", more=",microcode"), "line 3: bad value '0x2'"),
         (table("1,0", "2,0", more=",repetition"), "line 3: bad value '2'"),
     ],

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from sgxbench.definitions import load_catalogue
+from sgxbench.demo._lab import DemoLab
 from sgxbench.demo.filling import fill
 from sgxbench.demo.hosts import HOSTS
-from sgxbench.demo.lab import Lab
 from sgxbench.demo.story import DISCLAIMER, NIGHTS
 
 
@@ -34,7 +34,7 @@ from sgxbench.demo.story import DISCLAIMER, NIGHTS
 )
 def demo(db: Path, seed: int) -> None:
     """Fill a separate store with a made-up lab history."""
-    fill(db, Lab(load_catalogue(), seed, datetime.now(timezone.utc)))
+    fill(db, DemoLab(load_catalogue(), seed, datetime.now(timezone.utc)))
     click.echo(f"Wrote {NIGHTS} nights of {', '.join(host.name for host in HOSTS)} to {db}.")
     click.secho(DISCLAIMER, bold=True)
     click.echo("\nTry:")

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
 import click
 
 from sgxbench.attestation.quotes import BadCollateralError, RejectedError, Verified, verify_quote
-from sgxbench.attestation.runs import verify_run
 from sgxbench.cli.options import db_option, json_option
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.times import NO_ZONE, parse_time
-from sgxbench.records import Attestation, RunResults
+from sgxbench.services._verifying import run_named, verify_stored
 from sgxbench.small_files import read_small
 from sgxbench.store import Store
 
@@ -41,21 +39,17 @@ def verify(
     db: Path,
 ) -> None:
     """Check a DCAP quote, or a stored run's, offline."""
-    time = datetime.now(timezone.utc) if at is None else _time(at)
+    time = None if at is None else _time(at)
     lists = _read(collateral).decode("utf-8-sig", errors="replace") if collateral else None
     try:
         if run is not None and quote is None:
-            results = _stored(db, run)
+            with Store.open(db) as store:
+                results = run_named(store, run)
             subject = f"run {results.run.uuid}"
-            attestation = _attestation(results)
-            if lists is not None:
-                attestation = replace(attestation, collateral=lists, time=time)
-            if at is not None:
-                attestation = replace(attestation, time=time)
-            verified = verify_run(attestation, results)
+            verified = verify_stored(results, lists, time)
         elif run is None and quote and lists is not None:
             subject = f"the quote {str(quote)!r}"
-            verified = verify_quote(_read(quote), lists, time)
+            verified = verify_quote(_read(quote), lists, time or datetime.now(timezone.utc))
         else:
             raise UsageError("give either --quote FILE and --collateral FILE, or --run RUN")
     except RejectedError as error:
@@ -68,40 +62,16 @@ def verify(
 
 
 def _time(text: str) -> datetime:
-    try:
+    with _refusing(f"bad --at {text!r}: expected ", ValueError):
         time, zoned = parse_time(text)
-    except ValueError:
-        raise UsageError(
-            f"bad --at {text!r}: expected a time such as 2025-03-04T02:00:00+01:00"
-        ) from None
     if not zoned:
         click.echo(NO_ZONE, err=True)
     return time
 
 
 def _read(path: Path) -> bytes:
-    try:
+    with _refusing(f"cannot read {str(path)!r}: ", OSError):
         return read_small(path)
-    except OSError as error:
-        raise UsageError(f"cannot read {str(path)!r}: {error.strerror}") from None
-
-
-def _stored(db: Path, name: str) -> RunResults:
-    start = name.strip().lower()
-    with Store.open(db) as store:
-        found = [run.uuid for run in store.runs() if start and run.uuid.startswith(start)]
-        if len(found) > 1:
-            raise UsageError(f"{len(found)} runs start with {name!r}: give more of the UUID")
-        return store.results(found[0] if found else name)
-
-
-def _attestation(results: RunResults) -> Attestation:
-    if results.attestation is None:
-        raise RejectedError(
-            "it has no quote. Only a finished run that measured on SGX hardware gets one, "
-            "and has a warning if that failed"
-        )
-    return results.attestation
 
 
 def _show(verified: Verified, subject: str, as_json: bool, of_run: bool) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sgxbench.demo.lab import Lab, is_demo
+from sgxbench.demo._lab import DemoLab, is_demo
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.store import Store
 
 
-def fill(path: Path, lab: Lab) -> None:
+def fill(path: Path, lab: DemoLab) -> None:
     """An earlier demo is replaced only once the new one is whole."""
     _require_replaceable(path)
     real = path.resolve()

@@ -19,7 +19,7 @@ _QUERY_SECONDS = {"tpch/q3": 0.016, "tpch/q10": 0.012, "tpch/q12": 0.007, "tpch/
 
 
 @dataclass(frozen=True)
-class _Level:
+class _Speeds:
     metric: str
     plain: float
     ssbd: float = 1
@@ -46,31 +46,31 @@ def levels(case: Case) -> dict[str, float]:
     return {level.metric: value} | {phase: seconds * share for phase, share in shares.items()}
 
 
-def _level(benchmark: str, params: Params) -> _Level:
+def _level(benchmark: str, params: Params) -> _Speeds:
     naive = params.get("variant") == "naive"
     if benchmark in _QUERY_SECONDS:
         seconds = _QUERY_SECONDS[benchmark] * float(params["scale"])
-        return _Level("time", seconds, *((0.76, 0.72) if naive else (0.93, 0.88)))
+        return _Speeds("time", seconds, *((0.76, 0.72) if naive else (0.93, 0.88)))
     if benchmark == "join/histogram":
         speeds = (0.31, 0.31) if naive or params.get("unroll") == 1 else (0.95, 0.94)
-        return _Level("time", 0.055 + 1e-6 * float(params["bins"]), *speeds)
+        return _Speeds("time", 0.055 + 1e-6 * float(params["bins"]), *speeds)
     if benchmark == "memory/random":
         cost = 1 if (size := float(params["bytes"])) < 24 * _MB else 2 if size < 1e9 else 3
-        return _Level("time", 0.25 * cost**1.5, 1 / cost**0.5, 1 / cost)
+        return _Speeds("time", 0.25 * cost**1.5, 1 / cost**0.5, 1 / cost)
     return _scan(params) if "bytes" in params else _join(benchmark, params)
 
 
-def _scan(params: Params) -> _Level:
+def _scan(params: Params) -> _Speeds:
     threads, cached = float(params["threads"]), float(params["bytes"]) < 24 * _MB
     rate = min(threads * (24e9 if cached else 11e9), 105e9)
     if params.get("output") == "row-ids":
         rate /= 1 + 8 * float(params["selectivity"])
     if str(params.get("thread_nodes")) == "1":
-        return _Level("throughput", min(0.7 * rate, 48e9), 1, 0.77 if threads < 8 else 0.96)
-    return _Level("throughput", rate, 1, 1 if cached or threads > 8 else 0.97)
+        return _Speeds("throughput", min(0.7 * rate, 48e9), 1, 0.77 if threads < 8 else 0.96)
+    return _Speeds("throughput", rate, 1, 1 if cached or threads > 8 else 0.97)
 
 
-def _join(benchmark: str, params: Params) -> _Level:
+def _join(benchmark: str, params: Params) -> _Speeds:
     variant = params.get("variant", "unrolled")
     scale = float(params["threads"]) ** 0.9 * (1.3 if variant == "tuned" else 1)
     rate, ssbd, sgx = (120e6, 0.5, 0.47) if variant == "naive" else (125e6, 0.94, 0.92)
@@ -86,4 +86,4 @@ def _join(benchmark: str, params: Params) -> _Level:
         rate, sgx = 70e6, 0.04 if params.get("heap") == "growing" else 0.95
     elif "thread_nodes" in params:
         rate *= {"0": 1, "1": 0.7, "0+1": 0.5}[str(params["thread_nodes"])]
-    return _Level("throughput", rate * scale, ssbd, sgx)
+    return _Speeds("throughput", rate * scale, ssbd, sgx)

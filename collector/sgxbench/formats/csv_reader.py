@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any, TypeVar, get_args
 
 from sgxbench._settings import setting_named
@@ -14,9 +15,9 @@ from sgxbench.definitions import SETTINGS
 from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
 from sgxbench.formats import fields
+from sgxbench.formats._delimited import TRUTHS, CsvRow, no_value, plain, with_decimal_mark
 from sgxbench.formats.csv_table import COLUMNS, from_text
-from sgxbench.formats.delimited import TRUTHS, Row, _plain, _with_decimal_mark
-from sgxbench.formats.source import NOT_FINITE, Options, Reading, renamed_uuid
+from sgxbench.formats.source import Options, Reading, renamed_uuid
 from sgxbench.formats.times import NO_ZONE, parse_time
 from sgxbench.formats.units import base_unit, has_direction, in_base_unit, metric_for
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
@@ -28,8 +29,6 @@ Parsed = TypeVar("Parsed")
 NEEDED = ("host", "time", "benchmark", "setting", "unit", "value")
 _OF_RUN = ("host", "time", "source", "run", "tag", "microcode", "kernel")
 _OF_SERIES = tuple(name for name in COLUMNS if name not in (*_OF_RUN, "repetition", "value"))
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
-_NO_VALUE = re.compile(r"[-–—?]+|n\.a\.?|#(div/0!|value!|num!|nv)|<na>|\\N", re.IGNORECASE)
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
 
 
@@ -39,7 +38,7 @@ def is_header(names: Set[str]) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class _Metric:
+class _Measured:
     """A series, less its host and source. There is one object for each."""
 
     case: Case
@@ -49,46 +48,47 @@ class _Metric:
 
 
 @dataclass
-class _Run:
+class _RowsOfRun:
     run: Run
     host_in_file: str
-    values: dict[_Metric, dict[int, float]] = field(default_factory=dict)
+    values: dict[_Measured, dict[int, float]] = field(default_factory=dict)
 
 
-def read_table(rows: Iterable[Row], options: Options) -> Reading:
-    table = _Table(options)
-    for row in _with_decimal_mark(table.checked(rows), ["value"], table.notices):
+def read_table(rows: Iterable[CsvRow], options: Options) -> Reading:
+    table, rows = _TableReader(options), iter(rows)
+    if first := [*islice(rows, 1)]:
+        table.check_columns(first[0])
+    for row in with_decimal_mark(chain(first, rows), ["value"], table.notices):
         table.add(row)
     return table.reading()
 
 
-class _Table:
+class _TableReader:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._runs: dict[str, _Run] = {}
-        self._metrics: dict[tuple[Case, str], _Metric] = {}
+        self._runs: dict[str, _RowsOfRun] = {}
+        self._metrics: dict[tuple[Case, str], _Measured] = {}
         # Cells that have been read before are only looked up.
-        self._run_of: dict[tuple[str | None, ...], _Run] = {}
-        self._metric_of: dict[tuple[str | None, ...], tuple[_Metric, str]] = {}
+        self._run_of: dict[tuple[str | None, ...], _RowsOfRun] = {}
+        self._metric_of: dict[tuple[str | None, ...], tuple[_Measured, str]] = {}
         self._numbered: bool | None = None
         self._left_out: Counter[str] = Counter()
         self.notices: dict[str, None] = {}
 
-    def add(self, row: Row) -> None:
+    def add(self, row: CsvRow) -> None:
         cells = row.cells
         if (key := tuple(map(cells.get, _OF_RUN))) not in self._run_of:
             self._run_of[key] = self._run(row)
         run = self._run_of[key]
-        if (number := _plain(cells["value"], "," if row.decimal_comma else ".")) is None:
-            self._left_out[_why_no_number(row)] += 1
+        if (number := plain(cells["value"], "," if row.decimal_comma else ".")) is None:
+            if not (what := no_value(cells["value"])):
+                raise row.bad("value", "a number")
+            self._left_out[what] += 1
             return
         if (key := tuple(map(cells.get, _OF_SERIES))) not in self._metric_of:
             self._metric_of[key] = self._metric(row)
         metric, unit = self._metric_of[key]
-        try:
-            value = in_base_unit(number, unit)
-        except ValueError as error:
-            raise row.bad("value", str(error)) from None
+        value = _parsed(row, "value", lambda _: in_base_unit(number, unit))
         if self._numbered is None:
             self._numbered = bool(cells.get("repetition"))
         values = run.values.setdefault(metric, {})
@@ -119,13 +119,7 @@ class _Table:
             tuple(runs), self._left_out, "numbered" if self._numbered else "unnumbered", notices
         )
 
-    def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
-        for index, row in enumerate(rows):
-            if not index:
-                self._check_columns(row)
-            yield row
-
-    def _check_columns(self, row: Row) -> None:
+    def check_columns(self, row: CsvRow) -> None:
         given = {*row.cells, *(["host"] if self._options.host or self._options.own_host else [])}
         if lacking := [name for name in NEEDED if name not in given]:
             raise UsageError(f"it lacks the column {lacking[0]!r}")
@@ -136,7 +130,7 @@ class _Table:
                 )
                 self.notices[notice] = None
 
-    def _run(self, row: Row) -> _Run:
+    def _run(self, row: CsvRow) -> _RowsOfRun:
         options = self._options
         default = options.host or (None if "host" in row.cells else options.own_host)
         named = _name(row, "host", default)
@@ -154,7 +148,7 @@ class _Table:
             uuid = uuid if host == named else renamed_uuid(uuid, host)
         tag = _choice(row, "tag", ("sweep", "trial"), None)
         new = Run(uuid, host, time, source, {}, tag=tag, details={FORMAT: "CSV"})
-        entry = self._runs.setdefault(uuid, _Run(new, named))
+        entry = self._runs.setdefault(uuid, _RowsOfRun(new, named))
         run = entry.run
         for column, first, own in (
             ("host", entry.host_in_file, named),
@@ -177,7 +171,7 @@ class _Table:
         entry.run = replace(run, environment=facts)
         return entry
 
-    def _metric(self, row: Row) -> tuple[_Metric, str]:
+    def _metric(self, row: CsvRow) -> tuple[_Measured, str]:
         """The row's series, and the unit that its value is in."""
         setting = row.choice("setting", {name: name for name in SETTINGS})
         simulated = setting_named(setting).simulated
@@ -201,7 +195,7 @@ class _Table:
         if not row.cells.get("better") and not has_direction(base):
             notice = f"The unit {unit!r:.80} does not say which way is better, so {better} is "
             self.notices[notice + "taken to be. Say which in a column named better."] = None
-        metric = self._metrics.setdefault((case, name), _Metric(case, name, base, better))
+        metric = self._metrics.setdefault((case, name), _Measured(case, name, base, better))
         if metric.unit != base:
             raise row.bad("unit", f"one that converts to {metric.unit}, or another metric")
         if metric.better != better:
@@ -210,28 +204,20 @@ class _Table:
         return metric, unit
 
 
-def _why_no_number(row: Row) -> str:
-    if _NOT_FINITE.fullmatch(text := row.cells["value"]):
-        return NOT_FINITE
-    if fields.is_blank(text) or _NO_VALUE.fullmatch(text):
-        return "values that are empty or n/a"
-    raise row.bad("value", "a number")
-
-
-def _parsed(row: Row, column: str, parse: Callable[[str], Parsed]) -> Parsed:
+def _parsed(row: CsvRow, column: str, parse: Callable[[str], Parsed]) -> Parsed:
     try:
         return parse(from_text(row.cells[column]))
     except ValueError as error:
         raise row.bad(column, str(error)) from None
 
 
-def _name(row: Row, column: str, default: str | None = None) -> str:
+def _name(row: CsvRow, column: str, default: str | None = None) -> str:
     if default and not row.cells.get(column):
         return default
     return _parsed(row, column, fields.checked_name)
 
 
-def _choice(row: Row, column: str, names: Sequence[str], default: str | None) -> Any:
+def _choice(row: CsvRow, column: str, names: Sequence[str], default: str | None) -> Any:
     return row.choice(column, {name: name for name in names}) if row.cells.get(column) else default
 
 
@@ -258,7 +244,7 @@ def _params(text: str) -> Params:
         raise ValueError(expected) from None
     values: dict[str, Value] = {}
     for key, equals, value in words:
-        if not (key and equals) or key in values:
+        if not (key and equals) or key in values or "\0" in value:
             raise ValueError(expected)
         values[fields.checked_name(key)] = fields.parameter_value(value)
     return Params(values)

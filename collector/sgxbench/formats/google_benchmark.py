@@ -41,7 +41,7 @@ class _Context(BaseModel, extra="allow"):
     executable: _NameOrEmpty = ""
 
 
-class _Entry(BaseModel, extra="allow"):
+class _Repetition(BaseModel, extra="allow"):
     name: Name
     run_type: Literal["iteration", "aggregate"] | None = None
     real_time: float | None = None
@@ -56,13 +56,13 @@ class _Entry(BaseModel, extra="allow"):
     skip_message: str = ""
 
 
-class _File(BaseModel):
+class _GoogleFile(BaseModel):
     context: _Context
-    benchmarks: list[_Entry] = Field(fail_fast=True)
+    benchmarks: list[_Repetition] = Field(fail_fast=True)
 
 
 def read_google_benchmark(text: str, options: Options) -> Reading:
-    file = validated(_File, text)
+    file = validated(_GoogleFile, text)
     run = ToolRun("Google Benchmark", text, options)
     # A Windows path may have either slash, so this reads both systems' paths.
     program = PureWindowsPath(file.context.executable).name.lower().removesuffix(".exe")
@@ -82,7 +82,7 @@ def read_google_benchmark(text: str, options: Options) -> Reading:
     return _reading(run, file.context)
 
 
-def _is_aggregate(entry: _Entry, names: Counter[str]) -> bool:
+def _is_aggregate(entry: _Repetition, names: Counter[str]) -> bool:
     if entry.run_type:
         return entry.run_type == "aggregate"
     # Old versions show it only by a suffix, and always give a mean and a deviation.
@@ -92,7 +92,7 @@ def _is_aggregate(entry: _Entry, names: Counter[str]) -> bool:
     return suffix in ("BigO", "RMS") or (repeated and (usual or names[entry.name] == 1))
 
 
-def _add(run: ToolRun, case: Case, entry: _Entry, index: int) -> None:
+def _add(run: ToolRun, case: Case, entry: _Repetition, index: int) -> None:
     if entry.real_time is None:
         raise run.bad(("benchmarks", index, "real_time"), None, "a number")
     for key, metric, unit in (

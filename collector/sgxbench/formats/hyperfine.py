@@ -14,38 +14,38 @@ from sgxbench.formats.tool_run import AGGREGATES, ToolRun
 from sgxbench.records import Case, Gap, Params
 
 
-class _Time(BaseModel):
+class _WallClock(BaseModel):
     value: float | None
     unit: Literal["second"] = "second"
 
 
-class _Measurement(BaseModel, extra="allow"):
-    time_wall_clock: _Time
+class _Execution(BaseModel, extra="allow"):
+    time_wall_clock: _WallClock
     exit_code: int | None = 0
 
 
-class _Parameter(BaseModel):
+class _Scanned(BaseModel):
     value: str
 
 
-class _Result(BaseModel):
+class _Command(BaseModel):
     command: str
     name: str | None = None
-    parameters: dict[Name, str | _Parameter] = Field(default={}, max_length=100)
+    parameters: dict[Name, str | _Scanned] = Field(default={}, max_length=100)
     times: list[float | None] = Field(default=[], fail_fast=True)
     exit_codes: list[int | None] | None = None
     memory_usage_byte: list[float] = Field(default=[], fail_fast=True)
-    measurements: list[_Measurement] = Field(default=[], fail_fast=True)
+    measurements: list[_Execution] = Field(default=[], fail_fast=True)
 
 
-class _File(BaseModel):
+class _HyperfineFile(BaseModel):
     schema_version: Literal[1, 2] = 1
-    results: list[_Result] = Field(fail_fast=True)
+    results: list[_Command] = Field(fail_fast=True)
 
 
 def read_hyperfine(text: str, options: Options) -> Reading:
     run = ToolRun("hyperfine", text, options)
-    for index, result in enumerate(validated(_File, text).results):
+    for index, result in enumerate(validated(_HyperfineFile, text).results):
         place = ("results", index)
         case = _case(run, result, place)
         codes = [0] * len(result.times) if result.exit_codes is None else result.exit_codes
@@ -73,7 +73,7 @@ def _add(run: ToolRun, case: Case, time: float | None, code: int | None, place: 
         run.add(case, "time", float("nan") if time is None else time, "s", place)
 
 
-def _case(run: ToolRun, result: _Result, place: Place) -> Case:
+def _case(run: ToolRun, result: _Command, place: Place) -> Case:
     command = re.sub(r"[\t\r\n]+", " ", result.name or result.command).strip()
     program, space, arguments = command.partition(" ")
     program = re.sub(r"(?i)\.exe$", "", program.replace("\\", "/"))

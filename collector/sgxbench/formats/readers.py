@@ -15,8 +15,8 @@ from pydantic import BaseModel
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats import csv_reader
+from sgxbench.formats._delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats.authors.reader import read_authors
-from sgxbench.formats.delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats.documents import validated
 from sgxbench.formats.fields import LARGEST_WHOLE, is_blank
 from sgxbench.formats.google_benchmark import read_google_benchmark

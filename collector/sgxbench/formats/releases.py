@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 
 from sgxbench import microcode
-from sgxbench.errors import UsageError
-from sgxbench.formats.delimited import Row, read_rows
+from sgxbench.errors import UsageError, _refusing
+from sgxbench.formats._delimited import CsvRow, read_rows
 from sgxbench.formats.source import read_text
 from sgxbench.microcode.releases import Release, Releases
 from sgxbench.microcode.revisions import parse_revision
@@ -22,17 +22,15 @@ def load_releases(more: Iterable[Path] = ()) -> Releases:
     """A later row for the same release and CPU replaces an earlier one."""
     releases: list[Release] = []
     for path in (_OWN, *more):
-        try:
+        with _refusing(f"cannot read the releases in {str(path)!r}: "):
             rows = read_rows(read_text(path), lambda names: names >= {*_COLUMNS})
             if rows is None:
                 raise UsageError(f"it needs the columns {', '.join(_COLUMNS)}")
             releases += map(_release, rows)
-        except UsageError as error:
-            raise UsageError(f"cannot read the releases in {str(path)!r}: {error}") from None
     return Releases(releases)
 
 
-def _release(row: Row) -> Release:
+def _release(row: CsvRow) -> Release:
     cells = row.cells
     parts = re.fullmatch(
         r"(?:microcode-)?(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)([\w-]*)(?:\.0)?",

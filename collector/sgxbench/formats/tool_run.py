@@ -19,6 +19,16 @@ AGGREGATES = "aggregates, such as means"
 _NO_HOST = "unnamed"
 
 
+def _in_order(
+    host: str, values: Mapping[tuple[Case, str, str], list[float]]
+) -> tuple[Samples, ...]:
+    """The samples of a file that does not number them, from values by case, metric and unit."""
+    return tuple(
+        Samples(Series(host, "imported", *key, better_for(key[2])), dict(enumerate(own)))
+        for key, own in values.items()
+    )
+
+
 class ToolRun:
     def __init__(self, tool: str, text: str, options: Options) -> None:
         self.options = options
@@ -83,14 +93,7 @@ class ToolRun:
             "failed" if failed else "complete",
             details={**details, FORMAT: self._tool},
         )
-        samples = tuple(
-            Samples(
-                Series(host, "imported", case, metric, unit, better_for(unit)),
-                dict(enumerate(values)),
-            )
-            for (case, metric, unit), values in self._values.items()
-        )
         measured = {case for case, _, _ in self._values}
         gaps = tuple(gap for case, gap in self._gaps.items() if case not in measured)
-        results = RunResults(run, samples, gaps)
+        results = RunResults(run, _in_order(host, self._values), gaps)
         return Reading((results,), self.left_out, "unnumbered", tuple(self.notices))

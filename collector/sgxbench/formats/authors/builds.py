@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Set
 
-from sgxbench.formats.delimited import Row
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.records import Value
 
 TWO_PASSES = "FORCE_2_PHASES"
@@ -19,14 +19,14 @@ _ALGORITHMS = "PHT PHT_no PHT_un PHT_o NPO_st NPO_no NPBC_st NL INL RHO RHT PSM 
 _NAMES = {name: name for name in f"{_ALGORITHMS} CRKJ CRKJF CRKJS".split()} | {"CrkJoin": "CRKJ"}
 
 
-def algorithm_of(row: Row) -> str:
+def algorithm_of(row: CsvRow) -> str:
     return row.choice("alg", _NAMES)
 
 
-def flags_of(row: Row) -> set[str]:
+def flags_of(row: CsvRow) -> set[str]:
     """The older layouts have labels, which record only some of the flags."""
     if "flags" in row.cells:
-        if not re.fullmatch(r"[\w=. ]*", row.cells["flags"]):
+        if not re.fullmatch(r"[\w=.\s]*", row.cells["flags"]):
             raise row.bad("flags", "compile-time flags, with spaces between them")
         return set(row.cells["flags"].upper().split())
     # `mutex` only says that SPIN_LOCK was not given: that queue is lock-free.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.sheet import Sheet
-from sgxbench.formats.delimited import Row
 from sgxbench.records import Value
 
 TIMES = "timemicrosec cpucycles"
@@ -24,7 +24,7 @@ def tsc_hz(sheet: Sheet) -> float:
     return sheet.tsc_hz(max(rates, default=None), tolerance=0.03)
 
 
-def setting_of(row: Row, enclave: bool, inside: bool) -> tuple[str, dict[str, Value]]:
+def setting_of(row: CsvRow, enclave: bool, inside: bool) -> tuple[str, dict[str, Value]]:
     """With the extra parameters of the switches that have no effect in that setting."""
     ssbd = row.truth("ssb_mitigation")
     if enclave:

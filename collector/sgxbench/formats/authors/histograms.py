@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.counters import TIMES, leave_out_counters, setting_of, tsc_hz
 from sgxbench.formats.authors.sheet import OTHER, Sheet, departures
-from sgxbench.formats.delimited import Row
 from sgxbench.records import Case, Value
 
 _COMMON = f"data_size num_bins num_keys preload sgx workload {TIMES}"
@@ -35,7 +35,7 @@ def read(sheet: Sheet) -> None:
     leave_out_counters(sheet)
 
 
-def _cases(sheet: Sheet, row: Row, rows: int) -> list[Case]:
+def _cases(sheet: Sheet, row: CsvRow, rows: int) -> list[Case]:
     """A row that both figures show is a case of both experiments."""
     setting, extras = setting_of(row, row.truth("sgx"), row.truth("preload"))
     sizes = {"rows": rows, "bins": row.whole("num_bins")}
@@ -61,7 +61,7 @@ def _cases(sheet: Sheet, row: Row, rows: int) -> list[Case]:
     return cases or [case(f"{OTHER}histograms", variant=_VARIANTS[mode], unroll=depth)]
 
 
-def _own(row: Row) -> dict[str, Value]:
+def _own(row: CsvRow) -> dict[str, Value]:
     """The parameters of a kernel that we do not have, under the authors' names."""
     words = [name for name in ("workload", "mode", "random_mode") if name in row.cells]
     numbers = [name for name in ("num_keys", "unroll", "unroll_factor") if name in row.cells]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from statistics import median
 
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.builds import TWO_PASSES, algorithm_of, flags_of, other_flags
 from sgxbench.formats.authors.join_files import experiment_of
 from sgxbench.formats.authors.sheet import Sheet
-from sgxbench.formats.delimited import Row
 from sgxbench.records import Case, Value
 
 _COMMON = "mode alg size_r size_s threads measurement value"
@@ -81,7 +81,7 @@ def read(sheet: Sheet) -> None:
             sheet.add(case, metric, value / hz)
 
 
-def _with_mixed_copies(entries: list[tuple[Row, Case, str]]) -> set[Case]:
+def _with_mixed_copies(entries: list[tuple[CsvRow, Case, str]]) -> set[Case]:
     """With MUTEX_QUEUE the authors' code may count pass 2's copy as pass 1's.
 
     Such a case has no time for the second copy, though that pass ran.
@@ -92,11 +92,11 @@ def _with_mixed_copies(entries: list[tuple[Row, Case, str]]) -> set[Case]:
     return cases - ({case for case, _ in second} - idle)
 
 
-def _rows(row: Row) -> int:
+def _rows(row: CsvRow) -> int:
     return row.whole("size_r") + row.whole("size_s")
 
 
-def _implied_hz(entries: list[tuple[Row, Case, str]]) -> float | None:
+def _implied_hz(entries: list[tuple[CsvRow, Case, str]]) -> float | None:
     """The rate that the authors' program was built with, from which it got its throughput."""
     seconds: dict[Case, float] = {}
     rates = []
@@ -108,7 +108,7 @@ def _implied_hz(entries: list[tuple[Row, Case, str]]) -> float | None:
     return median(rates) if rates else None
 
 
-def _case(sheet: Sheet, row: Row, experiment: str) -> Case:
+def _case(sheet: Sheet, row: CsvRow, experiment: str) -> Case:
     algorithm, flags = algorithm_of(row), flags_of(row)
     benchmark = _BENCHMARKS.get(algorithm, f"authors/{algorithm.lower()}")
     if algorithm == "RHO":

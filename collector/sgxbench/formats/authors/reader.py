@@ -6,14 +6,14 @@ import hashlib
 import uuid
 from collections.abc import Callable, Set
 
-from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
+from sgxbench.formats._delimited import CsvRow, no_value, read_rows
 from sgxbench.formats.authors import histograms, joins, memory, scans, tpch
 from sgxbench.formats.authors.counters import COUNTERS
 from sgxbench.formats.authors.sheet import Sheet
-from sgxbench.formats.delimited import Row, read_rows
 from sgxbench.formats.source import Reading, SourceFile
-from sgxbench.records import Run, RunResults, Samples, Series
+from sgxbench.formats.tool_run import _in_order
+from sgxbench.records import Run, RunResults
 
 HOST = "edbt-2025-authors"
 _PAPER = "edbt"
@@ -31,18 +31,22 @@ _FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None]], ...] = (
 
 
 def read_authors(source: SourceFile) -> Reading | None:
-    rows = read_rows(source.text, lambda columns: len(_lacking(columns)) <= 1)
+    rows = read_rows(source.text, lambda columns: len(_nearest(columns)[0] - columns) <= 1)
     if rows is None:
         return None
-    if (family := _family(rows[0].cells.keys())) is None:
-        raise UsageError(f"it lacks the column {min(_lacking(rows[0].cells.keys()))!r}")
-    known, read = family
+    needed, optional, read = _nearest(rows[0].cells.keys())
+    if lacking := needed - rows[0].cells.keys():
+        raise UsageError(f"it lacks the column {min(lacking)!r}")
     # An unknown column may be all that tells two cases apart.
-    if strange := [name for name in rows[0].cells if name not in known]:
+    if strange := [name for name in rows[0].cells if name not in needed | optional]:
         raise UsageError(f"none of the authors' scripts writes its column {strange[0]!r}")
     host = source.host or HOST
+    gaps = [no_value(row.cells.get("value", "0")) for row in rows]
+    rows = [row for row, gap in zip(rows, gaps, strict=True) if not gap]
     sheet = Sheet(source.name, rows, source.catalogue, rerun=host != HOST)
-    read(sheet)
+    sheet.left_out.update(filter(None, gaps))
+    if rows:
+        read(sheet)
     if not sheet.values:
         raise UsageError("none of its rows is a time or a throughput")
 
@@ -67,27 +71,17 @@ def read_authors(source: SourceFile) -> Reading | None:
         warnings=tuple(sheet.warnings),
         details=details,
     )
-    samples = tuple(
-        Samples(
-            Series(host, "imported", case, metric, unit, better_for(unit)), dict(enumerate(all_))
-        )
-        for (case, metric, unit), all_ in sheet.values.items()
+    return Reading((RunResults(run, _in_order(host, sheet.values)),), sheet.left_out)
+
+
+def _nearest(columns: Set[str]) -> tuple[set[str], set[str], Callable[[Sheet], None]]:
+    """The first of the layouts from which the fewest columns are missing."""
+    layouts = (
+        (set(layout.split()), set(optional.split()), read)
+        for family, optional, read in _FAMILIES
+        for layout in family
     )
-    return Reading((RunResults(run, samples),), sheet.left_out)
-
-
-def _family(columns: Set[str]) -> tuple[set[str], Callable[[Sheet], None]] | None:
-    for layouts, optional, read in _FAMILIES:
-        for layout in layouts:
-            if (needed := set(layout.split())) <= columns:
-                return needed | set(optional.split()), read
-    return None
-
-
-def _lacking(columns: Set[str]) -> set[str]:
-    """The columns that are missing from the nearest layout."""
-    layouts = (layout for family in _FAMILIES for layout in family[0])
-    return min((set(layout.split()) - set(columns) for layout in layouts), key=len)
+    return min(layouts, key=lambda layout: len(layout[0] - columns))
 
 
 def _identity(host: str, sheet: Sheet) -> str:
@@ -99,6 +93,6 @@ def _identity(host: str, sheet: Sheet) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, digest.hexdigest()))
 
 
-def _meaning(row: Row, column: str) -> float | list[str]:
+def _meaning(row: CsvRow, column: str) -> float | list[str]:
     number = row.as_number(column)
     return sorted(row.cells[column].lower().split()) if number is None else number

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.counters import TIMES, leave_out_counters, setting_of, tsc_hz
 from sgxbench.formats.authors.sheet import OTHER, Sheet, departures, unplaced
-from sgxbench.formats.delimited import Row
 from sgxbench.records import Case, Value
 
 LAYOUTS = (
@@ -58,7 +58,7 @@ def _by_content(sheet: Sheet) -> str:
     raise unplaced(["single-thread", "single-thread-16bit"])
 
 
-def _case(sheet: Sheet, row: Row, experiment: str, bits: int) -> Case:
+def _case(sheet: Sheet, row: CsvRow, experiment: str, bits: int) -> Case:
     setting, extras = setting_of(
         row,
         row.choice("enclavemode", {"native": False, "enclave": True}),

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from sgxbench.definitions import Catalogue
-from sgxbench.errors import UsageError
-from sgxbench.formats.delimited import Row
+from sgxbench.errors import UsageError, _refusing
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.records import Case, Params, Value
 
 PAPERS_TSC_HZ = 2.9e9
@@ -19,7 +19,9 @@ OTHER = "authors-"
 class Sheet:
     """A metric's values are its repetitions in order, since no layout numbers them."""
 
-    def __init__(self, name: str, rows: Sequence[Row], catalogue: Catalogue, rerun: bool) -> None:
+    def __init__(
+        self, name: str, rows: Sequence[CsvRow], catalogue: Catalogue, rerun: bool
+    ) -> None:
         self.stem = PurePath(name).stem.lower()
         self.rows, self.catalogue, self.rerun = rows, catalogue, rerun
         self.values: dict[tuple[Case, str, str], list[float]] = defaultdict(list)
@@ -32,7 +34,7 @@ class Sheet:
 
     def case(
         self,
-        row: Row,
+        row: CsvRow,
         experiment: str,
         benchmark: str,
         setting: str,
@@ -43,10 +45,8 @@ class Sheet:
         written = (benchmark, *ours.items(), None, *extras.items())
         if written not in self._keys:
             if known := self.catalogue.benchmarks.get(benchmark):
-                try:
+                with _refusing(f"line {row.line}: "):
                     ours = known.key(known.resolve(ours))
-                except UsageError as error:
-                    raise UsageError(f"line {row.line}: {error}") from None
             self._keys[written] = Params({**ours, **extras})
         return Case(experiment, benchmark, self._keys[written], setting)
 

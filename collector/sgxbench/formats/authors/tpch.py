@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.builds import TWO_PASSES, algorithm_of, flags_of, other_flags
 from sgxbench.formats.authors.sheet import OTHER, Sheet
-from sgxbench.formats.delimited import Row
 from sgxbench.records import Case, Value
 
 LAYOUTS = (
@@ -45,7 +45,7 @@ def read(sheet: Sheet) -> None:
             sheet.left_out["single steps of a query's selections and joins"] += 1
 
 
-def _case(sheet: Sheet, row: Row) -> Case:
+def _case(sheet: Sheet, row: CsvRow) -> Case:
     flags, newer = flags_of(row), "flags" in row.cells
     ours: dict[str, Value] = {
         "scale": row.number("scale_factor" if newer else "sf"),

@@ -20,7 +20,7 @@ _NIGHT_NOISE, _RUN_NOISE, _BLOCK_NOISE = 0.002, 0.006, 0.006
 _SLOW_NIGHT = 0.85
 
 
-class Lab:
+class DemoLab:
     """The same seed and day give the same history."""
 
     def __init__(self, catalogue: Catalogue, seed: int, now: datetime) -> None:

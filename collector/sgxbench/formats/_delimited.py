@@ -12,6 +12,8 @@ from itertools import islice
 from typing import TypeVar
 
 from sgxbench.errors import UsageError
+from sgxbench.formats.fields import is_blank
+from sgxbench.formats.source import NOT_FINITE
 from sgxbench.formats.units import LARGEST
 
 Choice = TypeVar("Choice")
@@ -28,12 +30,13 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 """By decimal mark. The other mark, an apostrophe or a space may set thousands apart."""
+_NO_VALUE = re.compile(r"[-–—?]+|n\.a\.?|#(div/0!|value!|num!|nv)|<na>|\\N", re.IGNORECASE)
 _MARKS = {".": "point", ",": "comma"}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     """One line's cells, by their columns' names in lower case. A bad one names its line."""
 
     line: int
@@ -48,7 +51,7 @@ class Row:
         )
 
     def as_number(self, column: str) -> float | None:
-        text = _plain(self.cells[column], "," if self.decimal_comma else ".")
+        text = plain(self.cells[column], "," if self.decimal_comma else ".")
         number = float(text or "nan")
         return number if number == 0 or 1 / LARGEST <= abs(number) <= LARGEST else None
 
@@ -102,14 +105,14 @@ def find_header(lines: Iterable[str], is_header: Callable[[Set[str]], bool]) -> 
     return None
 
 
-def read_rows(text: str, is_header: Callable[[Set[str]], bool]) -> list[Row] | None:
+def read_rows(text: str, is_header: Callable[[Set[str]], bool]) -> list[CsvRow] | None:
     """The rows under the header, or None if there is none."""
     if (header := find_header(io.StringIO(text, newline=None), is_header)) is None:
         return None
-    return list(_with_decimal_mark(rows_under(header, io.StringIO(text, newline=None)), (), None))
+    return list(with_decimal_mark(rows_under(header, io.StringIO(text, newline=None)), (), None))
 
 
-def rows_under(header: Header, lines: Iterable[str]) -> Iterator[Row]:
+def rows_under(header: Header, lines: Iterable[str]) -> Iterator[CsvRow]:
     """One at a time, from all the file's lines. None knows yet of a decimal comma."""
     names = header.names
     named = Counter(name for name in names if name)
@@ -125,31 +128,38 @@ def rows_under(header: Header, lines: Iterable[str]) -> Iterator[Row]:
         # A script that appends to a file repeats the header.
         if any(name != cell.lower() for name, cell in by_name.items()):
             empty = False
-            yield Row(line, by_name, False, header.separator)
+            yield CsvRow(line, by_name, False, header.separator)
     if empty:
         raise UsageError("it has a header, but no rows")
 
 
-def _plain(text: str, mark: str) -> str | None:
+def plain(text: str, mark: str) -> str | None:
     """The number as `float` takes it, or None if it is none with that decimal mark."""
     if not (match := _NUMBERS[mark].fullmatch(text)):
         return None
     return text.replace(match["group"] or " ", "").replace(mark, ".").replace("−", "-")
 
 
-def _with_decimal_mark(
-    rows: Iterable[Row], columns: Sequence[str], notices: dict[str, None] | None
-) -> Iterator[Row]:
+def no_value(text: str) -> str | None:
+    """What to count the cell as, if it stands for a measurement that there is not."""
+    if re.fullmatch(r"[+-]?(nan|inf|infinity)", text, re.IGNORECASE):
+        return NOT_FINITE
+    return "values that are empty or n/a" if is_blank(text) or _NO_VALUE.fullmatch(text) else None
+
+
+def with_decimal_mark(
+    rows: Iterable[CsvRow], columns: Sequence[str], notices: dict[str, None] | None
+) -> Iterator[CsvRow]:
     """A file has one decimal mark, in these columns or else in all. `1.200` and `1,200` do not
     show which, so their rows wait for a number that does. With no `notices` to say so, neither
     is taken for thousands."""
     mark, shown_in, whole = "", 0, False
-    doubts: dict[str, tuple[Row, str]] = {}
-    waiting: list[Row] = []
+    doubts: dict[str, tuple[CsvRow, str]] = {}
+    waiting: list[CsvRow] = []
     for row in rows:
         for column in columns or row.cells:
             text = row.cells[column]
-            point, comma = _plain(text, "."), _plain(text, ",")
+            point, comma = plain(text, "."), plain(text, ",")
             if point == comma:
                 whole = whole or bool(point)
             elif point and comma and (row.separator != "," or "," in text):
@@ -171,7 +181,7 @@ def _with_decimal_mark(
         # Scripts write three decimals between tabs, but then write them in every number.
         if notices is None or (not mark and (own == "," or whole or row.separator == ";")):
             raise row.bad(column, f"{text.replace(own, '')} or {text}0, since {cause}")
-        taken = _plain(text, mark or ".")
+        taken = plain(text, mark or ".")
         notices[f"{text!r} in line {row.line} was read as {taken}, though {cause}."] = None
     yield from waiting
 
