@@ -25,7 +25,7 @@ _CANDIDATE_P = 0.3
 _AT_BOUNDARIES = 0.75
 _CLEARLY_OLD = 9
 """Twice the log-likelihood ratio for the old level, at which a run cannot begin the new."""
-_FEW_RUNS = 12
+_FEW_RUNS, _MANY_RUNS = 12, 128
 _LONGEST_SPELL = 7
 _FOR_A_FREE_NEIGHBOUR = 4
 """A neighbouring cut was also put where it makes this one look largest."""
@@ -211,19 +211,33 @@ class Signal:
             np.concatenate([column, known + offset])
             for column, offset in zip(_splits(len(self.values)), (-2, 0, 2), strict=True)
         )
-        sums = np.concatenate([[0], np.cumsum(self._without_outliers() - self.values[0])])
-        before, after = cuts - starts, ends - cuts
-        gap = (sums[ends] - sums[cuts]) / after - (sums[cuts] - sums[starts]) / before
-        squared = (gap / self.noise) ** 2 * before * after / (before + after)
+        sums = np.append(0, np.cumsum(self._without_outliers() - self.values[0])) / self.noise
+        squared = _contrasts(sums, starts, cuts, ends)
         # Near the score at which the corrected p-value reaches that of a candidate.
-        scores = squared + 2 * np.log(self.prior[cuts] / _CANDIDATE_P) + 2
+        scores = squared + 2 * np.log(self.prior / _CANDIDATE_P)[cuts] + 2
         live = np.flatnonzero((scores > 0) & (squared > 2))
         found = []
         while len(live):
             cut = int(cuts[live[np.argmax(scores[live])]])
             found.append(cut)
             live = live[(ends[live] <= cut) | (starts[live] >= cut)]
-        return sorted(found)
+        found.sort()
+        # Over years, chance gives dozens, and `candidates` takes long to be rid of each.
+        while found and len(self.values) > _MANY_RUNS:
+            edges = np.array([0, *found, len(self.values)])
+            squared = _contrasts(sums, edges[:-2], edges[1:-1], edges[2:])
+            scores = squared + 2 * np.log(self.prior[found] * _CANDIDATE_P) + 4
+            if scores.min() > 0:
+                break
+            del found[int(np.argmin(scores))]
+        return found
+
+
+def _contrasts(sums: Floats, starts: Indexes, cuts: Indexes, ends: Indexes) -> Floats:
+    """The squared z score of each cut in its window, from running sums in units of the noise."""
+    before, after, middle = cuts - starts, ends - cuts, sums[..., cuts]
+    gap = (sums[..., ends] - middle) / after - (middle - sums[..., starts]) / before
+    return gap**2 * (before * after / (before + after))
 
 
 def _variance_inflation(residuals: Floats, freedom: float) -> float:
