@@ -147,7 +147,10 @@ class Signal:
     def _excursions(self) -> Floats:
         """From each environment's running median, which follows a step that lasts. In sigmas."""
         periods = np.split(self.values, np.flatnonzero(self.boundaries))
-        medians = [median_filter(v, size=2 * min(_LONGEST_SPELL, len(v) - 1) + 1) for v in periods]
+        medians = [
+            scipy.ndimage.median_filter(v, size=2 * min(_LONGEST_SPELL, len(v) - 1) + 1)
+            for v in periods
+        ]
         excursions: Floats = (self.values - np.concatenate(medians)) / self.noise
         return excursions
 
