@@ -13,9 +13,6 @@ from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.environments import _suite_named
 from sgxbench.analysis.claims import summary
 from sgxbench.analysis.comparison import _phrases
-from sgxbench.analysis.comparison._advice import next_step
-from sgxbench.analysis.comparison.wording import notes, ruling
-from sgxbench.analysis.releases._cells import too_few
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
@@ -47,9 +44,7 @@ def create_app(
     app.jinja_env.globals.update(
         policy=POLICY, plot=plot, summary=summary, site=site, signed_in=access.is_signed_in
     )
-    app.jinja_env.globals.update(
-        phrases=_phrases, ruling=ruling, notes_on=notes, next_step=next_step, too_few=too_few
-    )
+    app.jinja_env.globals.update(phrases=_phrases)
     app.jinja_env.tests.update(suite_code=_suite_named)
     app.jinja_env.filters.update(
         size=size_text,

@@ -8,7 +8,7 @@ from sgxbench.analysis.comparison._pooling import pool_of
 from sgxbench.analysis.comparison._trend import Nights
 from sgxbench.analysis.comparison._weighing import sweep_outcome
 from sgxbench.analysis.comparison.differences import differences
-from sgxbench.analysis.comparison.equivalence import rule
+from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.definitions.config import Alerts
 from sgxbench.records import Case, Params, Series
 
@@ -19,7 +19,8 @@ def nights(rng, series, runs, level=1.0, noise=0.015, slow=0.0):
 
 
 def ruled(a, b, tolerance, higher=True):
-    return rule(differences(a, b), np.full(len(a), higher), np.full(len(a), True), tolerance)
+    every = np.full(len(a), True)
+    return _Test(differences(a, b), every & higher, every, tolerance, ~every)
 
 
 @pytest.mark.parametrize("slow", [0, 0.01])

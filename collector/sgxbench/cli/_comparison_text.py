@@ -7,21 +7,15 @@ from collections.abc import Sequence
 
 import click
 
-from sgxbench.analysis.comparison._advice import next_step
-from sgxbench.analysis.comparison._phrases import (
-    headline_text,
-    interval_text,
-    meeting_name,
-    size_text,
-    worst_text,
-)
+from sgxbench.analysis.comparison._briefs import Brief, brief_of
+from sgxbench.analysis.comparison._phrases import interval_text, size_text
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
-from sgxbench.analysis.comparison.wording import notes, ruling, title
+from sgxbench.analysis.comparison.wording import title
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.cli.tables import print_table
 from sgxbench.records import Series
 
-Table = Sequence[Sequence[str]]
+_TextRows = Sequence[Sequence[str]]
 
 _WORST = 5
 _MARKDOWN_ROWS = 50
@@ -42,37 +36,36 @@ def print_verdicts(comparisons: Sequence[Comparison], markdown: bool) -> None:
 
 
 def print_comparison(comparison: Comparison, everything: bool = False) -> None:
-    click.secho(
-        _heading(comparison), bold=True, fg="red" if comparison.verdict == "unsafe" else None
-    )
-    for line in _opening(comparison):
+    brief = brief_of(comparison)
+    click.secho(_heading(comparison), bold=True, fg="red" if brief.verdict == "unsafe" else None)
+    for line in _opening(brief):
         click.echo(f"  {line}")
-    if step := next_step(comparison):
+    if step := brief.step:
         click.echo(f"  Next: {step}")
     click.echo()
     most = None if everything or not comparison.verdict else _WORST
-    for table, more in _tables(comparison, most):
+    for table, more in _tables(comparison, brief, most):
         print_table(table, indent="  ")
         click.echo(f"  And {more} more, which `compare --all` lists.\n" if more else "")
-    for note in notes(comparison):
+    for note in brief.notes:
         click.echo(f"  {note}")
     click.echo()
 
 
 def print_markdown(comparison: Comparison, everything: bool = False) -> None:
-    lines = [f"### {escaped(_heading(comparison))}", ""]
-    for place, line in enumerate(map(escaped, _opening(comparison))):
+    brief, lines = brief_of(comparison), [f"### {escaped(_heading(comparison))}", ""]
+    for place, line in enumerate(map(escaped, _opening(brief))):
         lines += [line if place else f"**{line}**", ""]
-    if step := next_step(comparison):
+    if step := brief.step:
         # An indented block is code whatever it holds.
         command = [f"    {line}" for line in (step.command or "").splitlines()]
         lines += [f"Next: {escaped(step.text)}{':' if command else '.'}", "", *command, ""]
     most = None if everything else _WORST if comparison.verdict else _MARKDOWN_ROWS
-    for table, more in _tables(comparison, most):
+    for table, more in _tables(comparison, brief, most):
         first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in table)
         lines += [first, "|---" * len(table[0]) + "|", *rest, ""]
         lines += [f"And {more} more, which `compare --all` lists.", ""] if more else []
-    lines += [*(f"- {escaped(note)}" for note in notes(comparison)), ""]
+    lines += [*(f"- {escaped(note)}" for note in brief.notes), ""]
     click.echo("\n".join(lines))
 
 
@@ -87,20 +80,22 @@ def _heading(comparison: Comparison) -> str:
     return ": ".join(filter(None, (comparison.verdict, title(comparison))))
 
 
-def _opening(comparison: Comparison) -> list[str]:
-    worst = comparison.verdict and worst_text(comparison.ruled)
-    lines = ruling(comparison), headline_text(comparison), worst and f"Worst: {worst}"
-    return [*filter(None, lines)]
+def _opening(brief: Brief) -> list[str]:
+    worst = brief.verdict and brief.worst and f"Worst: {brief.worst}"
+    return [*filter(None, (brief.grounds, brief.also, worst))]
 
 
-def _tables(comparison: Comparison, most: int | None) -> list[tuple[Table, int]]:
+def _tables(comparison: Comparison, brief: Brief, most: int | None) -> list[tuple[_TextRows, int]]:
     """Each with the number of rows that it leaves out."""
     outcome = comparison.outcome if most is None else comparison.ruled
     header = ("B ÷ A", "95% interval", "", "overhead B ÷ A", "95% interval", "verdict", *_SERIES)
     sides = (("A", outcome.only_a), ("B", outcome.only_b))
     lone = [(name, *_series(series)) for name, only in sides for series in only]
-    meetings = [*map(_meeting, comparison.meetings)] if len(comparison.meetings) > 1 else []
-    tables: list[tuple[Table, int]] = [
+    meetings = [
+        (at.name, *map(str, at.runs), at.verdict or "", ", ".join(at.also_changed), at.worst)
+        for at in (brief.meetings if brief.meetings[1:] else ())
+    ]
+    tables: list[tuple[_TextRows, int]] = [
         ([("meeting", "runs of A", "of B", "verdict", "also changed", "worst"), *meetings], 0),
         ([header, *(_row(outcome, row) for row in outcome.rows[:most])], len(outcome.rows)),
         ([("only in", *_SERIES), *lone[:most]], len(lone)),
@@ -108,16 +103,9 @@ def _tables(comparison: Comparison, most: int | None) -> list[tuple[Table, int]]
     return [(_filled(rows), max(total + 1 - len(rows), 0)) for rows, total in tables if rows[1:]]
 
 
-def _filled(table: Table) -> Table:
+def _filled(table: _TextRows) -> _TextRows:
     """Without its empty columns."""
     return list(zip(*(each for each in zip(*table, strict=True) if any(each[1:])), strict=True))
-
-
-def _meeting(each: Comparison) -> tuple[str, ...]:
-    others = ", ".join(fact for fact in each.changed if fact not in ("microcode", "mitigations"))
-    runs = (str(len(side.runs)) for side in (each.a, each.b))
-    worst = worst_text(each.ruled, with_interval=False) or ""
-    return meeting_name(each), *runs, each.verdict or "", others, worst
 
 
 def _row(outcome: Outcome, row: Row) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sgxbench.analysis.changes._change import Change, Found
+from sgxbench.analysis.releases._costs import ReleaseCosts
 from sgxbench.records import Run, Series
 from sgxbench.services import _kept
 from sgxbench.services._finding import FOUND, found_in
 from sgxbench.services._kept import Part
-from sgxbench.services._release_costs import ReleaseCosts, _basis, _costs
+from sgxbench.services._release_costs import _basis, _costs
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
@@ -54,7 +55,7 @@ def analysis_of(store: Store, key: Key, tracker: Tracker) -> Analysis:
         if held and held[0] == label:
             return _joined(label, found, held[1], runs)
         earlier = held and (held[1], _kept.unchanged(store, key, runs, held[0]))
-        costs = _costs(store, runs, series, found.changes, tracker, earlier)
+        costs = _costs(store, key, found.changes, tracker, earlier)
     with _kept.if_possible():
         store._keep(key, label, _COSTS.encoded(costs))
     return _joined(label, found, costs, runs)

@@ -156,25 +156,23 @@ class _StoredLedger:
         known, matrix = self._host.medians, np.empty((len(self._host.series), len(runs)))
         for column, run in enumerate(runs):
             if run.uuid not in known:
-                rows = [(number, 0, value) for number, value in self._store.medians(run.uuid)]
-                known[run.uuid] = self._matrix(rows)[:, 0]
+                values = dict(self._store.medians(run.uuid))
+                known[run.uuid] = np.array([values.get(n, np.nan) for n in self._host.series])
             matrix[:, column] = known[run.uuid]
         return matrix
 
     def repetitions(self, run: Run) -> Floats:
-        return self._matrix(self._store.repetitions(run.uuid))
+        numbers = list(self._host.series)
+        rows = np.array(self._store.repetitions(run.uuid), dtype="i8,i8,f8")
+        distinct, columns = np.unique(rows["f1"], return_inverse=True)
+        matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
+        matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
+        return matrix
 
     def failures(self, run: Run) -> list[Gap]:
         if run.uuid not in self._host.failures:
             self._host.failures[run.uuid] = self._store._failures(run.uuid)
         return self._host.failures[run.uuid]
-
-    def _matrix(self, samples: list[tuple[int, int, float]]) -> Floats:
-        numbers, rows = list(self._host.series), np.array(samples, dtype="i8,i8,f8")
-        distinct, columns = np.unique(rows["f1"], return_inverse=True)
-        matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
-        matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
-        return matrix
 
 
 def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:

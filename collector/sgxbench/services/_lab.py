@@ -15,9 +15,9 @@ from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
 from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.releases._cells import Shift
+from sgxbench.analysis.releases._costs import Boundary
 from sgxbench.records import Run, Series, Source, Triage
 from sgxbench.services._analysis import Analysis
-from sgxbench.services._release_costs import Boundary
 from sgxbench.services._tracking import Tracker
 from sgxbench.store._analyses import Key
 

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
 from sgxbench.analysis.comparison import wording
+from sgxbench.analysis.comparison._briefs import brief_of
 from sgxbench.analysis.comparison._phrases import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
@@ -93,6 +94,7 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         problem=problem,
         answers=answers,
         shown=shown,
+        brief=shown and brief_of(shown),
         listed=listed,
         marks=_marks(listed.outcome) if listed else {},
         rows=rows,

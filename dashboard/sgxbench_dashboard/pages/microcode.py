@@ -12,12 +12,11 @@ from flask import Blueprint, abort, render_template, request
 from sgxbench._settings import all_settings
 from sgxbench.analysis._history import revision_of
 from sgxbench.analysis.changes.findings import Finding
-from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.analysis.releases._cells import LEAST_RUNS
+from sgxbench.analysis.comparison._briefs import LEAST_RUNS, Brief, brief_of
+from sgxbench.analysis.releases._costs import ReleaseCosts, RevisionPair
 from sgxbench.microcode.releases import Release
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
 from sgxbench.services._lab import Origin
-from sgxbench.services._release_costs import _Pair
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
 from sgxbench_dashboard.server._site import lab, site
 
@@ -56,29 +55,14 @@ def host(name: str) -> str:
 
 
 def _maps(origin: Origin | None) -> str:
-    boundaries = origin.analysis.releases.boundaries if origin else ()
+    costs = origin.analysis.releases if origin else ReleaseCosts([], {})
     native = {each.name: each for each in all_settings() if each.native}
-    harms = [
-        (cell.shifts[0], boundary)
-        for boundary in boundaries
-        for cell in boundary.changed("enclave", *native)[:1]
-        if cell.shifts[0].direction == "regression"
-    ]
     return render_template(
         "microcode.html",
         lab=lab(),
         origin=origin,
+        costs=costs,
         native=native,
-        boundaries=boundaries[::-1],
-        pairs=[pair for pair in origin.analysis.releases.pairs if not pair.back] if origin else [],
-        harms=sorted(harms, key=lambda harm: harm[0].rank),
-        doubts={
-            shift.state
-            for boundary in boundaries
-            for cells in boundary.cells.values()
-            for cell in cells.values()
-            for shift in cell.shifts
-        },
         least_runs=LEAST_RUNS,
     )
 
@@ -87,9 +71,9 @@ class _Arrival(NamedTuple):
     """A release on one host, against one baseline."""
 
     origin: Origin
-    pair: _Pair
+    pair: RevisionPair
     asked: Question
-    answer: Comparison
+    answer: Brief
     findings: Sequence[Finding]
 
 
@@ -132,16 +116,13 @@ def _revision(name: str) -> str:
     return next(found, None) or abort(404)
 
 
-def _arrival(origin: Origin, pair: _Pair) -> _Arrival:
+def _arrival(origin: Origin, pair: RevisionPair) -> _Arrival:
     asked = question(*pair.sides, origin)
-    own = [each for each in pair.boundaries if each.sides == pair.sides]
-    events = {each.run.uuid for each in own} | {c.event for each in own for c in each.changes}
-    findings = [
-        finding
-        for finding in lab().findings.values()
-        if finding.run.uuid in events and finding.lead.change.kind != "drift"
-    ]
-    return _Arrival(origin, pair, asked, asked.answers()[0], findings)
+    # The pair has the brief at the configuration's terms.
+    usual = asked.tolerance == site().tracker.config.alerts.least_percent
+    brief = pair.brief if usual and not asked.selection.headline else brief_of(asked.answers()[0])
+    found = (each for each in lab().findings.values() if each.run.uuid in pair.events)
+    return _Arrival(origin, pair, asked, brief, [f for f in found if f.lead.change.kind != "drift"])
 
 
 def _urgency(arrival: _Arrival) -> tuple[bool, bool, bool]:

@@ -28,7 +28,7 @@ def advice(comparison: Comparison) -> str:
         return ""
     if not any(row.verdict == "undecided" for row in outcome.rows):
         return ""
-    limited = [c for c in comparison.meetings or [comparison] if not _is_sweep(c)]
+    limited = [c for c in comparison.meetings or [comparison] if not is_sweep(c)]
     sides = [side for each in limited for side in (each.a, each.b)]
     usable, spare = max((side.usable for side in sides), default=0), ""
     if any(side.usable > len(side.runs) for side in sides):
@@ -63,7 +63,7 @@ def next_step(comparison: Comparison) -> NextStep | None:
 def _for_a_release(comparison: Comparison) -> NextStep:
     outcome, whole = comparison.ruled, comparison.outcome
     places = comparison.meetings or [comparison]
-    swept = any(_is_sweep(each) and each.verdict == outcome.verdict for each in places)
+    swept = any(is_sweep(each) and each.verdict == outcome.verdict for each in places)
     if any(each.meeting and each.meeting.kind == "new-cpu" for each in places):
         return NextStep("Draw no conclusion on the microcode: the CPU changed with it")
     if outcome.verdict == "unsafe":
@@ -73,7 +73,7 @@ def _for_a_release(comparison: Comparison) -> NextStep:
     if outcome.stopped:
         return NextStep("Hold B back, and find out why those series fail or stopped")
     if outcome.disputed:
-        if any(map(_is_sweep, places)):
+        if any(map(is_sweep, places)):
             return NextStep("Hold B back until you know what else changed between the meetings")
         return _sweep(comparison, "Hold B back. A sweep shows which meeting is right")
     if outcome.verdict == "safe":
@@ -89,7 +89,7 @@ def _for_a_release(comparison: Comparison) -> NextStep:
     if _waiting_will_do(comparison):
         nights = counted(outcome.more_runs_of_b or 0, "more night")
         return _sweep(comparison, f"Wait for about {nights} under B, or sweep")
-    if any(map(_is_sweep, places)) and not outcome.lost:
+    if any(map(is_sweep, places)) and not outcome.lost:
         return _sweep(comparison, "See what a longer sweep would need", plan=True)
     return _sweep(comparison, "Sweep")
 
@@ -102,7 +102,7 @@ def _waiting_will_do(comparison: Comparison) -> bool:
     return len(last.b.runs) + more <= last.most_runs
 
 
-def _is_sweep(comparison: Comparison) -> bool:
+def is_sweep(comparison: Comparison) -> bool:
     return comparison.meeting is not None and comparison.meeting.kind == "sweep"
 
 

@@ -26,7 +26,7 @@ from sgxbench.analysis.comparison._estimates import Encounter, Pairing
 from sgxbench.analysis.comparison._evidence import Ledger, Runs, at_meeting, between_runs, owed_by
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Side
-from sgxbench.analysis.comparison.sides import Kind
+from sgxbench.analysis.comparison.sides import _SideKind
 from sgxbench.microcode.releases import Release, Releases
 
 MOST_RUNS = 14
@@ -70,7 +70,7 @@ class Terms:
         return replace(whole, a=one, b=other, changed=lead.changed)
 
     def runs(
-        self, ledgers: Sequence[Ledger], kinds: Sequence[Kind], candidates: Sequence[Runs]
+        self, ledgers: Sequence[Ledger], kinds: Sequence[_SideKind], candidates: Sequence[Runs]
     ) -> Comparison:
         places = ledgers[0].chronicle.places
         if ledgers[0] is not ledgers[1]:
@@ -92,7 +92,7 @@ class Terms:
         if meeting.kind == "sweep" and (meeting.is_sequential or most == MOST_RUNS):
             most = max(most, *map(len, sides))
         found = at_meeting(scales.pairing, ledger, meeting, sides, most)
-        kind: Kind = "rev"
+        kind: _SideKind = "rev"
         parts = [(ledger, kind, s, len(own), most) for s, own in zip(sides, (a, b), strict=True)]
         comparison = self._comparison(parts, scales.one(found))
         skipped = _between(self.releases, comparison.a.release, comparison.b.release)
@@ -103,7 +103,7 @@ class Terms:
         return Scales(Pairing(a.roster, b.roster), None if percent is None else percent / 100)
 
     def _comparison(
-        self, parts: Sequence[tuple[Ledger, Kind, Runs, int, int]], outcome: Outcome
+        self, parts: Sequence[tuple[Ledger, _SideKind, Runs, int, int]], outcome: Outcome
     ) -> Comparison:
         """A part has a side's usable runs from the nearest, how many matched, and the limit."""
         sides, stated = [], []

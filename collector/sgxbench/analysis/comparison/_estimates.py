@@ -83,7 +83,7 @@ class Pairing:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Contrast:
     """By series."""
 
     found: Differences
@@ -102,8 +102,8 @@ class Estimate:
 class Encounter:
     """What one meeting shows, or one comparison of anything else."""
 
-    own: Estimate
-    overheads: Estimate
+    own: Contrast
+    overheads: Contrast
     """Of the pairing's `enclaves`."""
     has: tuple[Flags, Flags]
     """By each roster's rows."""
@@ -137,7 +137,7 @@ def _key(series: Series, setting: str) -> str:
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _estimate(
     a: Values, b: Values, rows: tuple[Indexes, Indexes], over: tuple[Indexes, Indexes] | None = None
-) -> Estimate:
+) -> Contrast:
     """Of these rows of each side, or of their cost against the rows `over`."""
     higher = b.roster.higher[rows[1], None]
 
@@ -186,7 +186,7 @@ def _estimate(
         within = differences(taken(0, a.repetitions()), taken(1, b.repetitions()), grain=grain)
         shown = found.replaced(blind & ~np.isnan(within.error), within)
     signed = np.asarray((np.hstack(sides) < 0).any(axis=1))
-    return Estimate(found, shown, rival, signed, drifting, odd)
+    return Contrast(found, shown, rival, signed, drifting, odd)
 
 
 def _outweighed(found: Differences, sides: Sequence[Floats]) -> Differences:

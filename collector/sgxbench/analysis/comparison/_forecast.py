@@ -23,7 +23,7 @@ _STEPS = np.array([*range(1, 13), 14, 16, 18, 20, 25, 30, 40, 50, 70, 100, 150, 
 _MANY_SERIES = 8
 _MOST_FREEDOM = 1e4
 
-Level = Callable[[Floats], Floats]
+ErrorLevel = Callable[[Floats], Floats]
 """A test's one-sided level, by the runs on the smaller side."""
 
 
@@ -69,7 +69,11 @@ class Forecast:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def forecast(
-    found: Differences, harm: Floats, limit: Floats, levels: tuple[Level, Level], of_a: bool = True
+    found: Differences,
+    harm: Floats,
+    limit: Floats,
+    levels: tuple[ErrorLevel, ErrorLevel],
+    of_a: bool = True,
 ) -> Forecast:
     """`harm` is NaN where nothing is known. Without `of_a`, only B gets further runs."""
     variance = found.error**2 / found._unit_variance

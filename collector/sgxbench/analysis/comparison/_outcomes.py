@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from sgxbench.analysis.changes.steps import Flags, Floats
-from sgxbench.analysis.comparison._estimates import Encounter, Estimate, Pairing
+from sgxbench.analysis.comparison._estimates import Contrast, Encounter, Pairing
 from sgxbench.analysis.comparison._forecast import Forecast
 from sgxbench.analysis.comparison.differences import _FEW_RUNS
 from sgxbench.analysis.comparison.equivalence import _RUNS_TO_SEE_NOISE, _Test
@@ -19,7 +19,7 @@ from sgxbench.records import Series
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Decisions:
     """By series."""
 
     test: _Test
@@ -29,8 +29,8 @@ class Judgement:
     disputed: Flags
 
 
-def outcome_from(pairing: Pairing, found: Encounter, judged: Judgement | None) -> Outcome:
-    table = _Table(pairing, found, judged)
+def outcome_from(pairing: Pairing, found: Encounter, judged: Decisions | None) -> Outcome:
+    table = _Tabulation(pairing, found, judged)
     of_a, of_b = (roster.headline & roster.counts for roster in pairing.rosters)
     whole = table.outcome(np.ones_like(of_a), np.ones_like(of_b))
     if not (of_a & found.has[0]).any():
@@ -38,10 +38,10 @@ def outcome_from(pairing: Pairing, found: Encounter, judged: Judgement | None) -
     return replace(whole, _headline=table.outcome(of_a, of_b))
 
 
-class _Table:
+class _Tabulation:
     """Flags are by the pairing's places, unless they are named for a side."""
 
-    def __init__(self, pairing: Pairing, found: Encounter, judged: Judgement | None) -> None:
+    def __init__(self, pairing: Pairing, found: Encounter, judged: Decisions | None) -> None:
         self._pairing, self._found, self._judged = pairing, found, judged
         roster, none = pairing.rosters[0], np.zeros_like(found.has[0])
         self._paired = ~np.isnan(found.own.shown.size)
@@ -144,18 +144,18 @@ def _marked(series: Sequence[Series], flags: Flags) -> tuple[Series, ...]:
     return tuple(series[row] for row in np.flatnonzero(flags).tolist())
 
 
-def _has_ratio(estimate: Estimate) -> Flags:
+def _has_ratio(estimate: Contrast) -> Flags:
     shown = estimate.shown
     return ~estimate.signed & (shown.level(0) > 0) & (shown.level(shown.size) >= 0)
 
 
-def _ends(estimate: Estimate) -> Floats:
+def _ends(estimate: Contrast) -> Floats:
     shown, margin = estimate.shown, estimate.shown.margin
     return np.array([shown.level(shown.size + sign * margin) for sign in (-1, 1)])
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def _ratios(estimate: Estimate) -> list[Ratio | None]:
+def _ratios(estimate: Contrast) -> list[Ratio | None]:
     found, shown = estimate.found, estimate.shown
     bases: list[Basis] = np.select(
         [np.isnan(shown.error), np.isnan(found.error), found.count_a + found.count_b == 2],

@@ -13,11 +13,11 @@ import numpy as np
 import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
-from sgxbench.analysis.comparison._estimates import Estimate
+from sgxbench.analysis.comparison._estimates import Contrast
 from sgxbench.analysis.comparison.differences import Differences
 from sgxbench.analysis.comparison.equivalence import ERROR_RATE
 
-Runs = tuple[frozenset[str], frozenset[str]]
+SideRuns = tuple[frozenset[str], frozenset[str]]
 
 _TIED = 1e-9
 
@@ -26,7 +26,7 @@ _TIED = 1e-9
 class Pool:
     """By series."""
 
-    estimate: Estimate
+    estimate: Contrast
     """The weighted mean of the meetings, or the worst of them where they are heterogeneous."""
     heterogeneous: Flags
     """Whether two meetings differ by more than their noise, with Bonferroni's correction."""
@@ -35,7 +35,7 @@ class Pool:
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def pool_of(estimates: Sequence[Estimate], runs: Sequence[Runs], higher: Flags) -> Pool:
+def pool_of(estimates: Sequence[Contrast], runs: Sequence[SideRuns], higher: Flags) -> Pool:
     """`runs` has the UUIDs of each meeting's sides."""
     found = _stacked([each.found for each in estimates])
     present = ~np.isnan(found.size)
@@ -57,7 +57,7 @@ def pool_of(estimates: Sequence[Estimate], runs: Sequence[Runs], higher: Flags) 
     shown = _picked(_stacked([each.shown for each in estimates]), worst)
     shown = pooled[0].replaced(np.isnan(pooled[0].error) & (present.sum(axis=0) < 2), shown)
     signed, drifting, odd = np.any([(e.signed, e.drifting, e.odd) for e in estimates], axis=0)
-    return Pool(Estimate(pooled[0], shown, pooled[1], signed, drifting, odd), apart, worst, best)
+    return Pool(Contrast(pooled[0], shown, pooled[1], signed, drifting, odd), apart, worst, best)
 
 
 def _stacked(each: Sequence[Differences]) -> Differences:
@@ -71,8 +71,8 @@ def _picked(stack: Differences, meetings: Indexes) -> Differences:
     return Differences(*(getattr(stack, f.name)[..., meetings, series] for f in fields(stack)))
 
 
-def _correlation(one: Runs, other: Runs) -> float:
-    def covariance(x: Runs, y: Runs) -> float:
+def _correlation(one: SideRuns, other: SideRuns) -> float:
+    def covariance(x: SideRuns, y: SideRuns) -> float:
         return sum(len(p & q) / len(p) / len(q) for p, q in zip(x, y, strict=True))
 
     return covariance(one, other) / float(np.sqrt(covariance(one, one) * covariance(other, other)))
@@ -109,7 +109,7 @@ def _differ(stack: Differences, correlations: Floats) -> Flags:
 
 
 def _mean(
-    stack: Differences, worst: Differences, correlations: Floats, runs: Sequence[Runs]
+    stack: Differences, worst: Differences, correlations: Floats, runs: Sequence[SideRuns]
 ) -> Differences:
     """The weights follow the counts of runs. A few runs' own noise can look small by luck."""
     present = ~np.isnan(stack.size)

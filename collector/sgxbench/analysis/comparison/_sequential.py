@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from sgxbench.analysis.changes.steps import Floats
 
 RUNS_A_ROUND = 2
 # Nominal levels overspend a little where the noise is estimated from few runs, hence not 5%.

@@ -9,23 +9,17 @@ import numpy as np
 
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison._estimates import (
+    Contrast,
     Encounter,
-    Estimate,
     Pairing,
     Roster,
     Values,
     encounter_of,
 )
-from sgxbench.analysis.comparison._outcomes import Judgement, outcome_from
+from sgxbench.analysis.comparison._outcomes import Decisions, outcome_from
 from sgxbench.analysis.comparison._pooling import Pool, pool_of
 from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.analysis.comparison.results import Outcome
-
-
-def outcome_of(a: Values, b: Values, tolerance: float | None) -> Outcome:
-    """`tolerance` is a fraction."""
-    pairing = Pairing(a.roster, b.roster)
-    return Scales(pairing, tolerance).one(encounter_of(pairing, a, b))
 
 
 def sweep_outcome(
@@ -72,7 +66,7 @@ class Scales:
         )
         return outcome_from(pairing, whole, self._weighed(found, pool))
 
-    def _judged(self, estimate: Estimate, is_sequential: bool = False) -> Judgement | None:
+    def _judged(self, estimate: Contrast, is_sequential: bool = False) -> Decisions | None:
         if self.tolerance is None:
             return None
         p = self.pairing
@@ -80,9 +74,9 @@ class Scales:
         rival = test if estimate.rival is estimate.found else replace(test, found=estimate.rival)
         # A drift that is only suspected spares a release the blame. It does not hold it back.
         safe = test.safe & (rival.safe | ~estimate.odd)
-        return Judgement(test, safe, test.unsafe & rival.unsafe, np.zeros(len(safe), dtype=bool))
+        return Decisions(test, safe, test.unsafe & rival.unsafe, np.zeros(len(safe), dtype=bool))
 
-    def _weighed(self, found: Sequence[Encounter], pool: Pool) -> Judgement | None:
+    def _weighed(self, found: Sequence[Encounter], pool: Pool) -> Decisions | None:
         if (pooled := self._judged(pool.estimate)) is None:
             return None
         each = [*filter(None, (self._judged(one.own, one.is_sequential) for one in found))]
@@ -100,4 +94,4 @@ class Scales:
         harmless = np.where(alone, safe.any(axis=0), pooled.safe | safe[sweeps].any(axis=0))
         harmless |= (safe | ~measured).all(axis=0) & measured.any(axis=0)
         harmful = np.where(alone, unsafe.any(axis=0), harmful)
-        return Judgement(pooled.test, harmless & ~harmful & ~disputed, harmful, disputed)
+        return Decisions(pooled.test, harmless & ~harmful & ~disputed, harmful, disputed)

@@ -24,25 +24,6 @@ _RUNS_TO_SEE_NOISE = 2
 
 
 @dataclass(frozen=True)
-class Rulings:
-    """By series. One that is neither safe nor unsafe is undecided."""
-
-    safe: Flags
-    unsafe: Flags
-    doubted: Flags
-    """It would be safe, but for a harmful run that was left out."""
-    leans_unsafe: Flags
-    more_runs: Floats
-    """For each side, to settle an undecided series. Infinite beyond `MOST_RUNS`."""
-
-
-def rule(found: Differences, higher: Flags, counts: Flags, tolerance: float) -> Rulings:
-    """`higher` marks the series in which more is better, and `counts` those to rule on."""
-    test = _Test(found, higher, counts, tolerance, np.zeros(len(counts), dtype=bool))
-    return Rulings(test.safe, test.unsafe, test.doubted, test.excess > 0, test.more_runs)
-
-
-@dataclass(frozen=True)
 class _Test:
     """Each part is worked out when it is first asked for."""
 

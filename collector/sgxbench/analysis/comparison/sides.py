@@ -15,10 +15,10 @@ from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import parse_revision, readings_of
 from sgxbench.records import Run, Source
 
-Kind = Literal["run", "rev", "release", "host"]
-Origin = tuple[str, Source]
+_SideKind = Literal["run", "rev", "release", "host"]
+_HostSource = tuple[str, Source]
 
-_KINDS: tuple[Kind, ...] = ("run", "rev", "release", "host")
+_KINDS: tuple[_SideKind, ...] = ("run", "rev", "release", "host")
 _FROM_THE_END = {"latest": 1, "previous": 2}
 _SHORTEST_PREFIX = 4
 
@@ -28,8 +28,8 @@ class Named:
     """What a name can stand for, on each host and source. Runs are oldest first."""
 
     text: str
-    kind: Kind
-    runs: dict[Origin, list[Run]]
+    kind: _SideKind
+    runs: dict[_HostSource, list[Run]]
 
 
 def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: Releases) -> Named:
@@ -45,7 +45,7 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
         raise UsageError(f"no host has enough dated runs for {text!r}")
     shortest = 1 if kinds else _SHORTEST_PREFIX
     start = name.lower()
-    readings: dict[Kind, list[Run]] = {
+    readings: dict[_SideKind, list[Run]] = {
         "run": [run for run in runs if len(name) >= shortest and run.uuid.startswith(start)],
         "rev": next(filter(None, (_of_revision(n, eligible) for n in readings_of(name))), [])
         or (_of_revision_text(name, eligible) if kinds else []),
@@ -67,7 +67,7 @@ def resolve(text: str, runs: Sequence[Run], eligible: Sequence[Run], releases: R
     return Named(text, kind, _by_origin(found))
 
 
-def pairs(a: Named, b: Named) -> list[tuple[Origin, Origin]]:
+def pairs(a: Named, b: Named) -> list[tuple[_HostSource, _HostSource]]:
     """One comparison for each host and source that has both. Only named hosts or runs cross."""
     if shared := sorted(a.runs.keys() & b.runs.keys()):
         return [(origin, origin) for origin in shared]
@@ -82,7 +82,7 @@ def pairs(a: Named, b: Named) -> list[tuple[Origin, Origin]]:
     )
 
 
-def _by_origin(runs: Sequence[Run]) -> dict[Origin, list[Run]]:
+def _by_origin(runs: Sequence[Run]) -> dict[_HostSource, list[Run]]:
     groups = defaultdict(list)
     for run in runs:
         groups[run.host, run.source].append(run)

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from sgxbench.analysis.changes import _wording
 from sgxbench.analysis.changes._change import Change
+from sgxbench.analysis.comparison._briefs import least_runs
 from sgxbench.analysis.comparison._phrases import size_text
 from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
 from sgxbench.quantities import percent
 from sgxbench.records import Direction, Series
 
-State = Literal["changed", "stopped", "unplaced", "suspect", "few", "undecided", "same", "lacking"]
+ShiftState = Literal[
+    "changed", "stopped", "unplaced", "suspect", "few", "undecided", "same", "lacking"
+]
 
-LEAST_RUNS = 3
-"""On each side, before one bad night can be told from a change."""
-_LEAST_BOOTS = 2
-"""The same for a sweep, whose sides take turns."""
 _SHOWN = ("changed", "stopped", "unplaced", "suspect")
 
 
@@ -32,11 +31,13 @@ class Shift:
     """New ÷ old − 1. None where there is no ratio."""
     interval: tuple[float, float] | None
     direction: Direction
-    state: State
+    state: ShiftState
     """`suspect` is beyond the tolerance, but on so few runs that it may be one bad night.
     `unplaced` came with this boundary or with another."""
     size: str = ""
     """Such as `−20.1%`, or `+20 dB`."""
+    found: bool = False
+    """Whether its numbers are a finding's, and not those of `compare`."""
 
     @property
     def rank(self) -> tuple[int, bool, float]:
@@ -68,42 +69,27 @@ class Cell:
         return sum(shift.rank[:2] == self.shifts[0].rank[:2] for shift in self.shifts)
 
 
+Cells = Mapping[str, Mapping[str, Cell]]
+"""By map (`enclave`, `overhead`, `plain`, `ssbd`), then by benchmark."""
+Placed = Mapping[ShiftState, Sequence[Change]]
+"""The changes that began at one meeting, or may have."""
+
+
 def map_of(series: Series) -> str | None:
     setting = series.case.runs_in
     return "enclave" if setting.on_sgx else setting.name if setting.native else None
 
 
-def too_few(comparison: Comparison) -> bool:
-    """Whether the verdict on two revisions rests on runs that the map calls too few."""
-    if comparison.meetings:
-        bearing = [each for each in comparison.meetings if each.verdict == comparison.verdict]
-        return all(map(too_few, bearing or comparison.meetings))
-    if not comparison.meeting:
-        return False
-    verdict, least = comparison.verdict, _least_runs(comparison)
-    runs = [min(row.runs) for row in comparison.ruled.rows if row.verdict == verdict]
-    runs = runs or [min(len(comparison.a.runs), len(comparison.b.runs))]
-    return (min(runs) if verdict == "safe" else max(runs)) < least
-
-
-def _least_runs(comparison: Comparison) -> int:
-    swept = comparison.meeting and comparison.meeting.kind == "sweep"
-    return _LEAST_BOOTS if swept else LEAST_RUNS
-
-
 class Column:
     """One meeting. `back` is the same with the sides swapped, whose harm is this one's gain."""
 
-    def __init__(
-        self, forth: Comparison, back: Comparison, changes: Mapping[State, Sequence[Change]]
-    ) -> None:
+    def __init__(self, forth: Comparison, back: Comparison, changes: Placed) -> None:
         self._outcome, self._changes = forth.outcome, changes
         self._found = {change.series: change for change in changes.get("changed", ())}
         self._back = {row.series: row.verdict for row in back.outcome.rows}
-        self._least_runs, self._least = _least_runs(forth), (forth.tolerance_percent or 0) / 100
+        self._least_runs, self._least = least_runs(forth), (forth.tolerance_percent or 0) / 100
 
-    def cells(self) -> dict[str, dict[str, Cell]]:
-        """By map, then by benchmark."""
+    def cells(self) -> Cells:
         shifts, gone, groups = self._shifts(), self._gone(), defaultdict(list)
         # A series that changed, and also stopped, shows both.
         changed = [s for s in map(shifts.get, gone) if s and s.state in ("changed", "unplaced")]
@@ -131,7 +117,7 @@ class Column:
         stopped = {series: _sizeless(series, "stopped") for series in self._outcome.stopped}
         return stopped | self._marked("stopped")
 
-    def _marked(self, state: State) -> dict[Series, Shift]:
+    def _marked(self, state: ShiftState) -> dict[Series, Shift]:
         return {each.series: _of_finding(each, state) for each in self._changes.get(state, ())}
 
     def _own(self, row: Row) -> Shift:
@@ -168,7 +154,7 @@ class Column:
 
     def _shift(self, row: Row, ratio: Ratio, sure: bool, beyond: bool, doubted: bool) -> Shift:
         enough = min(row.runs) >= self._least_runs
-        state: State = "undecided" if doubted else "same"
+        state: ShiftState = "undecided" if doubted else "same"
         if sure or (beyond and enough):
             state = "changed"
         elif not enough:
@@ -179,12 +165,27 @@ class Column:
         return Shift(row.series, change, interval, _direction(row, ratio), state, size)
 
 
-def _of_finding(change: Change, state: State) -> Shift:
+def restated(cells: Cells, changes: Placed) -> Cells:
+    """With the sizes that the same changes have now. Each night refines a series' last level."""
+    now = {(state, c.series): c for state, own in changes.items() for c in own}
+
+    def fresh(cell: Cell) -> Cell:
+        own = (_of_finding(now[s.state, s.series], s.state) if s.found else s for s in cell.shifts)
+        return replace(cell, shifts=_ranked(own))
+
+    return {name: {row: fresh(cell) for row, cell in own.items()} for name, own in cells.items()}
+
+
+def _ranked(shifts: Iterable[Shift]) -> list[Shift]:
+    return sorted(shifts, key=lambda shift: (shift.rank, repr(shift.series)))
+
+
+def _of_finding(change: Change, state: ShiftState) -> Shift:
     size = change.change, change.interval, change.direction
-    return Shift(change.series, *size, state, _wording.size_text(change))
+    return Shift(change.series, *size, state, _wording.size_text(change), found=True)
 
 
-def _sizeless(series: Series, state: State) -> Shift:
+def _sizeless(series: Series, state: ShiftState) -> Shift:
     return Shift(series, None, None, "regression", state)
 
 
@@ -201,7 +202,7 @@ def _direction(row: Row, ratio: Ratio) -> Direction:
 
 
 def _cell(shifts: Sequence[Shift]) -> Cell:
-    shown = sorted((s for s in shifts if s.state in _SHOWN), key=lambda s: s.rank)
+    shown = _ranked(shift for shift in shifts if shift.state in _SHOWN)
     ends = (
         abs(end) for s in shifts if s.state in ("same", "undecided") for end in s.interval or ()
     )
