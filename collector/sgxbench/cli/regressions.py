@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
-from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -49,17 +47,16 @@ def regressions(
         for key in origins(store, host) if rebuild else ():
             found_in(store, key, rebuild=True)
         findings = tracker.findings(store, host)
-        runs = [run for run in store.runs() if host in (None, run.host)]
+        searched = findings or tracker._has_searched(store, host)
     if as_json:
         _print_json(changes_in(*findings))
     else:
         for finding in reversed(findings):
             _print(finding, everything)
         click.secho(findings_summary(findings), bold=True)
-    nights = Counter((run.host, run.source) for run in runs if is_night(run))
-    if max(nights.values(), default=0) < LEAST_RUNS:
+    if not searched:
         click.echo(
-            f"no host has the {LEAST_RUNS} finished, dated, untagged runs that a step needs",
+            f"no series has the {LEAST_RUNS} finished, dated, untagged runs that a step needs",
             err=True,
         )
     if fail and (still_open := [finding.id for finding in findings if finding.open]):

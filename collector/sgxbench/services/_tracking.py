@@ -40,10 +40,14 @@ class Tracker:
         findings = [each for key in origins(store, host) for each in self._of(store, key)[0]]
         return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
+    def _has_searched(self, store: Store, host: str | None) -> bool:
+        """Whether any series has enough nights for a change to be sought in it."""
+        return any(found_in(store, key)[1].searched for key in origins(store, host))
+
     def _of(self, store: Store, key: Key) -> tuple[list[Finding], Names]:
         changes = found_in(store, key)[1].changes
         names, triage = names_in(store, key, changes), store.triage()
-        runs = {run.uuid: run for run in store._runs_of(key)}
+        runs = {run.uuid: run for run in store._runs_among({each.event for each in changes})}
         alerts = self.config.alerts
         return findings_of(changes, runs, triage, alerts, self.releases, names.held), names
 
