@@ -10,6 +10,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.store import _damage, schema
 
 _DATED = "results-????????T??????.??????Z.db"
 
@@ -52,3 +53,6 @@ def _copy_and_check(connection: sqlite3.Connection, path: Path) -> None:
         (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError(f"the store is damaged: {verdict}")
+        # A later version may keep other things in its columns.
+        if schema.version_of(copy) <= len(schema.MIGRATIONS):
+            _damage.find(copy)

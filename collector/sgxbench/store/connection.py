@@ -15,6 +15,10 @@ _BUSY_SECONDS, _PASSING_SECONDS = 30, 2
 _in_transaction: set[sqlite3.Connection] = set()
 
 
+class _DamagedError(UsageError):
+    """The fault is in the store, and not in what was given to it."""
+
+
 def connect(path: Path, create: bool, as_it_is: bool = False) -> sqlite3.Connection:
     """A connection to an up-to-date store. `create` also says that the caller will write.
 
@@ -104,7 +108,7 @@ def explained(path: Path) -> Iterator[None]:
                 "close it, and try again"
             ) from None
         if "malformed" in text or "not a database" in text:
-            raise UsageError(
+            raise _DamagedError(
                 f"the store {name} is damaged or cut short ({text}): restore it from a copy"
             ) from None
         raise WorkError(f"cannot use the store {name}: {text}") from None

@@ -6,14 +6,14 @@ import json
 import math
 import sqlite3
 import uuid
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Literal
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Run, RunResults, Samples, Series, Source
-from sgxbench.store import reading, writing
+from sgxbench.records import Run, RunResults, Samples, Series, Source, Triage, _Naming
+from sgxbench.store import _analyses, _names, reading, triage, writing
 
 Form = Literal["whole", "numbered", "unnumbered"]
 """What a file gives: the run itself, or only its samples, with or without their repetitions."""
@@ -34,45 +34,67 @@ def dated_uuid(host: str, time: datetime, source: Source) -> str:
     return derived_uuid(host, time.astimezone(timezone.utc).isoformat(), source)
 
 
+@dataclass(frozen=True)
+class _Merged:
+    samples: list[int]
+    """How many were new in each run."""
+    rulings: int
+    names: int
+    notices: list[str]
+
+
+def _merge(
+    connection: sqlite3.Connection,
+    runs: Iterable[tuple[RunResults, Form]],
+    rulings: Iterable[Triage] = (),
+    names: Iterable[_Naming] = (),
+) -> _Merged:
+    # Each night touches a page of summaries for each series: keep a lab's in memory (64 MiB).
+    connection.execute("PRAGMA cache_size = -65536")
+    merger = Merger(connection)
+    added = [merger.add(results, form) for results, form in runs]
+    new = triage.add(connection, rulings), _names.add(connection, names)
+    return _Merged(added, *new, merger._notices)
+
+
 class Merger:
     """Adds runs inside the caller's transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._runs: dict[str, Run] = {}
-        """By their own UUID, and by the one that their host and time give."""
-        for run in reading.runs(connection):
-            self._remember(run)
+        self._writer = writing._Writer(connection)
+        self._notices: list[str] = []
 
     def add(self, results: RunResults, form: Form) -> int:
         """Returns the number of new samples."""
-        if stored := self._find(results.run, form):
-            run = self._joined(stored, results.run, form)
+        if found := self._find(results.run, form):
+            run = self._joined(*found, results.run, form)
+            self._compare_tags(found[1], results.run, form)
             samples = results.samples if form == "whole" else self._missing(results, run, form)
             results = replace(results, run=run, samples=samples)
-        added = writing.add(self._connection, results)
-        self._remember(results.run)
-        return added
+        return self._writer.add(results)
 
-    def _remember(self, run: Run) -> None:
-        self._runs[run.uuid] = run
-        if run.time:
-            key = dated_uuid(run.host, run.time, run.source)
-            if self._runs.get(key, run).uuid == run.uuid:
-                self._runs[key] = run
+    def _find(self, run: Run, form: Form) -> tuple[int, Run] | None:
+        where = "(host, source) = (?, ?) AND time IS ?"
+        place = (run.host, run.source, writing._time(run.time))
+        found = reading._run(self._connection, f"{where} AND uuid = ?", *place, run.uuid)
+        if found or not run.time:
+            return found
+        if run.uuid == (dated := dated_uuid(run.host, run.time, run.source)):
+            return reading._run(self._connection, where, *place)
+        # Its samples may have come first, in a table, which does not carry its UUID.
+        twin = reading._run(self._connection, f"{where} AND uuid = ?", *place, dated)
+        return twin if twin and form == "whole" and twin[1].steering.format else None
 
-    def _find(self, run: Run, form: Form) -> Run | None:
-        stored = self._runs.get(run.uuid)
-        if stored is None and form == "whole" and run.time:
-            # Its samples may have come first, in a table, which does not carry its UUID.
-            key = dated_uuid(run.host, run.time, run.source)
-            if (twin := self._runs.get(key)) and twin.uuid == key and twin.steering.format:
-                stored = twin
-        if stored and (stored.host, stored.time, stored.source) == (run.host, run.time, run.source):
-            return stored
-        return None
+    def _compare_tags(self, stored: Run, new: Run, form: Form) -> None:
+        """A tag decides whether a run counts as a night, so a user must hear of another."""
+        was, now = (f"the tag {run.tag}" if run.tag else "no tag" for run in (stored, new))
+        if was != now and form == "whole" and not writing._is_late(new, stored):
+            self._notices.append(f"Retagged {_name(stored)}: it had {was}, and now has {now}.")
+        elif was != now and new.tag:
+            self._notices.append(f"Not retagged {_name(stored)}: it has {was}, the file {now}.")
 
-    def _joined(self, stored: Run, new: Run, form: Form) -> Run:
+    def _joined(self, run_id: int, stored: Run, new: Run, form: Form) -> Run:
         partial = stored.steering.format is not None
         if form == "whole" and not partial:
             return replace(new, uuid=stored.uuid)
@@ -85,12 +107,12 @@ class Merger:
                 )
         facts = {**stored.environment, **new.environment}
         run = replace(new if form == "whole" else stored, environment=facts)
-        if run != stored:
+        if (run.uuid, facts) != (stored.uuid, stored.environment):
             self._connection.execute(
-                "UPDATE runs SET (uuid, environment) = (?, ?) WHERE uuid = ?",
-                (run.uuid, json.dumps(facts), stored.uuid),
+                "UPDATE runs SET (uuid, environment) = (?, ?) WHERE id = ?",
+                (run.uuid, json.dumps(facts), run_id),
             )
-            del self._runs[stored.uuid]
+            _analyses.note_run(self._connection, run, run_id)
         return run
 
     def _missing(self, results: RunResults, run: Run, form: Form) -> tuple[Samples, ...]:

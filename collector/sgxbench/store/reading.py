@@ -11,13 +11,13 @@ from functools import lru_cache
 from typing import Any
 
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
-from sgxbench.store import attestations
+from sgxbench.store import _damage, attestations
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
 _OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
-SELECT_SERIES = f"""SELECT series.id, host, source, metric, unit, better, {_CASE}
-    FROM series JOIN cases ON cases.id = case_id"""
+_SERIES = f"host, source, metric, unit, better, {_CASE}"
+SELECT_SERIES = f"SELECT series.id, {_SERIES} FROM series JOIN cases ON cases.id = case_id"
 
 
 def runs(connection: sqlite3.Connection) -> list[Run]:
@@ -28,36 +28,59 @@ def runs(connection: sqlite3.Connection) -> list[Run]:
     ]
 
 
+def _run(connection: sqlite3.Connection, where: str, *values: object) -> tuple[int, Run] | None:
+    """The first that was stored of those that fit, with its number."""
+    query = f"SELECT id, {RUN_COLUMNS} FROM runs WHERE {where} ORDER BY id"
+    row = connection.execute(query, values).fetchone()
+    return (row[0], run_from(row[1:])) if row else None
+
+
 def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
     """All of one run, in the order in which the store first saw each series and case."""
-    row = connection.execute(
-        f"SELECT id, {RUN_COLUMNS} FROM runs WHERE uuid = ?", (uuid,)
-    ).fetchone()
-    if row is None:
+    if not (found := _run(connection, "uuid = ?", uuid)):
         return None
-    run_id = (row[0],)
-    values: dict[int, dict[int, float]] = defaultdict(dict)
-    for series_id, repetition, value in connection.execute(
-        "SELECT series_id, repetition, value FROM samples WHERE run_id = ? ORDER BY 1, 2", run_id
-    ):
-        values[series_id][repetition] = value
-    series = connection.execute(
-        f"""{SELECT_SERIES}
-        WHERE series.id IN (SELECT series_id FROM summaries WHERE run_id = ?) ORDER BY 1""",
-        run_id,
-    )
+    run_id, run = found
+    values = _values(connection, run_id)
+    where = "series.id IN (SELECT series_id FROM summaries WHERE run_id = ?)"
     return RunResults(
-        run_from(row[1:]),
-        tuple(Samples(series_from(each[1:]), values[each[0]]) for each in series),
-        gaps(connection, row[0]),
-        evidence(connection, row[0]),
+        run,
+        tuple(Samples(each, values[n]) for n, _, each in _series(connection, where, run_id)),
+        gaps(connection, run_id),
+        evidence(connection, run_id),
         attestations.read(connection, uuid),
     )
 
 
+def _values(
+    connection: sqlite3.Connection, run_id: int, series: Sequence[int] | None = None
+) -> dict[int, dict[int, float]]:
+    """One run's, by the series' number and the repetition."""
+    only = "" if series is None else f"AND series_id IN ({','.join(map(str, series))})"
+    query = f"SELECT series_id, repetition, value FROM samples WHERE run_id = ? {only}"
+    values: dict[int, dict[int, float]] = defaultdict(dict)
+    for number, repetition, value in connection.execute(f"{query} ORDER BY 1, 2", (run_id,)):
+        values[number][repetition] = value
+    return values
+
+
+def _series(
+    connection: sqlite3.Connection, where: str, *values: object
+) -> list[tuple[int, int, Series]]:
+    """Each with its number and its case's. As one row, they take the GIL only once."""
+    query = f"""SELECT json_group_array(json_array(series.id, case_id, {_SERIES}))
+        FROM series JOIN cases ON cases.id = case_id WHERE {where}"""
+    rows = sorted(json.loads(connection.execute(query, values).fetchone()[0]))
+    return [(row[0], row[1], series_from(tuple(row[2:]))) for row in rows]
+
+
 def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
     rows = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {_OF_RUN}", (run_id,))
-    return tuple(Gap(_case(*case), kind, reason) for kind, reason, *case in rows)
+    return tuple(_gap(*row) for row in rows)
+
+
+def _gap(kind: Any, reason: str, *case: str) -> Gap:
+    _damage.check(kind=kind)
+    return Gap(_case(*case), kind, reason)
 
 
 def _failures(connection: sqlite3.Connection, uuid: str) -> list[Gap]:
@@ -79,7 +102,7 @@ def evidence(connection: sqlite3.Connection, run_id: int) -> tuple[Evidence, ...
 
 def all_series(connection: sqlite3.Connection) -> list[Series]:
     """Every series that has a sample."""
-    return [series_from(row[1:]) for row in connection.execute(f"{SELECT_SERIES} ORDER BY 1")]
+    return [series for _, _, series in _series(connection, "true")]
 
 
 def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:
@@ -95,18 +118,10 @@ def case_columns(case: Case) -> tuple[str, str, str, str]:
 
 def run_from(row: Sequence[Any]) -> Run:
     uuid, host, time, source, environment, status, profile, tag, warnings, details = row
-    return Run(
-        uuid=uuid,
-        host=host,
-        time=None if time is None else datetime.fromisoformat(time),
-        source=source,
-        environment=json.loads(environment),
-        status=status,
-        profile=profile,
-        tag=tag,
-        warnings=tuple(json.loads(warnings)),
-        details=json.loads(details),
-    )
+    _damage.check(source=source, status=status)
+    when, texts = time and datetime.fromisoformat(time), tuple(json.loads(warnings))
+    facts = json.loads(environment)
+    return Run(uuid, host, when, source, facts, status, profile, tag, texts, json.loads(details))
 
 
 # The same cases come back in run after run.
@@ -118,4 +133,5 @@ def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
 @lru_cache(maxsize=65536)
 def series_from(row: tuple[Any, ...]) -> Series:
     host, source, metric, unit, better, *case = row
+    _damage.check(source=source, better=better)
     return Series(host, source, _case(*case), metric, unit, better)

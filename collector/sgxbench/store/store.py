@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -14,6 +15,7 @@ from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunResults, Series, Triage, _Naming
 from sgxbench.store import (
     _analyses,
+    _damage,
     _names,
     attestations,
     backups,
@@ -80,7 +82,12 @@ class Store:
     def _snapshot(self, write: bool = False) -> Iterator[None]:
         """All that is read within it is of one moment, and all or nothing is written."""
         with explained(self.path), transaction(self._connection, write):
-            yield
+            try:
+                yield
+            except (ValueError, TypeError, sqlite3.OperationalError) as error:
+                if not isinstance(error, sqlite3.Error) or re.search("UTF-8|JSON", str(error)):
+                    _damage.find(self._connection)
+                raise
 
     runs = _method(reading.runs)
     series = _method(reading.all_series)
@@ -133,17 +140,15 @@ class Store:
     def add_all(self, runs: Iterable[RunResults]) -> list[int]:
         """As `add` for each run, but a conflict in one adds nothing of any."""
         with self._snapshot(write=True):
-            return [writing.add(self._connection, results) for results in runs]
+            return list(map(writing._Writer(self._connection).add, runs))
+
+    _merge = _method(merging._merge, write=True)
 
     def merge(
         self, runs: Iterable[tuple[RunResults, merging.Form]], rulings: Iterable[Triage] = ()
     ) -> list[int]:
         """As `add_all`, with triage, for imported runs: each first finds what is stored of it."""
-        with self._snapshot(write=True):
-            merger = merging.Merger(self._connection)
-            added = [merger.add(results, form) for results, form in runs]
-            triage.add(self._connection, rulings)
-            return added
+        return self._merge(runs, rulings).samples
 
     _runs_among = _method(distinct._runs_among)
     _size_of = _method(_analyses.size)

@@ -1,4 +1,7 @@
-"""Records to rows, inside the caller's transaction."""
+"""Records to rows, inside the caller's transaction.
+
+A night takes few statements, since each gives up the GIL, which a busy server is slow to return.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,17 @@ import json
 import math
 import sqlite3
 import statistics
-from datetime import timezone
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timezone
+from itertools import chain
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Case, Run, RunResults, Samples, Series
-from sgxbench.store import _analyses, attestations
-from sgxbench.store.reading import case_columns
+from sgxbench.records import Case, Run, RunResults, Series, Triage, _Naming
+from sgxbench.store import _analyses, attestations, reading
+
+_ROWS_AT_ONCE = 250
+_FEW_SERIES = 50
 
 
 def add(connection: sqlite3.Connection, results: RunResults) -> int:
@@ -19,123 +27,159 @@ def add(connection: sqlite3.Connection, results: RunResults) -> int:
 
     The run's status and details, and each case's gap and evidence, replace the stored ones.
     """
-    run = results.run
-    run_id = _run_id(connection, run)
-    added = sum(_add_samples(connection, run, run_id, samples) for samples in results.samples)
-    for gap in results.gaps:
-        connection.execute(
-            "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?)",
-            (run_id, _case_id(connection, gap.case), gap.kind, gap.reason),
-        )
-    for evidence in results.evidence:
-        answer = None if evidence.answer is None else str(evidence.answer)
-        connection.execute(
-            "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?)",
-            (run_id, _case_id(connection, evidence.case), answer, json.dumps({**evidence.proofs})),
-        )
-    if results.attestation:
-        attestations.add(connection, run.uuid, results.attestation)
-    _analyses.note_run(connection, run, run_id)
-    return added
-
-
-def _run_id(connection: sqlite3.Connection, run: Run) -> int:
-    # One width and one offset, so that the order of the text is the order of the times.
-    time = run.time and run.time.astimezone(timezone.utc).isoformat(timespec="microseconds")
-    environment = json.dumps(dict(run.environment))
-    state = (
-        run.status,
-        run.profile,
-        run.tag,
-        json.dumps(run.warnings),
-        json.dumps({**run.details}),
-    )
-    row = connection.execute(
-        "SELECT id, host, time, source, environment FROM runs WHERE uuid = ?", (run.uuid,)
-    ).fetchone()
-    if row is None:
-        return _insert(
-            connection, "runs", (run.uuid, run.host, time, run.source, environment, *state)
-        )
-    if (*row[1:4], json.loads(row[4])) != (run.host, time, run.source, dict(run.environment)):
-        raise UsageError(
-            f"run {run.uuid!r} is already stored with another host, time, source or environment, "
-            "so nothing was added"
-        )
-    # A late copy of an unfinished run does not reopen the finished one.
-    connection.execute(
-        """UPDATE runs SET (status, profile, tag, warnings, details) = (?, ?, ?, ?, ?)
-        WHERE id = ? AND (status IN ('running', 'interrupted') OR ? IN ('complete', 'failed'))""",
-        (*state, row[0], run.status),
-    )
-    return int(row[0])
-
-
-def _case_id(connection: sqlite3.Connection, case: Case) -> int:
-    columns = case_columns(case)
-    row = connection.execute(
-        "SELECT id FROM cases WHERE (experiment, benchmark, params, setting) = (?, ?, ?, ?)",
-        columns,
-    ).fetchone()
-    return int(row[0]) if row else _insert(connection, "cases", columns)
+    return _Writer(connection).add(results)
 
 
 def series_id(connection: sqlite3.Connection, series: Series) -> int:
     """Adds the series if it is new."""
-    key = (series.host, series.source, _case_id(connection, series.case), series.metric)
-    row = connection.execute(
-        "SELECT id, unit, better FROM series WHERE (host, source, case_id, metric) = (?, ?, ?, ?)",
-        key,
-    ).fetchone()
-    if row is None:
-        return _insert(connection, "series", (*key, series.unit, series.better))
-    if row[1:] != (series.unit, series.better):
-        raise UsageError(
-            f"{_name(series)} is stored in {row[1]!r} ({row[2]} is better), not in "
-            f"{series.unit!r} ({series.better} is better), so nothing was added"
-        )
-    return int(row[0])
+    return _Writer(connection).series_id(series)
 
 
-def _add_samples(connection: sqlite3.Connection, run: Run, run_id: int, samples: Samples) -> int:
-    series = samples.series
-    if (series.host, series.source) != (run.host, run.source):
-        raise UsageError(
-            f"{_name(series)} is {series.source} on {series.host!r}, but its run is "
-            f"{run.source} on {run.host!r}, so nothing was added"
-        )
-    if not samples.values:
-        return 0
-    key = (run_id, series_id(connection, series))
-    stored = dict(
-        connection.execute(
-            "SELECT repetition, value FROM samples WHERE (run_id, series_id) = (?, ?)", key
-        )
-    )
-    for repetition, value in samples.values.items():
-        if not math.isfinite(value):
-            raise UsageError(f"{_name(series)} has the value {value!r}, so nothing was added")
-        if stored.get(repetition, value) != value:
+class _Writer:
+    """For one transaction, through which it remembers the numbers of series and cases."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._cases: dict[Case, int] = {}
+        self._series: dict[_analyses.Key, dict[Series, int]] = defaultdict(dict)
+
+    def add(self, results: RunResults) -> int:
+        run, connection = results.run, self._connection
+        changes = connection.total_changes
+        run_id = self._run_id(run)
+        added = self._add_samples(results, run_id)
+        gaps = [(run_id, self._case_id(gap.case), gap.kind, gap.reason) for gap in results.gaps]
+        self._put("gaps", gaps, "kind", "reason")
+        evidence = []
+        for each in results.evidence:
+            answer = None if each.answer is None else str(each.answer)
+            evidence.append((run_id, self._case_id(each.case), answer, json.dumps({**each.proofs})))
+        self._put("evidence", evidence, "answer", "proofs")
+        if results.attestation:
+            attestations.add(connection, run.uuid, results.attestation)
+        if connection.total_changes != changes:
+            _analyses.note_run(connection, run, run_id)
+        return added
+
+    def add_record(self, insert: str, record: Triage | _Naming, *own: object) -> bool:
+        """Whether it was new. `insert` gets its series, direction, `own` columns and times."""
+        times = (t.astimezone(timezone.utc).isoformat() for t in (*record.window, record.time))
+        row = (self.series_id(record.series), record.direction, *own, *times)
+        if new := self._connection.execute(insert, row).rowcount > 0:
+            _analyses.note_record(self._connection, record.series)
+        return new
+
+    def _run_id(self, run: Run) -> int:
+        fixed = (run.host, _time(run.time), run.source)
+        texts = (json.dumps(run.warnings), json.dumps({**run.details}))
+        state = (run.status, run.profile, run.tag, *texts)
+        if not (found := reading._run(self._connection, "uuid = ?", run.uuid)):
+            return self._insert("runs", run.uuid, *fixed, json.dumps({**run.environment}), *state)
+        run_id, old = found
+        if (old.host, _time(old.time), old.source, old.environment) != (*fixed, run.environment):
             raise UsageError(
-                f"run {run.uuid!r} already holds {stored[repetition]!r}, not {value!r}, as "
-                f"repetition {repetition} of {_name(series)}, so nothing was added"
+                f"run {run.uuid!r} is already stored with another host, time, source or "
+                "environment, so nothing was added"
             )
-    rows = [(*key, *sample) for sample in samples.values.items() if sample[0] not in stored]
-    connection.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", rows)
-    if rows:
-        values = list({**stored, **samples.values}.values())
-        connection.execute(
-            "INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?)",
-            (key[1], run_id, len(values), statistics.median(values), min(values), max(values)),
-        )
-    return len(rows)
+        # A late copy of an unfinished run does not reopen the finished one.
+        if old != run and not _is_late(run, old):
+            self._connection.execute(
+                """UPDATE runs SET (status, profile, tag, warnings, details) = (?, ?, ?, ?, ?)
+                WHERE id = ?""",
+                (*state, run_id),
+            )
+        return run_id
+
+    def _case_id(self, case: Case) -> int:
+        if (number := self._cases.get(case)) is None:
+            columns = reading.case_columns(case)
+            query = f"SELECT id FROM cases WHERE ({reading._CASE}) = (?, ?, ?, ?)"
+            row = self._connection.execute(query, columns).fetchone()
+            number = self._cases[case] = row[0] if row else self._insert("cases", *columns)
+        return number
+
+    def series_id(self, series: Series) -> int:
+        key = (series.host, series.source, self._case_id(series.case), series.metric)
+        row = self._connection.execute(
+            """SELECT id, unit, better FROM series
+            WHERE (host, source, case_id, metric) = (?, ?, ?, ?)""",
+            key,
+        ).fetchone()
+        if row and row[1:] != (series.unit, series.better):
+            raise UsageError(
+                f"{_name(series)} is stored in {row[1]!r} ({row[2]} is better), not in "
+                f"{series.unit!r} ({series.better} is better), so nothing was added"
+            )
+        number: int = row[0] if row else self._insert("series", *key, series.unit, series.better)
+        self._series[key[:2]][series] = number
+        return number
+
+    def _add_samples(self, results: RunResults, run_id: int) -> int:
+        run = results.run
+        known = self._series[run.host, run.source]
+        if not known and len(results.samples) > _FEW_SERIES:
+            where = "(host, source) = (?, ?)"
+            for number, case_id, series in reading._series(
+                self._connection, where, run.host, run.source
+            ):
+                known[series], self._cases[series.case] = number, case_id
+        numbered = []
+        for each in results.samples:
+            if (each.series.host, each.series.source) != (run.host, run.source):
+                raise UsageError(
+                    f"{_name(each.series)} is {each.series.source} on {each.series.host!r}, but "
+                    f"its run is {run.source} on {run.host!r}, so nothing was added"
+                )
+            if each.values:
+                numbered.append((known.get(each.series) or self.series_id(each.series), each))
+        stored = reading._values(self._connection, run_id, [number for number, _ in numbered])
+        rows, summaries = [], []
+        for number, each in numbered:
+            held, before = stored[number], len(rows)
+            for repetition, value in each.values.items():
+                if not math.isfinite(value):
+                    name = _name(each.series)
+                    raise UsageError(f"{name} has the value {value!r}, so nothing was added")
+                if repetition not in held:
+                    held[repetition] = value
+                    rows.append((run_id, number, repetition, value))
+                elif held[repetition] != value:
+                    raise UsageError(
+                        f"run {run.uuid!r} already holds {held[repetition]!r}, not {value!r}, as "
+                        f"repetition {repetition} of {_name(each.series)}, so nothing was added"
+                    )
+            if len(rows) > before:
+                values = sorted(held.values())
+                middle = statistics.median(values)
+                summaries.append((number, run_id, len(values), middle, values[0], values[-1]))
+        self._put("samples", rows)
+        self._put("summaries", summaries, "count", "median", "least", "most")
+        return len(rows)
+
+    def _put(self, table: str, rows: Sequence[tuple[object, ...]], *replaced: str) -> None:
+        """A row that is there has its `replaced` columns rewritten, and only if they differ."""
+        old, new = ", ".join(replaced), ", ".join(f"excluded.{name}" for name in replaced)
+        update = f"ON CONFLICT DO UPDATE SET ({old}) = ({new}) WHERE ({old}) IS NOT ({new})"
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            statement = f"INSERT INTO {table} VALUES {marks} {update if replaced else ''}"
+            self._connection.execute(statement, [*chain.from_iterable(some)])
+
+    def _insert(self, table: str, *columns: object) -> int:
+        statement = f"INSERT INTO {table} VALUES (NULL{', ?' * len(columns)})"
+        row_id = self._connection.execute(statement, columns).lastrowid
+        assert row_id is not None
+        return row_id
 
 
-def _insert(connection: sqlite3.Connection, table: str, columns: tuple[object, ...]) -> int:
-    marks = ", ".join("?" * len(columns))
-    row_id = connection.execute(f"INSERT INTO {table} VALUES (NULL, {marks})", columns).lastrowid
-    assert row_id is not None
-    return row_id
+def _is_late(run: Run, stored: Run) -> bool:
+    return stored.status in ("complete", "failed") and run.status in ("running", "interrupted")
+
+
+def _time(time: datetime | None) -> str | None:
+    """One width and one offset, so that the order of the text is the order of the times."""
+    return time and time.astimezone(timezone.utc).isoformat(timespec="microseconds")
 
 
 def _name(series: Series) -> str:

@@ -1,0 +1,66 @@
+"""Finds stored text that no longer reads. SQLite's own check does not look inside a value."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Callable
+from datetime import datetime
+from typing import get_args
+
+from sgxbench import records
+
+_WORDS = {
+    "source": get_args(records.Source),
+    "status": get_args(records.RunStatus),
+    "better": get_args(records.Better),
+    "direction": get_args(records.Direction),
+    "state": (*records.TRIAGE_STATES, None),
+    "kind": ("skipped", "failed"),
+}
+_READERS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("environment", "warnings", "details", "params", "proofs"), json.loads),
+    **dict.fromkeys(("time", "window_start", "window_end"), datetime.fromisoformat),
+    **{column: words.index for column, words in _WORDS.items()},
+    "answer": int,
+}
+_OF_RUN = "(SELECT uuid FROM runs WHERE id = run_id)"
+_ROWS = {
+    "runs": ("run", "uuid"),
+    "gaps": ("a gap of run", _OF_RUN),
+    "evidence": ("the evidence of run", _OF_RUN),
+    "attestations": ("the quote of run", _OF_RUN),
+    "cases": ("a case of", "benchmark"),
+    "series": ("a series of", "host"),
+    "versions": ("the host", "host"),
+    "triage": ("the ruling made at", "time"),
+    "names": ("the finding", "name"),
+}
+"""For each table, what a row is called, and what tells it from the others."""
+
+
+def check(**words: str | None) -> None:
+    """For columns that hold one of a few words, and would be read without complaint."""
+    for column, word in words.items():
+        if word not in _WORDS[column]:
+            raise ValueError(f"bad {column} {word!r}")
+
+
+def find(connection: sqlite3.Connection) -> None:
+    """Raises an error that names the first such value."""
+    for table, (what, which) in _ROWS.items():
+        query = "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'"
+        for (column,) in connection.execute(query, (table,)).fetchall():
+            value = f"typeof({column}), CAST({column} AS BLOB)"
+            query = f"SELECT DISTINCT {value} FROM {table} WHERE {column} IS NOT NULL"
+            for kind, data in connection.execute(query):
+                try:
+                    _READERS.get(column, str)(data.decode())
+                    if kind == "text":
+                        continue
+                except (ValueError, RecursionError):
+                    pass
+                query = f"SELECT CAST({which} AS BLOB) FROM {table} WHERE ({value}) = (?, ?)"
+                name = connection.execute(query, (kind, data)).fetchone()[0] or b""
+                owner = f"{what} {name.decode(errors='replace')!r:.80}"
+                raise sqlite3.DatabaseError(f"malformed {column} in {owner}")
