@@ -33,6 +33,7 @@ MOVED: dict[str, str] = {
     "sgxbench.demo.lab:Lab": "sgxbench.demo._lab:DemoLab",
     "sgxbench.formats.delimited": "sgxbench.formats._delimited",
     "sgxbench.formats.delimited:Row": "sgxbench.formats._delimited:CsvRow",
+    "sgxbench.formats.source:MAX_EXPORT_BYTES": "sgxbench._released.limits",
     "sgxbench.comparing": "sgxbench.services._comparing",
     "sgxbench.running.attesting": "sgxbench.running.measuring._attesting",
     "sgxbench.running.hardware_check": "sgxbench.services._hardware_check",

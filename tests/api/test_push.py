@@ -6,10 +6,12 @@ from click.testing import CliRunner
 from werkzeug import Request, Response
 
 from sgxbench.cli.main import main
+from sgxbench.definitions.config import Config
 from sgxbench.errors import WorkError
 from sgxbench.pushing.client import Client
 from sgxbench.pushing.sending import PIECE_BYTES, send_missing
 from sgxbench.records import Triage
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
 
@@ -116,6 +118,51 @@ def test_a_conflict_holds_back_no_other_run(central, filled, night, held):
     output = push(filled("own.db", [night(0), night(1)]), central.url, status=1)
     assert f"refused run {night(0).run.uuid}" in output
     assert (len(central.uploads), held(central.db)[0][1]) == (2, night(1))
+
+
+def test_many_runs_go_in_batches_and_a_conflict_holds_back_none(central, filled, night, held):
+    nights = [night(number) for number in range(16)]
+    filled("central.db", [replace(night(20, repetitions=1), run=nights[3].run)])
+    tally = send(filled("own.db", nights), central.url)
+    assert (tally.sent, tally.refused, tally.samples) == (15, 1, 15 * 18)
+    assert held(central.db)[0][4:] == nights[4:]
+    assert len(central.uploads) < 10
+
+
+def name_its_finding(db, name):
+    with Store.open(db) as store:
+        [finding] = Tracker(Config()).findings(store)
+        key = ("lab", "synthetic")
+        earlier = store.runs()[0].time
+        store._add_namings([replace(r, name=name, time=earlier) for r in store._namings(key)])
+        assert [each.id for each in Tracker(Config()).findings(store)] == [name] != [finding.id]
+
+
+def test_names_travel_even_when_nothing_else_is_new(central, filled, night):
+    db = filled("own.db", map(night, range(14)))
+    push(db, central.url)
+    name_its_finding(db, "0000abcd")
+    assert "sent the names of 'lab'" in push(db, central.url)
+    findings = central.app.test_client().get("/api/v1/findings").json["items"]
+    assert [each["id"] for each in findings] == ["0000abcd"]
+    central.uploads.clear()
+    push(db, central.url)
+    assert sum(central.uploads) == 0
+
+
+def test_a_server_that_keeps_no_names_gets_the_rest(central, filled, night, held, on_loopback):
+    def older(environ, start_response):
+        app = Response(status=404) if environ["PATH_INFO"].endswith("/names") else central
+        return app(environ, start_response)
+
+    name_its_finding(db := filled("own.db", map(night, range(14))), "0000abcd")
+    assert "until the server is upgraded" in push(db, on_loopback(older))
+    assert held(central.db) == held(db)
+
+
+def test_a_push_that_retags_a_run_says_so(central, filled, night):
+    filled("central.db", [night(0, repetitions=1)])
+    assert "now has the tag trial" in push(filled("own.db", [night(0, tag="trial")]), central.url)
 
 
 def test_a_wrong_token_is_tried_once(central, filled, night):

@@ -1,6 +1,5 @@
 import pytest
 
-from sgxbench.formats.source import MAX_EXPORT_BYTES
 from sgxbench.formats.times import parse_time
 from sgxbench.formats.units import base_unit, in_base_unit
 
@@ -67,10 +66,21 @@ def test_a_bad_file_is_refused_whole(lab, text, message):
     assert not lab.db.exists()
 
 
-def test_a_file_past_the_limit_is_refused_unread(lab, tmp_path):
+def test_a_line_past_the_limit_is_refused_at_once(lab, tmp_path):
     with (path := tmp_path / "large.csv").open("wb") as file:
-        file.truncate(MAX_EXPORT_BYTES + 1)
-    assert "limit of 1 GiB" in lab.command("import", path, status=2)
+        file.truncate(2**31)
+    assert "line of it is larger than the limit of 32 MiB" in lab.command(
+        "import", path, status=2
+    )
+
+
+def test_a_run_whose_rows_lie_far_apart_is_put_together(lab, other, monkeypatch):
+    monkeypatch.setattr("sgxbench.formats.csv_reader._ROWS_IN_MEMORY", 2)
+    assert "5 new" in lab.take(table(3, 1, 3, 2, 5))
+    assert lab.values() == [{("b", "time"): [3, 1, 3, 2, 5]}]
+    said = other.take(table("1,0", "2,1", "7,0", more=",repetition"), status=2)
+    assert "both 1.0 and 7.0 as repetition 0" in said
+    assert "2 new" in other.take(table("1,0", "2,1", "1,0", more=",repetition"))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from dataclasses import replace
 from datetime import datetime, timezone
 
@@ -6,7 +7,19 @@ import pytest
 
 from sgxbench.errors import UsageError
 from sgxbench.formats.jsonl_reader import parse_jsonl
-from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Triage
+from sgxbench.records import (
+    Attestation,
+    Case,
+    Evidence,
+    Gap,
+    Params,
+    Run,
+    RunResults,
+    Samples,
+    Series,
+    Triage,
+    _Naming,
+)
 from sgxbench.store import Store
 
 HOST = '=HYPERLINK("x"),é'
@@ -16,6 +29,8 @@ CASE = Case("-e", "'join/rho", PARAMS, "sim")
 SERIES = Series(HOST, "measured", CASE, "time", "s", "lower")
 FACTS = {"microcode": "0x2b", "kernel": "6.1", "cpu": "Xeon"}
 RULING = Triage(SERIES, "regression", (NOON, NOON), "expected", "a\nnote", NOON)
+NAME = _Naming("0123abcd", SERIES, "regression", (NOON, NOON), "a run", True, NOON)
+KEY = (HOST, "measured")
 
 
 def results(number, time):
@@ -37,6 +52,7 @@ def filled(lab):
     with Store.open(lab.db, create=True) as store:
         store.add_all(RUNS)
         store.add_triage([RULING])
+        store._add_namings([NAME])
 
 
 def test_json_lines_lose_nothing(lab, other):
@@ -44,13 +60,96 @@ def test_json_lines_lose_nothing(lab, other):
         other.take(lab.export())
         assert other.runs() == RUNS
         with Store.open(other.db) as store:
-            assert store.triage() == [RULING]
+            assert (store.triage(), store._namings(KEY)) == ([RULING], [NAME])
 
 
 @pytest.mark.parametrize("format_name", ["csv", "jsonl"])
 def test_an_export_changes_nothing_in_its_own_store(lab, format_name):
+    before = stamp(lab)
     assert "0 new samples" in lab.take(lab.export(format_name))
+    assert (lab.runs(), stamp(lab)) == (RUNS, before)
+
+
+def stamp(lab):
+    with Store.open(lab.db) as store:
+        return store._stamps()[KEY]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"run": replace(RUNS[2].run, status="complete")},
+        {"run": replace(RUNS[2].run, details={"d": "f"})},
+        {"samples": (Samples(SERIES, {1: 1.0}),)},
+        {"gaps": (replace(RUNS[2].gaps[0], reason="another"),)},
+        {"evidence": (Evidence(CASE, None, {"ssbd": "off"}),)},
+        {"attestation": Attestation(b"quote", None, NOON)},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_each_kind_of_change_to_a_run_is_noted_once(lab, change):
+    before = stamp(lab)
+    with Store.open(lab.db) as store:
+        for _ in range(2):
+            store.add(replace(RUNS[2], **change))
+        assert store._written_since(KEY, before.version) == {RUNS[2].run.uuid}
+    assert (stamp(lab).version, stamp(lab).records) == (before.version + 1, before.records)
+    assert stamp(lab).runs != before.runs
+
+
+def test_a_fact_that_a_table_adds_to_its_run_is_noted(lab, other):
+    table = lab.export("csv")
+    other.take(table.replace("0x2b", ""))
+    before = stamp(other)
+    assert "0 new samples" in other.take(table)
+    assert stamp(other).runs != before.runs
+
+
+def test_another_tag_is_never_taken_or_dropped_in_silence(lab):
+    said = lab.take(lab.export("csv").replace("trial", "sweep"))
+    assert said.count("it has the tag trial, the file the tag sweep") == 3
     assert lab.runs() == RUNS
+    untagged = lab.export().replace('"trial"', "null", 1)
+    assert f"'{RUNS[0].run.uuid}': it had the tag trial, and now has no tag" in lab.take(untagged)
+    assert [each.run.tag for each in lab.runs()] == [None, "trial", "trial", "trial"]
+    assert "etagged" not in lab.take(untagged)
+
+
+def test_an_export_of_one_host_or_from_a_time_on(lab):
+    lab.take(lab.export(), "--host", "new")
+
+    def exported(*options):
+        reading = parse_jsonl(lab.command("export", *options))
+        return [*reading.runs], [*reading.triage], [*reading.names]
+
+    assert exported("--host", HOST) == (RUNS, [RULING], [NAME])
+    assert exported("--host", HOST, "--since", NOON.isoformat()) == (RUNS[2:], [RULING], [NAME])
+    assert exported("--host", HOST, "--since", "2025-03-02", "--no-names") == ([], [RULING], [])
+    table = lab.command("export", "--format", "csv", "--since", "2025-03-01T13:00+01:00")
+    assert len(table.splitlines()) == 1 + 2 * 2 * 2
+    for option in ("--host", "--since"):
+        assert "'soon'" in lab.command("export", option, "soon", status=2)
+
+
+def test_an_import_keeps_what_it_has_read_on_disk(lab, other, monkeypatch):
+    monkeypatch.setattr("sgxbench.services._importing._BYTES_IN_MEMORY", 1)
+    line = lab.export().splitlines()[0].replace("[0,2]", str([*range(2002)]))
+    line = line.replace("1e-09", "0.5," * 2000 + "1")
+
+    def peak(runs):
+        lines = (line.replace("abcdef00", f"{number:08}") for number in range(runs))
+        (path := lab.folder / "many.jsonl").write_text("\n".join(lines))
+        tracemalloc.start()
+        try:
+            other.command("import", path)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    # In memory, 30 more runs would take over 4 MB.
+    peak(1)
+    assert peak(32) - peak(2) < 1_500_000
+    assert [len(run["'join/rho", "time"]) for run in other.values()] == [2002] * 32
 
 
 def test_the_table_comes_back_unchanged(lab, other):
@@ -73,6 +172,7 @@ def test_a_renamed_host_takes_its_triage_along(lab, other):
     other.take(lab.export(), "--host", "new")
     with Store.open(other.db) as store:
         assert store.series() == [store.triage()[0].series] == [replace(SERIES, host="new")]
+        assert store._namings(("new", "measured")) == []
 
 
 @pytest.mark.parametrize(

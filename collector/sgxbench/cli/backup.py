@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from sgxbench.cli.options import db_option
-from sgxbench.errors import UsageError
-from sgxbench.store import Store
+from sgxbench.services._copying import back_up
 
 
 @click.command()
@@ -19,6 +18,4 @@ from sgxbench.store import Store
 @db_option
 def backup(target: str, keep: int | None, db: Path) -> None:
     """Copy the store, even while it is served or written."""
-    if target.endswith("/") and not Path(target).is_dir():
-        raise UsageError(f"there is no folder {target!r}: make it first")
-    click.echo(Store.back_up(db, Path(target), keep))
+    click.echo(back_up(db, target, keep))

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import click
 
-from sgxbench.cli.options import db_option
-from sgxbench.formats.csv_table import write_csv
-from sgxbench.formats.jsonl import write_jsonl
-from sgxbench.store import Store
+from sgxbench.cli.options import _time, db_option, host_option
+from sgxbench.services import _copying
 
 
 @click.command()
@@ -23,14 +21,13 @@ from sgxbench.store import Store
     show_default=True,
     help="JSON Lines is lossless; CSV has one sample a row.",
 )
+@host_option
+@click.option("--since", metavar="TIME", help="Only runs from then on. With no zone it is UTC.")
+@click.option("--no-names", is_flag=True, help="Leave out findings' names, for an older sgxbench.")
 @db_option
-def export(format_name: str, db: Path) -> None:
+def export(format_name: str, host: str | None, since: str | None, no_names: bool, db: Path) -> None:
     """Write every run to standard output."""
+    start = None if since is None else _time(since, "--since")[0]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-    with Store.open(db) as store:
-        runs = (store.results(run.uuid) for run in store.runs())
-        if format_name == "csv":
-            write_csv(runs, sys.stdout)
-        else:
-            write_jsonl(runs, sys.stdout, store.triage())
+    _copying.export(db, sys.stdout, format_name == "csv", host, start, not no_names)

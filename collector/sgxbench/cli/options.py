@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from pathlib import Path
 
 import click
 
+from sgxbench.errors import UsageError
+from sgxbench.formats.times import DateOrder, parse_time
 from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import parse_number
 
@@ -42,6 +45,14 @@ level_option = click.option(
 debug_enclave_option = click.option(
     "--debug-enclave", is_flag=True, help="Run debug enclaves, in which hardware counters work."
 )
+
+
+def _time(text: str, option: str, order: DateOrder | None = None) -> tuple[datetime, bool]:
+    """In UTC, and whether it had a zone."""
+    try:
+        return parse_time(text, order)
+    except ValueError as error:
+        raise UsageError(f"bad value {text!r} for {option}: expected {error}") from None
 
 
 def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:

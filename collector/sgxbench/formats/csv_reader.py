@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any, TypeVar, get_args
 
 from sgxbench._settings import setting_named
@@ -29,6 +29,7 @@ Parsed = TypeVar("Parsed")
 NEEDED = ("host", "time", "benchmark", "setting", "unit", "value")
 _OF_RUN = ("host", "time", "source", "run", "tag", "microcode", "kernel")
 _OF_SERIES = tuple(name for name in COLUMNS if name not in (*_OF_RUN, "repetition", "value"))
+_ROWS_IN_MEMORY = 250_000
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
 
 
@@ -52,14 +53,19 @@ class _RowsOfRun:
     run: Run
     host_in_file: str
     values: dict[_Measured, dict[int, float]] = field(default_factory=dict)
+    parked: list[tuple[Samples, ...]] = field(default_factory=list)
+    """What earlier rows gave. A run's rows may lie anywhere in the file."""
 
 
 def read_table(rows: Iterable[CsvRow], options: Options) -> Reading:
     table, rows = _TableReader(options), iter(rows)
     if first := [*islice(rows, 1)]:
         table.check_columns(first[0])
-    for row in with_decimal_mark(chain(first, rows), ["value"], table.notices):
+    rows = with_decimal_mark(chain(first, rows), ["value"], table.notices)
+    for count, row in enumerate(rows, 1):
         table.add(row)
+        if not count % _ROWS_IN_MEMORY:
+            table.park()
     return table.reading()
 
 
@@ -98,16 +104,32 @@ class _TableReader:
         if values.setdefault(repetition, value) != value:
             raise row.bad("value", f"the value that an earlier row gives repetition {repetition}")
 
-    def reading(self) -> Reading:
-        runs = []
+    def park(self) -> None:
         for each in self._runs.values():
-            run = each.run
-            samples = tuple(
-                Samples(Series(run.host, run.source, m.case, m.name, m.unit, m.better), values)
-                for m, values in each.values.items()
-            )
-            if samples:
-                runs.append(RunResults(run, samples))
+            if each.values:
+                host, source = each.run.host, each.run.source
+                samples = (
+                    Samples(Series(host, source, m.case, m.name, m.unit, m.better), values)
+                    for m, values in each.values.items()
+                )
+                each.parked.append(self._options.park(samples))
+                each.values = {}
+
+    def _joined(self, entry: _RowsOfRun) -> tuple[Samples, ...]:
+        joined: dict[Series, dict[int, float]] = {}
+        for samples in chain(*entry.parked):
+            values = joined.setdefault(samples.series, {})
+            for number, value in samples.values.items():
+                if values.setdefault(number if self._numbered else len(values), value) != value:
+                    raise UsageError(
+                        f"it gives both {values[number]!r} and {value!r} as repetition {number} of "
+                        f"{samples.series.case.benchmark} on {entry.run.host!r} at {entry.run.time}"
+                    )
+        return self._options.park(starmap(Samples, joined.items()))
+
+    def reading(self) -> Reading:
+        self.park()
+        runs = [RunResults(e.run, self._joined(e)) for e in self._runs.values() if e.parked]
         if not runs:
             raise UsageError("none of its rows holds a finite value")
         if len(hosts := {each.host_in_file for each in self._runs.values()}) > 1 and (

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TextIO
 
 from sgxbench.formats.fields import is_blank
-from sgxbench.records import RunResults, Samples
+from sgxbench.records import RunResults, Series
 
 COLUMNS = (
     "host",
@@ -42,31 +43,22 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
         last = (as_text(run.tag or ""), as_text(run.uuid) if key in seen or not run.time else "")
         seen.add(key)
         facts = {name: fact for name, fact in run.environment.items() if not is_blank(fact)}
-        for samples in sorted(results.samples, key=_order):
-            series, case = samples.series, samples.series.case
-            texts = (
-                run.host,
-                run.time.isoformat() if run.time else "",
-                facts.get("microcode", ""),
-                facts.get("kernel", ""),
-                series.source,
-                case.experiment,
-                case.benchmark,
-                str(case.params),
-                case.setting,
-                "yes" if case.runs_in.simulated else "no",
-                series.metric,
-                series.unit,
-                series.better,
-            )
-            cells = [as_text(text) for text in texts]
+        time = run.time.isoformat() if run.time else ""
+        texts = (run.host, time, facts.get("microcode", ""), facts.get("kernel", ""))
+        first = [*map(as_text, texts)]
+        for samples in sorted(results.samples, key=lambda each: _cells(each.series)[0]):
+            cells = (*first, *_cells(samples.series)[1])
             writer.writerows((*cells, *sample, *last) for sample in samples.values.items())
 
 
-def _order(samples: Samples) -> tuple[str, ...]:
-    """The same in every store, whatever it saw first."""
-    case = samples.series.case
-    return case.experiment, case.benchmark, str(case.params), case.setting, samples.series.metric
+@lru_cache(maxsize=65536)
+def _cells(series: Series) -> tuple[tuple[str, ...], list[str]]:
+    """What it is sorted by, which is the same in every store, and its part of a row."""
+    case = series.case
+    names = (case.experiment, case.benchmark, str(case.params), case.setting)
+    simulated = "yes" if case.runs_in.simulated else "no"
+    texts = (series.source, *names, simulated, series.metric, series.unit, series.better)
+    return (*names, series.metric), [*map(as_text, texts)]
 
 
 def from_text(cell: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from sgxbench.records import Value
 
@@ -14,6 +15,7 @@ LAST_REPETITION = 10**9
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+@lru_cache(maxsize=4096)
 def checked_name(text: str) -> str:
     """Raises a ValueError that says what was expected, as do the others here."""
     if not text.strip() or len(text) > LONGEST_NAME or _UNPRINTABLE.search(text):

@@ -4,43 +4,43 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
-from typing import TextIO
+from typing import Any, TextIO
 
-from sgxbench.records import Case, RunResults, Series, Triage
+from sgxbench.records import Case, RunResults, Series, Triage, _Naming
 
 VERSION = 1
+_NAMES_VERSION = 2
+"""Only a line that needs it says so, and so an older reader takes all the others."""
 
 
-def write_jsonl(runs: Iterable[RunResults], out: TextIO, rulings: Iterable[Triage] = ()) -> None:
-    """Writes every field of every record: the runs, and then a line for each ruling."""
-    for record in chain(map(_run, runs), map(_ruling, rulings)):
+def write_jsonl(
+    runs: Iterable[RunResults],
+    out: TextIO,
+    rulings: Iterable[Triage] = (),
+    names: Iterable[_Naming] = (),
+) -> None:
+    """Writes every field of every record: the runs, and then a line for each ruling and name."""
+    for record in chain(
+        map(_run, runs),
+        ({"sgxbench": VERSION, "triage": _record(each)} for each in rulings),
+        ({"sgxbench": _NAMES_VERSION, "finding": _record(each)} for each in names),
+    ):
         out.write(json.dumps(record, allow_nan=False, separators=(",", ":")) + "\n")
 
 
-def _ruling(ruling: Triage) -> dict[str, object]:
-    return {
-        "sgxbench": VERSION,
-        "triage": {
-            "host": ruling.series.host,
-            "source": ruling.series.source,
-            **_metric(ruling.series),
-            "direction": ruling.direction,
-            "window": [time.isoformat() for time in ruling.window],
-            "state": ruling.state,
-            "note": ruling.note,
-            "time": ruling.time.isoformat(),
-        },
-    }
+def _record(record: Triage | _Naming) -> dict[str, Any]:
+    fields = dict(vars(record))
+    series = fields.pop("series")
+    fields.update(window=[time.isoformat() for time in record.window], time=record.time.isoformat())
+    return {"host": series.host, "source": series.source, **_metric(series), **fields}
 
 
+@lru_cache(maxsize=65536)
 def _metric(series: Series) -> dict[str, object]:
-    return {
-        **_case(series.case),
-        "metric": series.metric,
-        "unit": series.unit,
-        "better": series.better,
-    }
+    own = {"metric": series.metric, "unit": series.unit, "better": series.better}
+    return _case(series.case) | own
 
 
 def _run(results: RunResults) -> dict[str, object]:

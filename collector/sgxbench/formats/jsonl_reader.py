@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator
 
@@ -16,13 +16,14 @@ from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Name, bad_value, validated
 from sgxbench.formats.fields import LARGEST_WHOLE, LAST_REPETITION, checked_uuid
-from sgxbench.formats.jsonl import VERSION
-from sgxbench.formats.source import MAX_BYTES, Reading
+from sgxbench.formats.jsonl import _NAMES_VERSION, VERSION
+from sgxbench.formats.source import MAX_BYTES, Reading, _Park
 from sgxbench.formats.times import parse_time
-from sgxbench.formats.units import base_unit, in_base_unit
+from sgxbench.formats.units import LARGEST, base_unit, in_base_unit
 from sgxbench.quantities import format_size
 
 _LONGEST_TEXT = 2**16
+_Record = TypeVar("_Record", records.Triage, records._Naming)
 
 
 def _time(text: Any) -> datetime:
@@ -31,6 +32,12 @@ def _time(text: Any) -> datetime:
         if zoned:
             return time
     raise ValueError("an ISO 8601 time with an offset")
+
+
+def _window(times: tuple[datetime, datetime]) -> tuple[datetime, datetime]:
+    if times[0] > times[1]:
+        raise ValueError("the earlier time first")
+    return times
 
 
 def _setting(text: str) -> str:
@@ -65,9 +72,8 @@ class _Case(_Strict):
 
     def case(self, line: int) -> records.Case:
         if self.simulated not in (None, setting_named(self.setting).simulated):
-            raise bad_value(
-                line, ["simulated"], self.simulated, "only the setting sim is simulated"
-            )
+            reason = "only the setting sim is simulated"
+            raise bad_value(line, ["simulated"], self.simulated, reason)
         return _case(self.experiment, self.benchmark, tuple(self.params.items()), self.setting)
 
 
@@ -92,13 +98,15 @@ class _Samples(_Metric):
     values: list[float] = Field(fail_fast=True)
 
     def by_repetition(self, line: int, index: int) -> dict[int, float]:
-        if not len(set(self.repetitions)) == len(self.repetitions) == len(self.values):
+        values = dict(zip(self.repetitions, self.values, strict=False))
+        if not len(values) == len(self.repetitions) == len(self.values):
             place = ("series", index, "repetitions")
             raise bad_value(line, place, self.repetitions, "expected a distinct one for each value")
-        values = {}
-        for repetition, value in zip(self.repetitions, self.values, strict=True):
+        in_base = base_unit(self.unit)[1] == 1
+        for repetition, value in values.items():
             try:
-                values[repetition] = in_base_unit(value, self.unit)
+                if not (in_base and 0 <= value <= LARGEST):
+                    values[repetition] = in_base_unit(value, self.unit)
             except ValueError as error:
                 place = ("series", index, "values")
                 raise bad_value(line, place, value, f"expected {error}") from None
@@ -124,24 +132,43 @@ class _Attestation(_Strict):
         return records.Attestation(bytes.fromhex(self.quote), self.collateral, self.time)
 
 
-class _Ruling(_Metric):
+class _OnChange(_Metric):
     host: Name
     source: records.Source
     direction: records.Direction
-    window: tuple[Time, Time]
+    window: Annotated[tuple[Time, Time], AfterValidator(_window)]
+    time: Time
+
+    def record(self, kind: type[_Record], line: int) -> _Record:
+        own = {name: getattr(self, name) for name in kind.__annotations__}
+        return kind(**own | {"series": self.series(self.host, self.source, line)})
+
+
+class _Ruling(_OnChange):
     state: records.TriageState | None
     note: Text
-    time: Time
+
+
+class _FindingName(_OnChange):
+    name: Annotated[str, Field(pattern="^[0-9a-f]{8}$")]
+    run: Name
+    drift: bool
 
 
 class _Kind(BaseModel):
     sgxbench: int
     triage: Any = None
+    finding: Any = None
 
 
 class _TriageLine(_Strict):
     sgxbench: int
     triage: _Ruling
+
+
+class _NameLine(_Strict):
+    sgxbench: int
+    finding: _FindingName
 
 
 class _RunLine(_Strict):
@@ -162,40 +189,33 @@ class _RunLine(_Strict):
     attestation: _Attestation | None = None
 
 
-def parse_jsonl(lines: str | Iterable[str]) -> Reading:
-    """The runs and triage of an export, for `Store.merge`. A UsageError names the first fault."""
-    runs, rulings = [], []
+def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
+    """All that an export holds, for `Store.merge`. A UsageError names the first fault."""
+    runs, rulings, names = [], [], []
     for number, line in enumerate(lines.split("\n") if isinstance(lines, str) else lines, 1):
         if len(line) > MAX_BYTES:
             raise UsageError(f"line {number} is larger than the limit of {format_size(MAX_BYTES)}")
         if not (text := line.lstrip("\ufeff").strip()):
             continue
         kind = validated(_Kind, text, number)
-        if kind.sgxbench != VERSION:
-            reason = f"this sgxbench reads version {VERSION} of the format"
+        if kind.sgxbench != (VERSION if kind.finding is None else _NAMES_VERSION):
+            reason = f"this sgxbench reads version {VERSION}, and {_NAMES_VERSION} for a name"
             raise bad_value(number, ["sgxbench"], kind.sgxbench, reason)
-        if kind.triage is None:
-            runs.append(_results(validated(_RunLine, text, number), number))
+        if kind.finding is not None:
+            names.append(validated(_NameLine, text, number).finding.record(records._Naming, number))
+        elif kind.triage is not None:
+            ruling = validated(_TriageLine, text, number).triage
+            rulings.append(ruling.record(records.Triage, number))
         else:
-            rulings.append(_triage(validated(_TriageLine, text, number).triage, number))
-    if not runs and not rulings:
+            runs.append(_results(validated(_RunLine, text, number), number, park))
+    if not (runs or rulings or names):
         raise UsageError("it is empty")
-    return Reading(tuple(runs), {}, triage=tuple(rulings))
+    return Reading(tuple(runs), {}, triage=tuple(rulings), names=tuple(names))
 
 
-def _results(data: _RunLine, line: int) -> records.RunResults:
-    run = records.Run(
-        data.uuid,
-        data.host,
-        data.time,
-        data.source,
-        data.environment,
-        data.status,
-        data.profile,
-        data.tag,
-        tuple(data.warnings),
-        data.details,
-    )
+def _results(data: _RunLine, line: int, park: _Park) -> records.RunResults:
+    fields = {name: getattr(data, name) for name in records.Run.__annotations__}
+    run = records.Run(**fields | {"warnings": tuple(data.warnings)})
     samples = tuple(
         records.Samples(each.series(run.host, run.source, line), each.by_repetition(line, index))
         for index, each in enumerate(data.series)
@@ -204,16 +224,8 @@ def _results(data: _RunLine, line: int) -> records.RunResults:
         raise UsageError(f"line {line}: it holds one series twice")
     return records.RunResults(
         run,
-        samples,
-        tuple(records.Gap(each.case(line), each.kind, each.reason) for each in data.gaps),
-        tuple(records.Evidence(e.case(line), e.answer, e.proofs) for e in data.evidence),
+        park(samples),
+        park(records.Gap(each.case(line), each.kind, each.reason) for each in data.gaps),
+        park(records.Evidence(e.case(line), e.answer, e.proofs) for e in data.evidence),
         data.attestation.record() if data.attestation else None,
     )
-
-
-def _triage(data: _Ruling, line: int) -> records.Triage:
-    if data.window[0] > data.window[1]:
-        window = [time.isoformat() for time in data.window]
-        raise bad_value(line, ["triage", "window"], window, "expected the earlier time first")
-    series = data.series(data.host, data.source, line)
-    return records.Triage(series, data.direction, data.window, data.state, data.note, data.time)

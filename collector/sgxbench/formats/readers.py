@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ from sgxbench.formats.source import (
     whole_text,
 )
 from sgxbench.microcode.revisions import readings_of, settled, spelled
-from sgxbench.records import Run, RunResults
+from sgxbench.records import Run, RunResults, Samples
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
@@ -89,7 +90,7 @@ def _read(name: str, lines: Iterator[str], catalogue: Catalogue, options: Option
     first = next((line.strip() for line in head if line.strip()), "")
     if first.startswith("{"):
         if re.search(r'"sgxbench"\s*:\s*\d', first):
-            return _renamed(parse_jsonl(lines), options.host)
+            return _renamed(parse_jsonl(lines, options.park), options)
         text = whole_text(lines)
         keys = validated(_Keys, text)
         if keys.benchmarks is not None:
@@ -120,25 +121,28 @@ def _require_exportable(reading: Reading) -> None:
                 raise UsageError(f"its {name} is {value!s:.30}, which is beyond 64 bits")
 
 
-def _renamed(reading: Reading, host: str | None) -> Reading:
-    if host is None:
+def _renamed(reading: Reading, options: Options) -> Reading:
+    if (host := options.host) is None:
         return reading
     if len(hosts := {results.run.host for results in reading.runs}) > 1:
         reading = replace(
             reading, notices=(f"{len(hosts)} hosts of one file were all named {host}.",)
         )
+    moved = cache(lambda series: replace(series, host=host))
     runs = tuple(
         each
         if each.run.host == host
         else replace(
             each,
             run=replace(each.run, host=host, uuid=renamed_uuid(each.run.uuid, host)),
-            samples=tuple(replace(s, series=replace(s.series, host=host)) for s in each.samples),
+            samples=options.park(Samples(moved(s.series), s.values) for s in each.samples),
         )
         for each in reading.runs
     )
-    triage = tuple(replace(t, series=replace(t.series, host=host)) for t in reading.triage)
-    return replace(reading, runs=runs, triage=triage)
+    triage = tuple(replace(t, series=moved(t.series)) for t in reading.triage)
+    # Findings of other runs are other findings, and two in one store cannot share a name.
+    names = tuple(name for name in reading.names if name.series.host == host)
+    return replace(reading, runs=runs, triage=triage, names=names)
 
 
 def revisions_by_host(runs: Iterable[Run]) -> defaultdict[str, set[int]]:

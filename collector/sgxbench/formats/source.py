@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats.times import DateOrder
 from sgxbench.quantities import format_size
-from sgxbench.records import RunResults, Triage
+from sgxbench.records import RunResults, Triage, _Naming
 from sgxbench.store.merging import Form, derived_uuid
 
 MAX_BYTES = 32 * 2**20
 """Of a file that is read whole, and of one line of any other."""
-MAX_EXPORT_BYTES = 2**30
-"""Of JSON Lines and the CSV table, which are read a line at a time."""
 
 NOT_FINITE = "values that are NaN or infinite"
+_Park = Callable[[Iterable[Any]], tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Options:
     setting: str | None = None
     revisions: Mapping[str, Set[int]] = field(default_factory=dict)
     """The microcode that each host is known to have run."""
+    park: _Park = tuple
+    """Keeps a run's samples, gaps or evidence, in the formats that may exceed the memory."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Reading:
     form: Form = "whole"
     notices: tuple[str, ...] = ()
     triage: tuple[Triage, ...] = ()
+    names: tuple[_Naming, ...] = ()
 
 
 def renamed_uuid(uuid: str, host: str) -> str:
@@ -74,15 +77,11 @@ def open_lines(path: Path) -> Iterator[Iterator[str]]:
     """The lines, with their ends. A UsageError gives the cause, but not the file's name."""
 
     def lines() -> Iterator[str]:
-        size = 0
         while line := file.readline(MAX_BYTES + 1):
-            size += len(line)
-            _check(len(line), MAX_BYTES, "a line of it")
-            _check(size, MAX_EXPORT_BYTES)  # A pipe does not say its size.
+            _check(len(line), "a line of it")
             yield line
 
     try:
-        _check(path.stat().st_size, MAX_EXPORT_BYTES)
         with path.open(encoding="utf-8-sig", newline="") as file:
             yield lines()
     except OSError as error:
@@ -95,7 +94,7 @@ def whole_text(lines: Iterator[str]) -> str:
     text = io.StringIO()
     for line in lines:
         text.write(line)
-        _check(text.tell(), MAX_BYTES)
+        _check(text.tell(), "it")
     if not (whole := text.getvalue()).strip():
         raise UsageError("it is empty")
     return whole
@@ -107,6 +106,6 @@ def read_text(path: Path) -> str:
         return whole_text(lines)
 
 
-def _check(size: int, limit: int, what: str = "it") -> None:
-    if size > limit:
-        raise UsageError(f"{what} is larger than the limit of {format_size(limit)}")
+def _check(size: int, what: str) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"{what} is larger than the limit of {format_size(MAX_BYTES)}")

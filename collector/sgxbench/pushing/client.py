@@ -13,7 +13,7 @@ import requests
 from pydantic import BaseModel, ValidationError
 
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.pushing.protocol import LARGEST_PAGE, MEDIA_TYPE
+from sgxbench.pushing.protocol import _MORE, LARGEST_PAGE, MEDIA_TYPE
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -26,9 +26,14 @@ class RefusedError(WorkError):
     """The server will not take this upload, but may take others."""
 
 
+class _NotFoundError(WorkError):
+    """The server has no such route."""
+
+
 class Receipt(BaseModel):
     added_samples: int
     added_rulings: int
+    notices: list[str] = []
 
 
 class _Page(BaseModel):
@@ -75,10 +80,13 @@ class Client:
             if not page.items or offset >= page.total:
                 return
 
-    def upload(self, body: bytes) -> Receipt:
-        headers = {"Content-Type": MEDIA_TYPE}
+    def upload(self, body: bytes, more: bool = False) -> Receipt:
+        headers = {"Content-Type": MEDIA_TYPE, _MORE: "true" if more else "false"}
         answer = self._request("POST", "runs", data=body, headers=headers, auth=self._sign)
-        return self._read(Receipt, answer)
+        receipt = self._read(Receipt, answer)
+        for notice in receipt.notices:
+            self._tell(self._safe(notice))
+        return receipt
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         # As `auth`, since an entry in ~/.netrc would replace a plain header.
@@ -109,7 +117,7 @@ class Client:
                 if method == "POST" and response.status_code in _ABOUT_THE_BODY:
                     raise RefusedError(fault)
                 if response.status_code < 500:
-                    raise WorkError(fault)
+                    raise (_NotFoundError if response.status_code == 404 else WorkError)(fault)
             if pause is not None:
                 self._tell(f"{fault}; trying again in about {pause:g} s")
                 # Hosts that failed together should not all come back together.

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import io
-import json
 import os
 from collections.abc import Iterable
 from typing import Any
 
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl import write_jsonl
-from sgxbench.records import RunResults, Triage
+from sgxbench.formats.jsonl import _record, write_jsonl
+from sgxbench.records import RunResults, Triage, _Naming
 
 MAX_UPLOAD_BYTES = 32 * 2**20
 MEDIA_TYPE = "application/x-ndjson"
 LARGEST_PAGE = 1000
+_MORE = "Sgxbench-More"
+"""A header that says that another upload follows, so that analysis can wait for that."""
 
 
 def own_token() -> str | None:
@@ -24,11 +25,13 @@ def own_token() -> str | None:
     return token or None
 
 
-def encoded(runs: Iterable[RunResults] = (), rulings: Iterable[Triage] = ()) -> bytes:
+def encoded(
+    runs: Iterable[RunResults] = (), rulings: Iterable[Triage] = (), names: Iterable[_Naming] = ()
+) -> bytes:
     text = io.StringIO()
-    write_jsonl(runs, text, rulings)
+    write_jsonl(runs, text, rulings, names)
     return text.getvalue().encode()
 
 
-def ruling_document(ruling: Triage) -> dict[str, Any]:
-    return dict(json.loads(encoded(rulings=[ruling]))["triage"])
+def ruling_document(ruling: Triage | _Naming) -> dict[str, Any]:
+    return _record(ruling)

@@ -8,6 +8,7 @@ from pathlib import Path
 from sgxbench.errors import UsageError
 from sgxbench.formats.jsonl_reader import parse_jsonl
 from sgxbench.store import Store
+from sgxbench.store.connection import _DamagedError
 
 
 class NotAnExportError(Exception):
@@ -23,6 +24,8 @@ class Added:
     runs: int
     added_samples: int
     added_rulings: int
+    added_names: int = 0
+    notices: tuple[str, ...] = ()
 
 
 def receive(db: Path, text: str) -> Added:
@@ -31,9 +34,11 @@ def receive(db: Path, text: str) -> Added:
     except UsageError as error:
         raise NotAnExportError(str(error)) from None
     with Store.open(db) as store:
-        rulings = store.triage_count()
+        runs = ((run, reading.form) for run in reading.runs)
         try:
-            added = store.merge(((run, reading.form) for run in reading.runs), reading.triage)
+            new = store._merge(runs, reading.triage, reading.names)
+        except _DamagedError:
+            raise
         except UsageError as error:
             raise ConflictError(str(error)) from None
-        return Added(len(added), sum(added), store.triage_count() - rulings)
+    return Added(len(new.samples), sum(new.samples), new.rulings, new.names, (*new.notices,))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any
 
 from pydantic import BaseModel
 
-from sgxbench.pushing.client import Client, RefusedError
+from sgxbench.pushing.client import Client, RefusedError, _NotFoundError
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, encoded, ruling_document
-from sgxbench.records import Run, RunResults, Triage, Value
+from sgxbench.records import Run, RunResults, Value
 from sgxbench.store import Store
 from sgxbench.store.inventory import Size
 
@@ -42,8 +44,8 @@ class _HeldRun(BaseModel):
         return grown or moved or size.evidence > held.evidence
 
 
-class _RulingKey(BaseModel):
-    """What tells one host's rulings apart."""
+class _RecordKey(BaseModel):
+    """What tells one host's rulings, or its names, apart."""
 
     source: str
     experiment: str
@@ -53,6 +55,14 @@ class _RulingKey(BaseModel):
     metric: str
     window: tuple[str, str]
     time: str
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    what: str
+    pieces: list[bytes]
+    is_run: bool = False
 
 
 def send_missing(
@@ -62,32 +72,63 @@ def send_missing(
     tell: Callable[[str], None],
     piece_bytes: int = PIECE_BYTES,
 ) -> Tally:
-    """Each run goes by itself, so that one that is refused holds back no other."""
-    tally, runs, rulings = Tally(), store.runs(), store.triage()
+    """Runs go in batches that grow as the server takes them. A refused one holds back no other."""
+    tally = Tally()
 
-    def send(what: str, pieces: Iterator[bytes]) -> bool:
+    def parcels(host: str) -> Iterator[_Parcel]:
+        keys = [key for key in store.versions() if key[0] == host]
+        held = {each.uuid: each for each in client.items("runs", host, _HeldRun)}
+        runs = [run for run in stored_runs if run.host == host]
+        due = [r for r in runs if r.uuid not in held or held[r.uuid].lacks(r, store.size(r.uuid))]
+        tally.held += len(runs) - len(due)
+        whole = (
+            _Parcel(f"run {run.uuid}", [*_run_pieces(store.results(run.uuid), piece_bytes)], True)
+            for run in due
+        )
+        # Names go early, or the server would give its own to the findings in the first runs.
+        yield from islice(whole, 1)
         try:
-            for receipt in map(client.upload, pieces):
+            yield from lacking("names", host, [n for key in keys for n in store._namings(key)])
+        except _NotFoundError:
+            tell(f"the names of the findings of {host!r} stay here until the server is upgraded")
+        yield from whole
+        yield from lacking("triage", host, [r for r in store.triage() if r.series.host == host])
+
+    def lacking(route: str, host: str, own: Sequence[Any]) -> Iterator[_Parcel]:
+        known = set(map(repr, client.items(route, host, _RecordKey) if own else ()))
+        if new := [r for r in own if repr(_RecordKey(**ruling_document(r))) not in known]:
+            lines = encoded(names=new) if route == "names" else encoded(rulings=new)
+            yield _Parcel(f"the {route} of {host!r}", [*_line_pieces(lines, piece_bytes)])
+
+    def send(batch: Sequence[_Parcel], more: bool) -> None:
+        pieces = [piece for parcel in batch for piece in parcel.pieces]
+        try:
+            for body in pieces if len(batch) == 1 else [b"".join(pieces)]:
+                receipt = client.upload(body, more)
                 tally.samples += receipt.added_samples
                 tally.rulings += receipt.added_rulings
         except RefusedError as error:
-            tell(f"refused {what}: {error}")
-            tally.refused += 1
-            return False
-        tell(f"sent {what}")
-        return True
+            if len(batch) == 1:
+                tell(f"refused {batch[0].what}: {error}")
+                tally.refused += 1
+            else:
+                for parcel in batch:
+                    send([parcel], more)
+            return
+        for parcel in batch:
+            tell(f"sent {parcel.what}")
+            tally.sent += parcel.is_run
 
-    for host in hosts:
-        held = {each.uuid: each for each in client.items("runs", host, _HeldRun)}
-        for run in (run for run in runs if run.host == host):
-            if run.uuid in held and not held[run.uuid].lacks(run, store.size(run.uuid)):
-                tally.held += 1
-            elif send(f"run {run.uuid}", _run_pieces(store.results(run.uuid), piece_bytes)):
-                tally.sent += 1
-        if own := [ruling for ruling in rulings if ruling.series.host == host]:
-            known = set(map(repr, client.items("triage", host, _RulingKey)))
-            if new := [r for r in own if repr(_RulingKey(**ruling_document(r))) not in known]:
-                send(f"the triage of {host!r}", _ruling_pieces(new, piece_bytes))
+    stored_runs = store.runs()
+    batch: list[_Parcel] = []
+    for parcel in chain.from_iterable(map(parcels, hosts)):
+        size = sum(len(piece) for each in (*batch, parcel) for piece in each.pieces)
+        if batch and (len(batch) >= tally.sent or size > piece_bytes):
+            send(batch, more=True)
+            batch = []
+        batch.append(parcel)
+    if batch:
+        send(batch, more=False)
     return tally
 
 
@@ -110,13 +151,11 @@ def _run_pieces(results: RunResults, most_bytes: int) -> Iterator[bytes]:
         yield from _run_pieces(part, most_bytes)
 
 
-def _ruling_pieces(rulings: Sequence[Triage], most_bytes: int) -> Iterator[bytes]:
-    body = encoded(rulings=rulings)
-    if len(body) <= most_bytes or len(rulings) < 2:
-        yield body
-        return
-    for half in (0, 1):
-        yield from _ruling_pieces(rulings[_half(len(rulings), half)], most_bytes)
+def _line_pieces(lines: bytes, most_bytes: int) -> Iterator[bytes]:
+    while lines:
+        end = lines.rfind(b"\n", 0, most_bytes) + 1 or lines.index(b"\n") + 1
+        yield lines[:end]
+        lines = lines[end:]
 
 
 def _half(length: int, which: int) -> slice:

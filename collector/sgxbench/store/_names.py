@@ -11,10 +11,10 @@ from sgxbench.store import _analyses, _damage, reading, writing
 
 
 def add(connection: sqlite3.Connection, records: Iterable[_Naming]) -> int:
-    """Adds those that are missing, and returns how many."""
+    """Adds those that are missing, and returns of how many names they are."""
     writer = writing._Writer(connection)
     insert = "INSERT OR IGNORE INTO names VALUES (?1, ?3, ?2, ?4, ?5, ?6, ?7, ?8)"
-    return sum(writer.add_record(insert, r, r.name, r.run, r.drift) for r in records)
+    return len({r.name for r in records if writer.add_record(insert, r, r.name, r.run, r.drift)})
 
 
 def read(connection: sqlite3.Connection, origin: _analyses.Key) -> list[_Naming]:

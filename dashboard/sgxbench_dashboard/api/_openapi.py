@@ -101,7 +101,7 @@ def _description() -> dict[str, Any]:
         errors = [400, 503, *[404] * bool(parts), *[401, 403, 409, 413, 415] * bool(body)]
         headers = {k: v for each in query for k, v in _HEADERS.get(each, {}).items()}
         operation = {
-            "operationId": name,
+            "operationId": name.lstrip("_"),
             "summary": summary,
             "parameters": [*map(_parameter, query)],
             "responses": {"200": {"description": summary, "headers": headers, **content(answer)}}

@@ -93,3 +93,12 @@ def triage() -> Response:
     with site().open_store() as store:
         chosen = _having(store.triage(), lambda each: each.series, "host", "source")
     return paged(chosen, ruling_document)
+
+
+@route(blueprint, "/names?host&source&limit&offset", _PageOf[jsonl_reader._FindingName])
+def _names() -> Response:
+    """What ties each finding's name to its changes"""
+    with site().open_store() as store:
+        keys = [key for key in store.versions() if request.args.get("host") in (None, key[0])]
+        records = [record for key in keys for record in store._namings(key)]
+    return paged(_having(records, lambda each: each.series, "source"), ruling_document)
