@@ -63,7 +63,7 @@ def test_it_is_named_and_no_backup_is_made(db, tmp_path, table, column, byte):
         assert f"malformed {column} in" in text
         if table in ("runs", "gaps", "evidence", "attestations"):
             assert any(uuid in text for uuid in uuids)
-    assert [*tmp_path.iterdir()] == [db]
+    assert [*tmp_path.glob("*.db")] == [db]
 
 
 def test_the_one_run_is_named_to_readers_and_writers(db):

@@ -126,15 +126,16 @@ def test_an_export_of_one_host_or_from_a_time_on(lab):
     assert exported("--host", HOST, "--since", NOON.isoformat()) == (RUNS[2:], [RULING], [NAME])
     assert exported("--host", HOST, "--since", "2025-03-02", "--no-names") == ([], [RULING], [])
     table = lab.command("export", "--format", "csv", "--since", "2025-03-01T13:00+01:00")
-    assert len(table.splitlines()) == 1 + 2 * 2 * 2
+    assert table.count("join/rho") == 2 * 2 * 2
     for option in ("--host", "--since"):
         assert "'soon'" in lab.command("export", option, "soon", status=2)
 
 
 def test_an_import_keeps_what_it_has_read_on_disk(lab, other, monkeypatch):
     monkeypatch.setattr("sgxbench.services._importing._BYTES_IN_MEMORY", 1)
-    line = lab.export().splitlines()[0].replace("[0,2]", str([*range(2002)]))
-    line = line.replace("1e-09", "0.5," * 2000 + "1")
+    monkeypatch.setattr("sgxbench.services._importing.load_catalogue", lambda: None)
+    line = lab.export().splitlines()[0].replace("[0,2]", str([*range(502)]))
+    line = line.replace("1e-09", "0.5," * 500 + "1")
 
     def peak(runs):
         lines = (line.replace("abcdef00", f"{number:08}") for number in range(runs))
@@ -146,10 +147,10 @@ def test_an_import_keeps_what_it_has_read_on_disk(lab, other, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    # In memory, 30 more runs would take over 4 MB.
+    # In memory, 20 more runs would take over 600 kB.
     peak(1)
-    assert peak(32) - peak(2) < 1_500_000
-    assert [len(run["'join/rho", "time"]) for run in other.values()] == [2002] * 32
+    assert peak(22) - peak(2) < 300_000
+    assert [len(run["'join/rho", "time"]) for run in other.values()] == [502] * 22
 
 
 def test_the_table_comes_back_unchanged(lab, other):

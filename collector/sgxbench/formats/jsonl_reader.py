@@ -140,8 +140,8 @@ class _OnChange(_Metric):
     time: Time
 
     def record(self, kind: type[_Record], line: int) -> _Record:
-        own = {name: getattr(self, name) for name in kind.__annotations__}
-        return kind(**own | {"series": self.series(self.host, self.source, line)})
+        own = {name: getattr(self, name) for name in kind.__annotations__ if name != "series"}
+        return kind(series=self.series(self.host, self.source, line), **own)
 
 
 class _Ruling(_OnChange):
@@ -214,8 +214,8 @@ def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
 
 
 def _results(data: _RunLine, line: int, park: _Park) -> records.RunResults:
-    fields = {name: getattr(data, name) for name in records.Run.__annotations__}
-    run = records.Run(**fields | {"warnings": tuple(data.warnings)})
+    own = {name: getattr(data, name) for name in records.Run.__annotations__ if name != "warnings"}
+    run = records.Run(warnings=tuple(data.warnings), **own)
     samples = tuple(
         records.Samples(each.series(run.host, run.source, line), each.by_repetition(line, index))
         for index, each in enumerate(data.series)
