@@ -21,8 +21,8 @@ from sgxbench.store import Store
 def export(
     db: Path, out: TextIO, table: bool, host: str | None, since: datetime | None, named: bool
 ) -> None:
-    """As the store was at one moment, and a run at a time. `since` chooses only among runs."""
-    with Store.open(db) as store, store._snapshot():
+    """It holds one run at a time. `since` chooses among runs, not rulings or names."""
+    with Store.open(db) as store:
         keys = origins(store, host)
         runs = (
             store.results(run.uuid)

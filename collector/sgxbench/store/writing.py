@@ -133,7 +133,8 @@ class _Writer:
             if each.values:
                 numbered.append((known.get(each.series) or self.series_id(each.series), each))
         stored = reading._values(self._connection, run_id, [number for number, _ in numbered])
-        rows, summaries = [], []
+        rows: list[tuple[int, int, int, float]] = []
+        summaries = []
         for number, each in numbered:
             held, before = stored[number], len(rows)
             for repetition, value in each.values.items():
@@ -179,7 +180,7 @@ def _is_late(run: Run, stored: Run) -> bool:
 
 def _time(time: datetime | None) -> str | None:
     """One width and one offset, so that the order of the text is the order of the times."""
-    return time and time.astimezone(timezone.utc).isoformat(timespec="microseconds")
+    return time.astimezone(timezone.utc).isoformat(timespec="microseconds") if time else None
 
 
 def _name(series: Series) -> str:
