@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import load_config
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.csv_table import COLUMNS
 from sgxbench.records import Run
 from sgxbench.services._claims import judged_hosts
@@ -86,6 +86,8 @@ class Tables:
         tag: str | None = None,
     ) -> pa.Table:
         """B against A, with one row for each host, as `sgxbench compare --json` gives them."""
+        if tag not in (None, "sweep", "trial"):
+            raise unknown("tag", str(tag), ("sweep", "trial"))
         percent = None if tolerance is None else parse_tolerance(str(tolerance))
         selection = Selection(host, tag, headline=headline)
         with Store.open(self.path) as store:

@@ -10,6 +10,7 @@ from openapi_core import OpenAPI
 from openapi_core.contrib.werkzeug import WerkzeugOpenAPIRequest, WerkzeugOpenAPIResponse
 from werkzeug import Request
 
+from sgxbench.analysis.changes._names import first_name
 from sgxbench.cli.main import main
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
 from sgxbench.services import _analysis, _watching
@@ -184,3 +185,21 @@ def test_regressions_are_never_behind_an_upload_in_silence(filled, night, app_of
     held.set()
     answer = api.ask("/regressions")
     assert (len(answer.json), answer.headers[answers.BEHIND]) == (3, "false")
+
+
+def test_a_merged_or_withdrawn_name_says_so_and_takes_no_ruling(api, db, night, held):
+    live = api.first("/findings?host=lab")["id"]
+    merged, withdrawn = (first_name((night(n).run.uuid, False)) for n in (9, 1))
+    fate = {"id": merged, "status": "merged", "merged_into": live}
+    assert api.ask(f"/findings/{merged}").json == api.ask(f"/findings/{live}").json | fate
+    gone = api.ask(f"/findings/{withdrawn}").json
+    assert (gone["status"], gone["merged_into"], gone["changes"]) == ("withdrawn", None, [])
+    for name, what in ((merged, f"merged into {live}"), (withdrawn, "withdrawn")):
+        where = {"path": f"/findings/{name}/triage", "kind": "application/json"}
+        assert what in api.post('{"state": "expected"}', 409, **where)["error"]
+        done = CliRunner().invoke(main, ["triage", name, "--as", "expected", "--db", str(db)])
+        assert (done.exit_code, what in done.stderr) == (2, True)
+        api.client.application.config["WTF_CSRF_ENABLED"] = False
+        form = api.client.post(f"/findings/{name}/", data={"token": "the-token", "state": "open"})
+        assert (form.status_code, what in form.text) == (409, True)
+    assert held(db)[1] == []

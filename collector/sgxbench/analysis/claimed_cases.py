@@ -36,19 +36,20 @@ class Found:
 def find(side: Side, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
     """The case nearest to the paper's. Raises NotMeasuredError if none tests the claim."""
     experiment = catalogue.figures[claim.figure].experiment
-    held = {
-        each.series.case: each
-        for each in results.of(experiment, claim.metric)
-        if each.series.case.setting == side[SETTING]
-    }
     cache = results.run.environment.get("l3_bytes", "")
     wanted = _wanted(tuple(side.items()), tuple(claim.least.items()), claim.paper, cache, catalogue)
-    kin = [case for case in held if wanted.is_kin(case)]
-    fit = [case for case in kin if not wanted.unfit(case)]
+    held = {
+        case: each
+        for each in results.of(experiment, claim.metric)
+        if (case := each.series.case).setting == side[SETTING] and wanted.is_kin(case)
+    }
+    fit = [case for case in held if not wanted.unfit(case)]
     if not fit:
-        raise NotMeasuredError(wanted.why_not(kin, experiment, results))
+        raise NotMeasuredError(wanted.why_not([*held], experiment, results))
     least = min(map(wanted.distance, fit))
     nearest = [case for case in fit if wanted.distance(case) == least]
+    if len(nearest) == 1:
+        return Found(held[nearest[0]], wanted.differences(nearest[0]))
     several = {name for name, values in side.items() if isinstance(values, tuple)}
     if unclear := set(vocabulary_of(catalogue).differences(nearest)) - several:
         raise NotMeasuredError(f"several cases fit, which differ in {', '.join(sorted(unclear))}")
@@ -74,8 +75,9 @@ class _Wanted:
         self.is_kin = lru_cache(_REMEMBERED)(self._is_kin)
         self.unfit = lru_cache(_REMEMBERED)(self._unfit)
         self.distance = lru_cache(_REMEMBERED)(self._distance)
+        self.differences = lru_cache(_REMEMBERED)(self._differences)
 
-    def differences(self, case: Case) -> tuple[str, ...]:
+    def _differences(self, case: Case) -> tuple[str, ...]:
         return tuple(self._contrast(case, name) for name in self._off(case))
 
     def _sizes(self, case: Case) -> dict[str, Parameter]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import click
 
 from sgxbench.cli.options import config_option, json_option
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Parameter, load_catalogue
 from sgxbench.definitions._headline_series import unmatched_rules
 from sgxbench.definitions.config import load_config
@@ -27,12 +26,12 @@ def list_(benchmark: str | None, as_json: bool, config: Path | None = None) -> N
     if benchmark is not None and benchmark not in catalogue.benchmarks:
         raise unknown("benchmark", benchmark, catalogue.benchmarks)
     if benchmark and as_json:
-        click.echo(json.dumps(_benchmark(catalogue.benchmarks[benchmark]), indent=2))
+        _print_json(_benchmark(catalogue.benchmarks[benchmark]))
     elif benchmark:
         _print_benchmark(catalogue.benchmarks[benchmark])
     elif as_json:
         data = {**_everything(catalogue), "headline": _headline(catalogue, config)}
-        click.echo(json.dumps(data, indent=2))
+        _print_json(data)
     else:
         _print_catalogue(catalogue, _headline(catalogue, config))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import statistics
 
 import click
@@ -16,7 +15,7 @@ from sgxbench.cli.options import (
     temporary_folder_option,
     timeout_option,
 )
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, unknown
 from sgxbench.host import _scratch as scratch
@@ -85,7 +84,7 @@ def measure(
             "simulated": simulated,
             "note": note or None,
         }
-        click.echo(json.dumps(document, indent=2))
+        _print_json(document)
         return
 
     click.echo(f"{name} {result.params}")

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, PlainValidator
+from pydantic import AfterValidator, BaseModel, Field, PlainValidator, WithJsonSchema
 
 from sgxbench import records
 from sgxbench._settings import setting_named
@@ -24,6 +24,7 @@ from sgxbench.quantities import format_size
 
 _LONGEST_TEXT = 2**16
 _Record = TypeVar("_Record", records.Triage, records._Naming)
+_TIME_SCHEMA = {"type": "string", "format": "date-time"}
 
 
 def _time(text: Any) -> datetime:
@@ -56,7 +57,7 @@ def _parameter(value: Any) -> Any:
 
 Text = Annotated[str, Field(max_length=_LONGEST_TEXT)]
 Facts = Annotated[dict[Name, Text], Field(max_length=1000)]
-Time = Annotated[datetime, PlainValidator(_time)]
+Time = Annotated[datetime, PlainValidator(_time), WithJsonSchema(_TIME_SCHEMA)]
 
 
 class _Strict(BaseModel, extra="forbid", allow_inf_nan=False):

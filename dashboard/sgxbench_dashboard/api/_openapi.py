@@ -112,13 +112,14 @@ def _description() -> dict[str, Any]:
             operation["requestBody"] = {"required": True, **content(body)}
         item = paths.setdefault(re.sub("<(.*?)>", r"{\1}", path), {"parameters": parts})
         item["post" if body else "get"] = operation
+    models = {name: each | {"title": name} for name, each in shared["$defs"].items()}
     token = {"type": "http", "scheme": "bearer", "description": "SGXBENCH_TOKEN"}
     return {
         "openapi": "3.1.0",
         "info": {"title": "sgxbench", "version": "1"},
         "servers": [{"url": "/api/v1"}],
         "paths": paths,
-        "components": {"schemas": shared["$defs"], "securitySchemes": {"token": token}},
+        "components": {"schemas": models, "securitySchemes": {"token": token}},
     }
 
 

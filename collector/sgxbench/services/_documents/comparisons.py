@@ -10,15 +10,17 @@ from sgxbench.analysis._history import MeetingKind
 from sgxbench.analysis.comparison._advice import next_step
 from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, Verdict
 from sgxbench.analysis.comparison.wording import notes, ruling
-from sgxbench.records import Series
+from sgxbench.records import Series, Source
 from sgxbench.services._documents import common
 from sgxbench.services._documents.common import Bounds, Document, Finite, MetricDocument
 
 _LISTS = ("only_a", "only_b", "stopped", "disputed", "odd", "drifting")
 
 
-class SideDocument(common.OriginKeys):
+class SideDocument(Document):
     label: str
+    host: str
+    source: Source
     cpu: str | None
     release: common.ReleaseDocument | None
     runs: list[str]
