@@ -15,7 +15,10 @@ from sgxbench.store import Store
 
 CATALOGUE = load_catalogue()
 KEY = ("lab", "synthetic")
-EXPERIMENTS = ("histogram-bins", "join-overview")
+EXPERIMENTS = {
+    "histogram-bins": ("time", "s", "lower"),
+    "join-overview": ("throughput", "rows/s", "higher"),
+}
 
 
 def visit(day, experiments=EXPERIMENTS, settings=("plain", "ssbd", "sgx"), host="lab", **fields):
@@ -27,7 +30,7 @@ def visit(day, experiments=EXPERIMENTS, settings=("plain", "ssbd", "sgx"), host=
             params = Params({k: 16 if v == "all" else v for k, v in point.params.items()})
             for place, setting in enumerate(settings):
                 case = Case(name, point.benchmark, params, setting)
-                series = Series(host, "synthetic", case, "throughput", "rows/s", "higher")
+                series = Series(host, "synthetic", case, *EXPERIMENTS[name])
                 samples.append(Samples(series, {n: 100 + day * place + n for n in range(3)}))
     return RunResults(run, tuple(samples))
 
@@ -44,7 +47,7 @@ def test_runs_that_come_in_any_order_and_in_parts_give_the_verdicts_of_all_runs(
     for day in range(8):
         settings = luck.choice([("plain",), ("plain", "ssbd"), ("plain", "ssbd", "sgx")])
         profile = luck.choice(["smoke", "claims", "claims"])
-        own = luck.sample(EXPERIMENTS, luck.randint(1, 2))
+        own = luck.sample([*EXPERIMENTS], luck.randint(1, 2))
         parts += [visit(day, [name], settings, profile=profile) for name in own]
     for part in luck.sample(parts, len(parts)):
         store.add(part)
