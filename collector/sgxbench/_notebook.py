@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.csv_table import COLUMNS
-from sgxbench.records import Run
 from sgxbench.services._claims import judged_hosts
 from sgxbench.services._comparing import Selection, parse_tolerance
 from sgxbench.services._documents import claims, comparisons, findings, records
@@ -53,9 +54,10 @@ class Tables:
 
     def runs(self, host: str | None = None) -> pa.Table:
         """One row a run, oldest first."""
-        with Store.open(self.path) as store:
-            rows = (records.run_document(run, store.size(run.uuid)) for run in _runs(store, host))
-            return _table(records.RunDocument, rows)
+        with Store.open(self.path) as store, store._snapshot():
+            origins(store, host)  # It refuses an unknown host.
+            rows = [records.run_document(store, uuid) for uuid in store._uuids(host, None)]
+        return _table(records.RunDocument, rows)
 
     def samples(self, host: str | None = None) -> pa.Table:
         """One row a sample, with the columns of the CSV table."""
@@ -95,42 +97,29 @@ class Tables:
         return _table(comparisons.ComparisonDocument, map(comparisons.comparison_document, found))
 
 
-def _runs(store: Store, host: str | None) -> list[Run]:
-    keys = origins(store, host)
-    return [run for run in store.runs() if (run.host, run.source) in keys]
-
-
 def _samples(store: Store, host: str | None) -> Iterator[pa.RecordBatch]:
     """A batch for each run. Runs share the columns in which they agree, which is most of them."""
     series = {n: s for key in origins(store, host) for n, s in store.numbered_series(*key).items()}
-    numbers = np.array(sorted(series))
-    described = _table(
-        records.SeriesDocument, (records.series_document(series[n]) for n in numbers)
-    )
+    described = _table(records.SeriesDocument, map(records.series_document, series.values()))
 
     @lru_cache(maxsize=256)
-    def of_series(places: bytes) -> dict[str, pa.Array]:
-        rows = described.take(np.frombuffer(places, np.intp)).to_batches()[0]
+    def of_series(numbers: bytes) -> dict[str, pa.Array]:
+        places = pc.index_in(np.frombuffer(numbers), pa.array(series, pa.float64()))
+        rows = described.take(places).to_batches()[0]
         return dict(zip(rows.schema.names, rows.columns, strict=True))
 
-    repeated = cache(
-        lambda name, value, n: pa.repeat(pa.scalar(value, _SAMPLES.field(name).type), n)
-    )
-    for run in _runs(store, host):
+    @cache
+    def repeated(name: str, value: object, count: int) -> pa.Array:
+        return pa.repeat(pa.scalar(value, _SAMPLES.field(name).type), count)
+
+    for run in store._runs_among(store._uuids(host, None)):
         if rows := store.repetitions(run.uuid):
-            held = np.array(rows, dtype="i8,i8,f8")
-            own = {**run.environment, "time": run.time, "tag": run.tag, "run": run.uuid}
-            columns = of_series(np.searchsorted(numbers, held["f0"]).tobytes()) | {
-                "repetition": pa.array(held["f1"]),
-                "value": pa.array(held["f2"]),
-            }
-            yield pa.record_batch(
-                [
-                    columns[n] if n in columns else repeated(n, own.get(n), len(rows))
-                    for n in COLUMNS
-                ],
-                schema=_SAMPLES,
-            )
+            number, repetition, value = np.fromiter(chain(*rows), float).reshape(-1, 3).T
+            own = {"repetition": repetition.astype(np.int64), "value": value}
+            own |= of_series(number.tobytes())
+            facts = {**run.environment, "time": run.time, "tag": run.tag, "run": run.uuid}
+            cells = [own[n] if n in own else repeated(n, facts.get(n), len(rows)) for n in COLUMNS]
+            yield pa.record_batch(cells, schema=_SAMPLES)
 
 
 def _table(model: type[Document], rows: Iterable[Document]) -> pa.Table:

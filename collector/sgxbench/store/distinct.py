@@ -51,6 +51,13 @@ def results(
             )
 
 
+def _uuids(connection: sqlite3.Connection, host: str | None, source: str | None) -> list[str]:
+    """Of the runs of that host and source, or of any, oldest first."""
+    query = """SELECT uuid FROM runs
+        WHERE host = coalesce(?, host) AND source = coalesce(?, source) ORDER BY time, id"""
+    return [uuid for (uuid,) in connection.execute(query, (host, source))]
+
+
 def _runs_among(connection: sqlite3.Connection, uuids: Iterable[str]) -> list[Run]:
     """Those that the store has, oldest first."""
     query = f"""SELECT {reading.RUN_COLUMNS} FROM runs

@@ -150,6 +150,7 @@ class Store:
         """As `add_all`, with triage, for imported runs: each first finds what is stored of it."""
         return self._merge(runs, rulings).samples
 
+    _uuids = _method(distinct._uuids)
     _runs_among = _method(distinct._runs_among)
     _size_of = _method(_analyses.size)
     _written_since = _method(_analyses.written_since)

@@ -40,17 +40,17 @@ def hosts() -> Response:
 @route(blueprint, "/runs?host&source&limit&offset", _PageOf[documents.RunDocument])
 def runs() -> Response:
     """The runs, oldest first"""
-    chosen = _of_origin(lab().runs.values())
-    with site().open_store() as store:
-        return paged(chosen, lambda each: documents.run_document(each, store.size(each.uuid)))
+    with site().open_store() as store, store._snapshot():
+        chosen = store._uuids(request.args.get("host"), request.args.get("source"))
+        return paged(chosen, lambda n: documents.run_document(store, n))
 
 
 @route(blueprint, "/runs/<uuid>", jsonl_reader._RunLine)
 def run(uuid: str) -> Response:
     """One run as exported, less its quote"""
-    if uuid not in lab().runs:
-        abort(404, f"There is no run {uuid!r}.")
     with site().open_store() as store:
+        if not store._runs_among([uuid]):
+            abort(404, f"There is no run {uuid!r}.")
         # A quote identifies the machine, and anyone may read this.
         public = replace(store.results(uuid), attestation=None)
     return Response(encoded([public]), mimetype="application/json")

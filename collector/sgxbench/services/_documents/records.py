@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from sgxbench.records import Run, RunStatus, Series
 from sgxbench.services._documents.common import MetricDocument, Moment, OriginKeys
 from sgxbench.services._lab import Origin, series_id
+from sgxbench.store import Store
 from sgxbench.store.browsing import Summary
 from sgxbench.store.inventory import Size
 
@@ -39,8 +40,9 @@ class RunDocument(_RunKeys):
     size: Size
 
 
-def run_document(run: Run, size: Size) -> RunDocument:
-    return RunDocument.of(run, microcode=run.environment.get("microcode"), size=size)
+def run_document(store: Store, uuid: str) -> RunDocument:
+    (run,) = store._runs_among([uuid])
+    return RunDocument.of(run, microcode=run.environment.get("microcode"), size=store.size(uuid))
 
 
 class SeriesDocument(MetricDocument, OriginKeys):
