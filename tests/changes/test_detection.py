@@ -185,3 +185,11 @@ def test_a_step_that_lasts_is_blamed_on_a_restless_host_too(lab, changes):
     restless(lab)
     lab.add("slowed", steps={40: 1.04})
     assert [c.series.case.benchmark for c in changes() if c.revisions] == ["slowed"]
+
+
+def test_the_luck_of_a_very_noisy_host_is_not_blamed_on_a_release(lab, changes):
+    lab.change(57, microcode="0xd0003a5")
+    for name in range(5):
+        values = lab.add(str(name), noise=0.1)
+    values[57:] = 128
+    assert changes() == []

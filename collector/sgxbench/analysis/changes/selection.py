@@ -14,6 +14,8 @@ _ODDS_OF_A_BOUNDARY = 15
 _GREATEST_ODDS = 5000
 """However many series changed at a run, one that clearly changed elsewhere stays there."""
 _FAR, _LEAST_SPELLS, _TIMES_CHANCE = 2.5, 8, 3
+_NOISY = 0.05
+"""Where most series have more noise than this, spells are lost in it, and are assumed."""
 
 
 @dataclass
@@ -41,6 +43,8 @@ def keep_discoveries(trails: Sequence[Trail]) -> None:
 
 def _restless(trails: Sequence[Trail]) -> bool:
     """Whether a host's odd nights come in spells, as on a machine that is shared."""
+    if np.median([trail.signal.noise for trail in trails]) > _NOISY:
+        return True
     excursions = np.concatenate([trail.signal._excursions() for trail in trails])
     sides = excursions > _FAR, excursions < -_FAR
     spells = sum(np.count_nonzero(far[1:] & far[:-1]) for far in sides)
