@@ -52,11 +52,11 @@ def judged(store: Store, key: Key, catalogue: Catalogue) -> Judged:
                 # A run that has changed may no longer stand for those that repeated it.
                 runs = None
             elif earlier == label:
-                restored = (
-                    Judgement(name, catalogue.claims[name], known[uuid], *rest)
-                    for name, uuid, *rest in stored
-                )
-                return Judged(runs, list(restored))
+                restored = [
+                    Judgement(row[0], catalogue.claims[row[0]], known[row[1]], *row[2:])
+                    for row in stored
+                ]
+                return Judged(runs, restored)
         runs = runs or store._runs_of(key)
         drawn = {figure.experiment for figure in catalogue.figures.values()}
         results = store.distinct_results(by_precedence(runs), drawn)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from sgxbench_dashboard.api.routes import _description
+from sgxbench_dashboard.api import routes  # noqa: F401 (it declares the routes)
+from sgxbench_dashboard.api._openapi import _description
 
 Schema = dict[str, Any]
 

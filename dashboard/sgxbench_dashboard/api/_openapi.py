@@ -33,7 +33,7 @@ _PARAMETERS: dict[str, tuple[object, str]] = {
 }
 _LINK = {"description": "The next page, if there is one.", "schema": _TEXT}
 _BEHIND = {"description": "Whether it leaves out stored runs.", "schema": _FLAG, "required": True}
-_HEADERS = {"limit": {"Link": _LINK}, "wait": {BEHIND: _BEHIND}}
+_HEADERS: dict[str, dict[str, object]] = {"limit": {"Link": _LINK}, "wait": {BEHIND: _BEHIND}}
 _ERRORS = {
     400: "A parameter or the body is bad.",
     401: "The token is missing or wrong.",

@@ -42,7 +42,7 @@ FactChanges = Annotated[
 
 class Document(BaseModel, extra="forbid", from_attributes=True, defer_build=True):
     @classmethod
-    def of(cls: type[_Kind], *parts: object, **keys: object) -> _Kind:
+    def of(cls: type[_Kind], *parts: Any, **keys: object) -> _Kind:
         """A key that is not given is the attribute of that name, of the first part with one."""
         for part in parts:
             for name in _shared(cls, part.__class__):

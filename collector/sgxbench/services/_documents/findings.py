@@ -90,7 +90,7 @@ def whole_finding(found: Finding | Former, findings: Mapping[str, Finding]) -> W
     fate = {"id": found.name, "status": found.status, "merged_into": found.successor}
     if found.successor:
         return whole_finding(findings[found.successor], findings).model_copy(update=fate)
-    nothing = {"what": "no change", "cause": "unexplained", "changed": {}, "release": None}
+    own = {"run": found.run.uuid, "what": "no change", "why": found.what, "cause": "unexplained"}
     return WholeFindingDocument.of(
-        found.run, **fate, **nothing, run=found.run.uuid, why=found.what, open=0, changes=[]
+        found.run, **fate, **own, changed={}, release=None, open=0, changes=[]
     )
