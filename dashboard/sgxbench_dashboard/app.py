@@ -22,9 +22,11 @@ from sgxbench.services._lab import origin_id, series_id
 from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
+from sgxbench_dashboard.pages._browsing import has_page
+from sgxbench_dashboard.plotting._history_data import run_link
 from sgxbench_dashboard.plotting._plots import plot
 from sgxbench_dashboard.server import _access as access
-from sgxbench_dashboard.server._site import Site
+from sgxbench_dashboard.server._site import Site, _close_store
 
 # Plotly.js styles its elements inline.
 POLICY = (
@@ -45,7 +47,7 @@ def create_app(
         policy=POLICY, plot=plot, summary=summary, site=site, signed_in=access.is_signed_in
     )
     app.jinja_env.globals.update(phrases=_phrases)
-    app.jinja_env.tests.update(suite_code=_suite_named)
+    app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page)
     app.jinja_env.filters.update(
         size=size_text,
         size_interval=interval_text,
@@ -63,8 +65,10 @@ def create_app(
         parameters=vocabulary_of(catalogue).parameters,
         series_id=series_id,
         origin_id=origin_id,
+        run_link=run_link,
     )
     access.protect_forms(app)
+    app.teardown_appcontext(_close_store)
     for part in (overview, findings, microcode, series, compare, runs, paper, api):
         app.register_blueprint(part.blueprint)
 

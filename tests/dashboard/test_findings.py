@@ -150,7 +150,7 @@ def test_a_large_history_is_analysed_behind_the_pages(client_of, tmp_path, monke
     monkeypatch.setattr(_analysis, "_VALUES_AT_ONCE", 0)
     client = client_of(map(night, range(10)))
     first = text(client.get("/"))
-    assert "leaves out lab" in first
+    assert "The findings of lab are awaited" in first
     assert "No regression is open" not in first
     until(lambda: text(client.get("/")).startswith("No regression is open, and"))
 

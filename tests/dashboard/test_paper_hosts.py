@@ -11,11 +11,11 @@ import pytest
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
+from sgxbench.services._paper import PaperView
 from sgxbench.services._readings import readings
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
 from sgxbench_dashboard.export._figure_files import figures
-from sgxbench_dashboard.pages._views import PaperView
 
 CATALOGUE = load_catalogue()
 

@@ -6,11 +6,13 @@ import io
 import json
 import random
 import re
+from base64 import b64decode
 from datetime import datetime, timedelta, timezone
 from itertools import chain
 from uuid import UUID
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from sgxbench.definitions import load_catalogue
@@ -299,9 +301,12 @@ def test_a_drift_is_drawn_as_a_slope_that_a_step_breaks(plant):
 
 def test_an_interrupted_run_is_drawn_but_is_no_night(plant):
     pages = plant(stay(6, A), stay(1, B, 50, status="interrupted"))
-    drawn = {each["name"]: each["y"] for each in pages.traces() if "name" in each}
-    assert len(drawn["sgx, synthetic"]) == 6
-    assert drawn["sgx, synthetic, unfinished"] == pytest.approx([50], rel=0.01)
+    shared = json.loads(re.search("data-shared='([^']*)'", pages.markup(HISTORY))[1])
+    points, runs = sorted(shared.values(), key=len)
+    assert [kind for _, kind, *_ in runs] == ["night"] * 6 + ["unfinished"]
+    medians = np.frombuffer(b64decode(points["values"]), "<f4")[::3] * points["top"]
+    assert medians[6] / medians[0] == pytest.approx(0.5, rel=0.02)
+    assert "Open circles are unfinished runs" in pages.text(HISTORY)
     assert "No change was found in 6 runs" in pages.lead(HISTORY)
     assert "show no change of microcode" in pages.lead("/microcode/")
     assert "unfinished" in pages.text("/")

@@ -18,9 +18,12 @@ from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.running.planning._chosen_cases import pack
 from sgxbench.running.planning._request import Request
 from sgxbench.services._lab import origin_id, series_id
+from sgxbench.services._repeating import measure_command, run_command
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
-from sgxbench_dashboard.pages._repeating import measure_command, run_command
+from sgxbench_dashboard.export._static_site import write_report
+from sgxbench_dashboard.pages._timeline import timeline_of
+from sgxbench_dashboard.server._site import lab
 
 CATALOGUE = load_catalogue()
 HOST = "=lab <b>%{x} 'one'"
@@ -83,8 +86,14 @@ def text(client, url):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", main)).split())
 
 
+def described(client, url):
+    return json.loads(re.search(r"data-plot='([^']*)'", client.get(url).text)[1])
+
+
 def figure(client, url):
-    return go.Figure(json.loads(re.search(r"data-plot='([^']*)'", client.get(url).text)[1]))
+    """Less the runs, which the browser draws."""
+    plot = described(client, url)
+    return go.Figure(plot["data"], plot["layout"])
 
 
 def traces(client, url):
@@ -111,12 +120,39 @@ def test_series_are_filtered_with_the_changed_ones_first(client, query, settings
     assert re.findall(r"throughput in (\w+)", text(client, f"/series/?{query}")) == settings
 
 
-def test_the_plot_has_each_runs_median_in_the_unit_of_its_axis(client):
-    drawn = traces(client, SERIES)
-    medians = [sorted(night(day).samples[0].values.values())[1] / 1e6 for day in range(24)]
-    assert figure(client, SERIES).layout.yaxis.title.text == "throughput (M rows/s)"
-    assert drawn["sgx, synthetic, tagged"].y == pytest.approx([medians.pop(18)], rel=1e-5)
-    assert drawn["sgx, synthetic"].y == pytest.approx(medians, rel=1e-5)
+DRAWN = "Object.fromEntries(document.querySelector('.history').data.map(t => [t.name, t]))"
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_the_plot_has_each_runs_median_in_the_unit_of_its_axis(page, db, serve, tmp_path, static):
+    if static:
+        out = write_report(create_app(db, CATALOGUE), tmp_path / "report").parent
+        page.goto(f"{out.as_uri()}{SERIES}index.html")
+    else:
+        page.goto(f"{serve(db)}{SERIES[1:]}?with={series_id(PLAIN)}")
+    drawn = page.evaluate(DRAWN)
+    least, medians, most = (
+        [sorted(night(day).samples[0].values.values())[rank] / 1e6 for day in range(24)]
+        for rank in range(3)
+    )
+    assert page.locator(".ytitle").text_content() == "throughput (M rows/s)"
+    swept = drawn["sgx, synthetic, tagged"]
+    assert (swept["x"], swept["text"]) == (["2025-01-19 00:00:00"], ["sweep, microcode 0xa"])
+    assert swept["error_y"]["array"] == pytest.approx([most.pop(18) - medians[18]], abs=2e-4)
+    assert swept["y"] == pytest.approx([medians.pop(18)], rel=1e-5)
+    assert drawn["sgx, synthetic"]["y"] == pytest.approx(medians, rel=1e-5)
+    assert drawn["plain, synthetic"]["y"] == pytest.approx([200] * 23, rel=0.01)
+    del least[18]
+    shade = page.evaluate("document.querySelector('.history').data[0].y")
+    assert shade == pytest.approx(most + least[::-1], rel=1e-5)
+
+    page.goto(urljoin(page.url, drawn["sgx, synthetic"]["customdata"][12]))
+    assert run_url(12) in page.url
+    if not static:
+        shown = page.inner_text("main").replace("\xa0", " ").partition("1 of 2 series")[2]
+        assert f"{night(12).samples[0].values[2] / 1e6:.4g} M rows/s" in shown
+        assert "sgxbench measure join/rho threads=2 --setting sgx" in shown
+        assert "in plain" not in shown
 
 
 def test_a_sweep_starts_no_band_and_other_facts_are_ticks(client):
@@ -135,19 +171,45 @@ def test_a_change_has_its_levels_and_leads_to_its_finding(client):
     assert "1 series got worse" in text(client, urljoin(SERIES, mark.customdata[0]))
 
 
-def test_a_point_leads_to_its_samples_in_its_run(client):
-    link = urljoin(SERIES, traces(client, SERIES)["sgx, synthetic"].customdata[12])
-    assert link.startswith(run_url(12))
-    page = text(client, link).partition("1 of 2 series")[2]
-    assert f"{night(12).samples[0].values[2] / 1e6:.4g} M rows/s" in page
-    assert "sgxbench measure join/rho threads=2 --setting sgx" in page
-    assert "in plain" not in page
-
-
 def test_overlays_are_in_the_url_and_a_report_has_the_other_settings(client, db):
-    assert "plain, synthetic" not in traces(client, SERIES)
-    assert "sim (simulated), synthetic" in traces(client, f"{SERIES}?with={series_id(SIM)}")
-    assert "plain, synthetic" in traces(client_of(db, static=True), SERIES)
+    def names(client, url):
+        return [line[2] for line in described(client, url)["lines"]]
+
+    assert names(client, SERIES) == ["sgx, synthetic"]
+    assert names(client, f"{SERIES}?with={series_id(SIM)}")[1:] == ["sim (simulated), synthetic"]
+    assert names(client_of(db, static=True), SERIES)[1:] == ["plain, synthetic"]
+
+
+def test_the_released_plot_is_still_a_whole_figure(db):
+    with pytest.deprecated_call():
+        from sgxbench_dashboard.history_plot import Line, history_plot
+    with create_app(db, CATALOGUE).test_request_context(), Store.open(db) as store:
+        line = Line(SGX, list(zip(store.runs(), store.summaries(SGX), strict=True)))
+        timeline = timeline_of(lab().origins[origin_id(SGX)])
+        drawn = go.Figure(history_plot(line, [], lab().changes_of[SGX], timeline))
+    assert drawn.data[1].y == pytest.approx([100] * 12 + [80] * 11, rel=0.01)
+
+
+def test_a_long_historys_report_says_what_it_leaves_out_and_every_link_leads_somewhere(tmp_path):
+    with Store.open(tmp_path / "long.db", create=True) as store:
+        store.add_all(map(night, range(60)))
+    app = create_app(tmp_path / "long.db", CATALOGUE)
+    app.test_client().get(SERIES)
+    out = write_report(app, tmp_path / "report").parent
+    pages = {UUID(path.name).int for path in out.glob("runs/*/") if path.is_dir()}
+    assert pages >= {0, 6, 12, 18, *range(30, 60)}
+    assert not pages & {2, 3, 26, 27}
+    series, host = out / SERIES[1:] / "index.html", out / f"hosts/{origin_id(SGX)}/index.html"
+    assert "the table the last 10. <code>sgxbench serve" in series.read_text()
+    assert "has only its row. <code>sgxbench serve" in host.read_text()
+    links = [(f, re.findall('(?:href|src)="([^"]+)', f.read_text())) for f in out.rglob("*.html")]
+    plotted = re.findall(r'"(\.\./[^"]+)', (out / f"data/{origin_id(SGX)}.js").read_text())
+    assert len(plotted) == 60
+    for file, own in [*links, (series, plotted)]:
+        for path, _, anchor in (link.partition("#") for link in own):
+            assert (file.parent / (path or file.name)).is_file(), (file, path)
+            if path.startswith("../../hosts") and anchor:
+                assert f'id="{anchor}"' in host.read_text()
 
 
 def test_a_report_leaves_out_series_without_a_history_and_old_runs_samples(db):

@@ -61,7 +61,7 @@ def analysis_of(store: Store, key: Key, tracker: Tracker) -> Analysis:
     return _joined(label, found, costs, runs)
 
 
-def stored_analysis(store: Store, key: Key, tracker: Tracker) -> Analysis | None:
+def stored_analysis(store: Store, key: Key, tracker: Tracker, runs: list[Run]) -> Analysis | None:
     """As the store has it, perhaps without the newest runs. It works nothing out."""
     with store._snapshot():
         series = list(store.numbered_series(*key).values())
@@ -70,7 +70,7 @@ def stored_analysis(store: Store, key: Key, tracker: Tracker) -> Analysis | None
         if not found or not costs:
             return None
         label = min(found[0], costs[0], key=lambda each: each.version)
-        return _joined(label, found[1], costs[1], store._runs_of(key))
+        return _joined(label, found[1], costs[1], runs)
 
 
 def stored_stamp(store: Store, key: Key) -> str | None:

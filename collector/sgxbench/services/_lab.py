@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
 from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes._change import LEAST_RUNS
@@ -15,13 +16,15 @@ from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
 from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.releases._cells import Shift
-from sgxbench.analysis.releases._costs import Boundary
+from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
 from sgxbench.records import Run, Series, Source, Triage
 from sgxbench.services._analysis import Analysis
 from sgxbench.services._tracking import Tracker
 from sgxbench.store._analyses import Key
 
 _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
+_AWAITED = Analysis(0, 0, [], {}, ReleaseCosts([], {}))
+_Made = TypeVar("_Made")
 
 
 def _name(*parts: object) -> str:
@@ -50,6 +53,24 @@ class Origin:
     runs: Sequence[Run]
     """Oldest first."""
     analysis: Analysis
+    series: Sequence[Series] = ()
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def awaited(self) -> bool:
+        """Whether it has no analysis yet, so that its lack of findings says nothing."""
+        return self.analysis is _AWAITED
+
+    def _once(self, name: Hashable, make: Callable[[], _Made]) -> _Made:
+        """For what follows from its runs. A write gives a new Origin, so nothing is outdated."""
+        if name not in self._made:
+            self._made[name] = make()
+        made: _Made = self._made[name]
+        return made
+
+    @cached_property
+    def _named_series(self) -> Mapping[str, Series]:
+        return {series_id(each): each for each in self.series}
 
     @cached_property
     def chronicle(self) -> Chronicle:
@@ -121,18 +142,16 @@ class Lab:
         self.behind = behind
         """Whether the findings do not yet take in the newest runs."""
         self.runs = {run.uuid: run for run in runs}
-        self.series = {series_id(each): each for each in series}
-        by_key: dict[Key, list[Run]] = defaultdict(list)
+        by_key: dict[Key, tuple[list[Run], list[Series]]] = defaultdict(lambda: ([], []))
         for run in runs:
-            by_key[run.host, run.source].append(run)
-        origins = (
-            Origin(origin_id(own[0]), *key, own, analyses[key])
-            for key, own in sorted(by_key.items())
-            if key in analyses
-        )
-        self.origins = {origin.id: origin for origin in origins}
-        self.awaited = [host for host, source in sorted(by_key) if (host, source) not in analyses]
-        """The hosts that have no analysis yet, and so are in neither `origins` nor `findings`."""
+            by_key[run.host, run.source][0].append(run)
+        for each in series:
+            by_key[each.host, each.source][1].append(each)
+        self.origins = {
+            _name(*key): Origin(_name(*key), *key, own, analyses.get(key, _AWAITED), held)
+            for key, (own, held) in sorted(by_key.items())
+            if own
+        }
         changes = (change for analysis in analyses.values() for change in analysis.changes)
         self._names = dict(names or {})
         held = {event: name for own in self._names.values() for event, name in own.held.items()}
@@ -146,15 +165,27 @@ class Lab:
         """The labs of single hosts, in order, as one. Nothing is worked out again."""
         lab = cls.__new__(cls)
         lab.behind = any(host.behind for host in hosts)
-        runs = (run for host in hosts for run in host.runs.values())
-        lab.runs = {run.uuid: run for run in sorted(runs, key=lambda run: run.time or _UNDATED)}
-        lab.series = {name: each for host in hosts for name, each in host.series.items()}
         lab.origins = {name: each for host in hosts for name, each in host.origins.items()}
-        lab.awaited = [name for host in hosts for name in host.awaited]
         lab._names = {key: each for host in hosts for key, each in host._names.items()}
         found = (finding for host in hosts for finding in host.findings.values())
         lab.findings = {each.id: each for each in sorted(found, key=lambda f: f.time, reverse=True)}
         return lab
+
+    @cached_property
+    def runs(self) -> Mapping[str, Run]:
+        """Oldest first."""
+        runs = (run for origin in self.origins.values() for run in origin.runs)
+        return {run.uuid: run for run in sorted(runs, key=lambda run: run.time or _UNDATED)}
+
+    @cached_property
+    def series(self) -> Mapping[str, Series]:
+        named = (origin._named_series for origin in self.origins.values())
+        return {name: each for own in named for name, each in own.items()}
+
+    @property
+    def awaited(self) -> list[str]:
+        """The hosts that have no analysis yet."""
+        return [origin.host for origin in self.origins.values() if origin.awaited]
 
     def _former(self, name: str) -> Former | None:
         """What became of a name that no finding has now."""

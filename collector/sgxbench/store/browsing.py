@@ -37,10 +37,25 @@ def summaries(connection: sqlite3.Connection, series: Series) -> list[Summary]:
 
 def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
     """Of the series' newest run, and of a tagged one only if it has no other."""
-    night = "tag IS NULL AND status IN ('complete', 'failed')"
-    order = f"ORDER BY {night} DESC, time DESC, runs.id DESC LIMIT 1"
-    row = connection.execute(f"{_SUMMARIES} {order}", _key(series)).fetchone()
-    return Summary(*row) if row else None
+    # From the host's newest run backwards, so that it seldom reads more than one.
+    query = f"""SELECT uuid, count, median, least, most
+        FROM runs CROSS JOIN summaries ON run_id = runs.id AND series_id = {_SERIES}
+        WHERE (host, source) = (?, ?) AND (? OR tag IS NULL AND status IN ('complete', 'failed'))
+        ORDER BY time DESC, runs.id DESC LIMIT 1"""
+    key = _key(series)
+    rows = (connection.execute(query, (*key, *key[:2], any_run)).fetchone() for any_run in (0, 1))
+    return next(map(Summary._make, filter(None, rows)), None)
+
+
+def _columns(connection: sqlite3.Connection, series: Series) -> list[tuple[int, ...]]:
+    """As `summaries`, in no order, and with each run's number in place of its UUID."""
+    query = f"SELECT run_id, count, median, least, most FROM summaries WHERE series_id = {_SERIES}"
+    return connection.execute(query, _key(series)).fetchall()
+
+
+def _run_numbers(connection: sqlite3.Connection, key: tuple[str, str]) -> list[tuple[int, str]]:
+    query = "SELECT id, uuid FROM runs WHERE (host, source) = (?, ?)"
+    return connection.execute(query, key).fetchall()
 
 
 def values(
@@ -53,9 +68,10 @@ def values(
     return [dict(connection.execute(query, (uuid, *key)).fetchall()) for uuid in uuids]
 
 
-def dated_runs(connection: sqlite3.Connection, series: Series) -> int:
-    query = f"SELECT count(*) FROM ({_SUMMARIES} AND time IS NOT NULL)"
-    return int(connection.execute(query, _key(series)).fetchone()[0])
+def dated_runs(connection: sqlite3.Connection, series: Series, most: int = -1) -> int:
+    """How many have the series. It stops counting at `most`."""
+    query = f"SELECT count(*) FROM ({_SUMMARIES} AND time IS NOT NULL LIMIT ?)"
+    return int(connection.execute(query, (*_key(series), most)).fetchone()[0])
 
 
 def outcomes(

@@ -124,6 +124,8 @@ class Store:
     dated_runs = _method(browsing.dated_runs)
     values = _method(browsing.values)
     outcomes = _method(browsing.outcomes)
+    _columns = _method(browsing._columns)
+    _run_numbers = _method(browsing._run_numbers)
 
     triage_count = _method(triage.count)
     add_triage = _method(triage.add, write=True)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
-from functools import partial
 
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field
 
 from sgxbench.analysis.changes._names import Former
-from sgxbench.errors import UsageError, WorkError
+from sgxbench.errors import UsageError
 from sgxbench.formats.documents import validated
 from sgxbench.pushing.protocol import _MORE, MAX_UPLOAD_BYTES, MEDIA_TYPE
 from sgxbench.pushing.receiving import Added, ConflictError, NotAnExportError, receive
@@ -19,7 +17,7 @@ from sgxbench.services._documents.common import Document
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import _answer, analysed_lab
 from sgxbench_dashboard.server._access import require_token
-from sgxbench_dashboard.server._site import Site, _named, site
+from sgxbench_dashboard.server._site import _named, site
 
 blueprint = Blueprint("writes", __name__)
 
@@ -73,16 +71,9 @@ def upload() -> Response:
             abort(400, f"Nothing was added, as the body is not an export: {error}")
         except ConflictError as error:
             abort(409, str(error))
-    answer = _answer(added)
     if request.headers.get(_MORE) != "true":
-        # The upload is stored whatever becomes of its analysis, and the next reader hears of that.
-        answer.call_on_close(partial(_start_analysis, site()))
-    return answer
-
-
-def _start_analysis(served: Site) -> None:
-    with suppress(UsageError, WorkError):
-        served.newest_lab()
+        site()._watch.catch_up()
+    return _answer(added)
 
 
 @route(blueprint, "/findings/<name>/triage", _Ruled, body=Ruling)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.records import Run
 from sgxbench.services._lab import Origin
@@ -12,7 +13,7 @@ from sgxbench_dashboard.server._site import site
 
 
 @dataclass(frozen=True)
-class Shift:
+class Turn:
     """The first night of a period."""
 
     run: Run
@@ -23,16 +24,19 @@ class Shift:
 class Timeline:
     facts: Mapping[str, Mapping[str, str]]
     """By the UUID of a night."""
-    shifts: Sequence[Shift]
+    shifts: Sequence[Turn]
     periods: Sequence[tuple[Run, str]]
     """The first night of each stay, and its microcode's label."""
 
 
 def timeline_of(origin: Origin, suite: str | None = None) -> Timeline:
     """With a suite, as its series feel it: they follow no other suite's code."""
-    chronicle = origin.chronicle
+    return origin._once(("timeline", suite), lambda: _timeline(origin.chronicle, suite))
+
+
+def _timeline(chronicle: Chronicle, suite: str | None) -> Timeline:
     shifts = (
-        Shift(each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
+        Turn(each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
         for each in chronicle.periods
     )
     return Timeline(

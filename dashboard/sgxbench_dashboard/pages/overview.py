@@ -16,7 +16,7 @@ _SETTLED_SHOWN = 5
 
 @blueprint.get("/")
 def index() -> str:
-    if not lab().runs:
+    if not lab().origins:
         return render_template("empty.html")
     origins = [origin for origin in lab().origins.values() if origin.routine]
     # With no history to speak of, as after `make artifact`, the news is the verdicts.

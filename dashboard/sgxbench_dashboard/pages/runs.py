@@ -8,21 +8,19 @@ from typing import Any, get_args
 
 from flask import Blueprint, Response, abort, render_template, request
 
-from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes.environments import changed_facts
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.vocabulary import vocabulary_of
-from sgxbench.attestation.quotes import RejectedError
-from sgxbench.attestation.runs import verify_enclave
-from sgxbench.records import Attestation, Evidence, Run, RunStatus, Series
+from sgxbench.records import Run, RunStatus, Series
+from sgxbench.services._browsing import baseline_of, checked_quote
 from sgxbench.services._lab import Origin, origin_id
+from sgxbench.services._paper import grouped
+from sgxbench.services._repeating import measure_command, run_command
 from sgxbench.store import Store
 from sgxbench_dashboard.pages._browsing import samples_file, searched, with_pages
 from sgxbench_dashboard.pages._paging import paged
-from sgxbench_dashboard.pages._repeating import measure_command, run_command
 from sgxbench_dashboard.pages._timeline import microcode_label, timeline_of
-from sgxbench_dashboard.pages._views import grouped
-from sgxbench_dashboard.server._site import lab, site
+from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("runs", __name__)
 blueprint.add_app_template_filter(microcode_label, "microcode")
@@ -32,7 +30,7 @@ _FEW_RUNS = 5
 
 def _find(uuid: str) -> tuple[Run, Origin]:
     run = lab().runs.get(uuid) or abort(404)
-    return run, lab().origins.get(origin_id(run)) or abort(404)
+    return run, lab().origins[origin_id(run)]
 
 
 def _in_full(run: Run, origin: Origin) -> bool:
@@ -40,32 +38,40 @@ def _in_full(run: Run, origin: Origin) -> bool:
     return not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
 
 
-def _searched(run: Run) -> str:
-    time = run.time.isoformat() if run.time else "undated"
-    names = (run.uuid, run.host, time, run.profile or "", run.details.get("file", ""))
-    return " ".join(
-        (*names, microcode_label(run.environment), *run.environment.values())
-    ).casefold()
+def _matching(origin: Origin, words: list[str]) -> list[Run]:
+    def text(run: Run) -> str:
+        time = run.time.isoformat() if run.time else "undated"
+        names = (run.uuid, run.host, time, run.profile or "", run.details.get("file", ""))
+        facts = (microcode_label(run.environment), *run.environment.values())
+        return " ".join((*names, *facts)).casefold()
+
+    texts = origin._once("texts", lambda: list(map(text, origin.runs)))
+    pairs = zip(origin.runs, texts, strict=True)
+    return [run for run, text in pairs if all(map(text.__contains__, words))]
 
 
 @blueprint.get("/runs/")
 def index() -> str:
     if not lab().runs:
         return render_template("empty.html")
-    asked = request.args.get
-    words = asked("q", "").casefold().split()
-    chosen = [
-        run
-        for run in reversed(lab().runs.values())
-        if (not asked("host") or asked("host") == origin_id(run))
-        and asked("status") in (None, "", run.status)
-        and asked("tag") in (None, "", run.tag or "none")
-        and (not words or all(map(_searched(run).__contains__, words)))
-    ]
+    host, status, tag, query = map(request.args.get, ("host", "status", "tag", "q"))
+    words, chosen = (query or "").casefold().split(), list(reversed(lab().runs.values()))
+    if host or words:
+        origins = (each for each in lab().origins.values() if host in (None, "", each.id))
+        kept = {run.uuid for o in origins for run in (_matching(o, words) if words else o.runs)}
+        chosen = [run for run in chosen if run.uuid in kept]
+    if status or tag:
+        chosen = [
+            r
+            for r in chosen
+            if status in (None, "", r.status) and tag in (None, "", r.tag or "none")
+        ]
     return render_template(
         "runs.html",
         lab=lab(),
         chosen=chosen,
+        hosts=len({run.host for run in chosen}),
+        troubled=sum(run.status != "complete" for run in chosen),
         page=paged(chosen, 50),
         statuses=get_args(RunStatus),
         tags=sorted({run.tag or "none" for run in lab().runs.values()}),
@@ -77,16 +83,11 @@ def show(uuid: str) -> str:
     run, origin = _find(uuid)
     chronicle = origin.chronicle
     place = chronicle.places[uuid]
-    # A sweep in between is no baseline, and undated runs have no order.
-    earlier = [each for each in origin.runs[:place] if each.time]
-    baseline = next(filter(is_night, reversed(earlier)), earlier[-1] if earlier else None)
+    baseline = baseline_of(origin, run)
     before = chronicle.facts(baseline) if baseline else {}
-    full = _in_full(run, origin)
-    with site().open_store() as store:
-        gaps, evidence = store.outcomes(uuid)
-        attestation = store.attestation(uuid)
-        numbers = [number for number, _ in store.medians(uuid)]
-        samples = _samples(store, run, numbers) if full else None
+    full, store = _in_full(run, origin), _store()
+    (gaps, evidence), attestation = store.outcomes(uuid), store.attestation(uuid)
+    numbers = [number for number, _ in store.medians(uuid)]
     return render_template(
         "run.html",
         run=run,
@@ -102,19 +103,11 @@ def show(uuid: str) -> str:
         skipped=sum(gap.kind == "skipped" for gap in gaps),
         proofs=proofs_by_setting(evidence),
         checked=sum(each.answer is not None for each in evidence),
-        quote=_checked(attestation, evidence) if attestation else None,
+        quote=checked_quote(attestation, evidence) if attestation else None,
         command=run_command(run),
         full=full,
-        samples=samples,
+        samples=_samples(store, run, numbers) if full else None,
     )
-
-
-def _checked(attestation: Attestation, evidence: tuple[Evidence, ...]) -> dict[str, object]:
-    """Checked here, since a status that came with an upload could say anything."""
-    try:
-        return {"verified": verify_enclave(attestation, evidence)}
-    except RejectedError as error:
-        return {"fault": str(error)}
 
 
 def _selected(series: list[Series]) -> list[Series]:
@@ -144,8 +137,7 @@ def _samples(store: Store, run: Run, numbers: list[int]) -> dict[str, Any]:
 @blueprint.get("/runs/<uuid>/evidence.html")
 def evidence(uuid: str) -> str:
     run, _ = _find(uuid)
-    with site().open_store() as store:
-        _, seen = store.outcomes(uuid)
+    _, seen = _store().outcomes(uuid)
     return render_template(
         "evidence.html",
         run=run,
@@ -157,8 +149,7 @@ def evidence(uuid: str) -> str:
 @blueprint.get("/runs/<uuid>/samples.csv")
 def download(uuid: str) -> Response:
     _find(uuid)
-    with site().open_store() as store:
-        results = store.results(uuid)
+    results = _store().results(uuid)
     chosen = set(_selected([each.series for each in results.samples]))
     kept = tuple(each for each in results.samples if each.series in chosen)
     return samples_file("samples", [replace(results, samples=kept)])

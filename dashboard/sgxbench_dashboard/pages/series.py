@@ -8,141 +8,103 @@ from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
-from sgxbench.services._lab import origin_id
-from sgxbench.store import Store
-from sgxbench_dashboard.pages._browsing import samples_file, searched, with_pages
+from sgxbench.services._browsing import Standing, by_news, course_of, peers_of, standings
+from sgxbench.services._lab import series_id
+from sgxbench.services._repeating import measure_command
+from sgxbench_dashboard.pages._browsing import _RECENT, _search, samples_file, with_pages
 from sgxbench_dashboard.pages._paging import paged
-from sgxbench_dashboard.pages._repeating import measure_command
 from sgxbench_dashboard.pages._timeline import timeline_of
-from sgxbench_dashboard.plotting._history_plot import Line, history_plot
-from sgxbench_dashboard.server._site import lab, site
+from sgxbench_dashboard.plotting._history_data import figure_of, shared_data
+from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("series", __name__)
 
 _MOST_OVERLAID = 8
+_ROWS_IN_A_REPORT = 10
 
 
-def _chosen(listed: list[Series]) -> list[Series]:
+def _chosen(listed: list[Standing]) -> list[Standing]:
     """Those that the URL's filters select."""
-    asked = request.args.get
+    asked, matches = request.args.get, _search()
     if host := asked("host"):
-        origin = lab().origins.get(host)
-        listed = [
-            s for s in listed if origin and (s.host, s.source) == (origin.host, origin.source)
-        ]
+        listed = standings(lab().origins[host]) if host in lab().origins else []
     if name := asked("benchmark"):
-        listed = [s for s in listed if name in (s.case.benchmark, _suite(s.case.benchmark))]
+        listed = [s for s in listed if name in (s.series.case.benchmark, suite_of(s.series))]
     if setting := asked("setting"):
-        listed = [s for s in listed if s.case.setting == setting]
+        listed = [s for s in listed if s.series.case.setting == setting]
     if metric := asked("metric"):
-        listed = [s for s in listed if s.metric == metric]
+        listed = [s for s in listed if s.series.metric == metric]
     if changed := asked("changed"):
         if changed not in ("yes", "no"):
             abort(400, f"The filter changed is yes or no, not {changed!r}.")
-        changes = lab().changes_of
-        listed = [s for s in listed if (s in changes) == (changed == "yes")]
-    return searched(listed)
-
-
-def _suite(benchmark: str) -> str:
-    return benchmark.partition("/")[0]
+        listed = [s for s in listed if s.changed == (changed == "yes")]
+    return [each for each in listed if matches(each.series)]
 
 
 @blueprint.get("/series/")
 def index() -> str:
-    if not lab().runs:
+    if not lab().origins:
         return render_template("empty.html")
-    listed = with_pages(lab().series.values())
-    changes, runs = lab().changes_of, lab().runs
+    listed = [each for origin in lab().origins.values() for each in standings(origin)]
+    if site().static:
+        listed = [each for each in listed if with_pages([each.series])]
     chosen = _chosen(listed)
-    changed = sorted(
-        filter(changes.__contains__, chosen),
-        key=lambda s: (changes[s][-1][0].time, changes[s][-1][1].change.magnitude),
-        reverse=True,
-    )
-    origins = lab().origins.values()
-    searched_in = frozenset[Series]().union(*(each.analysis.searched for each in origins))
-    moved = set[Series]().union(*(each.shifts for each in origins))
-    others = sorted((s for s in chosen if s not in changes), key=lambda s: s not in moved)
-    page = paged(changed + others, 50)
-    with site().open_store() as store:
-        latest = [store.latest(each) for each in page.rows]
-    benchmarks = {each.case.benchmark for each in listed}
+    page = paged(by_news(lab(), chosen), 50)
+    latest = zip(page.rows, map(_store().latest, page.rows), strict=True)
+    benchmarks = {each.series.case.benchmark for each in listed}
     return render_template(
         "series_list.html",
         lab=lab(),
         listed=len(listed),
         chosen=len(chosen),
-        changed=len(changed),
-        searched=sum(map(searched_in.__contains__, chosen)),
-        moved=sum(each not in changes for each in moved.intersection(chosen)),
+        changed=sum(each.changed for each in chosen),
+        searched=sum(each.searched for each in chosen),
+        moved=sum(each.moved for each in chosen),
         page=page,
-        rows=[
-            (each, last, last and runs.get(last.run))
-            for each, last in zip(page.rows, latest, strict=True)
-        ],
-        benchmarks=sorted(benchmarks | set(map(_suite, benchmarks))),
-        settings=sorted({each.case.setting for each in listed}),
-        metrics=sorted({each.metric for each in listed}),
+        rows=[(each, last, last and lab().runs.get(last.run)) for each, last in latest],
+        benchmarks=sorted(benchmarks | {name.partition("/")[0] for name in benchmarks}),
+        settings=sorted({each.series.case.setting for each in listed}),
+        metrics=sorted({each.series.metric for each in listed}),
     )
 
 
-def _line(store: Store, series: Series) -> Line:
-    runs = lab().runs
-    return Line(series, [(runs[p.run], p) for p in store.summaries(series) if p.run in runs])
-
-
-def _peers(series: Series) -> dict[str, Series]:
-    """The same quantity in other settings, or on other hosts. Its own host's come first."""
-    case = series.case
-    found = [
-        (name, each)
-        for name, each in lab().series.items()
-        if each.case.benchmark == case.benchmark
-        and each.case.experiment == case.experiment
-        and (each.metric, each.unit) == (series.metric, series.unit)
-        and each.case.params == case.params
-        and each != series
-    ]
-    return dict(sorted(found, key=lambda pair: origin_id(pair[1]) != origin_id(series)))
-
-
-def _overlaid(series: Series, peers: dict[str, Series]) -> list[Series]:
+def _overlaid(series: Series, peers: list[Series]) -> list[Series]:
     if site().static:
-        return [each for each in peers.values() if origin_id(each) == origin_id(series)]
-    names = list(dict.fromkeys(request.args.getlist("with")))
+        return [each for each in peers if (each.host, each.source) == (series.host, series.source)]
+    names, known = dict.fromkeys(request.args.getlist("with")), {series_id(s): s for s in peers}
     if len(names) > _MOST_OVERLAID:
         abort(400, f"At most {_MOST_OVERLAID} series can be overlaid.")
-    for name in names:
-        if name not in peers:
-            abort(400, f"{name!r} is not this quantity in another setting or on another host.")
-    return [peers[name] for name in names]
+    for name in names.keys() - known:
+        abort(400, f"{name!r} is not this quantity in another setting or on another host.")
+    return [known[name] for name in names]
 
 
 @blueprint.get("/series/<name>/")
 def show(name: str) -> str:
     series = lab().series.get(name) or abort(404)
-    origin = lab().origins.get(origin_id(series)) or abort(404)
-    peers = _peers(series)
-    overlaid = _overlaid(series, peers)
-    with site().open_store() as store:
-        own, *others = (_line(store, each) for each in (series, *overlaid))
-    run, latest = (own.routine or own.points or abort(404))[-1]
-    changes, timeline = lab().changes_of.get(series, []), timeline_of(origin, suite_of(series))
+    own, peers = course_of(_store(), lab(), series), with_pages(peers_of(lab(), series))
+    overlaid, count = _overlaid(series, peers), len(own.places) or abort(404)
+    run, latest = own.point(own.nights[-1] if len(own.nights) else -1)
+    changes, timeline = lab().changes_of.get(series, []), timeline_of(own.origin, suite_of(series))
+    cut_short = site().static and count > _RECENT
+    page = paged(range(count)[::-1][: _ROWS_IN_A_REPORT if cut_short else None], 60)
     return render_template(
         "series.html",
         series=series,
-        origin=origin,
-        line=own,
+        origin=own.origin,
+        course=own,
         run=run,
         latest=latest,
         changes=changes,
         least_runs=LEAST_RUNS,
         shifts={shift.run.uuid: shift for shift in timeline.shifts},
-        figure=history_plot(own, others, changes, timeline),
-        peers=with_pages(peers.values()),
+        figure=figure_of(own, overlaid, changes, timeline),
+        shared=shared_data(own, overlaid),
+        peers=peers,
         overlaid=overlaid,
-        page=paged(own.points[::-1], 60),
+        page=page,
+        rows=list(map(own.point, page.rows)),
+        cut_short=cut_short,
         notes=vocabulary_of(site().catalogue).notes(each.case for each in (series, *overlaid)),
         command=measure_command(series.case, run, site().catalogue),
     )
@@ -151,8 +113,7 @@ def show(name: str) -> str:
 @blueprint.get("/series/<name>/samples.csv")
 def download(name: str) -> Response:
     series = lab().series.get(name) or abort(404)
-    with site().open_store() as store:
-        runs = [run for run, _ in _line(store, series).points]
-        values = store.values(series, [run.uuid for run in runs])
-    pairs = zip(runs, values, strict=True)
+    own = course_of(_store(), lab(), series)
+    runs = [own.origin.runs[place] for place in own.places]
+    pairs = zip(runs, _store().values(series, [run.uuid for run in runs]), strict=True)
     return samples_file(f"series-{name}", (RunResults(r, (Samples(series, v),)) for r, v in pairs))

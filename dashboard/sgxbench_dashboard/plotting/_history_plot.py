@@ -1,4 +1,4 @@
-"""Draws series over time. A point's `customdata` is the link that static/plots.js follows."""
+"""Draws all of a series' plot but its runs. A mark's `customdata` is where a click leads."""
 
 from __future__ import annotations
 
@@ -8,84 +8,42 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from functools import cached_property, lru_cache
-from urllib.parse import quote
 
-from sgxbench.analysis._history import is_finished, is_night
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.changes._wording import size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
-from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.quantities import format_quantity
-from sgxbench.records import Run, Series
+from sgxbench.records import Series
 from sgxbench.services._lab import series_id
-from sgxbench.store.browsing import Summary
-from sgxbench_dashboard.pages._timeline import Shift, Timeline, microcode_label
-from sgxbench_dashboard.plotting._plots import Json, colour_of
+from sgxbench_dashboard.pages._timeline import Timeline, Turn
+from sgxbench_dashboard.plotting._plots import Json
 from sgxbench_dashboard.server._site import site
 
-Point = tuple[Run, Summary]
 _Path = list[tuple[datetime, float]]
 
 _GREY = "#888888"
 _DIRECTIONS = {"regression": ("worse", "#e5484d"), "improvement": ("better", "#30a46c")}
-_OTHER_HOSTS = (("dot", "square"), ("dash", "triangle-up"), ("dashdot", "cross"))
 _LABELS = {"step": "middle left", "drift": "top left", "failing": "top center"}
-_MOST_ERROR_BARS = 20
 _LONGEST_FACT = 40
 _LEAST_LABELLED = 0.02
 
 
-@dataclass(frozen=True)
-class Line:
-    series: Series
-    points: Sequence[Point]
-    """Oldest first."""
-
-    @cached_property
-    def routine(self) -> list[Point]:
-        return [point for point in self.points if is_night(point[0])]
-
-    @cached_property
-    def tagged(self) -> list[Point]:
-        return [point for point in self.points if point[0].time and point[0].tag is not None]
-
-    @cached_property
-    def unfinished(self) -> list[Point]:
-        untagged = (point for point in self.points if point[0].time and point[0].tag is None)
-        return [point for point in untagged if not is_finished(point[0])]
-
-    @cached_property
-    def _query(self) -> str:
-        name = series_id(self.series)
-        return "index.html#samples" if site().static else f"?series={name}#samples"
-
-    def link(self, run: Run) -> str:
-        """From a series' page to its samples in a run. `url_for` is too slow for every point."""
-        return f"../../runs/{quote(run.uuid, safe='')}/{self._query}"
-
-
-def history_plot(
-    own: Line, others: Sequence[Line], changes: Sequence[tuple[Finding, Entry]], timeline: Timeline
-) -> Json | None:
-    """None if no run of `own` has a date."""
-    times = [run.time for run, _ in own.points if run.time]
-    if not times:
-        return None
-    scale, unit = _axis_unit(max(abs(point.median) for _, point in own.points), own.series.unit)
+def frame_of(
+    series: Series,
+    top: float,
+    span: tuple[datetime, datetime],
+    nights: Sequence[datetime],
+    changes: Sequence[tuple[Finding, Entry]],
+    timeline: Timeline,
+) -> tuple[_Pen, Json]:
+    """`top` is the series' largest value, and `span` has the times of its first and last run."""
+    scale, unit = _axis_unit(top, series.unit)
     pen = _Pen(scale, _text(unit))
-    data = [*pen.spread(own), *pen.line(own, "solid", "circle", bars=True)]
-    origins = [(line.series.host, line.series.source) for line in (own, *others)]
-    places = list(dict.fromkeys(origins))
-    for line, origin in zip(others, origins[1:], strict=True):
-        place = places.index(origin)
-        style = _OTHER_HOSTS[(place - 1) % len(_OTHER_HOSTS)] if place else ("solid", "circle")
-        data += pen.line(line, *style, with_host=place > 0)
-    data += pen.changes(own, changes)
     # A series that stopped is marked after its last point.
-    last = max([times[-1], *(entry.change.time for _, entry in changes)])
-    data += _ticks([s for s in timeline.shifts if s.run.time and times[0] < s.run.time <= last])
-    title = _text(f"{own.series.metric} ({unit})")
+    first, last = span[0], max([span[1], *(entry.change.time for _, entry in changes)])
+    data = list(pen.changes(series, nights, changes))
+    data += _ticks([s for s in timeline.shifts if s.run.time and first < s.run.time <= last])
+    title = _text(f"{series.metric} ({unit})")
     layout = {
         "xaxis": {
             "type": "date",
@@ -101,7 +59,7 @@ def history_plot(
         "hovermode": "closest",
         "dragmode": False,
     }
-    return {"data": data, "layout": layout | _bands(timeline, times[0], last)}
+    return pen, {"data": data, "layout": layout | _bands(timeline, first, last)}
 
 
 def _text(text: str) -> str:
@@ -109,7 +67,6 @@ def _text(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;")
 
 
-@lru_cache(maxsize=4096)
 def _x(time: datetime | None) -> str:
     assert time
     return time.astimezone(timezone.utc).isoformat(" ")[:19]
@@ -132,79 +89,12 @@ class _Pen:
     def y(self, value: float) -> float:
         return float(f"{value / self.scale:.6g}")
 
-    def spread(self, line: Line) -> Iterator[Json]:
-        if len(line.routine) > _MOST_ERROR_BARS:
-            edge = [(run, p.most) for run, p in line.routine]
-            edge += [(run, p.least) for run, p in reversed(line.routine)]
-            yield {
-                "type": "scatter",
-                "x": [_x(run.time) for run, _ in edge],
-                "y": [self.y(value) for _, value in edge],
-                "mode": "none",
-                "fill": "toself",
-                "fillcolor": colour_of(line.series.case.setting),
-                "opacity": 0.22,
-                "hoverinfo": "skip",
-                "showlegend": False,
-                "legendgroup": series_id(line.series),
-            }
-
-    def line(
-        self, line: Line, dash: str, symbol: str, bars: bool = False, with_host: bool = False
+    def changes(
+        self, series: Series, nights: Sequence[datetime], changes: Sequence[tuple[Finding, Entry]]
     ) -> Iterator[Json]:
-        series = line.series
-        words = [series.host] * with_host + [setting_label(series.case.setting)]
-        name = ", ".join(words + [series.source] * (series.source != "measured"))
-        colour = colour_of(series.case.setting)
-        if line.routine:
-            few = len(line.routine) <= _MOST_ERROR_BARS
-            yield self._points(line, line.routine, name, bars and few) | {
-                "mode": "lines+markers",
-                "line": {"color": colour, "dash": dash, "width": 1.2},
-                "marker": {"symbol": symbol, "size": 7 if few else 4},
-                "legendgroup": series_id(series),
-            }
-        if line.tagged:
-            drawn = self._points(line, line.tagged, f"{name}, tagged", bars)
-            yield drawn | {
-                "mode": "markers",
-                "marker": {"symbol": "diamond-open", "size": 9, "color": colour},
-                "text": [
-                    _text(f"{run.tag}, microcode {microcode_label(run.environment)}")
-                    for run, _ in line.tagged
-                ],
-                "hovertemplate": "%{text}<br>" + drawn["hovertemplate"],
-            }
-        if line.unfinished:
-            yield self._points(line, line.unfinished, f"{name}, unfinished", bars) | {
-                "mode": "markers",
-                "marker": {"symbol": "circle-open", "size": 9, "color": colour},
-            }
-
-    def _points(self, line: Line, points: Sequence[Point], name: str, bars: bool) -> Json:
-        drawn = {
-            "type": "scatter",
-            "name": _text(name),
-            "x": [_x(run.time) for run, _ in points],
-            "y": [self.y(point.median) for _, point in points],
-            "customdata": [line.link(run) for run, _ in points],
-            "hovertemplate": f"{_text(name)}<br>%{{y:.4~g}} {self.unit}<br>%{{x}}<extra></extra>",
-        }
-        if not bars:
-            return drawn
-        error = {
-            "array": [self.y(point.most - point.median) for _, point in points],
-            "arrayminus": [self.y(point.median - point.least) for _, point in points],
-            "color": colour_of(line.series.case.setting),
-            "thickness": 1,
-        }
-        return {**drawn, "error_y": error}
-
-    def changes(self, line: Line, changes: Sequence[tuple[Finding, Entry]]) -> Iterator[Json]:
-        common = {"type": "scatter", "showlegend": False, "legendgroup": series_id(line.series)}
+        common = {"type": "scatter", "showlegend": False, "legendgroup": series_id(series)}
         page = "index.html" if site().static else ""
         own = [entry.change for _, entry in changes]
-        nights = [run.time for run, _ in line.routine if run.time]
         for finding, entry in changes:
             change, failing = entry.change, entry.change.kind == "failing"
             time, level = change.time, change.before
@@ -269,7 +159,7 @@ def _stair(step: Change, changes: Sequence[Change], nights: Sequence[datetime]) 
     return [*zip(times, (step.before, step.before, step.after, step.after), strict=True)]
 
 
-def _ticks(shifts: Sequence[Shift]) -> list[Json]:
+def _ticks(shifts: Sequence[Turn]) -> list[Json]:
     """The bands already show a change of microcode."""
 
     def short(value: str) -> str:

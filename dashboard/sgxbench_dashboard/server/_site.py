@@ -24,17 +24,14 @@ class Site:
         self.tracker = Tracker(config)
         self.static = False
         self._watch = Watch(db, self.tracker)
-        self._frozen: Lab | None = None
 
     def open_store(self) -> Store:
         return Store.open(self.db)
 
     def newest_lab(self) -> Lab:
         """Also starts whatever analysis is due."""
-        if not self.static:
-            return self._watch.lab()
-        self._frozen = self._frozen or self._watch.lab(wait=True)
-        return self._frozen
+        with self.open_store() as store:
+            return self._watch.lab(store, wait=self.static)
 
 
 def site() -> Site:
@@ -42,10 +39,23 @@ def site() -> Site:
     return found
 
 
+def _store() -> Store:
+    """The same one for the whole of a request, which closes it."""
+    if "store" not in g:
+        g.store = g.own_store = site().open_store()
+    found: Store = g.store
+    return found
+
+
+def _close_store(error: BaseException | None) -> None:
+    if store := g.pop("own_store", None):
+        store.__exit__()
+
+
 def lab() -> Lab:
     """The same one for the whole of a request."""
     if "lab" not in g:
-        g.lab = site().newest_lab()
+        g.lab = site()._watch.lab(_store(), wait=site().static)
     found: Lab = g.lab
     return found
 

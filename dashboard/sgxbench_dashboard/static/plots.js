@@ -11,7 +11,9 @@ function draw() {
   const style = getComputedStyle(document.body);
   const grid = style.getPropertyValue("--rule").trim();
   for (const element of document.querySelectorAll("[data-plot]")) {
-    const { data, layout } = JSON.parse(element.dataset.plot);
+    const figure = JSON.parse(element.dataset.plot);
+    const { data, layout } = figure;
+    if (figure.lines) data.unshift(...historyTraces(figure, window.shared ?? JSON.parse(element.dataset.shared)));
     layout.font = { color: style.color, family: style.fontFamily, size: 12 };
     layout.paper_bgcolor = layout.plot_bgcolor = "rgba(0,0,0,0)";
     layout.yaxis.gridcolor = layout.xaxis.linecolor = grid;

@@ -1,4 +1,4 @@
-"""What the pages on the paper show of one host."""
+"""A paper's claims and figures, on one host."""
 
 from __future__ import annotations
 
@@ -8,13 +8,16 @@ from functools import cached_property
 
 from sgxbench._settings import all_settings, setting_named
 from sgxbench.analysis.charts import Chart, Panel, chart_of
-from sgxbench.analysis.claims import Judgement, host_differences, judge
+from sgxbench.analysis.claims import Judgement, by_precedence, host_differences, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
-from sgxbench.services._readings import Reading, best_reading
+from sgxbench.services._claims import judged
+from sgxbench.services._lab import _UNDATED, Lab, Origin
+from sgxbench.services._readings import Reading, best_reading, is_authors, readings
+from sgxbench.store import Store
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,14 @@ class PaperView:
         members = [member for reading in readings for member in reading.members]
         self.verdicts = {each.id: each for each in judge(catalogue, members)}
         self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
-        judged = {each.run.uuid for each in self.verdicts.values() if each.estimate}
+        tested = {each.run.uuid for each in self.verdicts.values() if each.estimate}
         drawn = {each.reading for each in self.figures.values() if each.drawn or each.gaps}
         self.readings = [
             reading
             for reading in readings
             if reading is readings[0]
             or reading in drawn
-            or any(member.run.uuid in judged for member in reading.members)
+            or any(member.run.uuid in tested for member in reading.members)
         ]
         """Those of which anything is shown."""
         self.run: Run = readings[0].run
@@ -178,6 +181,48 @@ class PaperView:
             return ShownFigure(name, figure, True, best, gaps(best), self._words)
         tried = next(filter(gaps, self._held), self._held[0])
         return ShownFigure(name, figure, False, tried, gaps(tried), self._words)
+
+
+def leading_origin(lab: Lab) -> Origin | None:
+    """That of the newest run, and the authors' or a model's only if there is no other."""
+
+    def rank(origin: Origin) -> tuple[object, ...]:
+        run = origin._once("leading", lambda: min(by_precedence(origin.runs), key=is_authors))
+        lesser = is_authors(run), run.source == "modelled", run.profile == "smoke"
+        return *(not each for each in lesser), run.time or _UNDATED
+
+    return max(reversed(lab.origins.values()), key=rank, default=None)
+
+
+def views_of(
+    store: Store, lab: Lab, origin: Origin, catalogue: Catalogue
+) -> tuple[PaperView, PaperView | None, PaperView | None]:
+    """A host's own, that of its modelled runs, and that of the authors' results."""
+
+    def own(of: Origin) -> PaperView:
+        def make() -> PaperView:
+            runs = judged(store, (of.host, of.source), catalogue).runs
+            return PaperView(readings(store, runs, catalogue), catalogue)
+
+        return of._once("paper", make)
+
+    def theirs(of: Origin) -> PaperView | None:
+        def make() -> PaperView | None:
+            runs = [*filter(is_authors, of.runs)]
+            return PaperView(readings(store, runs, catalogue), catalogue) if runs else None
+
+        return of._once("authors", make)
+
+    view, origins = own(origin), lab.origins.values()
+    models = (
+        own(each) for each in origins if (each.host, each.source) == (origin.host, "modelled")
+    )
+    alone = is_authors(view.run) or origin.source == "modelled"
+    return (
+        view,
+        next(models, None),
+        None if alone else next(filter(None, map(theirs, origins)), None),
+    )
 
 
 def _unavailable(results: RunResults) -> dict[str, list[str]]:
