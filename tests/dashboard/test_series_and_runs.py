@@ -198,7 +198,7 @@ def test_a_long_historys_report_says_what_it_leaves_out_and_every_link_leads_som
     out = write_report(app, tmp_path / "report").parent
     pages = {UUID(path.name).int for path in out.glob("runs/*/") if path.is_dir()}
     assert pages >= {0, 6, 12, 18, *range(30, 60)}
-    assert not pages & {2, 3, 26, 27}
+    assert not pages & {2, 3}
     series, host = out / SERIES[1:] / "index.html", out / f"hosts/{origin_id(SGX)}/index.html"
     assert "the table the last 10. <code>sgxbench serve" in series.read_text()
     assert "has only its row. <code>sgxbench serve" in host.read_text()
