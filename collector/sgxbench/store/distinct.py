@@ -43,7 +43,7 @@ def results(
                 seen.add(held)
         if new or run is runs[0]:
             numbers = sorted(number for name in new for number in counts[name])
-            values = _values(connection, run_id)
+            values = reading._values(connection, run_id, numbers)
             yield RunResults(
                 run,
                 tuple(Samples(series[n], values[n]) for n in numbers),
@@ -63,11 +63,3 @@ def _runs_among(connection: sqlite3.Connection, uuids: Iterable[str]) -> list[Ru
     query = f"""SELECT {reading.RUN_COLUMNS} FROM runs
         WHERE uuid IN (SELECT value FROM json_each(?)) ORDER BY time, id"""
     return [reading.run_from(row) for row in connection.execute(query, (json.dumps([*uuids]),))]
-
-
-def _values(connection: sqlite3.Connection, run_id: int) -> dict[int, dict[int, float]]:
-    values: dict[int, dict[int, float]] = defaultdict(dict)
-    query = "SELECT series_id, repetition, value FROM samples WHERE run_id = ? ORDER BY 1, 2"
-    for number, repetition, value in connection.execute(query, (run_id,)).fetchall():
-        values[number][repetition] = value
-    return values
