@@ -13,7 +13,9 @@ from pydantic_core import to_json
 def _print_json(document: object) -> None:
     """It is ASCII, whatever the locale. A number that is not finite is null: JSON has no other."""
     text = to_json(document, indent=2, inf_nan_mode="null").decode()
-    click.echo(re.sub("[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text))
+    if not text.isascii():
+        text = re.sub("[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+    click.echo(text)
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
