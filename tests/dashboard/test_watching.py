@@ -14,7 +14,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.errors import WorkError
 from sgxbench.pushing.protocol import MEDIA_TYPE, encoded
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
-from sgxbench.services import _analysis, _watching
+from sgxbench.services import _analysis, _claims, _watching
 from sgxbench.services._lab import origin_id, series_id
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
@@ -132,3 +132,13 @@ from sgxbench_dashboard.commands import _app
 assert "+20" in _app(pathlib.Path(sys.argv[1]), None).test_client().get("/").text
 print({"scipy.special", "scipy.optimize", "cryptography", "pyarrow"} & sys.modules.keys())"""
     assert subprocess.check_output([sys.executable, "-c", code, db], text=True) == "set()\n"
+
+
+def test_an_upload_has_its_claims_judged_before_they_are_asked_for(
+    tmp_path, large, at_rest, monkeypatch
+):
+    client = client_of(add(tmp_path / "s.db", nights(range(3))))
+    assert client.post("/api/v1/runs", data=encoded(nights([3])), headers=UPLOAD).status_code == 200
+    at_rest()
+    monkeypatch.delattr(_claims, "judge")
+    assert client.get("/api/v1/claims").json["total"] > 30

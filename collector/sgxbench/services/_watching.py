@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.services._analysis import (
     Analysis,
@@ -15,6 +16,7 @@ from sgxbench.services._analysis import (
     stored_analysis,
     stored_stamp,
 )
+from sgxbench.services._claims import judged
 from sgxbench.services._finding import names_in
 from sgxbench.services._lab import Lab
 from sgxbench.services._tracking import Tracker
@@ -25,8 +27,8 @@ from sgxbench.store._analyses import Key, Stamp
 class Watch:
     """It reads again only the host that changed, and analyses a large one in a thread."""
 
-    def __init__(self, db: Path, tracker: Tracker) -> None:
-        self._db, self._tracker = db, tracker
+    def __init__(self, db: Path, tracker: Tracker, catalogue: Catalogue) -> None:
+        self._db, self._tracker, self._catalogue = db, tracker, catalogue
         self._lock, self._working, self._queued = (threading.Lock() for _ in range(3))
         self._hosts: dict[Key, tuple[Stamp, Analysis | None, Lab]] = {}
         self._lab = Lab._joined([])
@@ -54,6 +56,10 @@ class Watch:
             self._queued.release()
             with Store.open(self._db) as store:
                 due = self._read(store)[1]
+                for key, _ in due:
+                    # What fails here fails again for whoever asks for claims, and no one else.
+                    with suppress(Exception):
+                        judged(store, key, self._catalogue)
             for key, runs in due:
                 with Store.open(self._db) as store:
                     try:

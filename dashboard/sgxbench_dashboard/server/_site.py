@@ -23,7 +23,7 @@ class Site:
         self.db, self.catalogue, self.token = db, catalogue, token
         self.tracker = Tracker(config)
         self.static = False
-        self._watch = Watch(db, self.tracker)
+        self._watch = Watch(db, self.tracker, catalogue)
 
     def open_store(self) -> Store:
         return Store.open(self.db)
