@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def import_(
         experiment=_name(experiment, "--experiment"),
         setting=setting,
     )
+    gc.set_threshold(100_000)  # Records form no cycles, and looking for some takes a fifth longer.
     files, hosts, notes = import_files(db, paths, options)
     print_table([("file", "samples", "new", "experiments"), *map(_row, files)])
     for note in dict.fromkeys(notes if zoned else [NO_ZONE, *notes]):

@@ -65,12 +65,17 @@ def _values(
 
 def _series(
     connection: sqlite3.Connection, where: str, *values: object
-) -> list[tuple[int, int, Series]]:
+) -> Sequence[tuple[int, int, Series]]:
     """Each with its number and its case's. As one row, they take the GIL only once."""
     query = f"""SELECT json_group_array(json_array(series.id, case_id, {_SERIES}))
         FROM series JOIN cases ON cases.id = case_id WHERE {where}"""
-    rows = sorted(json.loads(connection.execute(query, values).fetchone()[0]))
-    return [(row[0], row[1], series_from(tuple(row[2:]))) for row in rows]
+    return _series_in(connection.execute(query, values).fetchone()[0])
+
+
+# A host has the same series night after night.
+@lru_cache(maxsize=32)
+def _series_in(text: str) -> Sequence[tuple[int, int, Series]]:
+    return [(row[0], row[1], series_from(tuple(row[2:]))) for row in sorted(json.loads(text))]
 
 
 def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
