@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sgxbench.analysis.comparison._estimates import Roster
-from sgxbench.analysis.comparison._weighing import sweep_outcome
-from sgxbench.analysis.comparison.results import Verdict
+from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
+from sgxbench.analysis.comparison._weighing import Scales
+from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.definitions.config import Alerts
 from sgxbench.operating._costs import Costs
 from sgxbench.operating._outlook import Outlook, noise_of, outlook
@@ -32,7 +32,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Result:
-    verdict: Verdict
+    verdict: _Safety
     boots: int
     work: float
     """The series measured, as a share of all of them at each of these boots."""
@@ -102,14 +102,20 @@ class Scenario:
         return outlook(noise.deviations, TOLERANCE, 2, self.costs, _BUDGET_SECONDS)
 
 
+def _look(roster: Roster, a: NDArray[np.float64], b: NDArray[np.float64]) -> Outcome:
+    """At a sequential sweep so far, with a column for each boot."""
+    pairing = Pairing(roster, roster)
+    found = encounter_of(pairing, Values(roster, a, None), Values(roster, b, None))
+    return Scales(pairing, TOLERANCE).one(replace(found, is_sequential=True))
+
+
 def passed_alone(heavy_tails: bool, rng: np.random.Generator) -> list[bool]:
     """Of many series, each harmed at the tolerance, whether any look of a sweep would pass it."""
     scenario = Scenario(ALL, heavy_tails=heavy_tails)
     a, b = (np.column_stack([scenario.values(rng) for _ in range(_MOST_RUNS)]) for _ in "ab")
     b *= 1 + TOLERANCE
     looks = (
-        sweep_outcome(scenario.roster, a[:, :runs], b[:, :runs], TOLERANCE, sequential=True)
-        for runs in range(2, _MOST_RUNS + 1, 2)
+        _look(scenario.roster, a[:, :runs], b[:, :runs]) for runs in range(2, _MOST_RUNS + 1, 2)
     )
     passed = {row.series for look in looks for row in look.rows if row.verdict == "safe"}
     return [series in passed for series in scenario.series]
@@ -119,7 +125,7 @@ class _Lab:
     def __init__(self, scenario: Scenario, rng: np.random.Generator) -> None:
         self._scenario, self._rng = scenario, rng
         self.runs: dict[str | None, Floats] = {}
-        self.verdict: Verdict = "undecided"
+        self.verdict: _Safety = "undecided"
 
     def boot_through(self, state: State, cases: Collection[Case]) -> None:
         chosen = np.array([not cases or series.case in cases for series in self._scenario.series])
@@ -136,7 +142,7 @@ class _Lab:
             np.column_stack([self.runs[boot.run] for boot in boots if boot.release == name])
             for name in state.plan.releases
         )
-        outcome = sweep_outcome(self._scenario.roster, a, b, TOLERANCE, sequential=True)
+        outcome = _look(self._scenario.roster, a, b)
         standing = Standing.of(outcome.headline if self._scenario.headline else outcome)
         self.verdict = standing.verdict
         return standing

@@ -6,7 +6,7 @@ import pytest
 from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
 from sgxbench.analysis.comparison._pooling import pool_of
 from sgxbench.analysis.comparison._trend import Nights
-from sgxbench.analysis.comparison._weighing import sweep_outcome
+from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.analysis.comparison.differences import differences
 from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.definitions.config import Alerts
@@ -16,6 +16,12 @@ from sgxbench.records import Case, Params, Series
 def nights(rng, series, runs, level=1.0, noise=0.015, slow=0.0):
     values = level * np.exp(rng.normal(0, noise, (series, runs)))
     return values * np.where(rng.random(values.shape) < slow, 0.7, 1)
+
+
+def sweep_outcome(roster, a, b, tolerance):
+    pairing = Pairing(roster, roster)
+    found = encounter_of(pairing, Values(roster, a, None), Values(roster, b, None))
+    return Scales(pairing, tolerance).one(found)
 
 
 def ruled(a, b, tolerance, higher=True):
@@ -85,11 +91,9 @@ def test_the_advised_runs_settle_the_whole_and_a_third_as_many_seldom_do(series,
     rng, roster, settled = np.random.default_rng(5), roster_of(series), []
     for _ in range(20):
         a, b = nights(rng, series, 220), nights(rng, series, 220)
-        more = sweep_outcome(roster, a[:, :runs], b[:, :runs], 0.03, False).more_runs
+        more = sweep_outcome(roster, a[:, :runs], b[:, :runs], 0.03).more_runs
         ends = runs + (more or 0), runs + (more or 0) // 3
-        settled.append(
-            [sweep_outcome(roster, a[:, :n], b[:, :n], 0.03, False).verdict for n in ends]
-        )
+        settled.append([sweep_outcome(roster, a[:, :n], b[:, :n], 0.03).verdict for n in ends])
     enough, fewer = np.mean(np.array(settled) == "safe", axis=0)
     assert enough >= 0.65
     assert fewer <= 0.5

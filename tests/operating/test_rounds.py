@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from scipy.special import stdtr
 
-from sgxbench.analysis.comparison._estimates import Roster
+from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
 from sgxbench.analysis.comparison._sequential import safe_level, unsafe_level
-from sgxbench.analysis.comparison._weighing import sweep_outcome
+from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.definitions.config import Alerts
 from sgxbench.operating._costs import Costs
 from sgxbench.operating._rounds import MOST_ROUNDS, Ending, Standing, conduct
@@ -52,7 +52,9 @@ def test_enough_boots_outweigh_two_odd_ones(runs, verdict):
     roster = Roster([Series("h", "synthetic", FAST, "time", "s", "lower")], Alerts())
     a, b = np.exp(np.random.default_rng(1).normal(0, 0.005, (2, 1, runs)))
     b[0, :2] *= 1.1
-    outcome = sweep_outcome(roster, a, b, 0.03, sequential=True)
+    pairing = Pairing(roster, roster)
+    found = encounter_of(pairing, Values(roster, a, None), Values(roster, b, None))
+    outcome = Scales(pairing, 0.03).one(replace(found, is_sequential=True))
     assert (outcome.verdict, outcome.rows[0].outliers) == (verdict, 2)
 
 
@@ -111,6 +113,8 @@ def test_only_cheap_twins_come_along():
 
 def test_the_benchmark_sweeps_its_hosts_and_the_forecast_is_near():
     program = """
+from dataclasses import replace
+
 import numpy as np
 from sweeps_model import Scenario
 rng = np.random.default_rng(1)

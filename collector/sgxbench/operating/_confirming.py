@@ -10,7 +10,7 @@ from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.comparison._comparisons import _between
 from sgxbench.analysis.comparison._phrases import worst_text
-from sgxbench.analysis.comparison.results import Outcome, Verdict
+from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError
 from sgxbench.microcode.releases import Release, Releases
@@ -92,7 +92,7 @@ class Trial:
 
     release: str
     boots: int
-    verdict: Verdict
+    verdict: _Safety
     open: frozenset[Case] = frozenset()
     worst: str = ""
     """The worst series, in words."""
@@ -167,7 +167,7 @@ class Confirmer(HostLab):
         series = [*own.stopped, *(row.series for row in own.rows if row.verdict != "safe")]
         # A failure is blamed on a release only if it came in every boot of two rounds.
         fails = boots[-1].round > 1 and bool(own.only_a)
-        verdict: Verdict = "undecided"
+        verdict: _Safety = "undecided"
         if fails or "unsafe" in verdicts:
             verdict = "unsafe"
         elif not series and len(own.rows) == len(self._keys):

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from sgxbench.analysis.comparison.results import Outcome, Verdict
+from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.operating._costs import Costs
 from sgxbench.operating.sweep_state import Boot, State, balanced_order
 from sgxbench.records import Case
@@ -24,7 +24,7 @@ _ROUNDS_TO_FAIL = 2
 class Standing:
     """Where one release stands against the baseline."""
 
-    verdict: Verdict
+    verdict: _Safety
     open: frozenset[Case]
     """The cases with a series that is not yet decided."""
     barred: bool

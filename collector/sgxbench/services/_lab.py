@@ -15,7 +15,7 @@ from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
 from sgxbench.analysis.changes.silence import is_overdue
-from sgxbench.analysis.releases._cells import Shift
+from sgxbench.analysis.releases._cells import SeriesShift
 from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
 from sgxbench.records import Run, Series, Source, Triage
 from sgxbench.services._analysis import Analysis
@@ -91,7 +91,7 @@ class Origin:
         return len(self.routine) >= LEAST_RUNS
 
     @cached_property
-    def shifts(self) -> Mapping[Series, tuple[Boundary, Shift]]:
+    def shifts(self) -> Mapping[Series, tuple[Boundary, SeriesShift]]:
         """The last thing that the microcode map shows of each series that moved, or may have."""
         return {
             shift.series: (boundary, shift)
@@ -111,7 +111,7 @@ class Origin:
         return last if last and last.few else None
 
     @cached_property
-    def unconfirmed(self) -> tuple[Boundary, Shift] | None:
+    def unconfirmed(self) -> tuple[Boundary, SeriesShift] | None:
         """The worst harm after new microcode that has run too few nights to be a finding."""
         suspects = [
             (boundary, shift)

@@ -16,7 +16,7 @@ from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
 from sgxbench.services._claims import judged
 from sgxbench.services._lab import _UNDATED, Lab, Origin
-from sgxbench.services._readings import Reading, best_reading, is_authors, readings
+from sgxbench.services._readings import DrawnRuns, best_reading, is_authors, readings
 from sgxbench.store import Store
 
 
@@ -38,7 +38,7 @@ class ShownFigure:
     name: str
     figure: Figure
     drawn: bool
-    reading: Reading
+    reading: DrawnRuns
     """Where the chart is from. Without a chart, the newest that tried its experiment."""
     gaps: list[Gap]
     words: Vocabulary
@@ -79,7 +79,7 @@ class PaperView:
     It never changes, so any thread may read it.
     """
 
-    def __init__(self, readings: Sequence[Reading], catalogue: Catalogue) -> None:
+    def __init__(self, readings: Sequence[DrawnRuns], catalogue: Catalogue) -> None:
         self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
         self._held = readings
         self.pages: dict[object, str] = {}
@@ -173,7 +173,7 @@ class PaperView:
         return tuple(dict.fromkeys(gaps))
 
     def _shown(self, name: str, figure: Figure) -> ShownFigure:
-        def gaps(reading: Reading) -> list[Gap]:
+        def gaps(reading: DrawnRuns) -> list[Gap]:
             own = (gap for gap in reading.results.gaps if gap.case.experiment == figure.experiment)
             return [gap for gap in own if self._words.selects(figure.where, gap.case)]
 

@@ -16,7 +16,7 @@ from sgxbench.store import Store
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class DrawnRuns:
     members: Sequence[RunResults]
     """Newest first."""
 
@@ -44,17 +44,17 @@ def is_authors(run: Run) -> bool:
     return run.steering.paper is not None
 
 
-def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[Reading]:
+def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[DrawnRuns]:
     """What a claim or figure could use of one host's and source's runs, by precedence."""
     drawn = {figure.experiment for figure in catalogue.figures.values()}
     groups: dict[object, list[RunResults]] = {}
     for results in store.distinct_results(by_precedence(oldest_first), drawn):
         run = results.run
         groups.setdefault(run.uuid if run.time else run.steering.paper, []).append(results)
-    return [Reading(members) for members in groups.values()]
+    return [DrawnRuns(members) for members in groups.values()]
 
 
-def best_reading(figure: Figure, held: Sequence[Reading], words: Vocabulary) -> Reading | None:
+def best_reading(figure: Figure, held: Sequence[DrawnRuns], words: Vocabulary) -> DrawnRuns | None:
     """The first that has the figure, unless a later one has all of that and more."""
     best, most = None, set[Case]()
     for reading in held:

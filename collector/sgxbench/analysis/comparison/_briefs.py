@@ -12,7 +12,7 @@ from sgxbench.analysis.comparison._phrases import (
     meeting_name,
     worst_text,
 )
-from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, Verdict
+from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, _Safety
 from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.microcode.releases import Release
 from sgxbench.records import Series
@@ -28,7 +28,7 @@ class MeetingBrief(NamedTuple):
     run: str
     name: str
     runs: tuple[int, int]
-    verdict: Verdict | None
+    verdict: _Safety | None
     few: bool
     also_changed: list[str]
     worst: str
@@ -48,8 +48,8 @@ class Brief:
     cpus: tuple[str | None, str | None]
     releases: tuple[Release | None, Release | None]
     skipped: tuple[Release, ...]
-    verdict: Verdict | None
-    headline: Verdict | None
+    verdict: _Safety | None
+    headline: _Safety | None
     """None where the host has no headline series."""
     few: bool
     confounded: bool

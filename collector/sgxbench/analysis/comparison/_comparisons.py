@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -17,11 +17,7 @@ from sgxbench.analysis._history import (
     suite_of,
     varied_in,
 )
-from sgxbench.analysis.changes.environments import (
-    _felt_by,
-    _suite_named,
-    changed_facts,
-)
+from sgxbench.analysis.changes.environments import _felt_by, _suite_named, changed_facts
 from sgxbench.analysis.comparison._estimates import Encounter, Pairing
 from sgxbench.analysis.comparison._evidence import Ledger, Runs, at_meeting, between_runs, owed_by
 from sgxbench.analysis.comparison._weighing import Scales
@@ -80,7 +76,7 @@ class Terms:
         scales = self._scales(*ledgers)
         found = between_runs(scales.pairing, ledgers, [pool[: self.most_runs] for pool in pools])
         parts = zip(ledgers, kinds, pools, map(len, candidates), strict=True)
-        return self._comparison([(*each, self.most_runs) for each in parts], scales.one(found))
+        return self._comparison(parts, self.most_runs, scales.one(found))
 
     def _at(
         self, scales: Scales, ledger: Ledger, meeting: Meeting, a: Runs, b: Runs
@@ -93,21 +89,21 @@ class Terms:
             most = max(most, *map(len, sides))
         found = at_meeting(scales.pairing, ledger, meeting, sides, most)
         kind: _SideKind = "rev"
-        parts = [(ledger, kind, s, len(own), most) for s, own in zip(sides, (a, b), strict=True)]
-        comparison = self._comparison(parts, scales.one(found))
+        parts = [(ledger, kind, s, len(own)) for s, own in zip(sides, (a, b), strict=True)]
+        comparison = self._comparison(parts, most, scales.one(found))
         skipped = _between(self.releases, comparison.a.release, comparison.b.release)
-        return replace(comparison, meeting=meeting, skipped=skipped, most_runs=most), found
+        return replace(comparison, meeting=meeting, skipped=skipped), found
 
     def _scales(self, a: Ledger, b: Ledger) -> Scales:
         percent = self.tolerance_percent
         return Scales(Pairing(a.roster, b.roster), None if percent is None else percent / 100)
 
     def _comparison(
-        self, parts: Sequence[tuple[Ledger, _SideKind, Runs, int, int]], outcome: Outcome
+        self, parts: Iterable[tuple[Ledger, _SideKind, Runs, int]], most: int, outcome: Outcome
     ) -> Comparison:
-        """A part has a side's usable runs from the nearest, how many matched, and the limit."""
+        """A part has a side's usable runs from the nearest, and how many matched."""
         sides, stated = [], []
-        for ledger, kind, pool, available, most in parts:
+        for ledger, kind, pool, available in parts:
             chosen, chronicle = pool[:most], ledger.chronicle
             facts = {**chronicle.facts(pool[0]), **stated_by(chosen)}
             revision, signature = facts.get("microcode", ""), facts.get("cpu_signature")
@@ -128,10 +124,8 @@ class Terms:
             stated.append({**facts, "host": side.host, "source": side.source})
         suites = {suite_of(row.series) for row in outcome.rows} | {*map(suite_of, outcome.only_a)}
         changed = _felt_by(changed_facts(*stated), suites)
-        whole = Comparison(
-            sides[0], sides[1], changed, self.tolerance_percent, outcome, self.most_runs
-        )
-        return replace(whole, by_headline=self.by_headline)
+        (a, b), percent = sides, self.tolerance_percent
+        return Comparison(a, b, changed, percent, outcome, most, by_headline=self.by_headline)
 
 
 def _joined(chronicle: Chronicle, lead: Side, sides: Sequence[Side]) -> Side:

@@ -23,6 +23,9 @@ from sgxbench.analysis.comparison.levels import LEAST_SHIFT, grain_of
 from sgxbench.definitions.config import Alerts
 from sgxbench.records import Series
 
+SideRuns = tuple[frozenset[str], frozenset[str]]
+"""The UUIDs of A and of B."""
+
 
 class Roster:
     """A host's series, with what every comparison asks of each."""
@@ -107,20 +110,21 @@ class Encounter:
     """Of the pairing's `enclaves`."""
     has: tuple[Flags, Flags]
     """By each roster's rows."""
+    stopped: Flags
+    """By A's roster: those that fail or have stopped under B."""
+    retired: Flags
+    """By A's roster: those that had stopped before, so that B does not owe them."""
     is_sweep: bool = False
     is_sequential: bool = False
-    stopped: Flags | None = None
-    """By A's roster: those that fail or have stopped under B."""
-    retired: Flags | None = None
-    """By A's roster: those that had stopped before, so that B does not owe them."""
-    runs: tuple[frozenset[str], frozenset[str]] = (frozenset(), frozenset())
+    runs: SideRuns = (frozenset(), frozenset())
 
 
 def encounter_of(pairing: Pairing, a: Values, b: Values) -> Encounter:
     rows = pairing.in_a, pairing.in_b
     own, over = ((rows[0][each], rows[1][each]) for each in (pairing.enclaves, pairing.controls))
     has = _count(a.medians) > 0, _count(b.medians) > 0
-    return Encounter(_estimate(a, b, rows), _estimate(a, b, own, over), has)
+    none = np.zeros_like(has[0])
+    return Encounter(_estimate(a, b, rows), _estimate(a, b, own, over), has, none, none)
 
 
 def _counts(series: Series, alerts: Alerts) -> bool:

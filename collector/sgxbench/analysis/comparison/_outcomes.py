@@ -14,7 +14,7 @@ from sgxbench.analysis.comparison._estimates import Contrast, Encounter, Pairing
 from sgxbench.analysis.comparison._forecast import Forecast
 from sgxbench.analysis.comparison.differences import _FEW_RUNS
 from sgxbench.analysis.comparison.equivalence import _RUNS_TO_SEE_NOISE, _Test
-from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, Verdict
+from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, _Safety
 from sgxbench.records import Series
 
 
@@ -43,13 +43,12 @@ class _Tabulation:
 
     def __init__(self, pairing: Pairing, found: Encounter, judged: Decisions | None) -> None:
         self._pairing, self._found, self._judged = pairing, found, judged
-        roster, none = pairing.rosters[0], np.zeros_like(found.has[0])
+        roster = pairing.rosters[0]
         self._paired = ~np.isnan(found.own.shown.size)
         self._only_a, self._only_b = (each.copy() for each in found.has)
         self._only_a[pairing.in_a[self._paired]] = self._only_b[pairing.in_b[self._paired]] = False
-        retired = none if found.retired is None else found.retired
-        self._lost_of_a = self._only_a & roster.counts & ~retired
-        self._stopped_of_a = roster.counts & (none if found.stopped is None else found.stopped)
+        self._lost_of_a = self._only_a & roster.counts & ~found.retired
+        self._stopped_of_a = roster.counts & found.stopped
         self._stopped = self._stopped_of_a[pairing.in_a]
         self._counts = pairing.counts & self._paired
 
@@ -110,7 +109,7 @@ class _Tabulation:
         overheads = dict(
             zip(pairing.enclaves.tolist(), _ratios(self._found.overheads), strict=True)
         )
-        verdicts: list[Verdict | None] = [None] * len(pairing.series)
+        verdicts: list[_Safety | None] = [None] * len(pairing.series)
         more, ranks = np.full(len(verdicts), np.nan), np.zeros(len(verdicts))
         if judged:
             safe = judged.safe & ~self._stopped

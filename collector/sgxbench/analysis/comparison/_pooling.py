@@ -13,11 +13,9 @@ import numpy as np
 import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
-from sgxbench.analysis.comparison._estimates import Contrast
+from sgxbench.analysis.comparison._estimates import Contrast, SideRuns
 from sgxbench.analysis.comparison.differences import Differences
 from sgxbench.analysis.comparison.equivalence import ERROR_RATE
-
-SideRuns = tuple[frozenset[str], frozenset[str]]
 
 _TIED = 1e-9
 
@@ -36,7 +34,6 @@ class Pool:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def pool_of(estimates: Sequence[Contrast], runs: Sequence[SideRuns], higher: Flags) -> Pool:
-    """`runs` has the UUIDs of each meeting's sides."""
     found = _stacked([each.found for each in estimates])
     present = ~np.isnan(found.size)
     change = found.size / np.where(found.linear, abs(found.before) + _TIED, 1)

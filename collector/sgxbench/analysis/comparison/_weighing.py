@@ -7,34 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sgxbench.analysis.changes.steps import Flags, Floats
-from sgxbench.analysis.comparison._estimates import (
-    Contrast,
-    Encounter,
-    Pairing,
-    Roster,
-    Values,
-    encounter_of,
-)
+from sgxbench.analysis.changes.steps import Flags
+from sgxbench.analysis.comparison._estimates import Contrast, Encounter, Pairing
 from sgxbench.analysis.comparison._outcomes import Decisions, outcome_from
 from sgxbench.analysis.comparison._pooling import Pool, pool_of
 from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.analysis.comparison.results import Outcome
-
-
-def sweep_outcome(
-    roster: Roster,
-    a: Floats,
-    b: Floats,
-    tolerance: float,
-    sequential: bool,
-    failed: Flags | None = None,
-) -> Outcome:
-    """Of a sweep so far, with a column for each boot. `failed` marks what failed under B."""
-    pairing = Pairing(roster, roster)
-    found = encounter_of(pairing, Values(roster, a, None), Values(roster, b, None))
-    found = replace(found, is_sweep=True, is_sequential=sequential, stopped=failed)
-    return Scales(pairing, tolerance).one(found)
 
 
 @dataclass(frozen=True)
@@ -54,14 +32,13 @@ class Scales:
         runs, pairing = [each.runs for each in found], self.pairing
         pool = pool_of([each.own for each in found], runs, pairing.higher)
         costs = np.zeros(len(pairing.enclaves), dtype=bool)
-        none = np.zeros(len(owed), dtype=bool)
         has_a, has_b = np.any([each.has for each in found], axis=0)
-        live = [e.has[0] & ~(none if e.retired is None else e.retired) for e in found]
+        live = [each.has[0] & ~each.retired for each in found]
         whole = Encounter(
             pool.estimate,
             pool_of([each.overheads for each in found], runs, costs).estimate,
             (has_a | owed, has_b),
-            stopped=np.any([none, *(e.stopped for e in found if e.stopped is not None)], axis=0),
+            stopped=np.any([each.stopped for each in found], axis=0),
             retired=~np.any([owed, *live], axis=0),
         )
         return outcome_from(pairing, whole, self._weighed(found, pool))

@@ -11,7 +11,7 @@ from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, cau
 from sgxbench.microcode.releases import Release
 from sgxbench.records import Run, Series, Source
 
-Verdict = Literal["safe", "unsafe", "undecided"]
+_Safety = Literal["safe", "unsafe", "undecided"]
 Basis = Literal["runs", "history", "repetitions", "none"]
 
 
@@ -60,7 +60,7 @@ class Row(NamedTuple):
     """Of the cost against plain, taken within each run. Above 1 it grew, whatever the unit."""
     runs: tuple[int, int]
     outliers: int
-    verdict: Verdict | None
+    verdict: _Safety | None
     """None with no tolerance, and for a series that does not count."""
     more_runs: int | None
 
@@ -86,7 +86,7 @@ class Outcome:
     """How many series step inside a side."""
     doubted: int
     """How many are undecided only because a run that was left out shows harm."""
-    verdict: Verdict | None
+    verdict: _Safety | None
     more_runs: int | None
     more_runs_of_b: int | None = None
     """How many would settle it with no more of A."""
@@ -133,7 +133,7 @@ class Comparison:
         return self.outcome.headline if self.by_headline else self.outcome
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> _Safety | None:
         return self.ruled.verdict
 
     @property

@@ -23,7 +23,7 @@ _SHOWN = ("changed", "stopped", "unplaced", "suspect")
 
 
 @dataclass(frozen=True)
-class Shift:
+class SeriesShift:
     """How one series, or its overhead, differs across a boundary."""
 
     series: Series
@@ -49,10 +49,10 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Cell:
+class MapCell:
     """One benchmark's series in one map, across one boundary."""
 
-    shifts: Sequence[Shift]
+    shifts: Sequence[SeriesShift]
     """Those that changed, stopped or may have changed, by rank."""
     total: int
     few: int
@@ -69,7 +69,7 @@ class Cell:
         return sum(shift.rank[:2] == self.shifts[0].rank[:2] for shift in self.shifts)
 
 
-Cells = Mapping[str, Mapping[str, Cell]]
+Cells = Mapping[str, Mapping[str, MapCell]]
 """By map (`enclave`, `overhead`, `plain`, `ssbd`), then by benchmark."""
 Placed = Mapping[ShiftState, Sequence[Change]]
 """The changes that began at one meeting, or may have."""
@@ -98,12 +98,12 @@ class Column:
                 groups[name, shift.series.case.benchmark].append(shift)
         for shift in self._overheads(shifts | gone):
             groups["overhead", shift.series.case.benchmark].append(shift)
-        cells: dict[str, dict[str, Cell]] = defaultdict(dict)
+        cells: dict[str, dict[str, MapCell]] = defaultdict(dict)
         for (name, benchmark), own in groups.items():
             cells[name][benchmark] = _cell(own)
         return dict(cells)
 
-    def _shifts(self) -> dict[Series, Shift]:
+    def _shifts(self) -> dict[Series, SeriesShift]:
         outcome = self._outcome
         shifts = {series: _sizeless(series, "lacking") for series in outcome.only_a}
         shifts |= {row.series: self._own(row) for row in outcome.rows}
@@ -113,14 +113,14 @@ class Column:
                 shifts[change.series] = _of_finding(change, "changed")
         return shifts | self._marked("unplaced")
 
-    def _gone(self) -> dict[Series, Shift]:
+    def _gone(self) -> dict[Series, SeriesShift]:
         stopped = {series: _sizeless(series, "stopped") for series in self._outcome.stopped}
         return stopped | self._marked("stopped")
 
-    def _marked(self, state: ShiftState) -> dict[Series, Shift]:
+    def _marked(self, state: ShiftState) -> dict[Series, SeriesShift]:
         return {each.series: _of_finding(each, state) for each in self._changes.get(state, ())}
 
-    def _own(self, row: Row) -> Shift:
+    def _own(self, row: Row) -> SeriesShift:
         verdicts, change = {row.verdict, self._back.get(row.series)}, self._found.get(row.series)
         agrees = change is not None and change.direction == _direction(row, row.ratio)
         # A metric that gets no verdict is in doubt only if it is plainly out of bounds.
@@ -128,7 +128,7 @@ class Column:
         sure = agrees and _clears(row.ratio, 0)
         return self._shift(row, row.ratio, sure, "unsafe" in verdicts, doubted)
 
-    def _overheads(self, shifts: Mapping[Series, Shift]) -> Iterator[Shift]:
+    def _overheads(self, shifts: Mapping[Series, SeriesShift]) -> Iterator[SeriesShift]:
         """One interval in twenty misses by chance, so that alone is never a change."""
         rows = {row.series: row for row in self._outcome.rows}
         for series, shift in shifts.items():
@@ -152,7 +152,9 @@ class Column:
             else:
                 yield _sizeless(series, "lacking")
 
-    def _shift(self, row: Row, ratio: Ratio, sure: bool, beyond: bool, doubted: bool) -> Shift:
+    def _shift(
+        self, row: Row, ratio: Ratio, sure: bool, beyond: bool, doubted: bool
+    ) -> SeriesShift:
         enough = min(row.runs) >= self._least_runs
         state: ShiftState = "undecided" if doubted else "same"
         if sure or (beyond and enough):
@@ -162,31 +164,31 @@ class Column:
         change = None if ratio.value is None else ratio.value - 1
         interval = ratio.interval and (ratio.interval[0] - 1, ratio.interval[1] - 1)
         size = percent(change) if change is not None else size_text(row) * (ratio is row.ratio)
-        return Shift(row.series, change, interval, _direction(row, ratio), state, size)
+        return SeriesShift(row.series, change, interval, _direction(row, ratio), state, size)
 
 
 def restated(cells: Cells, changes: Placed) -> Cells:
     """With the sizes that the same changes have now. Each night refines a series' last level."""
     now = {(state, c.series): c for state, own in changes.items() for c in own}
 
-    def fresh(cell: Cell) -> Cell:
+    def fresh(cell: MapCell) -> MapCell:
         own = (_of_finding(now[s.state, s.series], s.state) if s.found else s for s in cell.shifts)
         return replace(cell, shifts=_ranked(own))
 
     return {name: {row: fresh(cell) for row, cell in own.items()} for name, own in cells.items()}
 
 
-def _ranked(shifts: Iterable[Shift]) -> list[Shift]:
+def _ranked(shifts: Iterable[SeriesShift]) -> list[SeriesShift]:
     return sorted(shifts, key=lambda shift: (shift.rank, repr(shift.series)))
 
 
-def _of_finding(change: Change, state: ShiftState) -> Shift:
+def _of_finding(change: Change, state: ShiftState) -> SeriesShift:
     size = change.change, change.interval, change.direction
-    return Shift(change.series, *size, state, _wording.size_text(change), found=True)
+    return SeriesShift(change.series, *size, state, _wording.size_text(change), found=True)
 
 
-def _sizeless(series: Series, state: ShiftState) -> Shift:
-    return Shift(series, None, None, "regression", state)
+def _sizeless(series: Series, state: ShiftState) -> SeriesShift:
+    return SeriesShift(series, None, None, "regression", state)
 
 
 def _clears(ratio: Ratio, least: float) -> bool:
@@ -201,7 +203,7 @@ def _direction(row: Row, ratio: Ratio) -> Direction:
     return "improvement" if rose == higher else "regression"
 
 
-def _cell(shifts: Sequence[Shift]) -> Cell:
+def _cell(shifts: Sequence[SeriesShift]) -> MapCell:
     shown = _ranked(shift for shift in shifts if shift.state in _SHOWN)
     ends = (
         abs(end) for s in shifts if s.state in ("same", "undecided") for end in s.interval or ()
@@ -210,4 +212,4 @@ def _cell(shifts: Sequence[Shift]) -> Cell:
         sum(s.state == state for s in shifts) for state in ("few", "undecided", "lacking")
     )
     total = len({shift.series for shift in shifts})
-    return Cell(shown, total, few, max(ends, default=0), undecided, lacking)
+    return MapCell(shown, total, few, max(ends, default=0), undecided, lacking)

@@ -12,14 +12,14 @@ from sgxbench.analysis._history import Meeting, MeetingKind
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.comparison._briefs import Brief, brief_of, too_few
 from sgxbench.analysis.comparison._evidence import Ledger
-from sgxbench.analysis.comparison.results import Comparison, Verdict
+from sgxbench.analysis.comparison.results import Comparison, _Safety
 from sgxbench.analysis.comparison.wording import ruling
 from sgxbench.analysis.releases._cells import (
-    Cell,
     Cells,
     Column,
+    MapCell,
     Placed,
-    Shift,
+    SeriesShift,
     ShiftState,
     map_of,
     restated,
@@ -42,7 +42,7 @@ class Boundary:
     rollback: bool
     confounders: Sequence[str]
     runs: tuple[int, int]
-    verdict: Verdict | None
+    verdict: _Safety | None
     ruling: str | None
     """Over all meetings of the two revisions, at the configuration's tolerance."""
     cells: Cells
@@ -61,7 +61,7 @@ class Boundary:
     def sides(self) -> tuple[str, str]:
         return f"rev:{self.before}", f"rev:{self.after}"
 
-    def changed(self, *maps: str) -> list[Cell]:
+    def changed(self, *maps: str) -> list[MapCell]:
         """From the worst."""
         cells = (cell for name in maps for cell in self.cells.get(name, {}).values())
         changed = (cell for cell in cells if cell.shifts and cell.shifts[0].state == "changed")
@@ -107,7 +107,7 @@ class ReleaseCosts:
     """From the one that met last."""
 
     @property
-    def harms(self) -> list[tuple[Shift, Boundary]]:
+    def harms(self) -> list[tuple[SeriesShift, Boundary]]:
         """The worst at each boundary at which something got worse, from the worst of all."""
         maps = sorted(self.benchmarks.keys() - {"overhead"})
         worst = [(c.shifts[0], at) for at in self.boundaries for c in at.changed(*maps)[:1]]

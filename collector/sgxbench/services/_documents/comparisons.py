@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sgxbench.analysis._history import MeetingKind
 from sgxbench.analysis.comparison._advice import next_step
-from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, Verdict
+from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, _Safety
 from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.records import Series, Source
 from sgxbench.services._documents import common
@@ -42,18 +42,18 @@ class RowDocument(RatioDocument, MetricDocument):
     overhead: RatioDocument | None
     runs: tuple[int, int]
     outliers: int
-    verdict: Verdict | None
+    verdict: _Safety | None
     more_runs: int | None
 
 
 class HeadlineDocument(Document):
-    verdict: Verdict | None
+    verdict: _Safety | None
     more_runs: int | None
     series: list[MetricDocument]
 
 
 class _WeighedKeys(Document):
-    verdict: Verdict | None
+    verdict: _Safety | None
     reason: str | None
     more_runs: int | None
     a: SideDocument
