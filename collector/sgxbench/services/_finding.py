@@ -11,7 +11,7 @@ from sgxbench.services._kept import Part
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
 
-FOUND, _PROGRESS = Part("found", Found), Part("progress", bytes)
+FOUND, _PROGRESS = Part("found", Found), "progress"
 
 
 def found_in(store: Store, key: Key, rebuild: bool = False) -> tuple[Label, Found]:
@@ -27,11 +27,13 @@ def found_in(store: Store, key: Key, rebuild: bool = False) -> tuple[Label, Foun
         from sgxbench.analysis.changes._search import Earlier, search
 
         runs, earlier = store._runs_of(key), None
-        if held and (progress := _PROGRESS.read(store, key, basis)):
-            earlier = Earlier(held[1], progress[1], _kept.unchanged(store, key, runs, held[0]))
+        if held and store._label(key, _PROGRESS) == held[0]:
+            earlier = Earlier(
+                store._document(key, _PROGRESS), _kept.unchanged(store, key, runs, held[0])
+            )
         found, state = search(runs, lambda start: store._history_from(key, runs, start), earlier)
     with _kept.if_possible():
-        store._keep(key, label, FOUND.encoded(found) | _PROGRESS.encoded(state))
+        store._keep(key, label, FOUND.encoded(found) | {_PROGRESS: state})
     return label, found
 
 

@@ -47,9 +47,7 @@ class Part(Generic[Kept]):
     @cached_property
     def _json(self) -> TypeAdapter[list[Kept]]:
         # A dataclass takes no configuration, but a list of one does.
-        config = ConfigDict(
-            ser_json_inf_nan="constants", ser_json_bytes="base64", val_json_bytes="base64"
-        )
+        config = ConfigDict(ser_json_inf_nan="constants")
         return TypeAdapter(list[self._kind], config=config)  # type: ignore[name-defined]
 
     def read(self, store: Store, key: Key, basis: str) -> tuple[Label, Kept] | None:

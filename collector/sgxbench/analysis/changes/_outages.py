@@ -51,12 +51,15 @@ class _Rota:
     def __init__(self, history: History, chronicle: Chronicle) -> None:
         self._history, self._chronicle = history, chronicle
         self._profiles = np.array([run.profile or "" for run in history.runs])
+        self._passed = np.append(0, np.cumsum(chronicle.is_night))
         self._failures: dict[Case, dict[int, str]] = defaultdict(dict)
         for run, gap in history.failures:
             if chronicle.is_night[run]:
                 self._failures[gap.case][run] = gap.reason
         self._ran: dict[str, Flags] = defaultdict(lambda: np.zeros(len(history.runs), dtype=bool))
-        self._runs = {track.series: np.array(track.runs, dtype=np.intp) for track in history.tracks}
+        self._runs = {
+            track.series: np.asarray(track.runs, dtype=np.intp) for track in history.tracks
+        }
         for series, runs in self._runs.items():
             self._ran[suite_of(series)][runs] = True
             self._ran[suite_of(series)][list(self._failures[series.case])] = True
@@ -68,8 +71,7 @@ class _Rota:
         sound[list(failures)] = False
         good = runs[sound[runs]]
         ends = np.append(good[1:], len(nights))
-        passed = np.concatenate([[0], np.cumsum(nights)])
-        start = 0
+        passed, start = self._passed, 0
         for place in np.flatnonzero(passed[ends] - passed[good + 1] >= _FAILED_NIGHTS).tolist():
             last, end = int(good[place]), int(ends[place])
             failed = sorted(run for run in failures if last < run < end)

@@ -8,6 +8,7 @@ drift there, and S clearly step with no drift.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -22,7 +23,7 @@ from sgxbench.analysis.changes._segmented import (
     bent,
     steps_at,
 )
-from sgxbench.analysis.changes.selection import Trail, _greatest_p
+from sgxbench.analysis.changes.selection import Trail, _greatest_p, _Rest
 from sgxbench.analysis.changes.steps import Floats, Signal
 
 _FALSE_DISCOVERY_RATE = 0.005
@@ -36,25 +37,30 @@ _FLAT = 4
 """A stretch is flat if the square of its slope's t statistic is less."""
 
 
-def allow_for_drift(trails: Sequence[Trail], days: Floats) -> None:
+def allow_for_drift(trails: Sequence[Trail], days: Floats, rest: _Rest) -> None:
     """Gives each trail that drifts a `DriftingSignal`. `days` has the time of each of the runs."""
     long = (trail for trail in trails if len(trail.runs) >= LEAST_DRIFT_RUNS)
-    voters = [_Voter(trail, days, len(trails)) for trail in long if trail.signal._seeds]
-    if not any(voter.model.ramps for voter in voters):
+    voters = [_Voter(each, days, len(trails) + rest.known) for each in long if each.signal._seeds]
+    if not rest.drifts and not any(voter.model.ramps for voter in voters):
         return
+    theirs = np.zeros((2, len(days)))
+    for first, last in rest.drifts:
+        theirs[0, first : last + 1] += 1
+    for run, count in Counter(rest.steps).items():
+        theirs[1] += count * _fading(len(days), run)
     for _ in range(_ROUNDS):
-        votes = sum((voter.votes() for voter in voters), np.zeros((2, len(days))))
+        votes = sum((voter.votes() for voter in voters), theirs)
         if not sum(voter.reconsider(*(votes - voter.votes())) for voter in voters):
             break
     for voter in voters:
         voter.trail.signal = voter.signal()
 
 
-def significant_drifts(trails: Sequence[Trail]) -> list[list[Drift]]:
+def significant_drifts(trails: Sequence[Trail], rest: _Rest) -> list[list[Drift]]:
     """Of each trail. A ramp that is left out still counts when a step is measured."""
     tested = [list(_tested(trail)) for trail in trails]
-    p_values = [p for own in tested for p, _ in own]
-    threshold = _greatest_p(p_values, len(trails), _FALSE_DISCOVERY_RATE)
+    p_values = [p for own in tested for p, _ in own] + [0] * len(rest.drifts)
+    threshold = _greatest_p(p_values, trails, rest, _FALSE_DISCOVERY_RATE)
     return [[drift for p, drift in own if p <= threshold] for own in tested]
 
 
@@ -125,8 +131,7 @@ class _Voter:
             if term.is_ramp:
                 votes[0, first : last + 1] = 1
             else:
-                fading = 1 - np.abs(np.arange(self._host_runs) - last) / _NEAR_RUNS
-                votes[1] = np.maximum(votes[1], fading)
+                votes[1] = np.maximum(votes[1], _fading(self._host_runs, last))
         votes[1] *= 1 - votes[0]
         return votes
 
@@ -192,6 +197,10 @@ class _Voter:
         model = self._regression.solve([*pieces, *steps_at(self.model.cuts)])
         gains = dict(zip(model.terms, model.gains / self._regression.variance, strict=True))
         return [piece for piece in pieces if gains[piece] >= _FLAT]
+
+
+def _fading(runs: int, step: int) -> Floats:
+    return np.maximum(1 - np.abs(np.arange(runs) - step) / _NEAR_RUNS, 0)
 
 
 def _stretch(drifting: Floats, run: int) -> Term | None:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypedDict
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from sgxbench._settings import all_settings
 from sgxbench.analysis._history import Chronicle, suite_of
+from sgxbench.analysis.changes import _turns
 from sgxbench.analysis.changes._change import LEAST_RUNS, TRIAGE_RUNS, Change, Scope
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
 from sgxbench.analysis.changes._endings import Course
 from sgxbench.analysis.changes._outages import Outage, find_outages
 from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
 from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts
-from sgxbench.analysis.changes.blame import Blame, Surroundings
-from sgxbench.analysis.changes.selection import Trail, align, keep_discoveries
+from sgxbench.analysis.changes._turns import in_setting
+from sgxbench.analysis.changes.selection import Trail, _Rest, align, keep_discoveries
 from sgxbench.analysis.changes.steps import Floats, Signal, Step
 from sgxbench.records import History, Series, Track
 
@@ -31,33 +33,116 @@ _ALIKE = 3
 
 
 @dataclass(frozen=True)
-class _Found:
-    """A step that is yet to be explained. `last`, `first` and `settled` are runs of the host."""
+class _Seen:
+    """A change that is yet to be explained, which takes those of all the host's series."""
 
-    series: Series
-    edges: tuple[int, int, int]
-    step: Step
-    last: int
-    first: int
-    settled: int
-    """The first run that is at the new level, and no outlier."""
+    change: Change
+    span: tuple[int, int]
+    """The host's runs on either side of a step, or at either end of a drift."""
+    settled: int = 0
+    """A step's first run that is at the new level, and no outlier."""
+    size: float = 0
 
 
-class _Size(TypedDict):
-    before: float
-    after: float
-    change: float | None
-    interval: tuple[float, float] | None
-    difference_interval: tuple[float, float]
+@dataclass(frozen=True)
+class _Turn:
+    """What was seen in a group of series, when the host had `end` runs."""
+
+    group: list[Series]
+    end: int
+    seen: list[_Seen]
 
 
 def find_changes(history: History) -> list[Change]:
     """Oldest first. They depend on nothing but the history."""
     chronicle = Chronicle(history.runs)
-    failing = (_failing(outage, chronicle) for outage in find_outages(history, chronicle))
-    tracks = sorted(history.tracks, key=lambda track: _name(track.series))
-    changes = [*_Analysis(tracks, chronicle).changes(), *failing]
-    return sorted(changes, key=lambda change: (change.time, _name(change.series)))
+    return _changes(history.tracks, find_outages(history, chronicle), chronicle, [])[0]
+
+
+def _changes(
+    tracks: Sequence[Track], outages: Sequence[Outage], chronicle: Chronicle, held: Sequence[_Turn]
+) -> tuple[list[Change], list[_Turn]]:
+    """Also gives each group's last turn. One that is `held` is not taken again."""
+    tracks = _nightly(sorted(tracks, key=lambda track: _name(track.series)), chronicle)
+    turns: list[_Turn] = []
+    searched = tracks
+    if len(chronicle.nights) > _turns.SHORT and len(tracks) > _turns.GROUP:
+        cases = _turns.twins(tracks)
+        turns = [_turn(*each, tracks, chronicle, held) for each in _turns.turns(cases, chronicle)]
+        searched = _unsettled(cases, turns, chronicle)
+    fresh = {track.series for track in searched}
+    seen = [each for turn in turns for each in turn.seen if each.change.series not in fresh]
+    steps, drifts = [s.span[1] for s in seen if s.size], [s.span for s in seen if not s.size]
+    rest = _Rest(0, len(tracks) - len(searched), steps, drifts)
+    seen += _Analysis(searched, chronicle, rest).seen()
+    changes = [
+        *_blamed([each for each in seen if each.size], chronicle),
+        *_gathered([each for each in seen if not each.size], chronicle),
+        *(_failing(outage, chronicle) for outage in outages),
+    ]
+    return sorted(changes, key=lambda change: (change.time, _name(change.series))), turns
+
+
+def _turn(
+    group: list[Track], end: int, tracks: list[Track], chronicle: Chronicle, held: Sequence[_Turn]
+) -> _Turn:
+    """It sees nothing that came after `end`."""
+    names = [track.series for track in group]
+    if turn := next((each for each in held if (each.end, each.group) == (end, names)), None):
+        return turn
+    then = Chronicle(chronicle.runs[:end])
+    own = _nightly(group, then)
+    rest = _Rest(sum(track.runs[LEAST_RUNS - 1] < end for track in tracks) - len(own))
+    return _Turn(names, end, list(_Analysis(own, then, rest).seen()))
+
+
+def _unsettled(cases: list[list[Track]], turns: list[_Turn], chronicle: Chronicle) -> list[Track]:
+    """The series whose last turn will not do for tonight, with their twins."""
+    steps = [(s.change.series, s.span[1], turn.end) for turn in turns for s in turn.seen if s.size]
+    levels = {series: (0, turn.end) for turn in turns for series in turn.group}
+    levels |= {series: (run, end) for series, run, end in steps}
+    due = _turns.moving(cases, levels, chronicle) | _turns.strays(steps, chronicle)
+    return [each for case in cases if any(t.series in due for t in case) for each in case]
+
+
+def _nightly(tracks: Sequence[Track], chronicle: Chronicle) -> list[Track]:
+    """Their values on this chronicle's nights, if they have enough."""
+    found = []
+    for track in tracks:
+        runs = np.asarray(track.runs, dtype=np.intp)
+        places = np.flatnonzero(chronicle.is_night[runs[runs < len(chronicle.runs)]])
+        if len(places) >= LEAST_RUNS:
+            found.append(Track(track.series, runs[places], np.asarray(track.values)[places]))
+    return found
+
+
+def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
+    """A series that missed some nights belongs to the event that the others saw."""
+    arounds = [chronicle.surroundings(suite_of(each.change.series)) for each in steps]
+    spans = [around.between(*each.span) for each, around in zip(steps, arounds, strict=True)]
+    seen: dict[int, float] = {}
+    for each, span in zip(steps, spans, strict=True):
+        if len(span) == 1:
+            seen[span[0]] = max(seen.get(span[0], 0), each.size)
+    for each, around, span in zip(steps, arounds, spans, strict=True):
+        # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
+        events = [
+            run
+            for run in span
+            if run in seen and (around.is_boundary(run) or _ALIKE * seen[run] >= each.size)
+        ]
+        blame = around.blame(*each.span, each.settled, events)
+        why = replace(each.change, cause=blame.cause, changed=blame.changed)
+        yield replace(why, event=chronicle.runs[blame.event].uuid, revisions=blame.revisions)
+
+
+def _gathered(drifts: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
+    """A drift's event is the run at which the first of those that overlap it began."""
+    event = reach = -1
+    for each in sorted(drifts, key=lambda each: each.span):
+        first, last = each.span
+        event, reach = first if first >= reach else event, max(reach, last)
+        yield replace(each.change, event=chronicle.runs[event].uuid)
 
 
 def _name(series: Series) -> tuple[str, ...]:
@@ -77,7 +162,7 @@ def _failing(outage: Outage, chronicle: Chronicle) -> Change:
         time=time,
         run=runs[first].uuid,
         event=runs[blame.event].uuid,
-        before=track.values[track.runs.index(outage.last)],
+        before=float(track.values[np.searchsorted(track.runs, outage.last)]),
         after=math.nan,
         change=None,
         interval=None,
@@ -94,64 +179,44 @@ def _failing(outage: Outage, chronicle: Chronicle) -> Change:
     )
 
 
-def _in_setting(series: Series, setting: str) -> Series:
-    return replace(series, case=replace(series.case, setting=setting))
-
-
 class _Analysis:
-    def __init__(self, tracks: Sequence[Track], chronicle: Chronicle) -> None:
-        self._runs, self._chronicle = chronicle.runs, chronicle
-        self._days = _days(chronicle)
+    def __init__(self, tracks: Sequence[Track], chronicle: Chronicle, rest: _Rest) -> None:
+        self._runs, self._days, self._rest = chronicle.runs, _days(chronicle), rest
         self._scales: dict[Series, float | None] = {}
         self._trails: dict[Series, Trail] = {}
         for track in tracks:
-            self._add(track)
-        allow_for_drift(list(self._trails.values()), self._days)
+            series, runs, values = track.series, np.asarray(track.runs), np.asarray(track.values)
+            # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
+            scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
+            boundaries = chronicle.surroundings(suite_of(series)).boundaries(runs)
+            signal = Signal(values / scale if scale else np.log(values), boundaries)
+            self._scales[series], self._trails[series] = scale, Trail(signal, runs)
+        allow_for_drift(list(self._trails.values()), self._days, rest)
         for trail in self._trails.values():
             trail.cuts = trail.signal.candidates()
         self._raw = {series: trail.signal for series, trail in self._trails.items()}
 
-    def _around(self, series: Series) -> Surroundings:
-        return self._chronicle.surroundings(suite_of(series))
-
-    def _add(self, track: Track) -> None:
-        runs, values = np.array(track.runs, dtype=np.intp), np.array(track.values)
-        nightly = self._chronicle.is_night[runs]
-        runs, values = runs[nightly], values[nightly]
-        if len(runs) < LEAST_RUNS:
-            return
-        # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
-        scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
-        boundaries = self._around(track.series).boundaries(runs)
-        signal = Signal(values / scale if scale else np.log(values), boundaries)
-        self._scales[track.series] = scale
-        self._trails[track.series] = Trail(signal, runs)
-
-    def changes(self) -> Iterator[Change]:
+    def seen(self) -> Iterator[_Seen]:
         if not (trails := list(self._trails.values())):
             return
         for series in self._trails:
             if control := series.case.runs_in.control:
                 self._subtract_control(series, control)
-        keep_discoveries(trails)
-        align(trails, len(self._runs))
+        keep_discoveries(trails, self._rest)
+        align(trails, len(self._runs), self._rest)
         for series, trail in self._trails.items():
             self._raw[series].fit(trail.cuts)
-        drifts = dict(zip(self._trails, significant_drifts(trails), strict=True))
-        found = [each for series, own in drifts.items() for each in self._steps(series, own)]
-        courses = {
-            series: Course(self._raw[series], trail.cuts, drifts[series])
-            for series, trail in self._trails.items()
-            if trail.cuts or drifts[series]
-        }
-        for each, blame in zip(found, self._blames(found), strict=True):
-            yield self._describe(each, blame, courses[each.series])
-        for series, drift, event in self._events(drifts):
-            yield self._describe_drift(series, drift, event, courses[series])
+        for series, drifts in zip(
+            self._trails, significant_drifts(trails, self._rest), strict=True
+        ):
+            if (cuts := self._trails[series].cuts) or drifts:
+                course = Course(self._raw[series], cuts, drifts)
+                yield from self._steps(series, drifts, course)
+                yield from (self._drift(series, drift, course) for drift in drifts)
 
     def _subtract_control(self, series: Series, setting: str) -> None:
         """Uses plain's residuals as a control variate, if they correlate well with the series'."""
-        trail, control = self._trails[series], self._trails.get(_in_setting(series, setting))
+        trail, control = self._trails[series], self._trails.get(in_setting(series, setting))
         if control is None or len(trail.runs) < 12:
             return
         luck = np.zeros(len(self._runs))
@@ -166,7 +231,7 @@ class _Analysis:
             trail.signal = trail.signal._less(min(shared / spread, 1) * theirs, trail.cuts)
             trail.cuts = trail.signal.candidates()
 
-    def _steps(self, series: Series, drifts: Sequence[Drift]) -> Iterator[_Found]:
+    def _steps(self, series: Series, drifts: Sequence[Drift], course: Course) -> Iterator[_Seen]:
         trail = self._trails[series]
         for index in range(len(trail.cuts)):
             start, cut, end = [0, *trail.cuts, len(trail.runs)][index : index + 3]
@@ -177,95 +242,57 @@ class _Analysis:
             doubtful = not any(drift.first < end and start < drift.last for drift in drifts)
             if doubtful and isinstance(trail.signal, DriftingSignal):
                 sizes.append(trail.signal.gross_step(start, cut, end))
-            if step.size != 0 and all(size / step.size >= 0.5 for size in sizes):
-                settled = cut + int(np.argmax(trail.signal.at_level(cut, end)[:TRIAGE_RUNS]))
-                runs = (int(trail.runs[place]) for place in (cut - 1, cut, settled))
-                yield _Found(series, (start, cut, end), step, *runs)
+            if step.size == 0 or not all(size / step.size >= 0.5 for size in sizes):
+                continue
+            level = cut + int(np.argmax(trail.signal.at_level(cut, end)[:TRIAGE_RUNS]))
+            last, first, settled = trail.runs[[cut - 1, cut, level]].tolist()
+            scope = self._scope(series, step, partial(self._step_at, run=first))
+            change = Change(
+                **self._begun(series, first, step if scope == "enclave-only" else raw),
+                runs_before=cut - start,
+                runs_after=end - cut,
+                scope=scope,
+                window=self._window(trail, start, cut, end),
+                ended=self._end(series, course.end_of_step(cut)),
+            )
+            yield _Seen(change, (last, first), settled, abs(step.size))
 
-    def _blames(self, found: Sequence[_Found]) -> Iterator[Blame]:
-        """A series that missed some nights belongs to the event that the others saw."""
-        spans = [self._around(each.series).between(each.last, each.first) for each in found]
-        seen: dict[int, float] = {}
-        for each, span in zip(found, spans, strict=True):
-            if len(span) == 1:
-                seen[each.first] = max(seen.get(each.first, 0), abs(each.step.size))
-        for each, span in zip(found, spans, strict=True):
-            around = self._around(each.series)
-            # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
-            events = [
-                run
-                for run in span
-                if run in seen
-                and (around.is_boundary(run) or _ALIKE * seen[run] >= abs(each.step.size))
-            ]
-            yield around.blame(each.last, each.first, each.settled, events)
-
-    def _describe(self, found: _Found, blame: Blame, course: Course) -> Change:
-        series, first, (start, cut, end) = found.series, found.first, found.edges
-        scope = self._scope(series, found.step, lambda twin: self._step_at(twin, first))
-        step = found.step if scope == "enclave-only" else self._raw[series].step(start, cut, end)
-        return Change(
-            series=series,
-            time=self._time(first),
-            run=self._runs[first].uuid,
-            event=self._runs[blame.event].uuid,
-            **self._size(series, step),
-            runs_before=cut - start,
-            runs_after=end - cut,
-            cause=blame.cause,
-            changed=blame.changed,
-            revisions=blame.revisions,
-            scope=scope,
-            window=self._window(self._trails[series], start, cut, end),
-            ended=self._end(series, course.end_of_step(cut)),
-        )
-
-    def _events(self, drifts: Mapping[Series, list[Drift]]) -> Iterator[tuple[Series, Drift, int]]:
-        """Each drift, with the host's run at which the first of those that overlap it began."""
-        spans = [
-            (self._trails[series].runs[[drift.first, drift.last]].tolist(), series, drift)
-            for series, own in drifts.items()
-            for drift in own
-        ]
-        event = reach = -1
-        for (first, last), series, drift in sorted(spans, key=lambda span: span[0]):
-            event, reach = first if first >= reach else event, max(reach, last)
-            yield series, drift, event
-
-    def _describe_drift(self, series: Series, drift: Drift, event: int, course: Course) -> Change:
+    def _drift(self, series: Series, drift: Drift, course: Course) -> _Seen:
         first, last = self._trails[series].runs[[drift.first, drift.last]].tolist()
-        return Change(
-            series=series,
-            time=self._time(first),
-            run=self._runs[first].uuid,
-            event=self._runs[event].uuid,
-            **self._size(series, drift.total),
+        change = Change(
+            **self._begun(series, first, drift.total),
             runs_before=drift.first,
             runs_after=drift.last - drift.first + 1,
-            cause="unexplained",
-            changed={},
-            revisions=(),
             scope=self._scope(series, drift.total, lambda twin: self._drift_in(twin, first, last)),
             window=(self._time(first), self._time(last)),
             kind="drift",
             ended=self._end(series, course.end_of_drift(drift)),
             until=self._time(last),
         )
+        return _Seen(change, (first, last))
 
-    def _size(self, series: Series, step: Step) -> _Size:
+    def _begun(self, series: Series, run: int, step: Step) -> dict[str, Any]:
+        """The fields that a step and a drift share, while nothing explains them."""
         scale = self._scales[series]
         before, after, low, high = (
             float(level * scale if scale else math.exp(min(max(level, -700), 700)))
             for level in step.before + np.array([0, step.size, *_ends(step)])
         )
         has_ratio = before > 0 and after >= 0 and math.isfinite(max(high, -low) / before)
-        return _Size(
-            before=before,
-            after=after,
-            change=after / before - 1 if has_ratio else None,
-            interval=_sorted(low / before - 1, high / before - 1) if has_ratio else None,
-            difference_interval=_sorted(low - before, high - before),
-        )
+        return {
+            "series": series,
+            "time": self._time(run),
+            "run": self._runs[run].uuid,
+            "event": self._runs[run].uuid,
+            "before": before,
+            "after": after,
+            "change": after / before - 1 if has_ratio else None,
+            "interval": _sorted(low / before - 1, high / before - 1) if has_ratio else None,
+            "difference_interval": _sorted(low - before, high - before),
+            "cause": "unexplained",
+            "changed": {},
+            "revisions": (),
+        }
 
     def _end(self, series: Series, place: int | None) -> datetime | None:
         return None if place is None else self._time(int(self._trails[series].runs[place]))
@@ -291,7 +318,7 @@ class _Analysis:
         setting = series.case.runs_in
         enclaves = (s.name for s in all_settings() if s.on_sgx and s.control == setting.name)
         for other in (setting.control,) if setting.control else enclaves:
-            twin = _in_setting(series, other)
+            twin = in_setting(series, other)
             if twin not in self._trails or not (measured := measure(twin)):
                 continue
             theirs, has_a_cut = measured

@@ -27,13 +27,28 @@ class Trail:
     cuts: list[int] = field(default_factory=list)
 
 
-def keep_discoveries(trails: Sequence[Trail]) -> None:
+@dataclass(frozen=True)
+class _Rest:
+    """What is known of the host's series that a search leaves out."""
+
+    unknown: int = 0
+    """How many there are of which nothing is known."""
+    known: int = 0
+    steps: Sequence[int] = ()
+    """The host's run at each step of the known ones."""
+    drifts: Sequence[tuple[int, int]] = ()
+
+
+_NONE = _Rest()
+
+
+def keep_discoveries(trails: Sequence[Trail], rest: _Rest = _NONE) -> None:
     """Drops the cuts that would lift the host's false discovery rate too high."""
     if any(trail.signal.boundaries[trail.cuts].any() for trail in trails) and _restless(trails):
         for trail in trails:
             trail.signal._restless = True
     p_values = [p for trail in trails for p in trail.signal.chances(trail.cuts)]
-    threshold = _greatest_p(p_values, len(trails), FALSE_DISCOVERY_RATE)
+    threshold = _greatest_p(p_values + [0] * len(rest.steps), trails, rest, FALSE_DISCOVERY_RATE)
     for trail in trails:
         # Dropping a cut lengthens its neighbours' segments, so they are tested again.
         while trail.cuts and max(own := trail.signal.chances(trail.cuts)) > threshold:
@@ -52,14 +67,16 @@ def _restless(trails: Sequence[Trail]) -> bool:
     return bool(spells >= max(_LEAST_SPELLS, _TIMES_CHANCE * by_chance))
 
 
-def _greatest_p(p_values: Sequence[float], series: int, rate: float) -> float:
+def _greatest_p(p_values: list[float], trails: Sequence[Trail], rest: _Rest, rate: float) -> float:
     """Benjamini and Hochberg's procedure, with each series as one share of the error rate."""
-    shares = np.minimum(np.arange(1, len(p_values) + 1) / series, 1)
-    passed = np.flatnonzero(np.sort(p_values) <= rate * shares)
-    return rate * float(shares[passed[-1]] if len(passed) else 1 / series)
+    ranks, series = np.arange(1, len(p_values) + 2), len(trails) + rest.known
+    # Or a quiet host would raise a lone false alarm once for each of its groups.
+    shares = np.minimum(ranks / series, ranks**2 / (series + rest.unknown)).clip(max=1)
+    passed = np.flatnonzero(np.sort(p_values) <= rate * shares[:-1])
+    return rate * float(shares[passed.max(initial=0)])
 
 
-def align(trails: Sequence[Trail], run_count: int) -> None:
+def align(trails: Sequence[Trail], run_count: int, rest: _Rest = _NONE) -> None:
     """Moves each cut to its likeliest run, given where the host's other series changed.
 
     A small step can be placed only to within a few runs, but one event moves many series at once.
@@ -69,7 +86,7 @@ def align(trails: Sequence[Trail], run_count: int) -> None:
     windows = [slice(first, first + len(support)) for first, support in supports]
     # The data speak first. A boundary then counts once, and not once for each series.
     posteriors = [np.exp(support) / np.exp(support).sum() for _, support in supports]
-    expected = np.zeros(run_count)
+    expected = np.bincount(np.array(rest.steps, dtype=np.intp), minlength=run_count).astype(float)
     for (trail, _), window, posterior in zip(places, windows, posteriors, strict=True):
         expected[trail.runs[window]] += posterior
     for _ in range(4):

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes._change import LEAST_RUNS
-from sgxbench.analysis.changes._outages import find_outages
+from sgxbench.analysis.changes._outages import Outage, find_outages
 from sgxbench.records import History, Run, Series
 
 _FORGOTTEN_AFTER_NIGHTS = 60
@@ -28,8 +28,9 @@ def is_overdue(routine: Sequence[Run], now: datetime) -> bool:
 
 def silent_series(history: History) -> dict[Series, Run]:
     """Each that is failing or has stopped, with its last good night. In time, it is forgotten."""
-    return {
-        outage.track.series: history.runs[outage.last]
-        for outage in find_outages(history, Chronicle(history.runs))
-        if outage.back is None and outage.nights <= _FORGOTTEN_AFTER_NIGHTS
-    }
+    outages = _silent(find_outages(history, Chronicle(history.runs)))
+    return {outage.track.series: history.runs[outage.last] for outage in outages}
+
+
+def _silent(outages: Sequence[Outage]) -> list[Outage]:
+    return [o for o in outages if o.back is None and o.nights <= _FORGOTTEN_AFTER_NIGHTS]
