@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
@@ -54,13 +55,13 @@ def search(
 
 def _joined(*parts: History) -> History:
     """In an order that does not depend on where the parts meet."""
-    pieces: dict[Series, list[Track]] = {}
+    pieces: dict[Series, list[tuple[Sequence[int], Sequence[float]]]] = {}
     for track in (track for part in parts for track in part.tracks if len(track.runs)):
-        pieces.setdefault(track.series, []).append(track)
-    tracks = (
-        Track(series, *map(np.concatenate, ([t.runs for t in own], [t.values for t in own])))
-        for series, own in sorted(pieces.items(), key=lambda item: _name(item[0]))
-    )
+        pieces.setdefault(track.series, []).append((track.runs, track.values))
+    tracks = []
+    for series in sorted(pieces, key=_name):
+        columns: Any = (np.concatenate(each) for each in zip(*pieces[series], strict=True))
+        tracks.append(Track(series, *columns))
     return History(parts[-1].runs, tuple(tracks), sum((part.failures for part in parts), ()))
 
 

@@ -60,7 +60,7 @@ def significant_drifts(trails: Sequence[Trail], rest: _Rest) -> list[list[Drift]
     """Of each trail. A ramp that is left out still counts when a step is measured."""
     tested = [list(_tested(trail)) for trail in trails]
     p_values = [p for own in tested for p, _ in own] + [0] * len(rest.drifts)
-    threshold = _greatest_p(p_values, trails, rest, _FALSE_DISCOVERY_RATE)
+    threshold = _greatest_p(p_values, len(trails) + rest.known, _FALSE_DISCOVERY_RATE, rest.unknown)
     return [[drift for p, drift in own if p <= threshold] for own in tested]
 
 

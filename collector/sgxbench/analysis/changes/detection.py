@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -112,7 +113,8 @@ def _nightly(tracks: Sequence[Track], chronicle: Chronicle) -> list[Track]:
         runs = np.asarray(track.runs, dtype=np.intp)
         places = np.flatnonzero(chronicle.is_night[runs[runs < len(chronicle.runs)]])
         if len(places) >= LEAST_RUNS:
-            found.append(Track(track.series, runs[places], np.asarray(track.values)[places]))
+            own: Any = runs[places], np.asarray(track.values)[places]
+            found.append(Track(track.series, *own))
     return found
 
 
@@ -162,7 +164,7 @@ def _failing(outage: Outage, chronicle: Chronicle) -> Change:
         time=time,
         run=runs[first].uuid,
         event=runs[blame.event].uuid,
-        before=float(track.values[np.searchsorted(track.runs, outage.last)]),
+        before=float(track.values[bisect_left(track.runs, outage.last)]),
         after=math.nan,
         change=None,
         interval=None,

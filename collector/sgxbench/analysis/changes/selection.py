@@ -48,7 +48,8 @@ def keep_discoveries(trails: Sequence[Trail], rest: _Rest = _NONE) -> None:
         for trail in trails:
             trail.signal._restless = True
     p_values = [p for trail in trails for p in trail.signal.chances(trail.cuts)]
-    threshold = _greatest_p(p_values + [0] * len(rest.steps), trails, rest, FALSE_DISCOVERY_RATE)
+    p_values += [0] * len(rest.steps)
+    threshold = _greatest_p(p_values, len(trails) + rest.known, FALSE_DISCOVERY_RATE, rest.unknown)
     for trail in trails:
         # Dropping a cut lengthens its neighbours' segments, so they are tested again.
         while trail.cuts and max(own := trail.signal.chances(trail.cuts)) > threshold:
@@ -67,11 +68,11 @@ def _restless(trails: Sequence[Trail]) -> bool:
     return bool(spells >= max(_LEAST_SPELLS, _TIMES_CHANCE * by_chance))
 
 
-def _greatest_p(p_values: list[float], trails: Sequence[Trail], rest: _Rest, rate: float) -> float:
+def _greatest_p(p_values: Sequence[float], series: int, rate: float, unknown: int = 0) -> float:
     """Benjamini and Hochberg's procedure, with each series as one share of the error rate."""
-    ranks, series = np.arange(1, len(p_values) + 2), len(trails) + rest.known
+    ranks = np.arange(1, len(p_values) + 2)
     # Or a quiet host would raise a lone false alarm once for each of its groups.
-    shares = np.minimum(ranks / series, ranks**2 / (series + rest.unknown)).clip(max=1)
+    shares = np.minimum(ranks / series, ranks**2 / (series + unknown)).clip(max=1)
     passed = np.flatnonzero(np.sort(p_values) <= rate * shares[:-1])
     return rate * float(shares[passed.max(initial=0)])
 

@@ -240,7 +240,7 @@ def _contrasts(sums: Floats, starts: Indexes, cuts: Indexes, ends: Indexes) -> F
     """The squared z score of each cut in its window, from running sums in units of the noise."""
     before, after, middle = cuts - starts, ends - cuts, sums.take(cuts, -1)
     gap = (sums.take(ends, -1) - middle) / after - (middle - sums.take(starts, -1)) / before
-    return gap**2 * (before * after / (before + after))
+    return np.asarray(gap**2 * (before * after / (before + after)))
 
 
 def _variance_inflation(residuals: Floats, freedom: float) -> float:
