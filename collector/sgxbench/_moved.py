@@ -19,6 +19,8 @@ MOVED: dict[str, str] = {
     "sgxbench.analysis.changes.documents": "sgxbench._released.documents",
     "sgxbench.analysis.claims:claim_document": "sgxbench._released.documents",
     "sgxbench.analysis.comparison.documents": "sgxbench._released.documents",
+    "sgxbench.analysis.chart_parts:Point": "sgxbench.analysis.chart_parts:ChartPoint",
+    "sgxbench.analysis.charts:Point": "sgxbench.analysis.chart_parts:ChartPoint",
     "sgxbench.analysis.comparison.choice": "sgxbench._released.choice",
     "sgxbench.analysis.comparison.equivalence:MOST_RUNS": "sgxbench.analysis.comparison._forecast",
     "sgxbench.analysis.comparison.outcomes": "sgxbench.analysis.comparison._estimates",

@@ -23,7 +23,7 @@ from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
 from sgxbench_dashboard.pages._browsing import has_page
-from sgxbench_dashboard.plotting._history_data import run_link
+from sgxbench_dashboard.plotting._history_plot import run_link
 from sgxbench_dashboard.plotting._plots import plot
 from sgxbench_dashboard.server import _access as access
 from sgxbench_dashboard.server._site import Site, _close_store

@@ -5,6 +5,7 @@ Every command loads this module, so Flask and Waitress are imported only where t
 
 from __future__ import annotations
 
+import gc
 import ipaddress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sgxbench.cli.options import config_option, db_option
-from sgxbench.definitions import load_catalogue
+from sgxbench.definitions._headline_series import _shipped
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.pushing.protocol import own_token
@@ -32,7 +33,7 @@ def report(out: Path, config: Path | None, db: Path) -> None:
     from sgxbench_dashboard.export._static_site import write_report
 
     app = _app(db, config)
-    # Refuses a missing or foreign file now, rather than on the first page.
+    # Refuses a missing or foreign file before a folder is made.
     with Store.open(db):
         click.echo(write_report(app, out))
 
@@ -67,15 +68,15 @@ def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db:
 
     Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one.
     """
-    from sgxbench_dashboard.app import explain_errors
-    from sgxbench_dashboard.server import _serving as serving
-
     try:
         address = ipaddress.IPv4Address(bind)
     except ValueError:
         raise UsageError(f"bad --bind {bind!r}: give an IPv4 address, such as 127.0.0.1") from None
     token = own_token()
     app = _app(db, config, token)
+    from sgxbench_dashboard.app import explain_errors
+    from sgxbench_dashboard.server import _serving as serving
+
     explain_errors(app)
     if address.is_loopback or names:
         serving.answer_only_to(app, names)
@@ -93,6 +94,8 @@ def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db:
 
 
 def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:
+    # Loading makes objects that last, and at Python's own rate collections walk them many times.
+    gc.set_threshold(50_000)
     from sgxbench_dashboard.app import create_app
 
-    return create_app(db, load_catalogue(), load_config(config), token)
+    return create_app(db, _shipped(), load_config(config), token)

@@ -97,8 +97,11 @@ class Pages:
     def table(self, url):
         return list(csv.DictReader(io.StringIO(self.client.get(url).data.decode("utf-8-sig"))))
 
-    def traces(self, url=HISTORY):
-        return json.loads(re.search(r"data-plot='([^']*)'", self.markup(url))[1])["data"]
+    def plotted(self):
+        """The plot of the history, its host's data, and its points."""
+        found = re.search("data-history='([^']*)' data-shared='([^']*)'", self.markup(HISTORY))
+        plot, shared = map(json.loads, found.groups())
+        return plot, shared[plot["lines"][0]["host"]], shared[plot["lines"][0]["id"]]
 
 
 @pytest.fixture
@@ -292,18 +295,18 @@ def test_each_kind_of_change_is_filtered_downloaded_and_fed(plant, tmp_path):
 
 def test_a_drift_is_drawn_as_a_slope_that_a_step_breaks(plant):
     pages = plant(stay(30, A, lambda d: 100 * 0.996**d), stay(30, B, lambda d: 90 * 0.996**d))
-    slope, riser = (each for each in pages.traces() if each["mode"] == "lines")
-    assert [x[5:10] for x in slope["x"]] == ["01-01", "01-31", "01-31", "03-01"]
+    plot = pages.plotted()[0]
+    slope, riser = (mark["path"] for mark in plot["marks"])
+    assert [x[5:10] for x, _ in slope] == ["01-01", "01-31", "01-31", "03-01"]
     truth = [100, 100 * 0.996**30, 90 * 0.996**30, 90 * 0.996**59]
-    assert slope["y"] == pytest.approx(truth, rel=0.005)
-    assert len(set(riser["x"])) == 1
+    assert [y / plot["scale"] for _, y in slope] == pytest.approx(truth, rel=0.005)
+    assert len({x for x, _ in riser}) == 1
 
 
 def test_an_interrupted_run_is_drawn_but_is_no_night(plant):
     pages = plant(stay(6, A), stay(1, B, 50, status="interrupted"))
-    shared = json.loads(re.search("data-shared='([^']*)'", pages.markup(HISTORY))[1])
-    points, runs = sorted(shared.values(), key=len)
-    assert [kind for _, kind, *_ in runs] == ["night"] * 6 + ["unfinished"]
+    _, host, points = pages.plotted()
+    assert [kind for _, kind, *_ in host["runs"]] == ["night"] * 6 + ["unfinished"]
     medians = np.frombuffer(b64decode(points["values"]), "<f4")[::3] * points["top"]
     assert medians[6] / medians[0] == pytest.approx(0.5, rel=0.02)
     assert "Open circles are unfinished runs" in pages.text(HISTORY)
@@ -322,8 +325,8 @@ def test_the_suites_digests_are_folded_and_mark_only_their_own_series(plant):
         stay(4, A, **codes(*CATALOGUE.suites)),
         stay(4, A, **codes("own", *CATALOGUE.suites)),
     )
-    (ticks,) = (each for each in pages.traces() if each.get("name") == "environment changed")
-    assert [x[:10] for x in ticks["x"]] == ["2025-01-09"]
+    plot, shared, _ = pages.plotted()
+    assert [x[:10] for x, _ in shared["ticks"][plot["suite"]]] == ["2025-01-09"]
     run = f"/runs/{UUID(int=4)}/"
     assert f"the code of {len(CATALOGUE.suites)} suites changed" in pages.lead(run)
     host = pages.markup(re.search('href="(/hosts/[^"]+)', pages.markup(run))[1])

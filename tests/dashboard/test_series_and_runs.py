@@ -87,17 +87,7 @@ def text(client, url):
 
 
 def described(client, url):
-    return json.loads(re.search(r"data-plot='([^']*)'", client.get(url).text)[1])
-
-
-def figure(client, url):
-    """Less the runs, which the browser draws."""
-    plot = described(client, url)
-    return go.Figure(plot["data"], plot["layout"])
-
-
-def traces(client, url):
-    return {trace.name: trace for trace in figure(client, url).data if trace.name}
+    return json.loads(re.search(r"data-history='([^']*)'", client.get(url).text)[1])
 
 
 def rows(client, url):
@@ -124,7 +114,7 @@ DRAWN = "Object.fromEntries(document.querySelector('.history').data.map(t => [t.
 
 
 @pytest.mark.parametrize("static", [False, True])
-def test_the_plot_has_each_runs_median_in_the_unit_of_its_axis(page, db, serve, tmp_path, static):
+def test_the_plot_has_each_runs_median_and_each_change(page, db, serve, tmp_path, static):
     if static:
         out = write_report(create_app(db, CATALOGUE), tmp_path / "report").parent
         page.goto(f"{out.as_uri()}{SERIES}index.html")
@@ -146,6 +136,21 @@ def test_the_plot_has_each_runs_median_in_the_unit_of_its_axis(page, db, serve, 
     shade = page.evaluate("document.querySelector('.history').data[0].y")
     assert shade == pytest.approx(most + least[::-1], rel=1e-5)
 
+    # A sweep starts no band, and other facts than microcode are ticks.
+    labels = page.evaluate("document.querySelector('.history').layout.annotations")
+    bands = [(label["text"], label["x"][:10]) for label in labels]
+    assert bands == [("0xa", "2025-01-01"), ("0xb", "2025-01-13")]
+    assert drawn["environment changed"]["hovertext"] == ["kernel: 6.5 → &lt;i&gt;6.8"]
+
+    levels, mark = page.evaluate("document.querySelector('.history').data.slice(-3, -1)")
+    assert levels["y"] == pytest.approx([100, 100, 80, 80], rel=0.01)
+    assert [x[:10] for x in levels["x"]] == ["2025-01-01", "2025-01-13", "2025-01-13", "2025-01-24"]
+    assert re.match(
+        r"−\d\d\.\d%, worse: (100|99)[.\d]* → (80|79)[.\d]* M rows/s", mark["hovertext"][0]
+    )
+    page.goto(urljoin(page.url, mark["customdata"][0]))
+    assert "1 series got worse" in page.inner_text("h1")
+
     page.goto(urljoin(page.url, drawn["sgx, synthetic"]["customdata"][12]))
     assert run_url(12) in page.url
     if not static:
@@ -155,25 +160,9 @@ def test_the_plot_has_each_runs_median_in_the_unit_of_its_axis(page, db, serve, 
         assert "in plain" not in shown
 
 
-def test_a_sweep_starts_no_band_and_other_facts_are_ticks(client):
-    layout = figure(client, SERIES).layout
-    bands = [(label.text, label.x[:10]) for label in layout.annotations]
-    assert bands == [("0xa", "2025-01-01"), ("0xb", "2025-01-13")]
-    assert traces(client, SERIES)["environment changed"].hovertext == (
-        "kernel: 6.5 → &lt;i&gt;6.8",
-    )
-
-
-def test_a_change_has_its_levels_and_leads_to_its_finding(client):
-    levels, mark = (t for t in figure(client, SERIES).data if not t.name and not t.fill)
-    assert levels.y == pytest.approx([100, 100, 80, 80], rel=0.01)
-    assert [x[:10] for x in levels.x] == ["2025-01-01", "2025-01-13", "2025-01-13", "2025-01-24"]
-    assert "1 series got worse" in text(client, urljoin(SERIES, mark.customdata[0]))
-
-
 def test_overlays_are_in_the_url_and_a_report_has_the_other_settings(client, db):
     def names(client, url):
-        return [line[2] for line in described(client, url)["lines"]]
+        return [line["name"] for line in described(client, url)["lines"]]
 
     assert names(client, SERIES) == ["sgx, synthetic"]
     assert names(client, f"{SERIES}?with={series_id(SIM)}")[1:] == ["sim (simulated), synthetic"]
@@ -279,7 +268,7 @@ def test_an_undated_series_has_its_values_and_no_plot(tmp_path):
         store.add(RunResults(run, (Samples(SGX, {0: 5e6}),)))
     client = client_of(tmp_path / "undated.db")
     assert "Its latest median is 5 M rows/s (synthetic)" in text(client, SERIES)
-    assert "data-plot" not in client.get(SERIES).text
+    assert "data-history" not in client.get(SERIES).text
     assert "is undated" in text(client, f"/hosts/{origin_id(run)}/")
 
 

@@ -5,11 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from sgxbench.analysis.chart_parts import Chart as Chart
-from sgxbench.analysis.chart_parts import Panel as Panel
-from sgxbench.analysis.chart_parts import Point as Point
-from sgxbench.analysis.chart_parts import ReferenceLine as ReferenceLine
-from sgxbench.analysis.chart_parts import Trace as Trace
+from sgxbench.analysis.chart_parts import Chart, ChartPoint, Panel, ReferenceLine, Trace
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
@@ -211,7 +207,7 @@ class _Layout:
             group=groups.index(self._levels(cells[0], self._figure.traces)),
             layer=layer,
             points=tuple(
-                Point(
+                ChartPoint(
                     self.x(cell),
                     cell.estimate.in_units_of(self._unit_size),
                     cell.case,

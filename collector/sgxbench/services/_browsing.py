@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from sgxbench.store.browsing import Summary
 
 
 @dataclass(frozen=True)
-class Course:
+class SeriesRuns:
     """A series over its host's runs, oldest first."""
 
     origin: Origin
@@ -38,7 +39,7 @@ class Course:
     def kinds(self) -> set[str | None]:
         """Of the runs that are no nights."""
         others = np.flatnonzero(~self.origin.chronicle.is_night[self.places])
-        return {kind_of(self.run(index)) for index in others}
+        return {kind_of(self.run(index)) for index in others.tolist()}
 
     def run(self, index: int) -> Run:
         return self.origin.runs[int(self.places[index])]
@@ -57,7 +58,7 @@ def kind_of(run: Run) -> str | None:
     return "night" if is_night(run) else None if is_finished(run) else "unfinished"
 
 
-def course_of(store: Store, lab: Lab, series: Series) -> Course:
+def runs_of(store: Store, lab: Lab, series: Series) -> SeriesRuns:
     origin = lab.origins[origin_id(series)]
 
     def places_by_number() -> dict[int, int]:
@@ -66,9 +67,10 @@ def course_of(store: Store, lab: Lab, series: Series) -> Course:
 
     known, rows = origin._once("numbers", places_by_number), store._columns(series)
     places = np.array([known.get(row[0], -1) for row in rows], dtype=np.intp)
+    values = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 5)
     # A run that is newer than `lab` has no place yet.
     order = np.argsort(places)[np.count_nonzero(places < 0) :]
-    return Course(origin, series, places[order], np.array(rows).reshape(-1, 5)[order, 1:])
+    return SeriesRuns(origin, series, places[order], values[order, 1:])
 
 
 def peers_of(lab: Lab, series: Series) -> list[Series]:
@@ -91,7 +93,7 @@ def peers_of(lab: Lab, series: Series) -> list[Series]:
     return [each for origin in origins for each in alike(origin) if each != series]
 
 
-class Standing(NamedTuple):
+class SeriesNews(NamedTuple):
     """What the analysis says of a series."""
 
     series: Series
@@ -101,19 +103,19 @@ class Standing(NamedTuple):
     searched: bool
 
 
-def standings(origin: Origin) -> list[Standing]:
-    def make() -> list[Standing]:
+def news_of(origin: Origin) -> list[SeriesNews]:
+    def make() -> list[SeriesNews]:
         changed, searched = {c.series for c in origin.analysis.changes}, origin.analysis.searched
         moved = origin.shifts.keys() - changed
-        return [Standing(s, s in changed, s in moved, s in searched) for s in origin.series]
+        return [SeriesNews(s, s in changed, s in moved, s in searched) for s in origin.series]
 
-    return origin._once("standings", make)
+    return origin._once("news_of", make)
 
 
-def by_news(lab: Lab, chosen: Iterable[Standing]) -> list[Series]:
+def by_news(lab: Lab, chosen: Iterable[SeriesNews]) -> list[Series]:
     """From the latest and largest change. Then come those that moved, and then the rest."""
 
-    def news(each: Standing) -> tuple[float, float, bool]:
+    def news(each: SeriesNews) -> tuple[float, float, bool]:
         if not each.changed:
             return -np.inf, 0, each.moved
         finding, entry = lab.changes_of[each.series][-1]

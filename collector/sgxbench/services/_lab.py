@@ -172,7 +172,7 @@ class Lab:
         return lab
 
     @cached_property
-    def runs(self) -> Mapping[str, Run]:
+    def runs(self) -> dict[str, Run]:
         """Oldest first."""
         runs = (run for origin in self.origins.values() for run in origin.runs)
         return {run.uuid: run for run in sorted(runs, key=lambda run: run.time or _UNDATED)}

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sgxbench._settings import all_settings, setting_named
-from sgxbench.analysis.charts import Chart, Panel, chart_of
+from sgxbench.analysis.chart_parts import Chart, Panel
+from sgxbench.analysis.charts import chart_of
 from sgxbench.analysis.claims import Judgement, by_precedence, host_differences, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
+from sgxbench.errors import unknown
 from sgxbench.records import Case, Gap, Run, RunResults
 from sgxbench.services._claims import judged
 from sgxbench.services._lab import _UNDATED, Lab, Origin
@@ -223,6 +225,26 @@ def views_of(
         next(models, None),
         None if alone else next(filter(None, map(theirs, origins)), None),
     )
+
+
+def charts_to_print(
+    store: Store, catalogue: Catalogue, host: str | None
+) -> dict[str, tuple[Chart, Run]]:
+    """Those of one host of one's own, and under `authors/` the authors', by name."""
+    runs, words, charts = store.runs(), vocabulary_of(catalogue), dict[str, tuple[Chart, Run]]()
+    if host is not None and runs and host not in (hosts := sorted({run.host for run in runs})):
+        raise unknown("host", host, hosts)
+    keys = dict.fromkeys((r.host, r.source, is_authors(r)) for r in by_precedence(runs))
+    own = [key for key in keys if not key[2] and host in (None, key[0])]
+    for key in own[:1] + sorted((key for key in keys if key[2]), key=lambda key: key[0] != host):
+        held = readings(
+            store, [r for r in runs if (r.host, r.source, is_authors(r)) == key], catalogue
+        )
+        for name, figure in catalogue.figures.items():
+            best = best_reading(figure, held, words)
+            if best and (chart := chart_of(figure, best.results, words)):
+                charts.setdefault("authors/" * key[2] + name, (chart, best.run))
+    return charts
 
 
 def _unavailable(results: RunResults) -> dict[str, list[str]]:

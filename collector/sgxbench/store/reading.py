@@ -124,12 +124,15 @@ def case_columns(case: Case) -> tuple[str, str, str, str]:
 def run_from(row: Sequence[Any]) -> Run:
     uuid, host, time, source, environment, status, profile, tag, warnings, details = row
     _damage.check(source=source, status=status)
-    when, texts = time and datetime.fromisoformat(time), tuple(json.loads(warnings))
-    facts = json.loads(environment)
-    return Run(uuid, host, when, source, facts, status, profile, tag, texts, json.loads(details))
+    when, texts = time and datetime.fromisoformat(time), tuple(_parsed(warnings))
+    facts = dict(_parsed(environment))
+    return Run(uuid, host, when, source, facts, status, profile, tag, texts, dict(_parsed(details)))
 
 
-# The same cases come back in run after run.
+# The same facts and cases come back in run after run.
+_parsed = lru_cache(maxsize=64)(json.loads)
+
+
 @lru_cache(maxsize=65536)
 def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
     return Case(experiment, benchmark, Params(json.loads(params)), setting)

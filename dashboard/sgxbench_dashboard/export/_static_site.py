@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from flask import Flask, g, request, url_for
@@ -23,11 +24,11 @@ def _freeze(app: Flask, folder: Path) -> None:
     site.static, due, written, up = True, ["/"], set(), ""
 
     @cache
-    def file_of(endpoint: str, **values: str) -> str:
+    def file_of(endpoint: str, **values: Any) -> str:
         due.append(url_for(endpoint, **values))
         return _file(due[-1])
 
-    def link(endpoint: str, **values: str) -> str:
+    def link(endpoint: str, **values: Any) -> str:
         return up + file_of(endpoint, **values)
 
     def page() -> bytes:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import csv
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from flask import Response, request
 
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.vocabulary import vocabulary_of
-from sgxbench.formats.csv_table import write_csv
+from sgxbench.formats.csv_table import as_text, write_csv
 from sgxbench.records import Case, Run, RunResults, Series
 from sgxbench.services._lab import origin_id
 from sgxbench_dashboard.server._site import _store, lab, site
@@ -71,5 +72,16 @@ def samples_file(name: str, runs: Iterable[RunResults]) -> Response:
     """The table that `sgxbench import` reads."""
     text = io.StringIO()
     write_csv(runs, text)
+    return _download(name, text)
+
+
+def _table_file(name: str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Response:
+    text = io.StringIO()
+    cells = ((as_text(cell) if isinstance(cell, str) else cell for cell in row) for row in rows)
+    csv.writer(text).writerows([columns, *cells])
+    return _download(name, text)
+
+
+def _download(name: str, text: io.StringIO) -> Response:
     disposition = {"Content-Disposition": f"attachment; filename={name}.csv"}
     return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=disposition)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from urllib.parse import urlencode
@@ -16,11 +14,11 @@ from sgxbench.analysis.comparison._phrases import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.errors import UsageError
-from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Series
 from sgxbench.services._comparing import Selection
 from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
+from sgxbench_dashboard.pages._browsing import _table_file
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
 from sgxbench_dashboard.pages._paging import paged
 from sgxbench_dashboard.pages._timeline import microcode_label
@@ -178,19 +176,16 @@ def _csv(asked: Question, meeting: str = "") -> Response:
         abort(400, str(error))
     sides = [text for s in (shown.a, shown.b) for text in (s.label, s.host, s.source)]
     marks, place = _marks(shown.outcome), meeting_name(shown) if shown.meeting else None
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    for row in _matching(shown.outcome.rows):
-        cells = (
+    rows = (
+        (
             *sides, *_named(row.series), row.ratio.a, row.ratio.b, *_sized(row.ratio),
             row.ratio.basis, *_sized(row.overhead), *row.runs, asked.tolerance, row.verdict,
             row.ratio.b - row.ratio.a, *(_difference_interval(shown.outcome, row) or (None, None)),
             place, " ".join(marks.get(row.series, ())),
-        )  # fmt: skip
-        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
-    disposition = {"Content-Disposition": "attachment; filename=comparison.csv"}
-    return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=disposition)
+        )
+        for row in _matching(shown.outcome.rows)
+    )  # fmt: skip
+    return _table_file("comparison", _COLUMNS, rows)
 
 
 _COLUMNS = (

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from datetime import datetime, timezone
 from typing import cast, get_args
 from uuid import NAMESPACE_URL, uuid5
@@ -16,10 +14,10 @@ from sgxbench.analysis.changes._names import Former, first_name
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
-from sgxbench.formats.csv_table import as_text
 from sgxbench.records import TRIAGE_STATES
 from sgxbench.services._lab import origin_id
 from sgxbench.services._ruling import NewState, NotSavedError, rule
+from sgxbench_dashboard.pages._browsing import _table_file
 from sgxbench_dashboard.pages._paging import paged
 from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _named, lab, site
@@ -126,12 +124,7 @@ def _updated(finding: Finding) -> datetime:
 @blueprint.get("/findings.csv")
 def download() -> Response:
     rows = [_row(finding, entry) for finding in _chosen() for entry in finding.entries]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in r] for r in rows)
-    disposition = {"Content-Disposition": "attachment; filename=findings.csv"}
-    return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=disposition)
+    return _table_file("findings", _COLUMNS, rows)
 
 
 _COLUMNS = (

@@ -8,13 +8,13 @@ from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
-from sgxbench.services._browsing import Standing, by_news, course_of, peers_of, standings
+from sgxbench.services._browsing import SeriesNews, by_news, news_of, peers_of, runs_of
 from sgxbench.services._lab import series_id
 from sgxbench.services._repeating import measure_command
 from sgxbench_dashboard.pages._browsing import _RECENT, _search, samples_file, with_pages
 from sgxbench_dashboard.pages._paging import paged
 from sgxbench_dashboard.pages._timeline import timeline_of
-from sgxbench_dashboard.plotting._history_data import figure_of, shared_data
+from sgxbench_dashboard.plotting._history_plot import plot_of, shared_data
 from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("series", __name__)
@@ -23,11 +23,11 @@ _MOST_OVERLAID = 8
 _ROWS_IN_A_REPORT = 10
 
 
-def _chosen(listed: list[Standing]) -> list[Standing]:
+def _chosen(listed: list[SeriesNews]) -> list[SeriesNews]:
     """Those that the URL's filters select."""
     asked, matches = request.args.get, _search()
     if host := asked("host"):
-        listed = standings(lab().origins[host]) if host in lab().origins else []
+        listed = news_of(lab().origins[host]) if host in lab().origins else []
     if name := asked("benchmark"):
         listed = [s for s in listed if name in (s.series.case.benchmark, suite_of(s.series))]
     if setting := asked("setting"):
@@ -45,7 +45,7 @@ def _chosen(listed: list[Standing]) -> list[Standing]:
 def index() -> str:
     if not lab().origins:
         return render_template("empty.html")
-    listed = [each for origin in lab().origins.values() for each in standings(origin)]
+    listed = [each for origin in lab().origins.values() for each in news_of(origin)]
     if site().static:
         listed = [each for each in listed if with_pages([each.series])]
     chosen = _chosen(listed)
@@ -82,7 +82,7 @@ def _overlaid(series: Series, peers: list[Series]) -> list[Series]:
 @blueprint.get("/series/<name>/")
 def show(name: str) -> str:
     series = lab().series.get(name) or abort(404)
-    own, peers = course_of(_store(), lab(), series), with_pages(peers_of(lab(), series))
+    own, peers = runs_of(_store(), lab(), series), with_pages(peers_of(lab(), series))
     overlaid, count = _overlaid(series, peers), len(own.places) or abort(404)
     run, latest = own.point(own.nights[-1] if len(own.nights) else -1)
     changes, timeline = lab().changes_of.get(series, []), timeline_of(own.origin, suite_of(series))
@@ -98,7 +98,7 @@ def show(name: str) -> str:
         changes=changes,
         least_runs=LEAST_RUNS,
         shifts={shift.run.uuid: shift for shift in timeline.shifts},
-        figure=figure_of(own, overlaid, changes, timeline),
+        figure=plot_of(own, overlaid, changes),
         shared=shared_data(own, overlaid),
         peers=peers,
         overlaid=overlaid,
@@ -113,7 +113,7 @@ def show(name: str) -> str:
 @blueprint.get("/series/<name>/samples.csv")
 def download(name: str) -> Response:
     series = lab().series.get(name) or abort(404)
-    own = course_of(_store(), lab(), series)
+    own = runs_of(_store(), lab(), series)
     runs = [own.origin.runs[place] for place in own.places]
     pairs = zip(runs, _store().values(series, [run.uuid for run in runs]), strict=True)
     return samples_file(f"series-{name}", (RunResults(r, (Samples(series, v),)) for r, v in pairs))

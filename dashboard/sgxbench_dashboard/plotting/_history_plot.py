@@ -1,136 +1,88 @@
-"""Draws all of a series' plot but its runs. A mark's `customdata` is where a click leads."""
+"""What static/history.js draws a series' plot from. Text is escaped, and times are in UTC."""
 
 from __future__ import annotations
 
 import html
+import json
 import math
+from base64 import b64encode
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
+from urllib.parse import quote
 
+import numpy as np
+from flask import g
+
+from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.changes._wording import size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.quantities import format_quantity
-from sgxbench.records import Series
-from sgxbench.services._lab import series_id
-from sgxbench_dashboard.pages._timeline import Timeline, Turn
+from sgxbench.records import Run, Series
+from sgxbench.services._browsing import SeriesRuns, kind_of, runs_of
+from sgxbench.services._lab import Origin, origin_id, series_id
+from sgxbench_dashboard.pages._browsing import has_page
+from sgxbench_dashboard.pages._timeline import microcode_label, timeline_of
 from sgxbench_dashboard.plotting._plots import Json
-from sgxbench_dashboard.server._site import site
+from sgxbench_dashboard.server._site import _store, lab, site
 
 _Path = list[tuple[datetime, float]]
 
-_GREY = "#888888"
-_DIRECTIONS = {"regression": ("worse", "#e5484d"), "improvement": ("better", "#30a46c")}
-_LABELS = {"step": "middle left", "drift": "top left", "failing": "top center"}
 _LONGEST_FACT = 40
 _LEAST_LABELLED = 0.02
 
 
-def frame_of(
-    series: Series,
-    top: float,
-    span: tuple[datetime, datetime],
-    nights: Sequence[datetime],
-    changes: Sequence[tuple[Finding, Entry]],
-    timeline: Timeline,
-) -> tuple[_Pen, Json]:
-    """`top` is the series' largest value, and `span` has the times of its first and last run."""
-    scale, unit = _axis_unit(top, series.unit)
-    pen = _Pen(scale, _text(unit))
-    # A series that stopped is marked after its last point.
-    first, last = span[0], max([span[1], *(entry.change.time for _, entry in changes)])
-    data = list(pen.changes(series, nights, changes))
-    data += _ticks([s for s in timeline.shifts if s.run.time and first < s.run.time <= last])
-    title = _text(f"{series.metric} ({unit})")
-    layout = {
-        "xaxis": {
-            "type": "date",
-            "showgrid": False,
-            "automargin": True,
-            "hoverformat": "%Y-%m-%d %H:%M UTC",
-        },
-        "yaxis": {"title": {"text": title, "standoff": 8}, "automargin": True, "zeroline": False},
-        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False},
-        "showlegend": True,
-        "legend": {"orientation": "h", "x": 0, "y": 1.04, "yanchor": "bottom"},
-        "margin": {"l": 60, "r": 16, "t": 8, "b": 40},
-        "hovermode": "closest",
-        "dragmode": False,
+def plot_of(
+    own: SeriesRuns, others: Sequence[Series], changes: Sequence[tuple[Finding, Entry]]
+) -> Json | None:
+    """None if no run of `own` has a date. Its `lines` name what `shared_data` gives."""
+    if not own.run(-1).time:
+        return None
+    scale, unit = _axis_unit(float(abs(own.values[:, 1]).max()), own.series.unit)
+
+    def line(each: Series) -> Json:
+        words = [each.host] * (origin_id(each) != own.origin.id) + [each.case.runs_in.label]
+        name = _text(", ".join(words + [each.source] * (each.source != "measured")))
+        colour = each.case.runs_in.colour
+        return {"id": series_id(each), "host": origin_id(each), "name": name, "color": colour}
+
+    return {
+        "lines": [line(each) for each in (own.series, *others)],
+        "marks": list(_marks(own, changes)),
+        "suite": suite_of(own.series),
+        "metric": _text(own.series.metric),
+        "unit": _text(unit),
+        "scale": scale,
     }
-    return pen, {"data": data, "layout": layout | _bands(timeline, first, last)}
 
 
-def _text(text: str) -> str:
-    """Plotly reads some HTML in every label, and `%{…}` in hover templates."""
-    return html.escape(text, quote=False).replace("%{", "%&#123;")
-
-
-def _x(time: datetime | None) -> str:
-    assert time
-    return time.astimezone(timezone.utc).isoformat(" ")[:19]
-
-
-def _axis_unit(top: float, unit: str) -> tuple[float, str]:
-    """The unit in which the tables spell `top`, and how many base units it is."""
-    if not top:
-        return 1, unit
-    number, _, label = format_quantity(top, unit).partition(" ")
-    base = 1024.0 if unit in ("B", "B/s") else 1000.0
-    return base ** round(math.log(top / float(number), base)), label
-
-
-@dataclass(frozen=True)
-class _Pen:
-    scale: float
-    unit: str
-
-    def y(self, value: float) -> float:
-        return float(f"{value / self.scale:.6g}")
-
-    def changes(
-        self, series: Series, nights: Sequence[datetime], changes: Sequence[tuple[Finding, Entry]]
-    ) -> Iterator[Json]:
-        common = {"type": "scatter", "showlegend": False, "legendgroup": series_id(series)}
-        page = "index.html" if site().static else ""
-        own = [entry.change for _, entry in changes]
-        for finding, entry in changes:
-            change, failing = entry.change, entry.change.kind == "failing"
-            time, level = change.time, change.before
-            if not failing:
-                drifts = change.kind == "drift"
-                path = _slope(change, own) if drifts else _stair(change, own, nights)
-                yield common | {
-                    "x": [_x(time) for time, _ in path],
-                    "y": [self.y(level) for _, level in path],
-                    "mode": "lines",
-                    "line": {"color": _GREY, "width": 1.5, "dash": "dash"},
-                    "hoverinfo": "skip",
-                }
-                (start, low), (end, high) = path[:2] if drifts else path[1:3]
-                time, level = start + (end - start) / 2, (low + high) / 2
-            word, colour = _DIRECTIONS[change.direction]
-            size = size_text(change) + " drift" * (change.kind == "drift")
-            levels = (
-                f", {word}: {self.y(change.before):.4g} → {self.y(change.after):.4g} {self.unit}"
-            )
-            ended = f"<br>ended on {_x(change.ended)[:10]}" if change.ended else ""
-            yield common | {
-                "x": [_x(time)],
-                "y": [self.y(level)],
-                "mode": "markers+text",
-                "marker": {"symbol": "x" if failing else "star", "size": 13, "color": colour},
-                # A small step has no room for a label beside it.
-                "text": [_text(size) if change.magnitude >= _LEAST_LABELLED else ""],
-                "textposition": _LABELS[change.kind],
-                "textfont": {"color": colour, "weight": 700},
-                "customdata": [f"../../findings/{finding.id}/{page}"],
-                "hoverinfo": "text",
-                "hovertext": [
-                    f"{_text(size)}{'' if failing else levels}<br>{_text(finding.why)}{ended}"
-                ],
-            }
+def _marks(own: SeriesRuns, changes: Sequence[tuple[Finding, Entry]]) -> Iterator[Json]:
+    every = [entry.change for _, entry in changes]
+    runs = own.origin.runs
+    nights = [t for at in own.places[own.nights].tolist() if (t := runs[at].time)] if every else []
+    for (finding, _), change in zip(changes, every, strict=True):
+        path, (time, level) = [], (change.time, change.before)
+        if change.kind != "failing":
+            drifts = change.kind == "drift"
+            path = _slope(change, every) if drifts else _stair(change, every, nights)
+            (start, low), (end, high) = path[:2] if drifts else path[1:3]
+            time, level = start + (end - start) / 2, (low + high) / 2
+        ended = f"<br>ended on {_x(change.ended)[:10]}" if change.ended else ""
+        yield {
+            "kind": change.kind,
+            "way": "worse" if change.direction == "regression" else "better",
+            "since": _x(change.time),
+            "at": (_x(time), level),
+            "path": [(_x(time), level) for time, level in path],
+            "levels": (change.before, change.after) if path else None,
+            "size": _text(size_text(change) + " drift" * (change.kind == "drift")),
+            # A small step has no room for a label beside it.
+            "labelled": bool(change.magnitude >= _LEAST_LABELLED),
+            "why": _text(finding.why) + ended,
+            "link": f"../../findings/{finding.id}/{'index.html' * site().static}",
+        }
 
 
 def _slope(drift: Change, changes: Sequence[Change]) -> _Path:
@@ -159,45 +111,81 @@ def _stair(step: Change, changes: Sequence[Change], nights: Sequence[datetime]) 
     return [*zip(times, (step.before, step.before, step.after, step.after), strict=True)]
 
 
-def _ticks(shifts: Sequence[Turn]) -> list[Json]:
-    """The bands already show a change of microcode."""
+def shared_data(own: SeriesRuns, others: Sequence[Series]) -> Json:
+    """By the ids of series and hosts. A report has each once, in a file that its pages share."""
+    if not site().static:
+        courses = [own, *(runs_of(_store(), lab(), each) for each in others)]
+        hosts = {each.origin.id: _host(each.origin) for each in courses}
+        return hosts | {series_id(each.series): _points(each) for each in courses}
+    files = g.setdefault("files", {})
+    for name, data in ((series_id(own.series), _points(own)), (own.origin.id, _host(own.origin))):
+        files[f"data/{name}.js"] = partial(_script, name, data)
+    return dict.fromkeys([own.origin.id, *map(series_id, (own.series, *others))])
+
+
+def _script(name: str, data: object) -> bytes:
+    return f"(window.shared ??= {{}})[{name!r}] = {json.dumps(data)};".encode()
+
+
+def _points(course: SeriesRuns) -> Json:
+    """A median, least and greatest for each of the host's runs, as float32 shares of `top`."""
+    top = float(abs(course.values[:, 1:]).max(initial=0)) or 1.0
+    values = np.full((len(course.origin.runs), 3), np.nan, dtype="<f4")
+    values[course.places] = course.values[:, 1:] / top
+    return {"top": top, "values": b64encode(values.tobytes()).decode()}
+
+
+def _host(origin: Origin) -> Json:
+    """Its runs, its microcode's stays, and the other changes that each suite's series feel."""
+
+    def described(run: Run) -> list[str] | None:
+        if not (kind := kind_of(run)):
+            return None
+        label = run.tag and _text(f"{run.tag}, microcode {microcode_label(run.environment)}")
+        return [_x(run.time), kind, run_link(run), label or ""]
 
     def short(value: str) -> str:
         return _text(value if len(value) <= _LONGEST_FACT else f"{value[:_LONGEST_FACT]}…")
 
-    shown = [shift for shift in shifts if shift.changed.keys() != {"microcode"}]
-    trace = {
-        "type": "scatter",
-        "name": "environment changed",
-        "x": [_x(shift.run.time) for shift in shown],
-        "y": [1] * len(shown),
-        "yaxis": "y2",
-        "mode": "markers",
-        "cliponaxis": False,
-        "marker": {"symbol": "triangle-down", "size": 11, "color": _GREY},
-        "hoverinfo": "text",
-        "hovertext": [
-            "<br>".join(f"{short(k)}: {short(a)} → {short(b)}" for k, (a, b) in s.changed.items())
-            for s in shown
-        ],
-    }
-    return [trace] if shown else []
+    def ticks(suite: str) -> list[tuple[str, list[list[str]]]]:
+        return [
+            (_x(turn.run.time), [[*map(short, (k, *pair))] for k, pair in turn.changed.items()])
+            for turn in timeline_of(origin, suite).shifts
+            if turn.changed.keys() != {"microcode"}
+        ]
+
+    def make() -> Json:
+        return {
+            "runs": list(map(described, origin.runs)),
+            "stays": [(_x(run.time), _text(label)) for run, label in timeline_of(origin).periods],
+            "ticks": {suite: ticks(suite) for suite in {*map(suite_of, origin.series)}},
+        }
+
+    return origin._once(("plotted", site().static), make)
 
 
-def _bands(timeline: Timeline, first: datetime, last: datetime) -> Json:
-    starts = [(run.time, label) for run, label in timeline.periods if run.time and run.time <= last]
-    shapes: list[Json] = []
-    labels: list[Json] = []
-    for index, (start, label) in enumerate(starts):
-        end = starts[index + 1][0] if index + 1 < len(starts) else None
-        if first == last or (end and end <= first):
-            continue
-        # A period that begins with the last run still needs a width.
-        left, right = _x(max(start, first)), _x(end or last + (last - first) / 25)
-        box = {"type": "rect", "x0": left, "x1": right, "yref": "paper", "y0": 0, "y1": 1}
-        shade = {"fillcolor": _GREY, "opacity": 0.16 if index % 2 else 0.05, "layer": "below"}
-        shapes.append({**box, **shade, "line": {"width": 0}})
-        corner = {"x": left, "xanchor": "left", "yref": "paper", "y": 0, "yanchor": "bottom"}
-        look = {"textangle": -90, "showarrow": False, "font": {"size": 10}, "align": "left"}
-        labels.append({"text": _text(label).replace(" (", "<br>("), **corner, **look})
-    return {"shapes": shapes, "annotations": labels}
+def run_link(run: Run) -> str:
+    """From a series' page, with * for its id. `url_for` is too slow for every run."""
+    uuid = quote(run.uuid, safe="")
+    if not has_page(run):
+        return f"../../hosts/{origin_id(run)}/index.html#{uuid}"
+    return f"../../runs/{uuid}/{'index.html#samples' if site().static else '?series=*#samples'}"
+
+
+def _text(text: str) -> str:
+    """Plotly reads some HTML in every label, and `%{…}` in hover templates."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;")
+
+
+def _x(time: datetime | None) -> str:
+    assert time
+    return time.astimezone(timezone.utc).isoformat(" ")[:19]
+
+
+def _axis_unit(top: float, unit: str) -> tuple[float, str]:
+    """The unit in which the tables spell `top`, and how many base units it is."""
+    if not top:
+        return 1, unit
+    number, _, label = format_quantity(top, unit).partition(" ")
+    base = 1024.0 if unit in ("B", "B/s") else 1000.0
+    return base ** round(math.log(top / float(number), base)), label

@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 from sgxbench._settings import setting_named
-from sgxbench.analysis.charts import Chart, Panel, Trace
+from sgxbench.analysis.chart_parts import Chart, Panel, Trace
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench_dashboard.pages._wording import interval, number
 

@@ -9,9 +9,12 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from importlib import import_module
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, g, request
@@ -25,6 +28,7 @@ from sgxbench_dashboard.api.answers import TOO_LARGE, problem
 
 _THREADS = 12
 _TURN_SECONDS = 0.5
+_FIRST_PAGES_SECONDS = 0.5
 
 
 def listen(address: str, port: int) -> socket.socket:
@@ -108,6 +112,8 @@ def run(app: Flask, listener: socket.socket, announce: Callable[[], None]) -> No
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     _take_turns(app)
+    # After each row from SQLite, a page may wait this long for a thread that is analysing.
+    sys.setswitchinterval(0.0005)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         threading.Thread(target=_warm, args=(app,), daemon=True).start()
@@ -126,4 +132,8 @@ def _warm(app: Flask) -> None:
     # The first page meets the same error, and shows it.
     with suppress(UsageError, WorkError):
         app.extensions["sgxbench"].newest_lab()
+    time.sleep(_FIRST_PAGES_SECONDS)
+    # Or the first upload would wait for them.
+    for name in ("scipy.special", "scipy.ndimage", "scipy.optimize"):
+        import_module(name)
     gc.freeze()  # Or every full collection would walk all that is loaded by now.

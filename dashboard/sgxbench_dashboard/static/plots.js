@@ -1,4 +1,4 @@
-// Draws each element that has a data-plot, in the colours of the page's theme.
+// Draws each element that has a data-plot or a data-history, in the colours of the page's theme.
 "use strict";
 
 const config = {
@@ -10,10 +10,9 @@ const config = {
 function draw() {
   const style = getComputedStyle(document.body);
   const grid = style.getPropertyValue("--rule").trim();
-  for (const element of document.querySelectorAll("[data-plot]")) {
-    const figure = JSON.parse(element.dataset.plot);
-    const { data, layout } = figure;
-    if (figure.lines) data.unshift(...historyTraces(figure, window.shared ?? JSON.parse(element.dataset.shared)));
+  for (const element of document.querySelectorAll("[data-plot], [data-history]")) {
+    const { plot, history, shared } = element.dataset;
+    const { data, layout } = plot ? JSON.parse(plot) : historyFigure(JSON.parse(history), window.shared ?? JSON.parse(shared));
     layout.font = { color: style.color, family: style.fontFamily, size: 12 };
     layout.paper_bgcolor = layout.plot_bgcolor = "rgba(0,0,0,0)";
     layout.yaxis.gridcolor = layout.xaxis.linecolor = grid;
@@ -27,7 +26,7 @@ function draw() {
 draw();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 
-// On a plot with data-links, a point's customdata is where a click on it leads.
+// On a series' plot, a point's customdata is where a click on it leads.
 function follow(element) {
   const link = (event) => event.points[0].customdata;
   element.on("plotly_click", (event) => link(event) && location.assign(link(event)));
@@ -35,4 +34,4 @@ function follow(element) {
   element.on("plotly_unhover", () => element.classList.remove("on-link"));
 }
 
-document.querySelectorAll("[data-plot][data-links]").forEach(follow);
+document.querySelectorAll("[data-history]").forEach(follow);
