@@ -52,6 +52,7 @@ MOVED: dict[str, str] = {
     "sgxbench.running.runner": "sgxbench.running.measuring._runner",
     "sgxbench.running.scratch": "sgxbench.host._scratch",
     "sgxbench.running.single": "sgxbench.services._measuring",
+    "sgxbench.store.writing:series_id": "sgxbench._released.writing",
     "sgxbench.tracking": "sgxbench.services._tracking",
     # The dashboard
     "sgxbench_dashboard.access": "sgxbench_dashboard.server._access",

@@ -74,6 +74,12 @@ def test_only_what_is_missing_is_sent(central, filled, night, held):
     assert "401" in push(db, central.url, token="wrong", status=1)
 
 
+def test_a_run_dated_in_the_future_is_sent_with_a_notice(central, filled, night):
+    said = push(filled("own.db", [night(70_000)]), central.url)
+    assert "A run of 'lab' is dated in the future" in said
+    assert "sent 1 run" in said
+
+
 def test_a_late_copy_of_a_finished_run_is_not_sent(central, filled, night):
     filled("central.db", [night(0)])
     assert send(filled("own.db", [night(0, status="running")]), central.url).held == 1

@@ -11,7 +11,7 @@ import click
 from sgxbench.cli.options import _time, db_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import SETTINGS
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.fields import checked_name
 from sgxbench.formats.source import Options
 from sgxbench.formats.times import NO_ZONE, DateOrder
@@ -74,10 +74,8 @@ def import_(
 
 
 def _name(text: str | None, option: str) -> str | None:
-    try:
+    with _refusing(f"bad value {text!r} for {option}: expected ", ValueError):
         return None if text is None else checked_name(text.strip())
-    except ValueError as error:
-        raise UsageError(f"bad value {text!r} for {option}: expected {error}") from None
 
 
 def _revision(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.errors import UsageError
+from sgxbench.errors import _refusing
 from sgxbench.formats.times import DateOrder, parse_time
 from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import parse_number
@@ -49,10 +49,8 @@ debug_enclave_option = click.option(
 
 def _time(text: str, option: str, order: DateOrder | None = None) -> tuple[datetime, bool]:
     """In UTC, and whether it had a zone."""
-    try:
+    with _refusing(f"bad value {text!r} for {option}: expected ", ValueError):
         return parse_time(text, order)
-    except ValueError as error:
-        raise UsageError(f"bad value {text!r} for {option}: expected {error}") from None
 
 
 def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from sgxbench.attestation.quotes import BadCollateralError, RejectedError, Verified, verify_quote
-from sgxbench.cli.options import db_option, json_option
+from sgxbench.cli.options import _time, db_option, json_option
 from sgxbench.errors import UsageError, _refusing
-from sgxbench.formats.times import NO_ZONE, parse_time
+from sgxbench.formats.times import NO_ZONE
 from sgxbench.services._verifying import run_named, verify_stored
 from sgxbench.small_files import read_small
 from sgxbench.store import Store
@@ -39,7 +39,9 @@ def verify(
     db: Path,
 ) -> None:
     """Check a DCAP quote, or a stored run's, offline."""
-    time = None if at is None else _time(at)
+    time, zoned = (None, True) if at is None else _time(at, "--at")
+    if not zoned:
+        click.echo(NO_ZONE, err=True)
     lists = _read(collateral).decode("utf-8-sig", errors="replace") if collateral else None
     try:
         if run is not None and quote is None:
@@ -59,14 +61,6 @@ def verify(
             click.echo(json.dumps({"status": "Rejected", "advisories": [], "reason": str(error)}))
         raise RejectedError(f"{subject} does not verify: {error}") from None
     _show(verified, subject, as_json, of_run=run is not None)
-
-
-def _time(text: str) -> datetime:
-    with _refusing(f"bad --at {text!r}: expected ", ValueError):
-        time, zoned = parse_time(text)
-    if not zoned:
-        click.echo(NO_ZONE, err=True)
-    return time
 
 
 def _read(path: Path) -> bytes:

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import model_validator
 
 from sgxbench.definitions.table import Table
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.quantities import parse_number, parse_size
 from sgxbench.records import Value
 
@@ -64,7 +64,7 @@ class Parameter(Table):
     def parse(self, name: str, written: Value) -> Value:
         """The value that `written` means. Only `threads=all` is left for the host to resolve."""
         text = str(written)
-        try:
+        with _refusing(f"bad value {text!r} for {name}: ", ValueError):
             if self.type == "file":
                 return _path(text)
             if self.type == "choice":
@@ -74,8 +74,6 @@ class Parameter(Table):
             if self.type == "threads" and text.strip().lower() == "all":
                 return "all"
             return self._number(text)
-        except ValueError as error:
-            raise UsageError(f"bad value {text!r} for {name}: {error}") from None
 
     def _choice(self, text: str) -> Value:
         for choice in self.choices:

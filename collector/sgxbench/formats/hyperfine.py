@@ -28,7 +28,7 @@ class _Scanned(BaseModel):
     value: str
 
 
-class _Command(BaseModel):
+class _Timings(BaseModel):
     command: str
     name: str | None = None
     parameters: dict[Name, str | _Scanned] = Field(default={}, max_length=100)
@@ -40,7 +40,7 @@ class _Command(BaseModel):
 
 class _HyperfineFile(BaseModel):
     schema_version: Literal[1, 2] = 1
-    results: list[_Command] = Field(fail_fast=True)
+    results: list[_Timings] = Field(fail_fast=True)
 
 
 def read_hyperfine(text: str, options: Options) -> Reading:
@@ -73,7 +73,7 @@ def _add(run: ToolRun, case: Case, time: float | None, code: int | None, place: 
         run.add(case, "time", float("nan") if time is None else time, "s", place)
 
 
-def _case(run: ToolRun, result: _Command, place: Place) -> Case:
+def _case(run: ToolRun, result: _Timings, place: Place) -> Case:
     command = re.sub(r"[\t\r\n]+", " ", result.name or result.command).strip()
     program, space, arguments = command.partition(" ")
     program = re.sub(r"(?i)\.exe$", "", program.replace("\\", "/"))

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from sgxbench.definitions import Catalogue
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats import csv_reader
 from sgxbench.formats._delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats.authors.reader import read_authors
@@ -67,15 +67,13 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], int]:
 
 def read_file(path: Path, catalogue: Catalogue, options: Options) -> Reading:
     """Raises a UsageError that names the file, unless all of it can be read."""
-    try:
+    with _refusing(f"cannot import {str(path)!r}: "):
         with open_lines(path) as lines:
             reading = _read(path.name, lines, catalogue, options)
         runs = tuple(
             _with_microcode(results, options.microcode)
             for results in _settled(reading.runs, options)
         )
-    except UsageError as error:
-        raise UsageError(f"cannot import {str(path)!r}: {error}") from None
     return replace(reading, runs=runs, notices=(*reading.notices, *_unused(options, runs)))
 
 

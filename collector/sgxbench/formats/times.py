@@ -6,6 +6,8 @@ import re
 from datetime import datetime, timedelta, timezone
 from typing import Literal
 
+from sgxbench.records import Run
+
 DateOrder = Literal["dmy", "mdy"]
 
 NO_ZONE = "A time with no zone was read as UTC."
@@ -59,13 +61,13 @@ def parse_time(text: str, order: DateOrder | None = None) -> tuple[datetime, boo
     return time, bool(parts["zone"] or parts["sign"])
 
 
-def _future_notices(host: str, time: datetime | None) -> list[str]:
+def _future_notices(run: Run) -> list[str]:
     """No refusal, since a store's own export must come back. A day allows for a missing zone."""
-    if time is None or time < datetime.now(timezone.utc) + timedelta(days=1):
+    if run.time is None or run.time < datetime.now(timezone.utc) + timedelta(days=1):
         return []
     return [
-        f"A run of {host!r} is dated in the future, in {time:%B %Y}, and will count as later "
-        "than every run until then. Check the date, and that host's clock."
+        f"A run of {run.host!r} is dated in the future, in {run.time:%B %Y}, and will count as "
+        "later than every run until then. Check the date, and that host's clock."
     ]
 
 

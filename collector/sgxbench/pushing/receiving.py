@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sgxbench.errors import UsageError
 from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats.times import _future_notices
 from sgxbench.store import Store
 from sgxbench.store.connection import _DamagedError
 
@@ -41,4 +42,6 @@ def receive(db: Path, text: str) -> Added:
             raise
         except UsageError as error:
             raise ConflictError(str(error)) from None
-    return Added(len(new.samples), sum(new.samples), new.rulings, new.names, (*new.notices,))
+    early = (note for each in reading.runs for note in _future_notices(each.run))
+    notices = tuple(dict.fromkeys((*new.notices, *early)))
+    return Added(len(new.samples), sum(new.samples), new.rulings, new.names, notices)

@@ -101,4 +101,4 @@ def _notes(run: Run) -> Iterator[str]:
     yield from run.warnings if run.source == "imported" else ()
     if run.steering.paper is not None:
         yield "These count as the authors' own measurements. A rerun needs --host."
-    yield from _future_notices(run.host, run.time)
+    yield from _future_notices(run)

@@ -30,11 +30,6 @@ def add(connection: sqlite3.Connection, results: RunResults) -> int:
     return _Writer(connection).add(results)
 
 
-def series_id(connection: sqlite3.Connection, series: Series) -> int:
-    """Adds the series if it is new."""
-    return _Writer(connection).series_id(series)
-
-
 class _Writer:
     """For one transaction, through which it remembers the numbers of series and cases."""
 

@@ -12,7 +12,7 @@ from itertools import count
 from sgxbench.analysis.changes._change import Change
 from sgxbench.records import Run, Series, _Naming
 
-Event = tuple[str, bool]
+Onset = tuple[str, bool]
 """What a finding's changes share: the UUID of a run, and whether they are drifts."""
 
 _ANCHORS = 5
@@ -41,11 +41,11 @@ class Former:
         return "withdrawn, since the runs now show no change there"
 
 
-def event_of(change: Change) -> Event:
+def event_of(change: Change) -> Onset:
     return change.event, change.kind == "drift"
 
 
-def first_name(event: Event, attempt: int = 0) -> str:
+def first_name(event: Onset, attempt: int = 0) -> str:
     """The same in every store, and the name by which release 10f4f9d knew a finding."""
     text = f"{event[0]}{' drift' * event[1]}{attempt or ''}"
     return hashlib.sha256(text.encode()).hexdigest()[:8]
@@ -55,7 +55,7 @@ class Names:
     """Of one host and source. They follow from the changes and the records, in whatever order."""
 
     def __init__(self, changes: Iterable[Change], records: Iterable[_Naming]) -> None:
-        self._events: dict[Event, list[Change]] = defaultdict(list)
+        self._events: dict[Onset, list[Change]] = defaultdict(list)
         self._changes: dict[Series, list[Change]] = defaultdict(list)
         for change in changes:
             self._events[event_of(change)].append(change)
@@ -64,7 +64,7 @@ class Names:
         for record in sorted(records, key=lambda each: (each.time, each.name, each.run)):
             self._records[record.name].append(record)
         self._claims = {name: self._claim(own) for name, own in self._records.items()}
-        self.held: dict[Event, str] = {}
+        self.held: dict[Onset, str] = {}
         """Where several names lead to a finding, the firmest holds, and then the oldest."""
         claims = [(name, *claim) for name, claim in self._claims.items() if claim]
         for name, _, event in sorted(claims, key=lambda each: each[1], reverse=True):
@@ -73,7 +73,7 @@ class Names:
             names = (first_name(event, attempt) for attempt in count())
             self.held[event] = next(name for name in names if name not in self._records)
 
-    def _claim(self, records: Sequence[_Naming]) -> tuple[tuple[bool, bool, int], Event] | None:
+    def _claim(self, records: Sequence[_Naming]) -> tuple[tuple[bool, bool, int], Onset] | None:
         """The finding that a name leads to: whether by kind, by run, and by how many series."""
         places = {(record.run, record.drift) for record in records}
         votes = Counter(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
-from sgxbench.analysis.changes._names import Event, event_of, first_name
+from sgxbench.analysis.changes._names import Onset, event_of, first_name
 from sgxbench.analysis.changes._wording import what_happened
 from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, known_facts
 from sgxbench.definitions.config import Alerts
@@ -110,7 +110,7 @@ def findings_of(
     triage: Sequence[Triage],
     alerts: Alerts,
     releases: Releases,
-    names: Mapping[Event, str] | None = None,
+    names: Mapping[Onset, str] | None = None,
 ) -> list[Finding]:
     """Newest first. `runs` is by UUID, and `triage` is oldest first. `names` are the kept ones."""
     own: dict[Series, list[Change]] = defaultdict(list)
@@ -123,7 +123,7 @@ def findings_of(
         if fitting:
             covered = min(fitting, key=lambda c: (c.window != ruling.window, c.kind != "drift"))
             rulings[covered.series, covered.run, covered.kind] = ruling
-    events: dict[Event, list[Entry]] = defaultdict(list)
+    events: dict[Onset, list[Entry]] = defaultdict(list)
     for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least

@@ -11,7 +11,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from sgxbench.definitions.benchmarks import OwnSource
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.records import Case, Params
 from sgxbench.small_files import MAX_BYTES, read_small
 
@@ -56,10 +56,8 @@ def cases_json(cases: Iterable[Case]) -> str:
 
 def read_cases(path: Path) -> list[Case]:
     """What `cases_json` wrote."""
-    try:
+    with _refusing(f"cannot read the cases in {str(path)!r}: ", OSError):
         content = read_small(path).removeprefix(b"\xef\xbb\xbf")
-    except OSError as error:
-        raise UsageError(f"cannot read the cases in {str(path)!r}: {error.strerror}") from None
     if not (listed := _parse(_CASES, content, f"{str(path)!r} is not a list of cases")):
         raise UsageError(f"{str(path)!r} lists no case, so there is nothing to measure")
     return [each.case for each in listed]
