@@ -69,9 +69,7 @@ def test_a_bad_file_is_refused_whole(lab, text, message):
 def test_a_line_past_the_limit_is_refused_at_once(lab, tmp_path):
     with (path := tmp_path / "large.csv").open("wb") as file:
         file.truncate(2**31)
-    assert "line of it is larger than the limit of 32 MiB" in lab.command(
-        "import", path, status=2
-    )
+    assert "line of it is larger than the limit of 32 MiB" in lab.command("import", path, status=2)
 
 
 def test_a_run_whose_rows_lie_far_apart_is_put_together(lab, other, monkeypatch):

@@ -159,6 +159,8 @@ def with_decimal_mark(
     for row in rows:
         for column in columns or row.cells:
             text = row.cells[column]
+            if mark and ("," if mark == "." else ".") not in text:
+                continue
             point, comma = plain(text, "."), plain(text, ",")
             if point == comma:
                 whole = whole or bool(point)
@@ -170,9 +172,7 @@ def with_decimal_mark(
                 raise row.bad(column, f"a decimal {_MARKS[mark]}, as in line {shown_in}")
         waiting.append(row)
         if mark or not doubts:
-            yield from (
-                replace(each, decimal_comma=True) if mark == "," else each for each in waiting
-            )
+            yield from [replace(r, decimal_comma=True) for r in waiting] if mark == "," else waiting
             waiting.clear()
     for own, (row, column) in doubts.items():
         if own == mark:
