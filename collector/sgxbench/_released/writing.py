@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sqlite3
+from typing import Any
 
 from sgxbench.records import Series
 from sgxbench.store.writing import _Writer
 
 
-def series_id(connection: sqlite3.Connection, series: Series) -> int:
+def series_id(connection: Any, series: Series) -> int:
     """Adds the series if it is new."""
     return _Writer(connection).series_id(series)
