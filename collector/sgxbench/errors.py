@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -31,3 +31,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     near = near or difflib.get_close_matches(name.lower(), names, n=1)
     guess = f" did you mean {near[0]!r}? Choose" if near else " choose"
     return UsageError(f"unknown {kind} {name!r}:{guess} from {', '.join(names)}")
+
+
+def _known(kind: str, name: object, known: Collection[str]) -> str:
+    """The name, which is refused unless it is one of those."""
+    if name not in known:
+        raise unknown(kind, str(name), known)
+    return str(name)

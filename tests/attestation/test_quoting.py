@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from sgxbench._settings import setting_named
 from sgxbench.attestation.digest import run_digest
 from sgxbench.attestation.quotes import parsed
 from sgxbench.attestation.runs import verify_run
@@ -37,7 +38,7 @@ def library(tmp_path_factory):
 @pytest.fixture
 def dcap(tmp_path, monkeypatch, library, real):
     """The stand-in's folder. In these tests alone, `sgx` is the simulation."""
-    monkeypatch.setitem(settings._ENCLAVES, "sgx", ("simulation", "inside"))
+    monkeypatch.setitem(vars(setting_named("sgx")), "launcher", setting_named("sim").launcher)
     monkeypatch.setattr(settings.Settings, "_known_obstacle", lambda *_: None)
     monkeypatch.setattr(settings.Settings, "_sgx", SimpleNamespace(epc_bytes=2**40))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))

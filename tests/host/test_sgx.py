@@ -179,9 +179,11 @@ def test_the_drivers_registers_agree_with_the_kernels_flags(description):
 def test_doctor_shows_the_checks_that_matter(ready, monkeypatch, registers, shown, hidden):
     (ready.root / RUNTIME).unlink()
     sgx = read_sgx(registers, ready.root)
-    monkeypatch.setattr("sgxbench.cli.doctor.read_sgx", lambda _: sgx)
-    monkeypatch.setattr("sgxbench.cli.doctor.read_topology", lambda: read_topology(ready.root))
-    monkeypatch.setattr("sgxbench.cli.doctor._try", lambda *_: None)
+    monkeypatch.setattr("sgxbench.services._diagnosing.read_sgx", lambda _: sgx)
+    monkeypatch.setattr(
+        "sgxbench.services._diagnosing.read_topology", lambda: read_topology(ready.root)
+    )
+    monkeypatch.setattr("sgxbench.services._diagnosing._try", lambda *_: None)
     section = CliRunner().invoke(doctor).stdout.partition("\nSGX\n")[2].partition("\n\n")[0]
     assert [text for text in shown + hidden if text in section] == shown
     found = json.loads(CliRunner().invoke(doctor, ["--json"]).stdout)["sgx"]

@@ -11,8 +11,8 @@ from statistics import fmean
 from sgxbench._settings import setting_named
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.definitions import Catalogue, Parameter
-from sgxbench.definitions.claims import Claim, Side
-from sgxbench.definitions.figures import BENCHMARK, SETTING
+from sgxbench.definitions.claims import Claim
+from sgxbench.definitions.figures import BENCHMARK, SETTING, Selector
 from sgxbench.definitions.parameters import ROW_BYTES, node_ids
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, RunResults, Samples, Value
@@ -33,7 +33,7 @@ class Found:
     """How its sizes differ from the paper's."""
 
 
-def find(side: Side, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
+def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
     """The case nearest to the paper's. Raises NotMeasuredError if none tests the claim."""
     experiment = catalogue.figures[claim.figure].experiment
     cache = results.run.environment.get("l3_bytes", "")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,11 @@ import click
 
 from sgxbench.cli.options import config_option, json_option
 from sgxbench.cli.tables import _print_json, print_table
-from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Parameter, load_catalogue
-from sgxbench.definitions._headline_series import unmatched_rules
+from sgxbench.definitions import Benchmark, Catalogue, Parameter, load_catalogue
+from sgxbench.definitions._headline_marks import PREFERRED_SETTINGS
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import unknown
+from sgxbench.services._listing import benchmark_document, catalogue_document
 
 
 @click.command("list")
@@ -26,50 +26,13 @@ def list_(benchmark: str | None, as_json: bool, config: Path | None = None) -> N
     if benchmark is not None and benchmark not in catalogue.benchmarks:
         raise unknown("benchmark", benchmark, catalogue.benchmarks)
     if benchmark and as_json:
-        _print_json(_benchmark(catalogue.benchmarks[benchmark]))
+        _print_json(benchmark_document(catalogue.benchmarks[benchmark]))
     elif benchmark:
         _print_benchmark(catalogue.benchmarks[benchmark])
     elif as_json:
-        data = {**_everything(catalogue), "headline": _headline(catalogue, config)}
-        _print_json(data)
+        _print_json(catalogue_document(catalogue, load_config(config)))
     else:
-        _print_catalogue(catalogue, _headline(catalogue, config))
-
-
-def _headline(catalogue: Catalogue, config: Path | None) -> list[dict[str, Any]]:
-    """The operator's patterns, which have no suite, or else the suites' marks."""
-    chosen = load_config(config)
-    for complaint in unmatched_rules((), chosen, catalogue):
-        click.echo(f"warning: {complaint}. Correct it, unless it is for imported series", err=True)
-    rules = [{"suite": None, **rule.model_dump()} for rule in chosen.headline]
-    keys = ("suite", "experiment", "benchmark", "metric", "params")
-    return rules or [
-        {**{key: getattr(mark, key) for key in keys}, "setting": None}
-        for mark in catalogue.headline_marks
-    ]
-
-
-def _benchmark(benchmark: Benchmark) -> dict[str, object]:
-    return {**benchmark.model_dump(mode="json"), "unit": benchmark.metrics[benchmark.headline].unit}
-
-
-def _everything(catalogue: Catalogue) -> dict[str, object]:
-    return {
-        "suites": [asdict(suite) for suite in catalogue.suites.values()],
-        "benchmarks": [_benchmark(each) for each in catalogue.benchmarks.values()],
-        "experiments": [
-            {
-                "name": each.name,
-                "suite": each.suite,
-                "title": each.title,
-                "settings": each.settings,
-                "benchmarks": sorted({p.benchmark for grid in each.points.values() for p in grid}),
-                "blocks": each.blocks,
-            }
-            for each in catalogue.experiments.values()
-        ],
-        "profiles": PROFILES,
-    }
+        _print_catalogue(catalogue, catalogue_document(catalogue, load_config(config))["headline"])
 
 
 def _print_catalogue(catalogue: Catalogue, headline: list[dict[str, Any]]) -> None:
@@ -82,7 +45,7 @@ def _print_catalogue(catalogue: Catalogue, headline: list[dict[str, Any]]) -> No
         click.echo()
     if headline:
         origin = "the suites" if headline[0]["suite"] else "the configuration"
-        click.echo(f"Headline series, from {origin}: in sgx, or else ssbd, or else plain")
+        click.echo(f"Headline series, from {origin}: in {', or else '.join(PREFERRED_SETTINGS)}")
         print_table([_headline_row(each) for each in headline], "  ")
         click.echo()
     click.echo("`sgxbench list BENCHMARK` gives a benchmark's parameters and metrics.")

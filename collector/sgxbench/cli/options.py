@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
@@ -78,3 +79,7 @@ temporary_folder_option = click.option(
     metavar="DIR",
     help="Where benchmarks write their files.  [default: TMPDIR, or /tmp]",
 )
+
+
+def _measuring_options(command: Callable[..., object]) -> Callable[..., object]:
+    return level_option(debug_enclave_option(timeout_option(temporary_folder_option(command))))

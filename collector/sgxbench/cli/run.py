@@ -4,36 +4,24 @@ from __future__ import annotations
 
 import itertools
 import signal
-from collections import defaultdict
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sgxbench._telling import gap_lines, say
-from sgxbench.cli.options import (
-    db_option,
-    debug_enclave_option,
-    json_option,
-    level_option,
-    temporary_folder_option,
-    timeout_option,
-)
+from sgxbench.cli.options import _measuring_options, db_option, json_option
 from sgxbench.cli.tables import print_table
-from sgxbench.definitions import PROFILES, load_catalogue
+from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.host._lock import host_lock
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
-from sgxbench.records import Case, RunResults
-from sgxbench.running import drivers
-from sgxbench.running.measuring._runner import carry_out
+from sgxbench.records import RunResults
 from sgxbench.running.planning._chosen_cases import pack, plan_json, read_cases
-from sgxbench.running.planning._modelled import with_twin
 from sgxbench.running.planning._plan import Plan
-from sgxbench.running.planning._preparation import Mode, prepare
+from sgxbench.running.planning._preparation import Mode
 from sgxbench.running.planning._request import Request
+from sgxbench.services._running import plan_run, run_experiments
 from sgxbench.store import Store
 
 
@@ -47,32 +35,16 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
     return int(size)
 
 
-def _set(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> list[str]:
-    return sorted(set(names))
-
-
 def _cases(context: click.Context, option: click.Parameter, path: Path | None) -> str | None:
     return None if path is None else pack(read_cases(path))
 
 
 @click.command()
-@click.argument("suites", metavar="[SUITE]...", nargs=-1, callback=_set)
+@click.argument("suites", metavar="[SUITE]...", nargs=-1)
 @click.option("--profile", metavar="P", help=f"How large: {', '.join(PROFILES)}.  [default: quick]")
+@click.option("--setting", "settings", multiple=True, metavar="S", help="Run in these settings.")
 @click.option(
-    "--setting",
-    "settings",
-    multiple=True,
-    callback=_set,
-    metavar="S",
-    help="Run in these settings.",
-)
-@click.option(
-    "--experiment",
-    "experiments",
-    multiple=True,
-    callback=_set,
-    metavar="NAME",
-    help="Only these experiments.",
+    "--experiment", "experiments", multiple=True, metavar="NAME", help="Only these experiments."
 )
 @click.option(
     "--cases",
@@ -88,10 +60,7 @@ def _cases(context: click.Context, option: click.Parameter, path: Path | None) -
 @click.option(
     "--memory", "memory_bytes", callback=_size, metavar="SIZE", help="Skip cases that need more."
 )
-@level_option
-@debug_enclave_option
-@timeout_option
-@temporary_folder_option
+@_measuring_options
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
 @click.option(
     "--host",
@@ -124,42 +93,22 @@ def run(
     if as_json and not dry_run:
         raise UsageError("--json prints the plan, so it needs --dry-run")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
-    request = Request(**{name: value for name, value in options.items() if value})
-    catalogue = load_catalogue()
-    # What can be refused is refused before any wait for the lock.
-    request.select(catalogue)
-    drivers.describe()
+    given = {key: sorted(set(v)) if isinstance(v, tuple) else v for key, v in options.items() if v}
+    asked = db, (host or host_name()).strip(), Request(**given), mode
     stop_on_signals()
-
-    with ExitStack() as stack:
-        if not dry_run:
-            stack.enter_context(host_lock(say))
-        store = None
-        if Store.exists(db):
-            store = stack.enter_context(Store.open(db, create=not dry_run))
-        work = prepare(catalogue, store, (host or host_name()).strip(), request, mode)
-        if work is None:
-            absent = "" if store else ", which does not exist"
-            say(f"nothing is left to resume in {str(db)!r}{absent}")
-            if as_json:
-                _print_json(Plan((), ()))
-        elif as_json:
-            _print_json(work.plan)
-        elif dry_run:
-            _print_plan(work.plan)
-        else:
-            store = store or stack.enter_context(Store.open(db, create=True))
-            for line in [f"warning: {w}" for w in work.run.warnings] + gap_lines(work.plan.gaps):
-                say(line)
-            say(_totals(work.plan))
-            try:
-                results = carry_out(work, store)
-                _conclude(with_twin(store, results.run), db)
-                return results
-            except KeyboardInterrupt:
-                raise KeyboardInterrupt(
-                    "interrupted. What was measured is stored: continue with --resume"
-                ) from None
+    if not dry_run and (stored := run_experiments(*asked)):
+        _conclude(stored, db)
+        return stored[0]
+    if not (plan := plan_run(*asked) if dry_run else None):
+        absent = "" if Store.exists(db) else ", which does not exist"
+        say(f"nothing is left to resume in {str(db)!r}{absent}")
+    if as_json:
+        plan = plan or Plan((), ())
+        for line in gap_lines(plan.gaps):
+            say(line)
+        click.echo(plan_json(plan.case_seconds, plan.modelled, plan.seconds))
+    elif plan:
+        _print_plan(plan)
     return None
 
 
@@ -174,15 +123,6 @@ def stop_on_signals() -> None:
         signal.signal(signal.SIGHUP, interrupt)
 
 
-def _totals(plan: Plan) -> str:
-    cases = {job.case for batch in plan.batches for job in batch.jobs}
-    disk = sum(data_set.disk_bytes for data_set in plan.missing_data)
-    return (
-        f"{counted(len(cases), 'case')} to run: about {format_duration(plan.seconds)}, "
-        f"with a peak of {format_size(plan.memory_bytes)} of memory"
-    ) + (f", and up to {format_size(disk)} of disk for new data" if disk else "")
-
-
 def _print_plan(plan: Plan) -> None:
     rows = [["experiment", "settings", "cases", "blocks", "time", "memory"]]
     for name, batches in itertools.groupby(plan.batches, lambda batch: batch.experiment):
@@ -191,24 +131,14 @@ def _print_plan(plan: Plan) -> None:
             [
                 name,
                 ", ".join(sorted({batch.setting for batch in part.batches})),
-                str(len({job.case for batch in part.batches for job in batch.jobs})),
+                str(len(part.case_seconds)),
                 str(len({batch.block for batch in part.batches})),
                 format_duration(part.seconds),
                 format_size(part.memory_bytes),
             ]
         )
     print_table(rows)
-    click.echo("\n".join(["", *gap_lines(plan.gaps), _totals(plan)]))
-
-
-def _print_json(plan: Plan) -> None:
-    seconds: dict[Case, float] = defaultdict(float)
-    for batch in plan.batches:
-        for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
-            seconds[job.case] += estimate
-    for line in gap_lines(plan.gaps):
-        say(line)
-    click.echo(plan_json(seconds, plan.modelled, plan.seconds))
+    click.echo("\n".join(["", *gap_lines(plan.gaps), plan.totals]))
 
 
 def _conclude(stored: list[RunResults], db: Path) -> None:

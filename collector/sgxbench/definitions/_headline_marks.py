@@ -12,7 +12,7 @@ from sgxbench._settings import setting_named
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import Experiment, Grid, Point
 from sgxbench.definitions.table import Table
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
 
 PREFERRED_SETTINGS = ("sgx", "ssbd", "plain")
@@ -67,21 +67,16 @@ def resolve_mark(
     benchmarks: Mapping[str, Benchmark],
 ) -> Mark:
     """Refuses a mark unless it singles out a point that the profile `quick` measures."""
-    if table.experiment not in experiments:
-        raise unknown("experiment", table.experiment, experiments)
-    experiment = experiments[table.experiment]
+    experiment = experiments[_known("experiment", table.experiment, experiments)]
     if experiment.source != "measured":
         raise UsageError(f"{experiment.name!r} is modelled, so no microcode can move it")
     used = sorted({point.benchmark for grid in experiment.points.values() for point in grid})
     if table.benchmark is None and len(used) != 1:
         raise UsageError(f"name one benchmark of {experiment.name!r}: {', '.join(used)}")
     name = used[0] if table.benchmark is None else table.benchmark
-    if name not in used:
-        raise unknown(f"{experiment.name} benchmark", name, used)
-    benchmark = benchmarks[name]
+    benchmark = benchmarks[_known(f"{experiment.name} benchmark", name, used)]
     metric = benchmark.headline if table.metric is None else table.metric
-    if metric not in benchmark.metrics:
-        raise unknown(f"{name} metric", metric, benchmark.metrics)
+    _known(f"{name} metric", metric, benchmark.metrics)
     wanted = {
         key: [
             benchmark.resolve({key: v})[key] for v in (each if isinstance(each, list) else [each])

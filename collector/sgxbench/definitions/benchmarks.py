@@ -9,7 +9,7 @@ from typing import Literal
 from sgxbench._settings import ByScript, all_settings
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError, _known
 from sgxbench.records import Better, Params, Value
 
 DataSetName = Literal["tpch"]
@@ -86,8 +86,7 @@ class Benchmark(Table):
         """Every parameter: the written ones parsed, and the rest at their defaults."""
         values = {name: parameter.default_value for name, parameter in self.params.items()}
         for name, value in written.items():
-            if name not in self.params:
-                raise unknown(f"{self.name} parameter", name, self.params)
+            _known(f"{self.name} parameter", name, self.params)
             values[name] = self.params[name].parse(name, value)
         for name in written:
             other = self.params[name].excludes

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,9 +22,9 @@ from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table, blame, read_table
-from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.errors import UsageError, WorkError, _known
 
-Entry = TypeVar("Entry")
+_Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True)
@@ -71,50 +72,36 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
             ((path, read_table(_SuiteFile, path)) for path in paths), key=lambda item: item[1].order
         )
     )
-    param_groups: dict[str, dict[str, Parameter]] = {}
-    metric_groups: dict[str, dict[str, MetricTable]] = {}
-    benchmarks: dict[str, Benchmark] = {}
-    experiments: dict[str, Experiment] = {}
-    figures: dict[str, Figure] = {}
-    papers: dict[str, Paper] = {}
-    claims: dict[str, Claim] = {}
-    marks: list[Mark] = []
+
+    def defined(kind: str, make: Callable[[str, Path, Any], _Made]) -> dict[str, _Made]:
+        made: dict[str, _Made] = {}
+        for path, file in files.items():
+            for name, table in getattr(file, kind).items():
+                with blame(path, kind, name):
+                    _extend(made, {name: make(name, path.parent, table)})
+        return made
+
+    def figure_of(name: str, folder: Path, keys: dict[str, Any]) -> Figure:
+        figure = Figure.model_validate(keys)
+        figure.check_against(experiments, benchmarks)
+        return figure
+
+    def claim_of(name: str, folder: Path, keys: dict[str, Any]) -> Claim:
+        claim = Claim.model_validate(keys)
+        _known("paper", claim.paper, papers)
+        figure = figures[_known("figure", claim.figure, figures)]
+        claim.check_against(experiments[figure.experiment], benchmarks)
+        return claim
 
     # One pass a kind, since a suite may use what a later suite defines.
-    for path, file in files.items():
-        with blame(path, "params"):
-            _extend(param_groups, file.params)
-        with blame(path, "metrics"):
-            _extend(metric_groups, file.metrics)
-        with blame(path, "paper"):
-            _extend(papers, file.paper)
-    for path, file in files.items():
-        for name, table in file.benchmark.items():
-            with blame(path, "benchmark", name):
-                benchmark = _merge(name, path.parent, table, param_groups, metric_groups)
-                _extend(benchmarks, {name: benchmark})
-    for path, file in files.items():
-        for name, grid in file.experiment.items():
-            with blame(path, "experiment", name):
-                _extend(experiments, {name: expand(name, path.parent.name, grid, benchmarks)})
-    for path, file in files.items():
-        for name, keys in file.figure.items():
-            with blame(path, "figure", name):
-                figure = Figure.model_validate(keys)
-                figure.check_against(experiments, benchmarks)
-                _extend(figures, {name: figure})
-    for path, file in files.items():
-        for name, keys in file.claim.items():
-            with blame(path, "claim", name):
-                claim = Claim.model_validate(keys)
-                for kind, key, known in (
-                    ("paper", claim.paper, papers),
-                    ("figure", claim.figure, figures),
-                ):
-                    if key not in known:
-                        raise unknown(kind, key, known)
-                claim.check_against(experiments[figures[claim.figure].experiment], benchmarks)
-                _extend(claims, {name: claim})
+    params, metrics, papers = (
+        defined(kind, lambda name, folder, table: table) for kind in ("params", "metrics", "paper")
+    )
+    benchmarks = defined("benchmark", partial(_merge, params, metrics))
+    experiments = defined("experiment", lambda name, at, t: expand(name, at.name, t, benchmarks))
+    figures = defined("figure", figure_of)
+    claims = defined("claim", claim_of)
+    marks = []
     for path, file in files.items():
         for index, mark in enumerate(file.headline):
             with blame(path, "headline", str(index)):
@@ -137,7 +124,7 @@ def _own_suites() -> Path:
     raise WorkError(f"there are no suites in {str(package)!r}: install sgxbench again")
 
 
-def _extend(known: dict[str, Entry], new: Mapping[str, Entry]) -> None:
+def _extend(known: dict[str, _Made], new: Mapping[str, _Made]) -> None:
     for name, entry in new.items():
         if name in known:
             raise UsageError(f"{name!r} is defined twice")
@@ -145,23 +132,21 @@ def _extend(known: dict[str, Entry], new: Mapping[str, Entry]) -> None:
 
 
 def _gather(
-    used: list[str], groups: Mapping[str, Mapping[str, Entry]], own: Mapping[str, Entry]
-) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+    used: list[str], groups: Mapping[str, Mapping[str, _Made]], own: Mapping[str, _Made]
+) -> dict[str, _Made]:
+    entries: dict[str, _Made] = {}
     for group in used:
-        if group not in groups:
-            raise unknown("group", group, groups)
-        _extend(entries, groups[group])
+        _extend(entries, groups[_known("group", group, groups)])
     _extend(entries, own)
     return entries
 
 
 def _merge(
+    param_groups: Mapping[str, Mapping[str, Parameter]],
+    metric_groups: Mapping[str, Mapping[str, MetricTable]],
     name: str,
     folder: Path,
     table: BenchmarkTable,
-    param_groups: Mapping[str, Mapping[str, Parameter]],
-    metric_groups: Mapping[str, Mapping[str, MetricTable]],
 ) -> Benchmark:
     suite = folder.name
     if table.script and not (folder / table.script).is_file():
@@ -174,18 +159,11 @@ def _merge(
     }
     if not metrics:
         raise UsageError("a benchmark needs at least one metric")
-    return Benchmark(
-        name=name,
-        suite=suite,
-        title=table.title,
-        summary=table.summary,
-        native_label=table.native_label,
-        measures_paging=table.measures_paging,
-        data_set=table.data_set,
-        source=table.source,
-        settings=known_settings(table.settings),
-        script=folder / table.script if table.script else None,
-        uses_temporary_folder=table.uses_temporary_folder,
-        params=_gather(table.use_params, param_groups, table.params),
-        metrics=metrics,
-    )
+    resolved = {
+        "settings": known_settings(table.settings),
+        "script": folder / table.script if table.script else None,
+        "params": _gather(table.use_params, param_groups, table.params),
+        "metrics": metrics,
+    }
+    written = {key: value for key, value in table if key in Benchmark.model_fields}
+    return Benchmark(name=name, suite=suite, **written | resolved)

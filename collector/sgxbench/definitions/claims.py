@@ -6,17 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import Experiment, Point
-from sgxbench.definitions.figures import BENCHMARK, SETTING, alternatives
-from sgxbench.definitions.table import Table
-from sgxbench.errors import UsageError, unknown
+from sgxbench.definitions.figures import BENCHMARK, SETTING, Selector, alternatives
+from sgxbench.definitions.table import Table, _LaxTable
+from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
-
-Side = dict[str, Value | tuple[Value, ...]]
-"""One case as the paper measured it. Of several values, the best case counts."""
 
 
 class Paper(Table):
@@ -32,10 +29,8 @@ class Paper(Table):
         return self.hardware.partition(":")[0]
 
 
-class Claim(BaseModel):
-    """A ratio that a paper states."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Claim(_LaxTable):
+    """A ratio that a paper states. Each side is one case; of several values, the best counts."""
 
     paper: str
     figure: str
@@ -44,10 +39,10 @@ class Claim(BaseModel):
     value: float = Field(gt=0)
     bound: Literal["above", "below"] | None = None
     metric: str = "throughput"
-    where: Side = {}
-    numerator: Side = Field(min_length=1)
-    denominator: Side = Field(min_length=1)
-    over: tuple[Side, ...] = Field(default=({},), min_length=1)
+    where: Selector = {}
+    numerator: Selector = Field(min_length=1)
+    denominator: Selector = Field(min_length=1)
+    over: tuple[Selector, ...] = Field(default=({},), min_length=1)
     combine: Literal["mean", "lowest"] = "mean"
     least: dict[str, Value] = {}
     note: str = ""
@@ -56,12 +51,12 @@ class Claim(BaseModel):
     def stated(self) -> str:
         return f"{self.bound or ''} {self.value:g}".strip()
 
-    def pairs(self) -> Iterator[tuple[Side, Side]]:
+    def pairs(self) -> Iterator[tuple[Selector, Selector]]:
         """The numerator and denominator of each ratio that goes into the claim."""
         for case in self.over:
             yield self.where | case | self.numerator, self.where | case | self.denominator
 
-    def sides(self) -> Iterator[Side]:
+    def sides(self) -> Iterator[Selector]:
         for pair in self.pairs():
             yield from pair
 
@@ -72,14 +67,12 @@ class Claim(BaseModel):
     def check_against(self, experiment: Experiment, benchmarks: Mapping[str, Benchmark]) -> None:
         """Refuses a claim that the profile `paper` could never test."""
         for side in self.sides():
-            if side.get(SETTING) not in experiment.settings:
-                raise unknown("setting", str(side.get(SETTING)), experiment.settings)
+            _known("setting", side.get(SETTING), experiment.settings)
             points = [p for p in experiment.points["paper"] if _selects(side, p, benchmarks)]
             if not points:
                 raise UsageError(f"the experiment {experiment.name!r} has no case with {side}")
             for benchmark in (benchmarks[point.benchmark] for point in points):
-                if self.metric not in benchmark.metrics:
-                    raise unknown("metric", self.metric, benchmark.metrics)
+                _known("metric", self.metric, benchmark.metrics)
                 benchmark.resolve(self.least)
 
 
@@ -96,7 +89,7 @@ def with_claimed_points(
     return replace(experiment, points={**experiment.points, "claims": tuple(points)})
 
 
-def _selects(side: Side, point: Point, benchmarks: Mapping[str, Benchmark]) -> bool:
+def _selects(side: Selector, point: Point, benchmarks: Mapping[str, Benchmark]) -> bool:
     parameters = benchmarks[point.benchmark].params
     if point.benchmark not in alternatives(side.get(BENCHMARK, point.benchmark)):
         return False

@@ -12,7 +12,7 @@ from pydantic import Field
 from sgxbench.definitions.benchmarks import SETTINGS as SETTINGS
 from sgxbench.definitions.benchmarks import Benchmark, OwnSource
 from sgxbench.definitions.table import Table
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError, _known
 from sgxbench.records import Params, Source, Value
 
 _DEFAULT_BLOCKS = {"smoke": 2, "quick": 5, "claims": 10, "paper": 10}
@@ -95,10 +95,7 @@ def expand(
 def known_settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
     """The names, without repeats. An unknown one is refused."""
     listed = [names] if isinstance(names, Value) else names
-    for name in listed:
-        if name not in SETTINGS:
-            raise unknown("setting", str(name), SETTINGS)
-    return tuple(dict.fromkeys(map(str, listed)))
+    return tuple(dict.fromkeys(_known("setting", name, SETTINGS) for name in listed))
 
 
 def _points(
@@ -116,8 +113,6 @@ def _points(
             name = written.pop("benchmark", table.benchmark)
             if name is None:
                 raise UsageError("no benchmark: name one in the experiment, its grid or its cases")
-            if name not in benchmarks:
-                raise unknown("benchmark", str(name), benchmarks)
-            benchmark = benchmarks[str(name)]
+            benchmark = benchmarks[_known("benchmark", name, benchmarks)]
             able = tuple(setting for setting in only_in if setting in benchmark.settings)
             yield Point(benchmark.name, benchmark.resolve(written), able)

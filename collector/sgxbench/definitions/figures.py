@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import SETTINGS, Experiment
-from sgxbench.errors import UsageError, unknown
+from sgxbench.definitions.table import _LaxTable
+from sgxbench.errors import UsageError, _known, unknown
 from sgxbench.records import Value
 
 BAR = "bar"
@@ -21,10 +22,8 @@ Selector = dict[str, Value | tuple[Value, ...]]
 """Picks cases: for `benchmark`, `setting` or a parameter, the value or values to keep."""
 
 
-class Headline(BaseModel):
+class Headline(_LaxTable):
     """A ratio of two cases of the figure's experiment, for the report's first page."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     title: str
     metric: str = "throughput"
@@ -35,10 +34,8 @@ class Headline(BaseModel):
     """What follows the number, such as "times as long with ssbd as in plain"."""
 
 
-class Bar(BaseModel):
+class Bar(_LaxTable):
     """One hand-picked bar, for a figure that is not a grid of cases and settings."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     label: str
     where: Selector = {}
@@ -46,20 +43,16 @@ class Bar(BaseModel):
     """It shows the first of these that the run has, and its label names that one."""
 
 
-class Reference(BaseModel):
+class Reference(_LaxTable):
     """A line across each panel, at a share of the highest of the values that `where` picks."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     label: str
     where: Selector = {}
     share: float = Field(default=1, gt=0, le=1)
 
 
-class Figure(BaseModel):
+class Figure(_LaxTable):
     """How one experiment's samples are drawn. It holds no number of its own."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     experiment: str
     title: str
@@ -123,14 +116,11 @@ class Figure(BaseModel):
         self, experiments: Mapping[str, Experiment], benchmarks: Mapping[str, Benchmark]
     ) -> None:
         """Refuses a name or value that its experiment lacks, which would draw nothing."""
-        if self.experiment not in experiments:
-            raise unknown("experiment", self.experiment, experiments)
-        profiles = experiments[self.experiment].points.values()
+        profiles = experiments[_known("experiment", self.experiment, experiments)].points.values()
         used = {p.benchmark: benchmarks[p.benchmark] for points in profiles for p in points}
         metrics = {name: None for benchmark in used.values() for name in benchmark.metrics}
         for metric in (*self.metrics, *(headline.metric for headline in self.headlines)):
-            if metric not in metrics:
-                raise unknown("metric", metric, metrics)
+            _known("metric", metric, metrics)
         params = {name: p for benchmark in used.values() for name, p in benchmark.params.items()}
         for name in (self.x, *self.traces, *self.panels, *self.labels):
             if name not in (BENCHMARK, SETTING, PHASE, BAR, *params):
@@ -141,8 +131,8 @@ class Figure(BaseModel):
                     raise UsageError(f"{name} cannot select 'all': a stored case has the number")
             elif name not in (BENCHMARK, SETTING):
                 raise unknown("parameter", name, params)
-            elif value not in (known := SETTINGS if name == SETTING else tuple(used)):
-                raise unknown(name, str(value), known)
+            else:
+                _known(name, value, SETTINGS if name == SETTING else used)
 
     def _selected(self) -> Iterator[tuple[str, Value]]:
         if self.relative_to:

@@ -28,6 +28,12 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
+class _LaxTable(Table):
+    """One that takes a list where it has a tuple."""
+
+    model_config = ConfigDict(strict=False)
+
+
 def read_table(model: type[Model], path: Path) -> Model:
     with blame(path):
         try:

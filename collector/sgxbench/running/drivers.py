@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 import sgxbench
-from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.errors import UsageError, WorkError, _known
 from sgxbench.host.sgx import runtime_version
 from sgxbench.running.replies import Description
 
@@ -109,8 +109,7 @@ def choose_level(description: Description, wanted: str | None) -> str:
     """The wanted instruction-set level, or else the host's highest."""
     if wanted is None:
         return description.levels[-1]
-    if wanted not in LEVELS:
-        raise unknown("level", wanted, LEVELS)
+    _known("level", wanted, LEVELS)
     if wanted not in description.levels:
         raise UsageError(
             f"this CPU cannot run the level {wanted!r}: choose from {', '.join(description.levels)}"

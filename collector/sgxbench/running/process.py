@@ -6,10 +6,12 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from decimal import Decimal
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -28,6 +30,7 @@ QUICK_SECONDS = 60
 SLOW_ADVICE = "if it is only slow, raise --timeout"
 _LONGEST_LINE_BYTES = 1 << 20
 _STDERR_BYTES = 400
+_ENTER = str(Path(__file__).with_name("_enter.py"))
 
 
 class NoResultError(Exception):
@@ -45,10 +48,14 @@ def patience_seconds(needs: Needs) -> float:
 
 
 class Driver:
-    """Starts its process on first use, and a fresh one after any failure. Use it in a `with`."""
+    """Starts its process on first use, and a fresh one after any failure. Use it in a `with`.
 
-    def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
+    The process first enters the setting `entering`, and a result without `proof` is refused.
+    """
+
+    def __init__(self, command: Sequence[str], entering: str = "", proof: str = "") -> None:
+        self._command = [sys.executable, _ENTER, entering, *command] if entering else command
+        self._entering, self._proof = entering, proof
         self._process: subprocess.Popen[bytes] | None = None
         self._proofs: dict[str, str] = {}
         self._stdout = b""
@@ -78,6 +85,8 @@ class Driver:
                 raise NoResultError("failed", f"the driver did not start: {error}") from None
             try:
                 self._proofs = self._receive(self._process, Greeting, QUICK_SECONDS).proofs
+                if self._entering:  # That was the launcher's line, and this is the program's.
+                    self._proofs |= self._receive(self._process, Greeting, QUICK_SECONDS).proofs
             except NoResultError:
                 self._stop()
                 raise
@@ -106,6 +115,9 @@ class Driver:
             reply = self._ask(request, Measurement, timeout_seconds)
         if benchmark.headline not in reply.metrics:
             raise NoResultError("failed", f"the driver reported no {benchmark.headline}")
+        if self._proof and not reply.proofs.get(self._proof):
+            why = f"its script gave no proof {self._proof!r}, so the setting is unproved"
+            raise NoResultError("skipped", why)
         return Measurement(
             metrics={key: reply.metrics[key] for key in benchmark.metrics if key in reply.metrics},
             answer=reply.answer,

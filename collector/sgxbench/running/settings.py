@@ -1,4 +1,4 @@
-"""How to start the driver for a setting, and whether this host can."""
+"""Starts a benchmark through its setting's launcher, and finds whether this host can."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
+from sgxbench._settings import AsProcess, ByScript, InEnclave, setting_named
 from sgxbench.definitions import SETTINGS, Benchmark
-from sgxbench.errors import UsageError, WorkError, unknown
+from sgxbench.errors import UsageError, WorkError, _known
 from sgxbench.host.sgx import Sgx, read_sgx
 from sgxbench.records import Case
 from sgxbench.running.drivers import Target, describe, find_driver, installed_sdk
@@ -19,14 +20,6 @@ from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import Placement, Resources
 from sgxbench.running.process import Driver, NoResultError
 from sgxbench.running.replies import Needs
-
-_NATIVE = ("plain", "ssbd")
-# The SDK's mode, and where the data is.
-_ENCLAVES = {
-    "sgx": ("hardware", "inside"),
-    "sgx-outside": ("hardware", "outside"),
-    "sim": ("simulation", "inside"),
-}
 
 
 class Settings:
@@ -38,18 +31,25 @@ class Settings:
 
     def driver(self, setting: str, script: Path | None = None) -> Driver:
         """A driver, not yet started, for a setting that `obstacle` has passed."""
+        if reason := _unfit(setting, script):
+            raise NoResultError("skipped", reason)
+        launcher = setting_named(setting).launcher
+        command = [sys.executable, "-B", str(script), "--setting", setting]
+        if isinstance(launcher, ByScript):
+            return Driver(command, proof=launcher.proof)
+        if not isinstance(launcher, AsProcess):
+            return self.enclave_driver(setting)
         if script:
-            return Driver([sys.executable, "-B", str(script), "--setting", setting])
-        if setting in _NATIVE:
-            program = find_driver(f"sgxbench-native-{self._target.level}")
-            return Driver([str(program), "--setting", setting])
-        return self.enclave_driver(setting)
+            return Driver(command, entering=setting)
+        program, own = find_driver(f"sgxbench-native-{self._target.level}"), launcher.driver_setting
+        return Driver([str(program), "--setting", own], entering="" if own == setting else setting)
 
     def enclave_driver(self, setting: str) -> EnclaveDriver:
-        """The same, for sgx, sgx-outside or sim."""
-        sdk = installed_sdk()
+        """The same, for a setting in an enclave of the SDK."""
+        launcher, sdk = setting_named(setting).launcher, installed_sdk()
+        assert isinstance(launcher, InEnclave)
         assert sdk
-        return EnclaveDriver(*_ENCLAVES[setting], self._target, sdk)
+        return EnclaveDriver(launcher.mode, launcher.data, self._target, sdk)
 
     def obstacle(self, setting: str, *, growing: bool = False) -> str | None:
         """Why this host cannot give the setting, found by trying it; None if it can."""
@@ -60,8 +60,7 @@ class Settings:
 
     def require(self, setting: str) -> None:
         """Refuses a setting that was asked for by name, and that this host cannot give."""
-        if setting not in SETTINGS:
-            raise unknown("setting", setting, SETTINGS)
+        _known("setting", setting, SETTINGS)
         if reason := self.obstacle(setting):
             raise UsageError(f"the setting {setting!r} is not available: {reason}")
 
@@ -77,12 +76,14 @@ class Settings:
         if case.setting not in benchmark.settings:
             return f"{benchmark.name} runs only in {', '.join(benchmark.settings)}"
         growing = placement.params.get("heap") == "growing"
-        if reason := self.obstacle(case.setting, growing=growing):
+        if reason := _unfit(case.setting, benchmark.script) or self.obstacle(
+            case.setting, growing=growing
+        ):
             return reason
         job = Job(case, benchmark, placement, needs, resources.spare_bytes(needs.memory_bytes))
-        if case.setting in _NATIVE:
+        if isinstance(case.runs_in.launcher, AsProcess):
             return job
-        if case.setting not in _ENCLAVES:
+        if isinstance(case.runs_in.launcher, ByScript):
             node = next(cpu.node for cpu in resources.cpus if cpu.id == placement.cpus[0])
             all_bytes = needs.enclaves * needs.heap_bytes
             return epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
@@ -93,30 +94,32 @@ class Settings:
         return read_sgx(describe().sgx)
 
     def _known_obstacle(self, setting: str, growing: bool) -> str | None:
-        if setting in _NATIVE:
-            return "only an enclave has a heap that grows with EDMM" if growing else None
-        if setting != "sim" and self._sgx.obstacle:
+        record = setting_named(setting)
+        if record.on_sgx and self._sgx.obstacle:
             return self._sgx.obstacle
-        if setting not in _ENCLAVES:
-            found = shutil.which("gramine-sgx")
-            return None if found else "gramine-sgx is missing: install the package gramine"
+        if isinstance(launcher := record.launcher, AsProcess):
+            return "only an enclave has a heap that grows with EDMM" if growing else None
+        if isinstance(launcher, ByScript):
+            missing = f"{launcher.program} is missing: install the package {launcher.package}"
+            return None if shutil.which(launcher.program) else missing
         if not installed_sdk():
             return (
                 "sgxbench was built without the SGX SDK: install it with `make sdk`, "
                 "or set SGX_SDK, and run `make build`"
             )
-        return "the SDK's simulation has no EDMM" if growing and setting == "sim" else None
+        return "the SDK's simulation has no EDMM" if growing and record.simulated else None
 
     def _try(self, setting: str, growing: bool) -> str | None:
+        launcher = setting_named(setting).launcher
         try:
-            if setting in _NATIVE:
+            if isinstance(launcher, AsProcess):
                 with self.driver(setting) as driver:
                     driver.start()
-            elif setting in _ENCLAVES:
+            elif isinstance(launcher, InEnclave):
                 with self.enclave_driver(setting) as enclaves:
                     enclaves.probe(min(os.sched_getaffinity(0)), growing=growing)
         except WorkError as error:  # A missing driver or signer takes away only this setting.
-            if setting in _NATIVE:
+            if isinstance(launcher, AsProcess):
                 raise
             return str(error)
         except NoResultError as error:
@@ -126,3 +129,12 @@ class Settings:
                 return f"an enclave that grows does not start: {error}"
             raise WorkError(f"cannot start the setting {setting!r}: {error}") from None
         return None
+
+
+def _unfit(setting: str, script: Path | None) -> str | None:
+    launcher = setting_named(setting).launcher
+    if script and isinstance(launcher, InEnclave):
+        return "it is a script, and an enclave of the SDK holds only kernels"
+    if not script and isinstance(launcher, ByScript):
+        return f"it is a kernel, and only a script can start {launcher.program}"
+    return None

@@ -14,6 +14,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
 
+from sgxbench._settings import setting_named
 from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
 from sgxbench.errors import UsageError, WorkError
@@ -37,7 +38,7 @@ _MOST_EPC_TO_OUTGROW = 16 << 30
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckedPoint:
     """One point of the check."""
 
     point: str
@@ -63,7 +64,7 @@ class HardwareCheck:
         self._levels = describe().levels
         self._topology = read_topology()
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Iterator[CheckedPoint]:
         """Each point as it ends."""
         first = self._outcome("A production enclave starts", self._production)
         yield first
@@ -90,16 +91,16 @@ class HardwareCheck:
             if first.result == "pass":
                 yield self._outcome(point, check)
             else:
-                yield Outcome(point, "skip", "no enclave starts")
+                yield CheckedPoint(point, "skip", "no enclave starts")
 
     @staticmethod
-    def _outcome(point: str, check: Callable[[], str]) -> Outcome:
+    def _outcome(point: str, check: Callable[[], str]) -> CheckedPoint:
         try:
-            return Outcome(point, "pass", check())
+            return CheckedPoint(point, "pass", check())
         except _NotHereError as reason:
-            return Outcome(point, "skip", str(reason))
+            return CheckedPoint(point, "skip", str(reason))
         except (UsageError, WorkError, NoResultError) as error:
-            return Outcome(point, "fail", str(error))
+            return CheckedPoint(point, "fail", str(error))
 
     def _measure(
         self,
@@ -164,7 +165,7 @@ class HardwareCheck:
         return f"{counted(len(points), 'case')} of {names}"
 
     def _gramine(self) -> str:
-        if self._setting == "sim" or not shutil.which("gramine-sgx"):
+        if setting_named(self._setting).simulated or not shutil.which("gramine-sgx"):
             raise _NotHereError("it needs SGX, and the package gramine")
         experiments = self._catalogue.experiments.values()
         points = [p for each in experiments for p in each.points["smoke"] if "gramine" in p.only_in]
@@ -197,7 +198,7 @@ class HardwareCheck:
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
 
     def _not_simulated(self, reason: str) -> None:
-        if self._setting == "sim":
+        if setting_named(self._setting).simulated:
             raise _NotHereError(reason)
 
     def _store_bypass(self) -> str:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from sgxbench._settings import PLAIN
 from sgxbench._telling import say
-from sgxbench.definitions import Benchmark
-from sgxbench.errors import UsageError, WorkError
+from sgxbench.analysis.vocabulary import vocabulary_of
+from sgxbench.definitions import Benchmark, load_catalogue
+from sgxbench.errors import UsageError, WorkError, _known
 from sgxbench.host._lock import host_lock
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
-from sgxbench.records import Case, Params
+from sgxbench.records import Case, Params, Value
 from sgxbench.running.drivers import Target, choose_level, describe
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
@@ -25,6 +29,35 @@ class Repetitions:
 
     params: Params
     measurements: tuple[Measurement, ...]
+
+
+def measure_named(
+    name: str, written: Mapping[str, Value], setting: str, **how: Any
+) -> dict[str, Any]:
+    """The document of `measure --json`. `how` is the rest of `measure_case`'s arguments."""
+    catalogue = load_catalogue()
+    benchmark = catalogue.benchmarks[_known("benchmark", name, catalogue.benchmarks)]
+    done = measure_case(benchmark, benchmark.resolve(written), setting, **how)
+    case, last = Case("", name, done.params, setting), done.measurements[-1]
+    metrics = {
+        key: {
+            "unit": benchmark.metrics[key].unit,
+            "samples": [each.metrics[key] for each in done.measurements if key in each.metrics],
+        }
+        for key in last.metrics
+    }
+    return {
+        "benchmark": name,
+        "setting": setting,
+        "params": dict(done.params),
+        **metrics[benchmark.headline],
+        "answer": last.answer,
+        "metrics": metrics,
+        "proofs": last.proofs,
+        "source": benchmark.source,
+        "simulated": case.runs_in.simulated,
+        "note": " ".join(vocabulary_of(catalogue).notes([case])) or None,
+    }
 
 
 def measure_case(
@@ -45,7 +78,7 @@ def measure_case(
     try:
         if placement.node_shortage:
             raise NoResultError("skipped", placement.node_shortage)
-        with settings.driver("plain", benchmark.script) as driver:
+        with settings.driver(PLAIN, benchmark.script) as driver:
             needs = driver.needs(benchmark, params, cpus)
         case = Case(
             "", benchmark.name, benchmark.key(Params({**params, **needs.resolved})), setting

@@ -12,7 +12,14 @@ from sgxbench.running.drivers import Sdk, Target, find_driver
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.enclaves.signing import signed
 from sgxbench.running.planning._job import Enclave, Job
-from sgxbench.running.process import QUICK_SECONDS, SLOW_ADVICE, Driver, NoResultError, request_line
+from sgxbench.running.process import (
+    QUICK_SECONDS,
+    SLOW_ADVICE,
+    Driver,
+    Expected,
+    NoResultError,
+    request_line,
+)
 from sgxbench.running.replies import Greeting, Measurement
 
 # By Intel's defaults, each request to a PCCS may be tried again six times, 10 s apart.
@@ -57,7 +64,7 @@ class EnclaveDriver(Driver):
             "enclave_cpu": enclave.cpu,
         }
         patience = QUICK_SECONDS + 30 * enclave.seconds_to_load
-        return self._advised(request_line("load", "-", fields, cpus), patience)
+        return self._ask(request_line("load", "-", fields, cpus), Greeting, patience).proofs
 
     def quote(self, report_data: bytes) -> bytes:
         """The loaded enclave's DCAP quote over 64 bytes."""
@@ -71,17 +78,18 @@ class EnclaveDriver(Driver):
 
     def _ask_dcap(self, request: bytes) -> dict[str, str]:
         try:
-            return self._advised(request, _DCAP_SECONDS)
+            return self._ask(request, Greeting, _DCAP_SECONDS).proofs
         except NoResultError as error:
             # --timeout is for cases, and would not help.
             error.args = (str(error).replace(SLOW_ADVICE, "check that the PCCS answers"),)
             raise
 
-    def _advised(self, request: bytes, patience: float) -> dict[str, str]:
+    def _ask(self, request: bytes, expected: type[Expected], timeout_seconds: float) -> Expected:
         try:
-            return self._ask(request, Greeting, patience).proofs
+            return super()._ask(request, expected, timeout_seconds)
         except NoResultError as error:
-            raise NoResultError(error.status, with_advice(str(error))) from None
+            error.args = (with_advice(str(error)),)
+            raise
 
     def run(self, job: Job, timeout_seconds: float) -> Measurement:
         """One repetition, in an enclave that fits it."""
@@ -89,11 +97,7 @@ class EnclaveDriver(Driver):
         if not job.follows(self._previous):
             self._identity = self.load(job.enclave, job.placement.params, job.placement.cpus)
         self._previous = None  # A failure ends the process, and the enclave with it.
-        try:
-            measurement = super().run(job, timeout_seconds)
-        except NoResultError as error:
-            error.args = (with_advice(str(error)),)
-            raise
+        measurement = super().run(job, timeout_seconds)
         self._previous = job
         # A case that the host times has no proofs from inside.
         return measurement.model_copy(update={"proofs": self._identity | measurement.proofs})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from sgxbench._settings import InEnclave
 from sgxbench.quantities import format_size
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.planning._job import Enclave, Job
@@ -12,7 +13,7 @@ from sgxbench.running.planning._resources import Resources
 
 def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | str:
     """The job with its enclave, or the reason to skip it."""
-    params, setting = job.placement.params, job.case.setting
+    params, setting = job.placement.params, job.case.runs_in
     if params.get("pages") == "huge":
         return "an enclave has only 4 KiB pages"
     node_of = {cpu.id: cpu.node for cpu in resources.cpus}
@@ -21,7 +22,7 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
     if not builders:
         return f"an enclave is placed by building it on node {node}, whose CPUs may not be used"
 
-    outside = setting == "sgx-outside"
+    outside = isinstance(setting.launcher, InEnclave) and setting.launcher.data == "outside"
     share_bytes = job.needs.memory_bytes // job.needs.enclaves
     layout = Layout.for_case(
         share_bytes,
@@ -31,7 +32,7 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
     )
     layout = replace(layout, heap_bytes=job.needs.heap_bytes or layout.heap_bytes)
     all_bytes = layout.total_bytes * job.needs.enclaves
-    if setting == "sim":
+    if setting.simulated:
         reason = resources.memory_shortage(all_bytes)
     elif job.benchmark.measures_paging:
         # What is paged out, and the kernel's records of every page.

@@ -39,13 +39,13 @@ class _Planned(_Listed):
     source: OwnSource
 
 
-class _Plan(BaseModel):
+class _PlanDocument(BaseModel):
     cases: list[_Planned]
     seconds: float
 
 
 _CASES = TypeAdapter(list[_Listed])
-_PLAN = TypeAdapter(_Plan)
+_PLAN = TypeAdapter(_PlanDocument)
 
 
 def cases_json(cases: Iterable[Case]) -> str:
@@ -73,7 +73,7 @@ def plan_json(seconds: Mapping[Case, float], modelled: frozenset[str], total: fl
         )
         for case, estimate in seconds.items()
     ]
-    return _Plan(cases=cases, seconds=total).model_dump_json(indent=2)
+    return _PlanDocument(cases=cases, seconds=total).model_dump_json(indent=2)
 
 
 def planned_cases(text: str) -> dict[Case, float]:
@@ -98,12 +98,7 @@ def unpack(packed: str) -> list[Case]:
 
 
 def _listed(case: Case) -> _Listed:
-    return _Listed.model_construct(
-        experiment=case.experiment,
-        benchmark=case.benchmark,
-        params=dict(case.params),
-        setting=case.setting,
-    )
+    return _Listed.model_construct(**{**vars(case), "params": dict(case.params)})
 
 
 def _parse(document: TypeAdapter[_Document], content: str | bytes, complaint: str) -> _Document:

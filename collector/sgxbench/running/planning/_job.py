@@ -43,7 +43,7 @@ class Job:
     @property
     def memory_bytes(self) -> int:
         """The peak of ordinary memory. A simulated enclave is made of it."""
-        if self.enclave and self.case.setting == "sim":
+        if self.enclave and self.case.runs_in.simulated:
             return self.enclave.layout.total_bytes * self.needs.enclaves
         return self.needs.memory_bytes
 

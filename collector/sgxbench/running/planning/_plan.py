@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
 
+from sgxbench._settings import PLAIN, all_settings
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
+from sgxbench.quantities import counted, format_duration, format_size
 from sgxbench.records import Case, Gap, Params
 from sgxbench.running.data_sets.cache import DataSet
 from sgxbench.running.drivers import Target, installed_sdk
@@ -63,6 +66,24 @@ class Plan:
     def memory_bytes(self) -> int:
         return max((job.memory_bytes for batch in self.batches for job in batch.jobs), default=0)
 
+    @property
+    def case_seconds(self) -> dict[Case, float]:
+        """Each case that will run, with its estimate over all blocks."""
+        seconds: dict[Case, float] = defaultdict(float)
+        for batch in self.batches:
+            for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
+                seconds[job.case] += estimate
+        return seconds
+
+    @property
+    def totals(self) -> str:
+        cases = counted(len(self.case_seconds), "case")
+        disk = sum(data_set.disk_bytes for data_set in self.missing_data)
+        return (
+            f"{cases} to run: about {format_duration(self.seconds)}, "
+            f"with a peak of {format_size(self.memory_bytes)} of memory"
+        ) + (f", and up to {format_size(disk)} of disk for new data" if disk else "")
+
     def without(self, done: Collection[tuple[Case, int]], gaps: Sequence[Gap]) -> Plan:
         """What is left after the (case, block) pairs that are done, and the known gaps."""
         closed = {gap.case for gap in gaps}
@@ -87,7 +108,7 @@ def make_plan(
     batches: list[Batch] = []
     gaps: list[Gap] = []
     with ExitStack() as stack:
-        assessor = cache(lambda script: stack.enter_context(host.driver("plain", script)))
+        assessor = cache(lambda script: stack.enter_context(host.driver(PLAIN, script)))
         for experiment in experiments:
             wanted = _wanted(experiment, request)
             jobs: dict[str, list[Job]] = {}
@@ -154,8 +175,8 @@ def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:
         return tuple(setting for setting in SETTINGS if setting in request.settings)
     settings = [s for s in experiment.settings if s not in experiment.left_out[request.profile]]
     # Simulation shows that the enclave works, which is what the smoke profile is for.
-    if request.profile == "smoke" and "sgx" in settings and installed_sdk():
-        settings.append("sim")
+    if request.profile == "smoke" and installed_sdk():
+        settings += [each.name for each in all_settings() if each.simulates in settings]
     return tuple(dict.fromkeys(settings))
 
 

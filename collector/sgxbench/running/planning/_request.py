@@ -5,7 +5,7 @@ from __future__ import annotations
 from pydantic import BaseModel, ConfigDict
 
 from sgxbench.definitions import PROFILES, Catalogue, Experiment
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError, _known
 from sgxbench.running.planning._chosen_cases import unpack
 
 
@@ -36,16 +36,12 @@ class Request(BaseModel):
 
     def select(self, catalogue: Catalogue) -> list[Experiment]:
         """The experiments to run, in the catalogue's order."""
-        for kind, names, known in (
-            ("profile", (self.profile,), PROFILES),
-            ("suite", self.suites, tuple(catalogue.suites)),
-            ("experiment", self.experiments, tuple(catalogue.experiments)),
-        ):
-            for name in names:
-                if name not in known:
-                    raise unknown(kind, name, known)
+        _known("profile", self.profile, PROFILES)
+        for name in self.suites:
+            _known("suite", name, catalogue.suites)
         for name in self.experiments:
-            if self.suites and (suite := catalogue.experiments[name].suite) not in self.suites:
+            suite = catalogue.experiments[_known("experiment", name, catalogue.experiments)].suite
+            if self.suites and suite not in self.suites:
                 raise UsageError(
                     f"the experiment {name!r} is in the suite {suite!r}: name that suite, or none"
                 )
