@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -103,16 +104,17 @@ class _Rota:
         suite, case = suite_of(series), series.case
         own = {"suites": suite, "experiments": case.experiment, "settings": case.setting}
         meant: Flags = np.asarray(np.any([ran for ran in self._ran.values() if ran[last]], axis=0))
-        for run, request in enumerate(self._requests):
-            if request is not None:
-                meant[run] = all(own.get(key) in names for key, names in request.items())
+        for request, runs in self._requests:
+            meant[runs] = all(own.get(key) in names for key, names in request.items())
         meant[self._runs[series]] = True
         meant &= self._chronicle.is_night
         return meant
 
     @cached_property
-    def _requests(self) -> list[Mapping[str, Container[object]] | None]:
-        return [_request(run) for run in self._history.runs]
+    def _requests(self) -> list[tuple[Mapping[str, Container[object]], Indexes]]:
+        """Each with the runs that made it in a row, as most nights do."""
+        rows = groupby(enumerate(map(_request, self._history.runs)), itemgetter(1))
+        return [(asked, np.array([r for r, _ in own])) for asked, own in rows if asked is not None]
 
     @cached_property
     def _rollbacks(self) -> list[int]:
