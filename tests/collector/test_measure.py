@@ -115,3 +115,9 @@ def test_a_smoke_run_measures_every_experiment(sgxbench, stored):
     assert measured | unable == set(load_catalogue().experiments)
     for evidence in results.evidence:
         assert evidence.case.setting != "ssbd" or evidence.proofs["ssbd"] == "on"
+
+
+def test_json_holds_a_path_that_is_not_utf_8(sgxbench, tmp_path):
+    (tmp_path / (name := "rows\udcff.bin")).write_bytes(bytes(8))
+    done = sgxbench("measure", "join/rho", f"build_file={name}", f"probe_file={name}", "--json")
+    assert json.loads(done.stdout)["params"]["build_file"] == name

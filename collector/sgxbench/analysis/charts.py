@@ -44,7 +44,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
     cells = [cell for cell in cells if cell.case not in reruns]
     switches = ", ".join(sorted({name for names in reruns.values() for name in names}))
     left_out = f"; not drawn: reruns that differ only in {switches}" if reruns else ""
-    layout = _Layout(figure, words, cells)
+    layout = _Arrangement(figure, words, cells)
     cases = [cell.case for cell in cells]
     numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
     quantity = "Time" if figure.phases else words.metric_title(cases[0], figure.metric)
@@ -153,7 +153,7 @@ def _error_bars(figure: Figure, source: Source, counts: Sequence[int]) -> str:
     return f"Geometric means of ratios paired by block; error bars are 95% t intervals; {n}"
 
 
-class _Layout:
+class _Arrangement:
     """Gives each cell its panel, its trace and its place on the x axis."""
 
     def __init__(self, figure: Figure, words: Vocabulary, cells: Sequence[_Cell]) -> None:

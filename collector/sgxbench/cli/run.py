@@ -18,7 +18,7 @@ from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
 from sgxbench.records import RunResults
 from sgxbench.running.planning._chosen_cases import pack, plan_json, read_cases
-from sgxbench.running.planning._plan import Plan
+from sgxbench.running.planning._plan import RunPlan
 from sgxbench.running.planning._preparation import Mode
 from sgxbench.running.planning._request import Request
 from sgxbench.services._running import plan_run, run_experiments
@@ -103,7 +103,7 @@ def run(
         absent = "" if Store.exists(db) else ", which does not exist"
         say(f"nothing is left to resume in {str(db)!r}{absent}")
     if as_json:
-        plan = plan or Plan((), ())
+        plan = plan or RunPlan((), ())
         for line in gap_lines(plan.gaps):
             say(line)
         click.echo(plan_json(plan.case_seconds, plan.modelled, plan.seconds))
@@ -123,10 +123,10 @@ def stop_on_signals() -> None:
         signal.signal(signal.SIGHUP, interrupt)
 
 
-def _print_plan(plan: Plan) -> None:
+def _print_plan(plan: RunPlan) -> None:
     rows = [["experiment", "settings", "cases", "blocks", "time", "memory"]]
     for name, batches in itertools.groupby(plan.batches, lambda batch: batch.experiment):
-        part = Plan(tuple(batches), ())
+        part = RunPlan(tuple(batches), ())
         rows.append(
             [
                 name,

@@ -24,7 +24,7 @@ from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table, blame, read_table
 from sgxbench.errors import UsageError, WorkError, _known
 
-_Made = TypeVar("_Made")
+_Definition = TypeVar("_Definition")
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
         )
     )
 
-    def defined(kind: str, make: Callable[[str, Path, Any], _Made]) -> dict[str, _Made]:
-        made: dict[str, _Made] = {}
+    def defined(kind: str, make: Callable[[str, Path, Any], _Definition]) -> dict[str, _Definition]:
+        made: dict[str, _Definition] = {}
         for path, file in files.items():
             for name, table in getattr(file, kind).items():
                 with blame(path, kind, name):
@@ -124,7 +124,7 @@ def _own_suites() -> Path:
     raise WorkError(f"there are no suites in {str(package)!r}: install sgxbench again")
 
 
-def _extend(known: dict[str, _Made], new: Mapping[str, _Made]) -> None:
+def _extend(known: dict[str, _Definition], new: Mapping[str, _Definition]) -> None:
     for name, entry in new.items():
         if name in known:
             raise UsageError(f"{name!r} is defined twice")
@@ -132,9 +132,9 @@ def _extend(known: dict[str, _Made], new: Mapping[str, _Made]) -> None:
 
 
 def _gather(
-    used: list[str], groups: Mapping[str, Mapping[str, _Made]], own: Mapping[str, _Made]
-) -> dict[str, _Made]:
-    entries: dict[str, _Made] = {}
+    used: list[str], groups: Mapping[str, Mapping[str, _Definition]], own: Mapping[str, _Definition]
+) -> dict[str, _Definition]:
+    entries: dict[str, _Definition] = {}
     for group in used:
         _extend(entries, groups[_known("group", group, groups)])
     _extend(entries, own)
@@ -166,4 +166,4 @@ def _merge(
         "metrics": metrics,
     }
     written = {key: value for key, value in table if key in Benchmark.model_fields}
-    return Benchmark(name=name, suite=suite, **written | resolved)
+    return Benchmark.model_validate({"name": name, "suite": suite, **written, **resolved})

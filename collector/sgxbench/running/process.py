@@ -21,9 +21,9 @@ from sgxbench.errors import WorkError
 from sgxbench.host._scratch import file_system_of, scratch_folder
 from sgxbench.records import Params, Value
 from sgxbench.running.planning._job import Job
-from sgxbench.running.replies import Greeting, Measurement, Needs, Reply, Status
+from sgxbench.running.replies import Greeting, Measurement, Needs, Status, _DriverLine
 
-Expected = TypeVar("Expected", bound=Reply)
+Expected = TypeVar("Expected", bound=_DriverLine)
 Same = TypeVar("Same", bound="Driver")
 
 QUICK_SECONDS = 60

@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from sgxbench.records import Value
 
 
-class Reply(BaseModel):
+class _DriverLine(BaseModel):
     """One line of a driver's output."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Description(Reply):
+class Description(_DriverLine):
     """What the drivers were built from, and which of them this host can run."""
 
     levels: tuple[str, ...] = Field(min_length=1)
@@ -28,20 +28,20 @@ class Description(Reply):
     """By suite. The build leaves them beside the drivers, which do not print them."""
 
 
-class Status(Reply):
+class Status(_DriverLine):
     """The part that every answer to a request has."""
 
     status: Literal["ok", "invalid", "skipped", "wrong", "failed"]
     reason: str = ""
 
 
-class Greeting(Reply):
+class Greeting(_DriverLine):
     """A driver's first line: its setting, as read back."""
 
     proofs: dict[str, str]
 
 
-class Needs(Reply):
+class Needs(_DriverLine):
     """What a case will take."""
 
     memory_bytes: int
@@ -54,7 +54,7 @@ class Needs(Reply):
     heap_bytes: int = 0
 
 
-class Measurement(Reply):
+class Measurement(_DriverLine):
     """One repetition, whose answer passed its check."""
 
     metrics: dict[str, float]

@@ -60,8 +60,7 @@ class Settings:
 
     def require(self, setting: str) -> None:
         """Refuses a setting that was asked for by name, and that this host cannot give."""
-        _known("setting", setting, SETTINGS)
-        if reason := self.obstacle(setting):
+        if reason := self.obstacle(_known("setting", setting, SETTINGS)):
             raise UsageError(f"the setting {setting!r} is not available: {reason}")
 
     def job(
@@ -76,9 +75,8 @@ class Settings:
         if case.setting not in benchmark.settings:
             return f"{benchmark.name} runs only in {', '.join(benchmark.settings)}"
         growing = placement.params.get("heap") == "growing"
-        if reason := _unfit(case.setting, benchmark.script) or self.obstacle(
-            case.setting, growing=growing
-        ):
+        unfit = _unfit(case.setting, benchmark.script)
+        if reason := unfit or self.obstacle(case.setting, growing=growing):
             return reason
         job = Job(case, benchmark, placement, needs, resources.spare_bytes(needs.memory_bytes))
         if isinstance(case.runs_in.launcher, AsProcess):

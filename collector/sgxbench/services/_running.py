@@ -12,13 +12,13 @@ from sgxbench.records import RunResults
 from sgxbench.running import drivers
 from sgxbench.running.measuring._runner import carry_out
 from sgxbench.running.planning._modelled import with_twin
-from sgxbench.running.planning._plan import Plan
+from sgxbench.running.planning._plan import RunPlan
 from sgxbench.running.planning._preparation import Mode, prepare
 from sgxbench.running.planning._request import Request
 from sgxbench.store import Store
 
 
-def plan_run(db: Path, host: str, request: Request, mode: Mode) -> Plan | None:
+def plan_run(db: Path, host: str, request: Request, mode: Mode) -> RunPlan | None:
     """None if nothing is left to resume. It writes nothing."""
     request.select(catalogue := load_catalogue())
     with Store.open(db) if Store.exists(db) else nullcontext() as store:

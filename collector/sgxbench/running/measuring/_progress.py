@@ -10,7 +10,7 @@ from rich.console import Console
 
 from sgxbench._telling import say
 from sgxbench.quantities import format_duration
-from sgxbench.running.planning._plan import Batch, Plan
+from sgxbench.running.planning._plan import Batch, RunPlan
 
 # The driver's guesses count for this much observed work, so that one case cannot swing the scale.
 _PRIOR_SECONDS = 2.0
@@ -24,7 +24,7 @@ def seconds_left(estimated_left: float, estimated_done: float, elapsed: float) -
 class Progress:
     """A bar on a terminal, and a line a process elsewhere. Use it in a `with`."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self._total_seconds = plan.seconds
         self._done_seconds = self._dropped_seconds = 0.0
         self._total_jobs = sum(len(batch.jobs) for batch in plan.batches)

@@ -15,8 +15,8 @@ from sgxbench.errors import UsageError, _refusing
 from sgxbench.records import Case, Params
 from sgxbench.small_files import MAX_BYTES, read_small
 
-_Document = TypeVar("_Document")
-_Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+_Parsed = TypeVar("_Parsed")
+_CaseWord = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 
 
 class _Listed(BaseModel):
@@ -24,10 +24,10 @@ class _Listed(BaseModel):
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
-    experiment: _Name
-    benchmark: _Name
-    params: dict[_Name, int | float | str]
-    setting: _Name
+    experiment: _CaseWord
+    benchmark: _CaseWord
+    params: dict[_CaseWord, int | float | str]
+    setting: _CaseWord
 
     @property
     def case(self) -> Case:
@@ -101,7 +101,7 @@ def _listed(case: Case) -> _Listed:
     return _Listed.model_construct(**{**vars(case), "params": dict(case.params)})
 
 
-def _parse(document: TypeAdapter[_Document], content: str | bytes, complaint: str) -> _Document:
+def _parse(document: TypeAdapter[_Parsed], content: str | bytes, complaint: str) -> _Parsed:
     try:
         return document.validate_json(content)
     except ValidationError as error:

@@ -43,7 +43,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """The batches in the order in which they run, and the cases that will not."""
 
     batches: tuple[Batch, ...]
@@ -84,7 +84,7 @@ class Plan:
             f"with a peak of {format_size(self.memory_bytes)} of memory"
         ) + (f", and up to {format_size(disk)} of disk for new data" if disk else "")
 
-    def without(self, done: Collection[tuple[Case, int]], gaps: Sequence[Gap]) -> Plan:
+    def without(self, done: Collection[tuple[Case, int]], gaps: Sequence[Gap]) -> RunPlan:
         """What is left after the (case, block) pairs that are done, and the known gaps."""
         closed = {gap.case for gap in gaps}
         batches = []
@@ -93,12 +93,12 @@ class Plan:
             if jobs := [j for j in jobs if (j.case, batch.block) not in done]:
                 batches.append(Batch(batch.experiment, batch.block, batch.setting, tuple(jobs)))
         left = tuple(gap for gap in self.gaps if gap.case not in closed)
-        return Plan(tuple(batches), left, self.modelled)
+        return RunPlan(tuple(batches), left, self.modelled)
 
 
 def make_plan(
     catalogue: Catalogue, request: Request, resources: Resources, target: Target, seed: str
-) -> Plan:
+) -> RunPlan:
     """Plans a run. The same seed gives the same order."""
     experiments = request.select(catalogue)
     host = Settings(target)
@@ -140,7 +140,7 @@ def make_plan(
         )
     planned = {batch.experiment for batch in batches} | {gap.case.experiment for gap in gaps}
     modelled = (e.name for e in experiments if e.name in planned and e.source == "modelled")
-    return Plan(tuple(batches), tuple(gaps), frozenset(modelled))
+    return RunPlan(tuple(batches), tuple(gaps), frozenset(modelled))
 
 
 def gap_for(case: Case, error: NoResultError) -> Gap:

@@ -23,7 +23,7 @@ from sgxbench.records import Case, Run, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.planning._modelled import with_twin
-from sgxbench.running.planning._plan import Plan, make_plan
+from sgxbench.running.planning._plan import RunPlan, make_plan
 from sgxbench.running.planning._request import Request
 from sgxbench.running.planning._resources import Resources, bound
 from sgxbench.store import Store
@@ -38,10 +38,10 @@ class Work:
 
     run: Run
     request: Request
-    plan: Plan
+    plan: RunPlan
     replaces: Run | None = None
     """An unfinished run that could not be continued, and that this one repeats."""
-    whole: Plan | None = None
+    whole: RunPlan | None = None
     """A resumed run's plan, with what is done too."""
 
 
@@ -154,7 +154,7 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
     return Work(run, request, plan, whole=whole)
 
 
-def _split_blocks(done: set[tuple[Case, int]], left: Plan) -> Iterator[str]:
+def _split_blocks(done: set[tuple[Case, int]], left: RunPlan) -> Iterator[str]:
     begun = {(case.experiment, block) for case, block in done}
     timed = {(b.experiment, b.block) for b in left.batches if b.experiment not in left.modelled}
     for experiment, block in sorted(begun & timed):
