@@ -58,6 +58,8 @@ MOVED: dict[str, str] = {
     "sgxbench.running.scratch": "sgxbench.host._scratch",
     "sgxbench.running.single": "sgxbench.services._measuring",
     "sgxbench.store.writing:series_id": "sgxbench._released.writing",
+    "sgxbench.store.reading:SELECT_SERIES": "sgxbench._released.store",
+    "sgxbench.store.writing:series_id": "sgxbench._released.store",
     "sgxbench.tracking": "sgxbench.services._tracking",
     # The dashboard
     "sgxbench_dashboard.access": "sgxbench_dashboard.server._access",

@@ -1,5 +1,6 @@
 """One damaged byte in stored text, which SQLite's own check does not see."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -64,6 +65,29 @@ def test_it_is_named_and_no_backup_is_made(db, tmp_path, table, column, byte):
         if table in ("runs", "gaps", "evidence", "attestations"):
             assert any(uuid in text for uuid in uuids)
     assert [*tmp_path.glob("*.db")] == [db]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (b"synthetic2025-01-07", b"synthetic2025-01-0x"),
+        (b"-000000000007", b"-00000000000x"),
+        (b"summaries_by_run", b"summaries_by\xffrun"),
+    ],
+    ids=["time", "uuid", "schema"],
+)
+def test_a_byte_in_a_table_or_its_index_gives_no_traceback(db, tmp_path, good, bad):
+    said(db, "regressions", status=0)
+    whole = db.read_bytes()
+    places = [match.start() for match in re.finditer(good, whole)]
+    statuses = set()
+    for number, place in enumerate(places):
+        (copy := tmp_path / f"{number}.db").write_bytes(
+            whole[:place] + bad + whole[place + len(bad) :]
+        )
+        done = CliRunner().invoke(main, ["regressions", "--db", str(copy)], catch_exceptions=False)
+        statuses.add(done.exit_code)
+    assert statuses - {0} == {2}
 
 
 def test_the_one_run_is_named_to_readers_and_writers(db):

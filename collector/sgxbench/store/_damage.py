@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import get_args
 
@@ -32,9 +34,10 @@ _ROWS = {
     "attestations": ("the quote of run", _OF_RUN),
     "cases": ("a case of", "benchmark"),
     "series": ("a series of", "host"),
-    "versions": ("the host", "host"),
     "triage": ("the ruling made at", "time"),
     "names": ("the finding", "name"),
+    **dict.fromkeys(("versions", "stamps", "analyses"), ("the analysis of", "host")),
+    "sqlite_master": ("the table", "name"),
 }
 """For each table, what a row is called, and what tells it from the others."""
 
@@ -46,21 +49,36 @@ def check(**words: str | None) -> None:
             raise ValueError(f"bad {column} {word!r}")
 
 
+def blame(connection: sqlite3.Connection, error: object) -> None:
+    """If damage can cause such an error, and the store has some, it raises that instead."""
+    undecoded = isinstance(error, sqlite3.OperationalError) and re.search("UTF-8|JSON", str(error))
+    if undecoded or isinstance(error, ValueError | TypeError | LookupError):
+        find(connection)
+        for table in _ROWS:
+            verify(connection, table)
+
+
+def verify(connection: sqlite3.Connection, table: str = "") -> None:
+    """SQLite's own check, of one table and its indexes, or of all."""
+    (verdict,) = connection.execute(f"PRAGMA integrity_check({table or 1})").fetchone()
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(f"malformed file: {verdict}")
+
+
 def find(connection: sqlite3.Connection) -> None:
     """Raises an error that names the first such value."""
     for table, (what, which) in _ROWS.items():
         query = "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'"
         for (column,) in connection.execute(query, (table,)).fetchall():
             value = f"typeof({column}), CAST({column} AS BLOB)"
-            query = f"SELECT DISTINCT {value} FROM {table} WHERE {column} IS NOT NULL"
-            for kind, data in connection.execute(query):
-                try:
+            # An index has a copy of its own.
+            rows = f"FROM {table} NOT INDEXED WHERE {column} IS NOT NULL"
+            for kind, data in connection.execute(f"SELECT DISTINCT {value} {rows}"):
+                with suppress(ValueError, RecursionError):
                     _READERS.get(column, str)(data.decode())
                     if kind == "text":
                         continue
-                except (ValueError, RecursionError):
-                    pass
-                query = f"SELECT CAST({which} AS BLOB) FROM {table} WHERE ({value}) = (?, ?)"
+                query = f"SELECT CAST({which} AS BLOB) {rows} AND ({value}) = (?, ?)"
                 name = connection.execute(query, (kind, data)).fetchone()[0] or b""
                 owner = f"{what} {name.decode(errors='replace')!r:.80}"
                 raise sqlite3.DatabaseError(f"malformed {column} in {owner}")

@@ -37,7 +37,7 @@ def write(connection: sqlite3.Connection, target: Path, keep: int | None) -> Pat
             # The new copy stays even if the clock was set back.
             for old in sorted(set(target.parent.glob(_DATED)) - {target})[::-1][keep - 1 :]:
                 old.unlink()
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise WorkError(
             f"cannot back up to {str(target)!r} ({cause}); any earlier backups are kept"
@@ -50,9 +50,7 @@ def _copy_and_check(connection: sqlite3.Connection, path: Path) -> None:
         # In one step, it reads one snapshot, and a writer can neither restart it nor be held up.
         connection.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
-        (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
-        if verdict != "ok":
-            raise sqlite3.DatabaseError(f"the store is damaged: {verdict}")
         # A later version may keep other things in its columns.
         if schema.version_of(copy) <= len(schema.MIGRATIONS):
             _damage.find(copy)
+        _damage.verify(copy)

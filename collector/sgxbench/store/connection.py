@@ -93,8 +93,9 @@ def explained(path: Path) -> Iterator[None]:
         raise UsageError(
             f"cannot use {name} as the store: {error.strerror}. Name another with --db"
         ) from None
-    except sqlite3.DatabaseError as error:
-        text = str(error)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        # SQLite's message may quote a damaged byte.
+        text = repr(error.object[:200]) if isinstance(error, UnicodeDecodeError) else str(error)
         if "readonly" in text:
             raise _read_only(path) from None
         if "disk is full" in text or "disk I/O" in text:

@@ -17,7 +17,6 @@ RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warn
 _CASE = "experiment, benchmark, params, setting"
 _OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
 _SERIES = f"host, source, metric, unit, better, {_CASE}"
-SELECT_SERIES = f"SELECT series.id, {_SERIES} FROM series JOIN cases ON cases.id = case_id"
 
 
 def runs(connection: sqlite3.Connection) -> list[Run]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -76,7 +75,8 @@ class Store:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._connection.close()
+        with closing(self._connection), explained(self.path):
+            _damage.blame(self._connection, exception[1] if exception else None)
 
     @contextmanager
     def _snapshot(self, write: bool = False) -> Iterator[None]:
@@ -84,9 +84,8 @@ class Store:
         with explained(self.path), transaction(self._connection, write):
             try:
                 yield
-            except (ValueError, TypeError, sqlite3.OperationalError) as error:
-                if not isinstance(error, sqlite3.Error) or re.search("UTF-8|JSON", str(error)):
-                    _damage.find(self._connection)
+            except Exception as error:
+                _damage.blame(self._connection, error)
                 raise
 
     runs = _method(reading.runs)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import sqlite3
 
 from sgxbench.records import Series, Source
-from sgxbench.store.reading import SELECT_SERIES, series_from
+from sgxbench.store.reading import _series
 
 _OF_RUN = "WHERE run_id = (SELECT id FROM runs WHERE uuid = ?)"
 
 
 def numbered_series(connection: sqlite3.Connection, host: str, source: Source) -> dict[int, Series]:
-    rows = connection.execute(
-        f"{SELECT_SERIES} WHERE (host, source) = (?, ?) ORDER BY 1", (host, source)
-    )
-    return {row[0]: series_from(row[1:]) for row in rows}
+    """By the numbers that `medians` and `repetitions` use."""
+    rows = _series(connection, "(host, source) = (?, ?)", host, source)
+    return {number: series for number, _, series in rows}
 
 
 def medians(connection: sqlite3.Connection, uuid: str) -> list[tuple[int, float]]:

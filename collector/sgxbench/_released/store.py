@@ -1,0 +1,16 @@
+"""Parts of the store that its own reader and writer have replaced."""
+
+from __future__ import annotations
+
+import sqlite3
+
+from sgxbench.records import Series
+from sgxbench.store.reading import _SERIES
+from sgxbench.store.writing import _Writer
+
+SELECT_SERIES = f"SELECT series.id, {_SERIES} FROM series JOIN cases ON cases.id = case_id"
+
+
+def series_id(connection: sqlite3.Connection, series: Series) -> int:
+    """Adds the series if it is new."""
+    return _Writer(connection).series_id(series)
