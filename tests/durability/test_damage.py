@@ -70,7 +70,7 @@ def test_it_is_named_and_no_backup_is_made(db, tmp_path, table, column, byte):
 @pytest.mark.parametrize(
     ("good", "bad"),
     [
-        (b"synthetic2025-01-07", b"synthetic2025-01-0x"),
+        (b"01-07T02:00:00.0", b"01-0xT02:00:00.0"),
         (b"-000000000007", b"-00000000000x"),
         (b"summaries_by_run", b"summaries_by\xffrun"),
     ],

@@ -72,7 +72,7 @@ def find(connection: sqlite3.Connection) -> None:
         for (column,) in connection.execute(query, (table,)).fetchall():
             value = f"typeof({column}), CAST({column} AS BLOB)"
             # An index has a copy of its own.
-            rows = f"FROM {table} NOT INDEXED WHERE {column} IS NOT NULL"
+            rows = f"FROM {table} NOT INDEXED WHERE typeof({column}) != 'null'"
             for kind, data in connection.execute(f"SELECT DISTINCT {value} {rows}"):
                 with suppress(ValueError, RecursionError):
                     _READERS.get(column, str)(data.decode())
