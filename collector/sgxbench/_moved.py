@@ -57,7 +57,6 @@ MOVED: dict[str, str] = {
     "sgxbench.running.runner": "sgxbench.running.measuring._runner",
     "sgxbench.running.scratch": "sgxbench.host._scratch",
     "sgxbench.running.single": "sgxbench.services._measuring",
-    "sgxbench.store.writing:series_id": "sgxbench._released.writing",
     "sgxbench.store.reading:SELECT_SERIES": "sgxbench._released.store",
     "sgxbench.store.writing:series_id": "sgxbench._released.store",
     "sgxbench.tracking": "sgxbench.services._tracking",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sqlite3
+from typing import Any
 
 from sgxbench.records import Series
 from sgxbench.store.reading import _SERIES
@@ -11,6 +11,6 @@ from sgxbench.store.writing import _Writer
 SELECT_SERIES = f"SELECT series.id, {_SERIES} FROM series JOIN cases ON cases.id = case_id"
 
 
-def series_id(connection: sqlite3.Connection, series: Series) -> int:
+def series_id(connection: Any, series: Series) -> int:
     """Adds the series if it is new."""
     return _Writer(connection).series_id(series)
