@@ -10,9 +10,11 @@ from types import SimpleNamespace
 from uuid import UUID
 
 import pytest
+from click.testing import CliRunner
 
 from sgxbench._settings import setting_named
 from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.cli.main import main
 from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
@@ -147,9 +149,9 @@ def test_the_analysis_takes_an_added_settings_control(sgxbench, db, tmp_path):
     assert {each["setting"]: each["scope"] for each in changes}["nice"] == "enclave-only"
 
 
-def test_a_stored_setting_that_no_file_defines_is_analysed_and_claims_nothing(sgxbench, db):
+def test_a_stored_setting_that_no_file_defines_is_analysed_and_claims_nothing(db):
     nights(db, ("plain", "tdx"), slowed=("tdx",))
-    [change] = json.loads(sgxbench("regressions", "--json").stdout)
+    [change] = json.loads(CliRunner().invoke(main, ["regressions", "--json"]).stdout)
     assert (change["setting"], change["scope"]) == ("tdx", "unknown")
     assert (setting_label("tdx"), colour_of("tdx")) == ("tdx", "#888888")
     assert (setting_named("tdx").on_sgx, setting_named("tdx").native) == (False, False)
