@@ -72,6 +72,7 @@ MOVED: dict[str, str] = {
     "sgxbench_dashboard.figure_files": "sgxbench_dashboard.export._figure_files",
     "sgxbench_dashboard.history_plot": "sgxbench_dashboard._released.history_plot",
     "sgxbench_dashboard.lab": "sgxbench.services._lab",
+    "sgxbench_dashboard.options": "sgxbench_dashboard.export._own_files",
     "sgxbench_dashboard.own_files": "sgxbench_dashboard.export._own_files",
     "sgxbench_dashboard.paging": "sgxbench_dashboard.pages._paging",
     "sgxbench_dashboard.plots": "sgxbench_dashboard.plotting._plots",
@@ -88,8 +89,8 @@ MOVED: dict[str, str] = {
     "sgxbench_dashboard.serving": "sgxbench_dashboard.server._serving",
     "sgxbench_dashboard.site": "sgxbench_dashboard.server._site",
     "sgxbench_dashboard.static_site": "sgxbench_dashboard.export._static_site",
-    "sgxbench_dashboard.timeline": "sgxbench_dashboard.pages._timeline",
-    "sgxbench_dashboard.timeline:Shift": "sgxbench_dashboard.pages._timeline:Turn",
+    "sgxbench_dashboard.timeline": "sgxbench_dashboard._released.timeline",
+    "sgxbench_dashboard.timeline:microcode_label": "sgxbench_dashboard.pages._browsing",
     "sgxbench_dashboard.views": "sgxbench.services._paper",
     "sgxbench_dashboard.wording": "sgxbench_dashboard.pages._wording",
 }

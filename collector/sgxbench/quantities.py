@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 _SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
@@ -12,6 +13,7 @@ _LONGEST_NUMBER = 64
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n"))
 
 
+@lru_cache(maxsize=1024)
 def parse_number(text: str) -> Decimal | None:
     """The exact value of `12`, `0.5`, `1e6` or `1_000`; None for anything else."""
     text = text.strip()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
 from sgxbench._settings import Setting, setting_named
@@ -58,8 +58,11 @@ class Params(Mapping[str, Value]):
     def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
         from pydantic import AfterValidator, PlainSerializer
 
+        # A stored analysis repeats a few hundred, many times.
+        made = lru_cache(maxsize=4096)(lambda items: cls(dict(items)))
+        known = AfterValidator(lambda values: made(tuple(values.items())))
         plain = PlainSerializer(lambda params: params._values)
-        return handler.generate_schema(Annotated[dict[str, Value], AfterValidator(cls), plain])
+        return handler.generate_schema(Annotated[dict[str, Value], known, plain])
 
     def __repr__(self) -> str:
         return f"Params({self._values!r})"

@@ -18,7 +18,7 @@ from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.store import Store
-from sgxbench_dashboard.options import out_option
+from sgxbench_dashboard.export._own_files import out_option
 
 if TYPE_CHECKING:
     from flask import Flask

@@ -22,7 +22,6 @@ from sgxbench.services._repeating import measure_command, run_command
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
 from sgxbench_dashboard.export._static_site import write_report
-from sgxbench_dashboard.pages._timeline import timeline_of
 from sgxbench_dashboard.server._site import lab
 
 CATALOGUE = load_catalogue()
@@ -172,6 +171,7 @@ def test_overlays_are_in_the_url_and_a_report_has_the_other_settings(client, db)
 def test_the_released_plot_is_still_a_whole_figure(db):
     with pytest.deprecated_call():
         from sgxbench_dashboard.history_plot import Line, history_plot
+        from sgxbench_dashboard.timeline import timeline_of
     with create_app(db, CATALOGUE).test_request_context(), Store.open(db) as store:
         line = Line(SGX, list(zip(store.runs(), store.summaries(SGX), strict=True)))
         timeline = timeline_of(lab().origins[origin_id(SGX)])

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from sgxbench.analysis._history import is_finished, is_night
+from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.analysis.changes.steps import Floats, Indexes
 from sgxbench.records import Attestation, Evidence, Run, Series
-from sgxbench.services._lab import Lab, Origin, origin_id
+from sgxbench.services._lab import Lab, Origin, _kept_with_origin, origin_id
 from sgxbench.store import Store
 from sgxbench.store.browsing import Summary
 
@@ -60,37 +60,38 @@ def kind_of(run: Run) -> str | None:
 
 def runs_of(store: Store, lab: Lab, series: Series) -> SeriesRuns:
     origin = lab.origins[origin_id(series)]
-
-    def places_by_number() -> dict[int, int]:
-        numbers, known = store._run_numbers((origin.host, origin.source)), origin.chronicle.places
-        return {number: known[uuid] for number, uuid in numbers if uuid in known}
-
-    known, rows = origin._once("numbers", places_by_number), store._columns(series)
-    places = np.array([known.get(row[0], -1) for row in rows], dtype=np.intp)
-    values = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 5)
+    values = np.fromiter(chain.from_iterable(store._columns(series)), float).reshape(-1, 5)
+    places = _places(origin, store=store).take(values[:, 0].astype(int), mode="clip")
     # A run that is newer than `lab` has no place yet.
     order = np.argsort(places)[np.count_nonzero(places < 0) :]
     return SeriesRuns(origin, series, places[order], values[order, 1:])
 
 
+@_kept_with_origin
+def _places(origin: Origin, *, store: Store) -> Indexes:
+    """Of its runs, by their numbers in the store. Any other number, and the last, has -1."""
+    numbers = dict(store._run_numbers((origin.host, origin.source)))
+    places = np.full(max(numbers, default=0) + 2, -1)
+    places[list(numbers)] = [origin.chronicle.places.get(uuid, -1) for uuid in numbers.values()]
+    return places
+
+
 def peers_of(lab: Lab, series: Series) -> list[Series]:
     """The same quantity in other settings, or on other hosts. Its own host's come first."""
-
-    def quantity(of: Series) -> object:
-        return of.case.experiment, of.case.benchmark, of.case.params, of.metric, of.unit
-
-    def alike(origin: Origin) -> list[Series]:
-        def index() -> dict[object, list[Series]]:
-            found = defaultdict(list)
-            for each in origin.series:
-                found[quantity(each)].append(each)
-            return found
-
-        return origin._once("alike", index).get(quantity(series), [])
-
-    own = origin_id(series)
+    own, quantity = origin_id(series), _quantity(series)
     origins = sorted(lab.origins.values(), key=lambda each: each.id != own)
-    return [each for origin in origins for each in alike(origin) if each != series]
+    return [s for origin in origins for s in _alike(origin).get(quantity, ()) if s != series]
+
+
+_quantity = attrgetter("case.experiment", "case.benchmark", "case.params", "metric", "unit")
+
+
+@_kept_with_origin
+def _alike(origin: Origin) -> dict[object, list[Series]]:
+    found: dict[object, list[Series]] = {}
+    for each in origin.series:
+        found.setdefault(_quantity(each), []).append(each)
+    return found
 
 
 class SeriesNews(NamedTuple):
@@ -101,27 +102,38 @@ class SeriesNews(NamedTuple):
     moved: bool
     """On the microcode map, with no finding."""
     searched: bool
+    rank: tuple[float, float]
+    """Greatest for the latest and largest change. Below the changed come those that moved."""
 
 
+@_kept_with_origin
 def news_of(origin: Origin) -> list[SeriesNews]:
-    def make() -> list[SeriesNews]:
-        changed, searched = {c.series for c in origin.analysis.changes}, origin.analysis.searched
-        moved = origin.shifts.keys() - changed
-        return [SeriesNews(s, s in changed, s in moved, s in searched) for s in origin.series]
+    changes = sorted(origin.analysis.changes, key=lambda change: change.time)
+    ranks = {change.series: (change.time.timestamp(), change.magnitude) for change in changes}
+    moved, searched = origin.shifts.keys() - ranks, origin.analysis.searched
+    return [
+        SeriesNews(s, s in ranks, s in moved, s in searched, ranks.get(s, (-np.inf, s in moved)))
+        for s in origin.series
+    ]
 
-    return origin._once("news_of", make)
+
+@_kept_with_origin
+def turns_of(origin: Origin, suite: str | None = None) -> list[tuple[Run, Changed]]:
+    """Each night on which the environment changed. A suite's series feel no other suite's code."""
+    turns = (
+        (each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
+        for each in origin.chronicle.periods
+    )
+    return [(night, changed) for night, changed in turns if changed]
 
 
-def by_news(lab: Lab, chosen: Iterable[SeriesNews]) -> list[Series]:
-    """From the latest and largest change. Then come those that moved, and then the rest."""
-
-    def news(each: SeriesNews) -> tuple[float, float, bool]:
-        if not each.changed:
-            return -np.inf, 0, each.moved
-        finding, entry = lab.changes_of[each.series][-1]
-        return finding.time.timestamp(), entry.change.magnitude, False
-
-    return [each.series for each in sorted(chosen, key=news, reverse=True)]
+@_kept_with_origin
+def notable_runs(origin: Origin, recent: int) -> set[str]:
+    """The UUIDs of the last, and of all but the complete nights on which nothing changed."""
+    odd = (each for each in origin.runs if not is_night(each) or each.status != "complete")
+    firsts = (period.nights[0] for period in origin.chronicle.periods)
+    kept = {each.uuid for each in (*origin.runs[-recent:], *odd, *firsts)}
+    return kept | {change.event for change in origin.analysis.changes}
 
 
 def baseline_of(origin: Origin, run: Run) -> Run | None:

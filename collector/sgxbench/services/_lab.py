@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes._change import LEAST_RUNS
@@ -25,6 +25,7 @@ from sgxbench.store._analyses import Key
 _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 _AWAITED = Analysis(0, 0, [], {}, ReleaseCosts([], {}))
 _Made = TypeVar("_Made")
+_Rest = ParamSpec("_Rest")
 
 
 def _name(*parts: object) -> str:
@@ -32,8 +33,11 @@ def _name(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
+_origin_name = lru_cache(_name)
+
+
 def origin_id(of: Run | Series) -> str:
-    return _name(of.host, of.source)
+    return _origin_name(of.host, of.source)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -54,19 +58,12 @@ class Origin:
     """Oldest first."""
     analysis: Analysis
     series: Sequence[Series] = ()
-    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _made: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def awaited(self) -> bool:
         """Whether it has no analysis yet, so that its lack of findings says nothing."""
         return self.analysis is _AWAITED
-
-    def _once(self, name: Hashable, make: Callable[[], _Made]) -> _Made:
-        """For what follows from its runs. A write gives a new Origin, so nothing is outdated."""
-        if name not in self._made:
-            self._made[name] = make()
-        made: _Made = self._made[name]
-        return made
 
     @cached_property
     def _named_series(self) -> Mapping[str, Series]:
@@ -124,6 +121,19 @@ class Origin:
     def is_overdue(self, now: datetime) -> bool:
         """Runs that were cut short, or are dated in the future, are no sign of life."""
         return is_overdue([run for run in self.routine if run.time and run.time <= now], now)
+
+
+def _kept_with_origin(
+    make: Callable[Concatenate[Origin, _Rest], _Made],
+) -> Callable[Concatenate[Origin, _Rest], _Made]:
+    """Calls it once for each origin and positional arguments. A write gives a new origin."""
+
+    def kept(origin: Origin, /, *args: _Rest.args, **means: _Rest.kwargs) -> _Made:
+        if (make, args) not in origin._made:
+            origin._made[make, args] = make(origin, *args, **means)
+        return cast(_Made, origin._made[make, args])
+
+    return kept
 
 
 class Lab:

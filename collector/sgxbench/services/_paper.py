@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, partial
 
 from sgxbench._settings import all_settings, setting_named
 from sgxbench.analysis.chart_parts import Chart, Panel
@@ -17,7 +18,7 @@ from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.errors import unknown
 from sgxbench.records import Case, Gap, Run, RunResults
 from sgxbench.services._claims import judged
-from sgxbench.services._lab import _UNDATED, Lab, Origin
+from sgxbench.services._lab import _UNDATED, Lab, Origin, _kept_with_origin
 from sgxbench.services._readings import DrawnRuns, best_reading, is_authors, readings
 from sgxbench.store import Store
 
@@ -187,44 +188,37 @@ class PaperView:
 
 def leading_origin(lab: Lab) -> Origin | None:
     """That of the newest run, and the authors' or a model's only if there is no other."""
+    return max(reversed(lab.origins.values()), key=_precedence, default=None)
 
-    def rank(origin: Origin) -> tuple[object, ...]:
-        run = origin._once("leading", lambda: min(by_precedence(origin.runs), key=is_authors))
-        lesser = is_authors(run), run.source == "modelled", run.profile == "smoke"
-        return *(not each for each in lesser), run.time or _UNDATED
 
-    return max(reversed(lab.origins.values()), key=rank, default=None)
+@_kept_with_origin
+def _precedence(origin: Origin) -> tuple[bool, bool, bool, datetime]:
+    run = min(by_precedence(origin.runs), key=is_authors)
+    return (
+        not is_authors(run),
+        run.source != "modelled",
+        run.profile != "smoke",
+        run.time or _UNDATED,
+    )
 
 
 def views_of(
     store: Store, lab: Lab, origin: Origin, catalogue: Catalogue
-) -> tuple[PaperView, PaperView | None, PaperView | None]:
+) -> tuple[PaperView | None, ...]:
     """A host's own, that of its modelled runs, and that of the authors' results."""
+    view, origins = partial(_view, catalogue=catalogue, store=store), lab.origins.values()
+    own, twin = view(origin, False), (origin.host, "modelled")
+    models = (view(each, False) for each in origins if (each.host, each.source) == twin)
+    compared = own and not is_authors(own.run) and origin.source != "modelled"
+    authors = (view(each, True) for each in origins if compared)
+    return own, next(models, None), next(filter(None, authors), None)
 
-    def own(of: Origin) -> PaperView:
-        def make() -> PaperView:
-            runs = judged(store, (of.host, of.source), catalogue).runs
-            return PaperView(readings(store, runs, catalogue), catalogue)
 
-        return of._once("paper", make)
-
-    def theirs(of: Origin) -> PaperView | None:
-        def make() -> PaperView | None:
-            runs = [*filter(is_authors, of.runs)]
-            return PaperView(readings(store, runs, catalogue), catalogue) if runs else None
-
-        return of._once("authors", make)
-
-    view, origins = own(origin), lab.origins.values()
-    models = (
-        own(each) for each in origins if (each.host, each.source) == (origin.host, "modelled")
-    )
-    alone = is_authors(view.run) or origin.source == "modelled"
-    return (
-        view,
-        next(models, None),
-        None if alone else next(filter(None, map(theirs, origins)), None),
-    )
+@_kept_with_origin
+def _view(of: Origin, authors: bool, *, catalogue: Catalogue, store: Store) -> PaperView | None:
+    key = of.host, of.source
+    runs = [*filter(is_authors, of.runs)] if authors else judged(store, key, catalogue).runs
+    return PaperView(readings(store, runs, catalogue), catalogue) if runs else None
 
 
 def charts_to_print(

@@ -15,7 +15,8 @@ from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.records import Run, Series
 from sgxbench.services._lab import series_id
 from sgxbench.store.browsing import Summary
-from sgxbench_dashboard.pages._timeline import Timeline, Turn, microcode_label
+from sgxbench_dashboard._released.timeline import Shift, Timeline
+from sgxbench_dashboard.pages._browsing import microcode_label
 from sgxbench_dashboard.plotting._history_plot import _axis_unit, _slope, _stair, _text, _x
 from sgxbench_dashboard.plotting._plots import Json, colour_of
 from sgxbench_dashboard.server._site import site
@@ -218,7 +219,7 @@ class _Pen:
             }
 
 
-def _ticks(shifts: Sequence[Turn]) -> list[Json]:
+def _ticks(shifts: Sequence[Shift]) -> list[Json]:
     """The bands already show a change of microcode."""
 
     def short(value: str) -> str:

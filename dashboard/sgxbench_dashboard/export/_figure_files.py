@@ -18,8 +18,7 @@ from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
 from sgxbench.store import Store
-from sgxbench_dashboard.export._own_files import replacing
-from sgxbench_dashboard.options import out_option
+from sgxbench_dashboard.export._own_files import out_option, replacing
 
 if TYPE_CHECKING:
     from sgxbench.analysis.chart_parts import Chart

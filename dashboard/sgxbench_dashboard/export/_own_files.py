@@ -9,9 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
+
 from sgxbench.errors import UsageError, WorkError
 
 _Entry = tuple[str, str]
+
+out_option = click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="The folder to write to. Files that this command did not write are left alone.",
+)
 
 
 @contextmanager
@@ -49,11 +59,18 @@ def _publish(staging: Path, out: Path, manifest: Path) -> None:
             )
     # Until the last file has moved, either version of each is ours.
     _write_manifest(staging, manifest, ours)
-    for name in names:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(staging / name, out / name)
+    _move(staging, out)
     _remove_stale(out, old - new)
     _write_manifest(staging, manifest, new)
+
+
+def _move(source: Path, target: Path) -> None:
+    """A folder that is new moves whole."""
+    for path in list(source.iterdir()):
+        if path.is_dir() and (target / path.name).exists():
+            _move(path, target / path.name)
+        else:
+            shutil.move(path, target / path.name)
 
 
 def _remove_stale(out: Path, stale: Iterable[_Entry]) -> None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 from flask import Response, request
 
-from sgxbench.analysis._history import is_night
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.formats.csv_table import as_text, write_csv
 from sgxbench.records import Case, Run, RunResults, Series
-from sgxbench.services._lab import origin_id
+from sgxbench.services._browsing import notable_runs
+from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
 from sgxbench_dashboard.server._site import _store, lab, site
 
 _RECENT = 30
@@ -22,7 +22,7 @@ _RECENT = 30
 
 def searched(series: Iterable[Series]) -> list[Series]:
     """Those that have every word of the URL's `q`."""
-    return list(filter(_search(), series))
+    return list(filter(_search(), series) if request.args.get("q") else series)
 
 
 def _search() -> Callable[[Series], bool]:
@@ -38,34 +38,30 @@ def _search() -> Callable[[Series], bool]:
         text = f"{each.host} {each.source} {each.metric}".casefold()
         return all(map(text.__contains__, lacking(each.case)))
 
-    return matches if words else bool
+    return matches
 
 
 def with_pages(series: Iterable[Series]) -> list[Series]:
     """A static report has a page only for a series with two dated runs or more."""
     if not site().static:
         return list(series)
+    origins = lab().origins
+    return [each for each in series if _has_history(origins[origin_id(each)], each)]
 
-    def has_history(each: Series) -> bool:
-        origin = lab().origins[origin_id(each)]
-        return origin._once(each, lambda: _store().dated_runs(each, 2) == 2)
 
-    return list(filter(has_history, series))
+@_kept_with_origin
+def _has_history(origin: Origin, series: Series) -> bool:
+    return _store().dated_runs(series, 2) == 2
 
 
 def has_page(run: Run) -> bool:
     """In a static report an old, ordinary night has only its row on its host's page."""
-    if not site().static:
-        return True
-    origin = lab().origins[origin_id(run)]
+    return not site().static or run.uuid in notable_runs(lab().origins[origin_id(run)], _RECENT)
 
-    def find() -> set[str]:
-        odd = (each for each in origin.runs if not is_night(each) or each.status != "complete")
-        firsts = (period.nights[0] for period in origin.chronicle.periods)
-        kept = {each.uuid for each in (*origin.runs[-_RECENT:], *odd, *firsts)}
-        return kept | {change.event for change in origin.analysis.changes}
 
-    return run.uuid in origin._once("runs with pages", find)
+def microcode_label(facts: Mapping[str, str]) -> str:
+    revision = facts.get("microcode") or "unknown"
+    return site().tracker.releases.label(revision, facts.get("cpu_signature"))
 
 
 def samples_file(name: str, runs: Iterable[RunResults]) -> Response:

@@ -37,14 +37,10 @@ def sees_microcode(run: Run) -> bool:
     return known_facts(run.environment).get("microcode") not in (None, *PLACEHOLDER_MICROCODE)
 
 
-def _suites_in(facts: Iterable[str]) -> list[str]:
-    """The suites whose code these facts are the digests of."""
-    return [*filter(None, map(_suite_named, facts))]
-
-
 def _fact_names(facts: Iterable[str]) -> str:
     """Such as `kernel, the code of 11 suites`."""
-    names, suites = [name for name in facts if not _suite_named(name)], _suites_in(facts)
+    names = [name for name in facts if not _suite_named(name)]
+    suites = [*filter(None, map(_suite_named, facts))]
     whose = " and ".join(suites) if len(suites) <= 2 else counted(len(suites), "suite")
     return ", ".join(names + [f"the code of {whose}"] * bool(suites))
 

@@ -18,10 +18,9 @@ from sgxbench.records import Series
 from sgxbench.services._comparing import Selection
 from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
-from sgxbench_dashboard.pages._browsing import _table_file
+from sgxbench_dashboard.pages._browsing import _table_file, microcode_label
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
 from sgxbench_dashboard.pages._paging import paged
-from sgxbench_dashboard.pages._timeline import microcode_label
 from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.server._site import lab, site
 

@@ -12,14 +12,13 @@ from sgxbench.analysis.changes.environments import changed_facts
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import Run, RunStatus, Series
-from sgxbench.services._browsing import baseline_of, checked_quote
-from sgxbench.services._lab import Origin, origin_id
+from sgxbench.services._browsing import baseline_of, checked_quote, turns_of
+from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
 from sgxbench.services._paper import grouped
 from sgxbench.services._repeating import measure_command, run_command
 from sgxbench.store import Store
-from sgxbench_dashboard.pages._browsing import samples_file, searched, with_pages
+from sgxbench_dashboard.pages._browsing import microcode_label, samples_file, searched, with_pages
 from sgxbench_dashboard.pages._paging import paged
-from sgxbench_dashboard.pages._timeline import microcode_label, timeline_of
 from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("runs", __name__)
@@ -38,16 +37,16 @@ def _in_full(run: Run, origin: Origin) -> bool:
     return not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
 
 
-def _matching(origin: Origin, words: list[str]) -> list[Run]:
+@_kept_with_origin
+def _texts(origin: Origin) -> dict[str, str]:
+    """What a search looks through, by each run's UUID."""
+
     def text(run: Run) -> str:
         time = run.time.isoformat() if run.time else "undated"
         names = (run.uuid, run.host, time, run.profile or "", run.details.get("file", ""))
-        facts = (microcode_label(run.environment), *run.environment.values())
-        return " ".join((*names, *facts)).casefold()
+        return " ".join((*names, microcode_label(run.environment), *run.environment.values()))
 
-    texts = origin._once("texts", lambda: list(map(text, origin.runs)))
-    pairs = zip(origin.runs, texts, strict=True)
-    return [run for run, text in pairs if all(map(text.__contains__, words))]
+    return {run.uuid: text(run).casefold() for run in origin.runs}
 
 
 @blueprint.get("/runs/")
@@ -57,15 +56,13 @@ def index() -> str:
     host, status, tag, query = map(request.args.get, ("host", "status", "tag", "q"))
     words, chosen = (query or "").casefold().split(), list(reversed(lab().runs.values()))
     if host or words:
-        origins = (each for each in lab().origins.values() if host in (None, "", each.id))
-        kept = {run.uuid for o in origins for run in (_matching(o, words) if words else o.runs)}
+        own = (_texts(each) for each in lab().origins.values() if host in (None, "", each.id))
+        kept = {
+            u for texts in own for u, text in texts.items() if all(map(text.__contains__, words))
+        }
         chosen = [run for run in chosen if run.uuid in kept]
-    if status or tag:
-        chosen = [
-            r
-            for r in chosen
-            if status in (None, "", r.status) and tag in (None, "", r.tag or "none")
-        ]
+    chosen = [run for run in chosen if run.status == status] if status else chosen
+    chosen = [run for run in chosen if (run.tag or "none") == tag] if tag else chosen
     return render_template(
         "runs.html",
         lab=lab(),
@@ -164,7 +161,7 @@ def host(name: str) -> str:
         origin=origin,
         last=origin.last,
         overdue=origin.is_overdue(datetime.now(timezone.utc)),
-        shifts=timeline_of(origin).shifts[::-1],
+        shifts=turns_of(origin)[::-1],
         findings=sorted(findings, key=lambda finding: not finding.open),
         page=paged(origin.runs[::-1], 30),
     )

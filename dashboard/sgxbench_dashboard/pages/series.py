@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
-from sgxbench.services._browsing import SeriesNews, by_news, news_of, peers_of, runs_of
+from sgxbench.services._browsing import SeriesNews, news_of, peers_of, runs_of, turns_of
 from sgxbench.services._lab import series_id
 from sgxbench.services._repeating import measure_command
 from sgxbench_dashboard.pages._browsing import _RECENT, _search, samples_file, with_pages
 from sgxbench_dashboard.pages._paging import paged
-from sgxbench_dashboard.pages._timeline import timeline_of
 from sgxbench_dashboard.plotting._history_plot import plot_of, shared_data
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -38,7 +39,7 @@ def _chosen(listed: list[SeriesNews]) -> list[SeriesNews]:
         if changed not in ("yes", "no"):
             abort(400, f"The filter changed is yes or no, not {changed!r}.")
         listed = [s for s in listed if s.changed == (changed == "yes")]
-    return [each for each in listed if matches(each.series)]
+    return [each for each in listed if matches(each.series)] if asked("q") else listed
 
 
 @blueprint.get("/series/")
@@ -49,8 +50,8 @@ def index() -> str:
     if site().static:
         listed = [each for each in listed if with_pages([each.series])]
     chosen = _chosen(listed)
-    page = paged(by_news(lab(), chosen), 50)
-    latest = zip(page.rows, map(_store().latest, page.rows), strict=True)
+    page = paged(sorted(chosen, key=attrgetter("rank"), reverse=True), 50)
+    latest = [(each.series, _store().latest(each.series)) for each in page.rows]
     benchmarks = {each.series.case.benchmark for each in listed}
     return render_template(
         "series_list.html",
@@ -85,7 +86,7 @@ def show(name: str) -> str:
     own, peers = runs_of(_store(), lab(), series), with_pages(peers_of(lab(), series))
     overlaid, count = _overlaid(series, peers), len(own.places) or abort(404)
     run, latest = own.point(own.nights[-1] if len(own.nights) else -1)
-    changes, timeline = lab().changes_of.get(series, []), timeline_of(own.origin, suite_of(series))
+    changes = lab().changes_of.get(series, [])
     cut_short = site().static and count > _RECENT
     page = paged(range(count)[::-1][: _ROWS_IN_A_REPORT if cut_short else None], 60)
     return render_template(
@@ -97,7 +98,7 @@ def show(name: str) -> str:
         latest=latest,
         changes=changes,
         least_runs=LEAST_RUNS,
-        shifts={shift.run.uuid: shift for shift in timeline.shifts},
+        shifts={night.uuid: changed for night, changed in turns_of(own.origin, suite_of(series))},
         figure=plot_of(own, overlaid, changes),
         shared=shared_data(own, overlaid),
         peers=peers,

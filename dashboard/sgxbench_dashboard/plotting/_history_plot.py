@@ -21,10 +21,9 @@ from sgxbench.analysis.changes._wording import size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.quantities import format_quantity
 from sgxbench.records import Run, Series
-from sgxbench.services._browsing import SeriesRuns, kind_of, runs_of
-from sgxbench.services._lab import Origin, origin_id, series_id
-from sgxbench_dashboard.pages._browsing import has_page
-from sgxbench_dashboard.pages._timeline import microcode_label, timeline_of
+from sgxbench.services._browsing import SeriesRuns, kind_of, runs_of, turns_of
+from sgxbench.services._lab import Origin, _kept_with_origin, origin_id, series_id
+from sgxbench_dashboard.pages._browsing import has_page, microcode_label
 from sgxbench_dashboard.plotting._plots import Json
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -115,10 +114,13 @@ def shared_data(own: SeriesRuns, others: Sequence[Series]) -> Json:
     """By the ids of series and hosts. A report has each once, in a file that its pages share."""
     if not site().static:
         courses = [own, *(runs_of(_store(), lab(), each) for each in others)]
-        hosts = {each.origin.id: _host(each.origin) for each in courses}
+        hosts = {each.origin.id: _host(each.origin, False) for each in courses}
         return hosts | {series_id(each.series): _points(each) for each in courses}
     files = g.setdefault("files", {})
-    for name, data in ((series_id(own.series), _points(own)), (own.origin.id, _host(own.origin))):
+    for name, data in (
+        (series_id(own.series), _points(own)),
+        (own.origin.id, _host(own.origin, True)),
+    ):
         files[f"data/{name}.js"] = partial(_script, name, data)
     return dict.fromkeys([own.origin.id, *map(series_id, (own.series, *others))])
 
@@ -135,7 +137,8 @@ def _points(course: SeriesRuns) -> Json:
     return {"top": top, "values": b64encode(values.tobytes()).decode()}
 
 
-def _host(origin: Origin) -> Json:
+@_kept_with_origin
+def _host(origin: Origin, static: bool) -> Json:
     """Its runs, its microcode's stays, and the other changes that each suite's series feel."""
 
     def described(run: Run) -> list[str] | None:
@@ -149,19 +152,17 @@ def _host(origin: Origin) -> Json:
 
     def ticks(suite: str) -> list[tuple[str, list[list[str]]]]:
         return [
-            (_x(turn.run.time), [[*map(short, (k, *pair))] for k, pair in turn.changed.items()])
-            for turn in timeline_of(origin, suite).shifts
-            if turn.changed.keys() != {"microcode"}
+            (_x(night.time), [[*map(short, (name, *pair))] for name, pair in changed.items()])
+            for night, changed in turns_of(origin, suite)
+            if changed.keys() != {"microcode"}
         ]
 
-    def make() -> Json:
-        return {
-            "runs": list(map(described, origin.runs)),
-            "stays": [(_x(run.time), _text(label)) for run, label in timeline_of(origin).periods],
-            "ticks": {suite: ticks(suite) for suite in {*map(suite_of, origin.series)}},
-        }
-
-    return origin._once(("plotted", site().static), make)
+    facts, arrivals = origin.chronicle.facts, origin.chronicle.arrivals
+    return {
+        "runs": list(map(described, origin.runs)),
+        "stays": [(_x(night.time), _text(microcode_label(facts(night)))) for night in arrivals],
+        "ticks": {suite: ticks(suite) for suite in sorted({*map(suite_of, origin.series)})},
+    }
 
 
 def run_link(run: Run) -> str:

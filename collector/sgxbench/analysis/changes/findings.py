@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
 from sgxbench.analysis.changes._names import Onset, event_of, first_name
@@ -56,22 +57,22 @@ class Finding:
         assert self.run.time
         return self.run.time
 
-    @property
+    @cached_property
     def ended(self) -> datetime | None:
         """When the last of its regressions ended, or of its improvements if it has only those."""
         entries = [entry for entry in self.regressions if entry.matters] or self.regressions
         ends = [entry.change.ended for entry in entries or self.entries]
         return max(filter(None, ends)) if all(ends) else None
 
-    @property
+    @cached_property
     def open(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.is_open]
 
-    @property
+    @cached_property
     def regressions(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.change.direction == "regression"]
 
-    @property
+    @cached_property
     def lead(self) -> Entry:
         """What to show first: the largest regression that matters, or else the largest change."""
         mattering = (entry for entry in self.regressions if entry.matters)
@@ -83,7 +84,7 @@ class Finding:
     def _real(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.change.series.case.runs_in.simulated]
 
-    @property
+    @cached_property
     def status(self) -> str:
         """`open`, `ended`, its regressions' triage, `simulated`, `minor` or `improvement`."""
         if self.open:
@@ -94,7 +95,7 @@ class Finding:
         quiet = "minor" if self.lead.change.direction == "regression" else "improvement"
         return ", ".join(states) or (quiet if self._real else "simulated")
 
-    @property
+    @cached_property
     def what(self) -> str:
         """Such as `12 series got worse, and 1 better`, or `2 series stopped`."""
         entries = self._real or self.entries

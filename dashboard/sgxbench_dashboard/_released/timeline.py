@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.records import Run
 from sgxbench.services._lab import Origin
-from sgxbench_dashboard.server._site import site
+from sgxbench_dashboard.pages._browsing import microcode_label
 
 
 @dataclass(frozen=True)
-class Turn:
+class Shift:
     """The first night of a period."""
 
     run: Run
@@ -24,19 +23,16 @@ class Turn:
 class Timeline:
     facts: Mapping[str, Mapping[str, str]]
     """By the UUID of a night."""
-    shifts: Sequence[Turn]
+    shifts: Sequence[Shift]
     periods: Sequence[tuple[Run, str]]
     """The first night of each stay, and its microcode's label."""
 
 
 def timeline_of(origin: Origin, suite: str | None = None) -> Timeline:
     """With a suite, as its series feel it: they follow no other suite's code."""
-    return origin._once(("timeline", suite), lambda: _timeline(origin.chronicle, suite))
-
-
-def _timeline(chronicle: Chronicle, suite: str | None) -> Timeline:
+    chronicle = origin.chronicle
     shifts = (
-        Turn(each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
+        Shift(each.nights[0], each.changed if suite is None else _felt_by(each.changed, [suite]))
         for each in chronicle.periods
     )
     return Timeline(
@@ -44,8 +40,3 @@ def _timeline(chronicle: Chronicle, suite: str | None) -> Timeline:
         [shift for shift in shifts if shift.changed],
         [(night, microcode_label(chronicle.facts(night))) for night in chronicle.arrivals],
     )
-
-
-def microcode_label(facts: Mapping[str, str]) -> str:
-    revision = facts.get("microcode") or "unknown"
-    return site().tracker.releases.label(revision, facts.get("cpu_signature"))
