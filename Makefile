@@ -22,7 +22,7 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL
+export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL HOSTS NIGHTS PEER
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
@@ -118,8 +118,8 @@ bench-detection: build build/peers/installed ## Score the search for changes bes
 bench-sweep: build ## Score the sequential sweep and its forecast on simulated hosts
 	$(BIN)/python benchmarks/sweeps/sweeps.py $(if $(SEED),--seed "$$SEED")
 
-bench-dashboard: build ## Time every page on a synthetic year, with 4 readers, while runs are pushed
-	$(BIN)/python benchmarks/dashboard/dashboard_load.py
+bench-dashboard: build ## Time the dashboard and the commands on a synthetic lab, beside the last release
+	@$(BIN)/python benchmarks/dashboard/dashboard.py $(foreach part,$(PARTS),--part $(part)) $(if $(HOSTS),--hosts "$$HOSTS") $(if $(NIGHTS),--nights "$$NIGHTS") $(if $(PEER),--peer "$$PEER")
 
 lint: lint-ops build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check

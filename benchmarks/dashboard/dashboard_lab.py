@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
@@ -28,7 +28,7 @@ HOSTS, NIGHTS, SERIES, REPETITIONS = 10, 1095, 850, 5
 SPARE_NIGHTS = 20
 """The lab ends this long ago, so that the nights still to be uploaded are not in the future."""
 
-_SCHEMA = 2
+SCHEMA = 2
 # With evidence on every night the store would be twice the size that the targets are set for.
 _NIGHTS_WITH_EVIDENCE = 30
 _NIGHT_NOISE, _RUN_NOISE, _BLOCK_NOISE = 0.002, 0.013, 0.015
@@ -49,6 +49,10 @@ _EVENTS = (
 )
 _ROLLOUT_NIGHTS = 3
 """From one host's update to the next one's."""
+_NIGHTS_TO_SHOW = 3
+_LATE = tuple(Event(FIRST, 0, speeds={name: 0.7}) for name in ("join/mway", "join/inl"))
+"""Steps that only the first and the second night still to come can show."""
+_NEAR = timedelta(days=2)
 
 
 @dataclass(frozen=True)
@@ -58,17 +62,28 @@ class Planted:
     benchmark: str
     speed: float
 
+    def is_among(self, changes: Iterable[Mapping[str, str]]) -> bool:
+        """They are as `regressions --json` gives them."""
+        wanted = (self.host, self.benchmark, "regression" if self.speed < 1 else "improvement")
+        return any(
+            (each["host"], each["benchmark"], each["direction"]) == wanted
+            and abs(datetime.fromisoformat(each["time"]) - self.time) <= _NEAR
+            and abs(float(each["change"])) > abs(self.speed - 1) / 2
+            for each in changes
+        )
+
 
 class Lab:
     """Hosts and nights count from 0. Nights from `nights` on are still to come."""
 
-    def __init__(self, hosts: int = HOSTS, nights: int = NIGHTS, series: int = SERIES) -> None:
+    def __init__(self, hosts: int = HOSTS, nights: int = NIGHTS) -> None:
         self.hosts, self.nights = hosts, nights
-        found = dict(islice(_series(load_catalogue()), series))
+        found = dict(islice(_series(load_catalogue()), SERIES))
         self.series, self._levels = list(found), np.array(list(found.values()))
         self._cases = list(dict.fromkeys(each.case for each in self.series))
         self._powers = np.array([1 if each.better == "higher" else -1 for each in self.series])
-        self._factors = np.array([[e.factor(s.case) for s in self.series] for e in _EVENTS])
+        events = (*_EVENTS, *_LATE)
+        self._factors = np.array([[e.factor(s.case) for s in self.series] for e in events])
         self._drifts = np.array([each.case.benchmark == _DRIFTING for each in self.series])
         today = datetime.now(timezone.utc).replace(hour=0, minute=0, second=0, microsecond=0)
         self._first = today - timedelta(days=nights + SPARE_NIGHTS)
@@ -81,10 +96,18 @@ class Lab:
         return self._first + timedelta(days=night, minutes=host)
 
     def planted(self, host: int) -> Iterator[Planted]:
-        for event, night, factors in zip(_EVENTS, self._dates(host), self._factors, strict=True):
-            held = {s.case.benchmark for s, f in zip(self.series, factors, strict=True) if f != 1}
-            for name in sorted(held):
-                yield Planted(self.name(host), self.time(host, night), name, event.speeds[name])
+        """The steps that the lab shows. In a short one, the rollback comes too soon for that."""
+        steps = list(zip(_EVENTS, self._dates(host), strict=False))
+        for event, night in steps:
+            others = (n for e, n in steps if e is not event and e.speeds.keys() & event.speeds)
+            if all(abs(other - night) > _NIGHTS_TO_SHOW for other in others):
+                for name, speed in event.speeds.items():
+                    yield Planted(self.name(host), self.time(host, night), name, speed)
+
+    def shown_by(self, host: int, night: int) -> Planted:
+        """The step that this night, one of the next two, turns into a finding."""
+        [(name, speed)] = _LATE[night - self.nights].speeds.items()
+        return Planted(self.name(host), self.time(host, night + 1 - _NIGHTS_TO_SHOW), name, speed)
 
     def results(self, host: int, night: int) -> RunResults:
         samples = (
@@ -97,10 +120,10 @@ class Lab:
         """Bulk SQL, since the store's own writer would take longer than the benchmark."""
         with closing(sqlite3.connect(path)) as db:
             db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            for migration in MIGRATIONS[:_SCHEMA]:
+            for migration in MIGRATIONS[:SCHEMA]:
                 db.executescript(";".join(migration))
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {_SCHEMA}")
+            db.execute(f"PRAGMA user_version = {SCHEMA}")
             for case in self._cases:
                 params = json.dumps(dict(case.params))
                 _insert(db, "cases", case.experiment, case.benchmark, params, case.setting)
@@ -135,11 +158,12 @@ class Lab:
 
     def _dates(self, host: int) -> list[int]:
         late = host % HOSTS * _ROLLOUT_NIGHTS
-        return [(event.night + late) * self.nights // NIGHTS for event in _EVENTS]
+        dates = [(event.night + late) * self.nights // NIGHTS for event in _EVENTS]
+        return [*dates, *(self.nights + 1 - _NIGHTS_TO_SHOW + n for n in range(len(_LATE)))]
 
     def _run(self, host: int, night: int) -> Run:
         environment = dict(FIRST.environment)
-        for event, date in zip(_EVENTS, self._dates(host), strict=True):
+        for event, date in zip(_EVENTS, self._dates(host), strict=False):
             environment |= event.facts if date <= night else {}
         name = self.name(host)
         key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{name} {night}"))
