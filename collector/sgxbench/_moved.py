@@ -30,6 +30,7 @@ MOVED: dict[str, str] = {
     "sgxbench.analysis.comparison.results:Verdict": "sgxbench.analysis.comparison.results:_Safety",
     "sgxbench.analysis.comparison.sides:Kind": "sgxbench.analysis.comparison.sides:_SideKind",
     "sgxbench.analysis.comparison.sides:Origin": "sgxbench.analysis.comparison.sides:_HostSource",
+    "sgxbench.analysis.comparison.wording": "sgxbench.analysis.comparison._wording",
     "sgxbench.cli.sweep:NOT_RESTORED": "sgxbench.cli._rebooting",
     "sgxbench.cli.compare:escaped": "sgxbench.cli._comparison_text",
     "sgxbench.demo.lab": "sgxbench.demo._lab",

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException, NotFound
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.environments import _suite_named
 from sgxbench.analysis.claims import summary
-from sgxbench.analysis.comparison import _phrases
+from sgxbench.analysis.comparison import _wording as phrases
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
@@ -46,7 +46,7 @@ def create_app(
     app.jinja_env.globals.update(
         policy=POLICY, plot=plot, summary=summary, site=site, signed_in=access.is_signed_in
     )
-    app.jinja_env.globals.update(phrases=_phrases)
+    app.jinja_env.globals.update(phrases=phrases)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page)
     app.jinja_env.filters.update(
         size=size_text,

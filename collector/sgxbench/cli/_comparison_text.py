@@ -8,9 +8,8 @@ from collections.abc import Sequence
 import click
 
 from sgxbench.analysis.comparison._briefs import Brief, brief_of
-from sgxbench.analysis.comparison._phrases import interval_text, size_text
+from sgxbench.analysis.comparison._wording import interval_text, size_text, title
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
-from sgxbench.analysis.comparison.wording import title
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.cli.tables import print_table
 from sgxbench.records import Series

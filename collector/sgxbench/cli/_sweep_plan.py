@@ -8,7 +8,7 @@ import click
 
 from sgxbench._telling import say
 from sgxbench.analysis._history import suite_of
-from sgxbench.analysis.comparison._phrases import series_name
+from sgxbench.analysis.comparison._wording import series_name
 from sgxbench.cli import job_summary
 from sgxbench.cli._rebooting import paragraphs
 from sgxbench.cli.tables import print_table

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.comparison._comparisons import _between
-from sgxbench.analysis.comparison._phrases import worst_text
+from sgxbench.analysis.comparison._wording import worst_text
 from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError

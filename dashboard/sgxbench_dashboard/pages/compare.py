@@ -8,9 +8,8 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
-from sgxbench.analysis.comparison import wording
 from sgxbench.analysis.comparison._briefs import brief_of
-from sgxbench.analysis.comparison._phrases import meeting_name
+from sgxbench.analysis.comparison._wording import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.errors import UsageError
@@ -96,7 +95,6 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         marks=_marks(listed.outcome) if listed else {},
         rows=rows,
         page=paged(rows, 50),
-        wording=wording,
         kept=kept,
         download=f"{csv_url}?{urlencode(kept)}" if kept else csv_url,
         benchmarks=sorted({case.benchmark for case in cases}),

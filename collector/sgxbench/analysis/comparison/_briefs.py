@@ -1,20 +1,16 @@
-"""A comparison in brief: all that is said of it, and a few rows. It is small enough to store."""
+"""A comparison in brief: what is said of it, what to do next, and a few rows. It can be stored."""
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sgxbench.analysis.comparison._advice import NextStep, is_sweep, next_step
-from sgxbench.analysis.comparison._phrases import (
-    headline_text,
-    interval_text,
-    meeting_name,
-    worst_text,
-)
+from sgxbench.analysis.comparison import _wording
+from sgxbench.analysis.comparison._wording import interval_text, meeting_name, worst_text
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, _Safety
-from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.microcode.releases import Release
+from sgxbench.quantities import counted
 from sgxbench.records import Series
 
 LEAST_RUNS = 3
@@ -22,6 +18,78 @@ LEAST_RUNS = 3
 _LEAST_BOOTS = 2
 """The same for a sweep, whose sides take turns."""
 _WORST_ROWS = 10
+
+
+class NextStep(NamedTuple):
+    text: str
+    command: str | None = None
+    """The text leads up to it."""
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.command}" if self.command else f"{self.text}."
+
+
+def next_step(comparison: Comparison) -> NextStep | None:
+    """None with no verdict."""
+    outcome = comparison.ruled
+    if outcome.verdict is None:
+        return None
+    if comparison.places[0].meeting:
+        return _for_a_release(comparison)
+    if outcome.odd:
+        return NextStep("Compare B with another run than A")
+    if outcome.verdict == "undecided":
+        lacking = "Measure under B what it lacks" if outcome.lost else "Measure both sides again"
+        return NextStep(lacking)
+    return NextStep("Look into the worst series") if outcome.verdict == "unsafe" else None
+
+
+def _for_a_release(comparison: Comparison) -> NextStep:
+    outcome, whole = comparison.ruled, comparison.outcome
+    swept = {each.verdict for each in comparison.places if each.is_sweep}
+    if any(each.meeting and each.meeting.kind == "new-cpu" for each in comparison.places):
+        return NextStep("Draw no conclusion on the microcode: the CPU changed with it")
+    if outcome.verdict == "unsafe":
+        if comparison.skipped:
+            return _sweep(comparison, "Hold B back, and find the release that did it", True)
+        if "unsafe" in swept:
+            return NextStep("Hold B back")
+        return _sweep(comparison, "Hold B back, and confirm")
+    if outcome.stopped:
+        return NextStep("Hold B back, and find out why those series fail or stopped")
+    if outcome.disputed:
+        if swept:
+            return NextStep("Hold B back until you know what else changed between the meetings")
+        return _sweep(comparison, "Hold B back. A sweep shows which meeting is right")
+    if outcome.verdict == "safe":
+        if whole.verdict == "unsafe" or whole.stopped:
+            return NextStep("Look at the series beyond the headline before you roll B out")
+        if comparison.cause == "confounded":
+            return _sweep(comparison, "Rule on the microcode alone")
+        proviso = "" if whole.verdict == "safe" else ", if the headline is what matters"
+        return NextStep(f"Roll B out{proviso}")
+    # Waiting will do if B's stay is the last thing that happened, and its side has room.
+    last, more = comparison.places[-1], outcome.more_runs_of_b
+    stays = last.meeting and last.meeting.is_open and last.meeting.run in last.b.runs
+    if more and stays and len(last.b.runs) + more <= last.most_runs:
+        nights = counted(more, "more night")
+        return _sweep(comparison, f"Wait for about {nights} under B, or sweep")
+    if swept and not outcome.lost:
+        return _sweep(comparison, "See what a longer sweep would need", plan=True)
+    return _sweep(comparison, "Sweep")
+
+
+def _sweep(
+    comparison: Comparison, text: str, skipped: bool = False, plan: bool = False
+) -> NextStep:
+    a, b = comparison.a.release, comparison.b.release
+    if not a or not b:
+        return NextStep(f"{text} (`sgxbench sweep` needs both revisions in a table of releases)")
+    between = sorted(comparison.skipped, key=lambda each: abs(each.revision - a.revision))
+    names = [each.name for each in (a, *(between if skipped else ()), b)]
+    words = ["--host", comparison.b.host, "--tolerance", f"{comparison.tolerance_percent:.15g}"]
+    words += ["--headline"] * comparison.by_headline + ["--plan"] * plan
+    return NextStep(text, shlex.join(["sgxbench", "sweep", *names, *words]))
 
 
 class MeetingBrief(NamedTuple):
@@ -82,21 +150,19 @@ def brief_of(whole: Comparison) -> Brief:
         worst_text(ruled),
         worst_text(ruled, with_interval=False),
         next_step(whole),
-        ruling(whole),
-        headline_text(whole),
-        notes(whole),
-        [*map(_meeting, whole.meetings)],
+        _wording.ruling(whole),
+        _wording.headline_text(whole),
+        _wording.notes(whole),
+        [_meeting(each, each.meeting.run.uuid) for each in whole.meetings if each.meeting],
         _rows(ruled, _WORST_ROWS),
         [] if outcome.headline is ruled else _rows(outcome.headline, None),
         outcome.stopped,
     )
 
 
-def _meeting(at: Comparison) -> MeetingBrief:
-    assert at.meeting
+def _meeting(at: Comparison, uuid: str) -> MeetingBrief:
     others = [fact for fact in at.changed if fact not in ("microcode", "mitigations")]
     runs, worst = (len(at.a.runs), len(at.b.runs)), worst_text(at.ruled, with_interval=False) or ""
-    uuid = at.meeting.run.uuid
     return MeetingBrief(uuid, meeting_name(at), runs, at.verdict, too_few(at), others, worst)
 
 
@@ -119,4 +185,4 @@ def too_few(comparison: Comparison) -> bool:
 
 
 def least_runs(comparison: Comparison) -> int:
-    return _LEAST_BOOTS if is_sweep(comparison) else LEAST_RUNS
+    return _LEAST_BOOTS if comparison.is_sweep else LEAST_RUNS

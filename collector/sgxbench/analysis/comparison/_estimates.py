@@ -39,7 +39,8 @@ class Roster:
             _key(each, own.control) if (own := each.case.runs_in).on_sgx and own.control else None
             for each in series
         ]
-        self.counts = np.array([_counts(each, alerts) for each in series], dtype=bool)
+        alerting = np.array([alerts.least_change(s) is not None for s in series], dtype=bool)
+        self.counts = alerting & ~np.array([s.case.runs_in.simulated for s in series], dtype=bool)
         self.higher = np.array([each.better == "higher" for each in series], dtype=bool)
         # A time or a rate is rounded, where a count is exact.
         self.rounded = np.array([s.unit == "s" or "/" in s.unit for s in series], dtype=bool)
@@ -127,10 +128,6 @@ def encounter_of(pairing: Pairing, a: Values, b: Values) -> Encounter:
     return Encounter(_estimate(a, b, rows), _estimate(a, b, own, over), has, none, none)
 
 
-def _counts(series: Series, alerts: Alerts) -> bool:
-    return not series.case.runs_in.simulated and alerts.least_change(series) is not None
-
-
 def _key(series: Series, setting: str) -> str:
     """It leaves out host and source."""
     case = series.case
@@ -173,10 +170,8 @@ def _estimate(
         if trend.is_suspected.any():
             level, middles = [], []
             for matrix, days in zip(sides, (a.days, b.days), strict=True):
-                drift = trend.slope[:, None] * days
-                level.append(
-                    np.where(found.linear[:, None], matrix - drift, matrix / np.exp(drift))
-                )
+                drift, linear = trend.slope[:, None] * days, found.linear[:, None]
+                level.append(np.where(linear, matrix - drift, matrix / np.exp(drift)))
                 middles.append((days * ~np.isnan(matrix)).sum(axis=1) / _count(matrix))
             net = differences(level[0], level[1], (), anchors, grain, found.linear)
             added = trend.added_variance(middles[1] - middles[0])

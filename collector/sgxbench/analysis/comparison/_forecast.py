@@ -6,7 +6,7 @@ series' effect and noise are first drawn towards the others', by empirical Bayes
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,11 +69,7 @@ class Forecast:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def forecast(
-    found: Differences,
-    harm: Floats,
-    limit: Floats,
-    levels: tuple[ErrorLevel, ErrorLevel],
-    of_a: bool = True,
+    found: Differences, harm: Floats, limit: Floats, levels: Sequence[ErrorLevel], of_a: bool
 ) -> Forecast:
     """`harm` is NaN where nothing is known. Without `of_a`, only B gets further runs."""
     variance = found.error**2 / found._unit_variance
@@ -87,10 +83,7 @@ def forecast(
     n_a, n_b = found.count_a[:, None] + added_a, found.count_b[:, None] + added_b
     # The runs so far stay in the means, with the luck that they had.
     shares = np.array([found.count_b, found.count_a]) / (found.count_a + found.count_b)
-    kept = sum(
-        (share * count)[:, None] / n
-        for share, count, n in zip(shares, (found.count_a, found.count_b), (n_a, n_b), strict=True)
-    )
+    kept = (shares[0] * found.count_a)[:, None] / n_a + (shares[1] * found.count_b)[:, None] / n_b
     excess = (effect - limit)[:, None] + kept * (harm - effect)[:, None]
     error = np.maximum(np.sqrt(variance[:, None] * (1 / n_a + 1 / n_b)), found.rounding[:, None])
     luck = variance[:, None] * (added_a / n_a**2 + added_b / n_b**2)

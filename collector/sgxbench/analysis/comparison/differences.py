@@ -10,7 +10,6 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison.levels import LEAST_SHIFT, beside
@@ -68,10 +67,8 @@ def t_quantile(freedom: Floats, share: Floats | float) -> Floats:
     """Freedom is rounded down, which errs wide and leaves few quantiles to compute."""
     pairs = np.floor(np.fmax(freedom, 1) + 1e-9) + 1j * share
     distinct, places = np.unique(pairs, return_inverse=True)
-    quantiles: Floats = np.asarray(
-        scipy.special.stdtrit(distinct.real, distinct.imag), dtype=np.float64
-    )[places]
-    return quantiles.reshape(pairs.shape)
+    quantiles = np.asarray(scipy.special.stdtrit(distinct.real, distinct.imag), dtype=np.float64)
+    return np.reshape(quantiles[places], pairs.shape)
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -157,7 +154,7 @@ def _moments(matrix: Floats) -> tuple[Floats, Floats, Floats]:
 def _median(matrix: Floats) -> Floats:
     """Several times as fast as `nanmedian`. NaN sorts last."""
     count = _count(matrix).astype(np.intp)
-    middle: NDArray[np.intp] = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
+    middle = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
     medians: Floats = np.take_along_axis(np.sort(matrix, axis=1), middle, axis=1).mean(axis=1)
     return medians
 

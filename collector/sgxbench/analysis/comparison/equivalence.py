@@ -6,8 +6,9 @@ intersection-union test that needs no correction. `unsafe` is Holm's weighted pr
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import scipy
@@ -76,9 +77,8 @@ class _Test:
     def unsafe(self) -> Flags:
         with np.errstate(divide="ignore", invalid="ignore"):
             p = scipy.special.stdtr(np.fmax(self.found.freedom, 1), -self.excess / self.found.error)
-            scaled = np.where(
-                self.known, p / self._unsafe_level(self._runs) / self._weights, np.inf
-            )
+            scaled = p / self._unsafe_level(self._runs) / self._weights
+        scaled[~self.known] = np.inf
         order = np.argsort(scaled)[: self.known.sum()]
         remaining = self._weights[order][::-1].cumsum()[::-1]
         rejected = np.zeros(len(scaled), dtype=bool)
@@ -86,19 +86,15 @@ class _Test:
         return rejected
 
     @cached_property
-    def outlook(self) -> Forecast:
-        return self.foreseen(of_a=True)
+    def outlook(self) -> Callable[[bool], Forecast]:
+        """By whether A gets further runs too, or only B."""
+        levels = self._safe_level, lambda runs: self._unsafe_level(runs) * self._weights[:, None]
+        return cache(partial(forecast, self.found, self.harm, self.limit, levels))
 
     @property
     def more_runs(self) -> Floats:
-        more = np.where(self.known, self.outlook.by_series(), _RUNS_TO_SEE_NOISE)
+        more = np.where(self.known, self.outlook(True).by_series(), _RUNS_TO_SEE_NOISE)
         return np.where(self.counts & ~self.within & ~self.unsafe, more, np.nan)
-
-    def foreseen(self, of_a: bool) -> Forecast:
-        def corrected(runs: Floats) -> Floats:
-            return self._unsafe_level(runs) * self._weights[:, None]
-
-        return forecast(self.found, self.harm, self.limit, (self._safe_level, corrected), of_a)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -112,10 +108,8 @@ class _Test:
     def _runs(self) -> Floats:
         """A run that was left out still was a look."""
         found = self.found
-        fewest = np.minimum(found.count_a, found.count_b)
-        return np.fmin(
-            fewest + found.outliers, (found.count_a + found.count_b + found.outliers) / 2
-        )
+        fewest, total = np.minimum(found.count_a, found.count_b), found.count_a + found.count_b
+        return np.fmin(fewest + found.outliers, (total + found.outliers) / 2)
 
     def _safe_level(self, runs: Floats) -> Floats:
         return safe_level(runs) if self.is_sequential else np.full(runs.shape, ERROR_RATE)

@@ -27,9 +27,8 @@ def beside(
         return matrix
     matrix, rows, columns = matrix.copy(), np.arange(len(matrix)), np.arange(width)
     fitted = 2 if days is None else 3
-    limits = np.asarray(
-        scipy.special.stdtrit(np.maximum(np.arange(width + 1) - fitted, 1), 1 - _STEP_CHANCE)
-    )
+    freedom = np.maximum(np.arange(width + 1) - fitted, 1)
+    limits = np.asarray(scipy.special.stdtrit(freedom, 1 - _STEP_CHANCE))
     while len(rows):
         count = (~np.isnan(part := matrix[rows])).sum(axis=1)
         last, size, gain, squares = _best_step(part, days)

@@ -137,6 +137,15 @@ class Comparison:
         return self.ruled.verdict
 
     @property
+    def places(self) -> tuple[Comparison, ...]:
+        """Its meetings, or else itself."""
+        return self.meetings or (self,)
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.meeting is not None and self.meeting.kind == "sweep"
+
+    @property
     def cause(self) -> Cause:
         cause = cause_of(self.changed)
         if cause == "confounded":

@@ -10,7 +10,7 @@ from typing import Literal
 from sgxbench.analysis.changes import _wording
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.comparison._briefs import least_runs
-from sgxbench.analysis.comparison._phrases import size_text
+from sgxbench.analysis.comparison._wording import size_text
 from sgxbench.analysis.comparison.results import Comparison, Ratio, Row
 from sgxbench.quantities import percent
 from sgxbench.records import Direction, Series

@@ -11,9 +11,9 @@ from datetime import datetime
 from sgxbench.analysis._history import Meeting, MeetingKind
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.comparison._briefs import Brief, brief_of, too_few
-from sgxbench.analysis.comparison._evidence import Ledger
+from sgxbench.analysis.comparison._comparisons import Ledger
+from sgxbench.analysis.comparison._wording import ruling
 from sgxbench.analysis.comparison.results import Comparison, _Safety
-from sgxbench.analysis.comparison.wording import ruling
 from sgxbench.analysis.releases._cells import (
     Cells,
     Column,

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from sgxbench.analysis._history import MeetingKind
-from sgxbench.analysis.comparison._advice import next_step
+from sgxbench.analysis.comparison._briefs import next_step
+from sgxbench.analysis.comparison._wording import notes, ruling
 from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, _Safety
-from sgxbench.analysis.comparison.wording import notes, ruling
 from sgxbench.records import Series, Source
 from sgxbench.services._documents import common
 from sgxbench.services._documents.common import Bounds, Document, Finite, MetricDocument
