@@ -35,7 +35,11 @@ class _Cell:
 
 def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | None:
     """The figure as one run measured it, or None if the run has nothing to draw."""
-    cells = list(_cells(figure, results, words))
+    cells = [
+        _Cell(samples, estimate)
+        for samples, base in _selected(figure, results, words)
+        if (estimate := ratio(samples, base) if base else mean(samples.values.values()))
+    ]
     if figure.bars:
         cells = list(_picked(figure, cells, words))
     if not cells:
@@ -49,6 +53,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
     numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
     quantity = "Time" if figure.phases else words.metric_title(cases[0], figure.metric)
     panels = layout.panels()
+    shared = (next(filter(None, (words.describe(c, [n]) for c in cases))) for n in layout.shared)
     return Chart(
         title=figure.title,
         caption=figure.caption,
@@ -60,11 +65,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         relative_to=figure.relative_to,
         source=results.run.source,
         error_bars=_error_bars(figure, results.run.source, [cell.estimate.n for cell in cells]),
-        conditions="; ".join(
-            next(filter(None, (words.describe(case, [name]) for case in cases)))
-            for name in layout.shared
-        )
-        + left_out,
+        conditions="; ".join(shared) + left_out,
         notes=words.notes(cases),
         panels=panels,
         shared_y=figure.shared_y,
@@ -76,11 +77,10 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
 
 def _bests(panels: Sequence[Panel], better: Better) -> Iterator[str]:
     """Such as `heavy, exitless, sgx: 2 (not clearly better than 3)`."""
+    best_of = max if better == "higher" else min
     for panel in panels:
         for trace in (trace for trace in panel.traces if len(trace.points) > 1):
-            best = (max if better == "higher" else min)(
-                trace.points, key=lambda p: p.estimate.value
-            )
+            best = best_of(trace.points, key=lambda point: point.estimate.value)
             low, high = best.estimate.low, best.estimate.high
             near = [
                 point.x.label
@@ -94,15 +94,11 @@ def _bests(panels: Sequence[Panel], better: Better) -> Iterator[str]:
 
 def drawn_cases(figure: Figure, results: RunResults, words: Vocabulary) -> set[Case]:
     """The cases that the figure would draw, found without drawing it."""
-    cases = (samples.series.case for samples, _ in _selected(figure, results, words))
-    return {
-        case
-        for case in cases
-        if not figure.bars
-        or any(
-            case.setting in bar.settings and words.selects(bar.where, case) for bar in figure.bars
-        )
-    }
+    cases = {samples.series.case for samples, _ in _selected(figure, results, words)}
+    if not figure.bars:
+        return cases
+    pairs = ((bar, case) for bar in figure.bars for case in cases if case.setting in bar.settings)
+    return {case for bar, case in pairs if words.selects(bar.where, case)}
 
 
 def _selected(
@@ -122,13 +118,6 @@ def _selected(
             wanted = baseline is not samples and (baseline or not figure.relative_to)
             if wanted and words.selects(figure.where, case):
                 yield samples, baseline
-
-
-def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[_Cell]:
-    for samples, baseline in _selected(figure, results, words):
-        estimate = ratio(samples, baseline) if baseline else mean(list(samples.values.values()))
-        if estimate:
-            yield _Cell(samples, estimate)
 
 
 def _picked(figure: Figure, cells: Sequence[_Cell], words: Vocabulary) -> Iterator[_Cell]:
@@ -158,8 +147,8 @@ class _Arrangement:
 
     def __init__(self, figure: Figure, words: Vocabulary, cells: Sequence[_Cell]) -> None:
         self._figure, self._words, self._cells = figure, words, cells
-        self._layers = (PHASE,) if figure.kind == "stacked" else ()
-        self._panel_names = figure.panels
+        layers = (PHASE,) if figure.kind == "stacked" else ()
+        self._panel_names, self._trace_names = figure.panels, (*figure.traces, SETTING, *layers)
         # Cases that would land on one point are never pooled: what tells them apart makes panels.
         while extra := self._collision():
             self._panel_names += (extra,)
@@ -169,53 +158,37 @@ class _Arrangement:
         self._particular = [name for name in varying if name not in placed]
         self.shared = [name for name in words.names(cases) if name not in {*varying, *placed}]
         self.unit, self._unit_size = self._choose_unit()
+        self._groups = sorted({self._levels(cell, figure.traces) for cell in cells})
 
     def x(self, cell: _Cell) -> Level:
         return self._levels(cell, [self._figure.x])[0]
 
     def panels(self) -> tuple[Panel, ...]:
-        groups = sorted({self._levels(cell, self._figure.traces) for cell in self._cells})
         ticks = tuple(sorted({self.x(cell) for cell in self._cells}))
         panels = []
         for levels, cells in self._split(self._cells, self._panel_names):
-            traces = self._split(cells, (*self._figure.traces, SETTING, *self._layers))
-            panels.append(
-                Panel(
-                    title=", ".join(level.phrase for level in levels),
-                    ticks=ticks,
-                    traces=tuple(self._trace(key, own, groups) for key, own in traces),
-                    reference=self._reference(cells),
-                )
-            )
+            title = ", ".join(level.phrase for level in levels)
+            traces = tuple(self._trace(*each) for each in self._split(cells, self._trace_names))
+            panels.append(Panel(title, ticks, traces, self._reference(cells)))
         return tuple(panels)
 
     def _reference(self, cells: Sequence[_Cell]) -> ReferenceLine | None:
         if not (line := self._figure.reference):
             return None
-        values = [c.estimate.value for c in cells if self._words.selects(line.where, c.case)]
-        if not values:
-            return None
-        return ReferenceLine(line.label, line.share * max(values) / self._unit_size)
+        held = [c.estimate.value for c in cells if self._words.selects(line.where, c.case)]
+        return ReferenceLine(line.label, line.share * max(held) / self._unit_size) if held else None
 
-    def _trace(
-        self, levels: Sequence[Level], cells: Sequence[_Cell], groups: Sequence[tuple[Level, ...]]
-    ) -> Trace:
-        layer = levels[-1] if self._layers else None
-        return Trace(
-            name=", ".join(each.phrase for each in levels if each is not layer and each.phrase),
-            setting=cells[0].case.setting,
-            group=groups.index(self._levels(cells[0], self._figure.traces)),
-            layer=layer,
-            points=tuple(
-                ChartPoint(
-                    self.x(cell),
-                    cell.estimate.in_units_of(self._unit_size),
-                    cell.case,
-                    self._words.describe(cell.case, self._particular),
-                )
-                for cell in sorted(cells, key=self.x)
-            ),
-        )
+    def _trace(self, levels: Sequence[Level], cells: Sequence[_Cell]) -> Trace:
+        layer = levels[-1] if self._figure.kind == "stacked" else None
+        name = ", ".join(each.phrase for each in levels if each is not layer and each.phrase)
+        group = self._groups.index(self._levels(cells[0], self._figure.traces))
+        points = tuple(map(self._point, sorted(cells, key=self.x)))
+        return Trace(name, cells[0].case.setting, group, layer, points)
+
+    def _point(self, cell: _Cell) -> ChartPoint:
+        estimate = cell.estimate.in_units_of(self._unit_size)
+        particulars = self._words.describe(cell.case, self._particular)
+        return ChartPoint(self.x(cell), estimate, cell.case, particulars)
 
     def _levels(self, cell: _Cell, names: Sequence[str]) -> tuple[Level, ...]:
         known = cell.levels
@@ -235,7 +208,7 @@ class _Arrangement:
 
     def _collision(self) -> str | None:
         figure = self._figure
-        place = (*self._panel_names, *figure.traces, SETTING, *self._layers, figure.x)
+        place = (*self._panel_names, *self._trace_names, figure.x)
         for _, cells in self._split(self._cells, place):
             if len(cells) > 1:
                 names = self._words.differences([cell.case for cell in cells])

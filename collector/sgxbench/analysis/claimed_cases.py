@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from statistics import fmean
 
 from sgxbench._settings import setting_named
@@ -17,7 +16,6 @@ from sgxbench.definitions.parameters import ROW_BYTES, node_ids
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, RunResults, Samples, Value
 
-_REMEMBERED = 4096
 _CACHES_BEYOND = 4
 """Data this many times the last-level cache is taken to be in memory."""
 
@@ -33,138 +31,92 @@ class Found:
     """How its sizes differ from the paper's."""
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """How a case stands to a side from which it differs at most in size and further parameters."""
+
+    distance: tuple[float, int]
+    differences: tuple[str, ...]
+    objection: str | None
+    """Why it does not test the claim."""
+
+
 def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
     """The case nearest to the paper's. Raises NotMeasuredError if none tests the claim."""
-    experiment = catalogue.figures[claim.figure].experiment
+    experiment, setting = catalogue.figures[claim.figure].experiment, str(side[SETTING])
     cache = results.run.environment.get("l3_bytes", "")
-    wanted = _wanted(tuple(side.items()), tuple(claim.least.items()), claim.paper, cache, catalogue)
-    held = {
-        case: each
-        for each in results.of(experiment, claim.metric)
-        if (case := each.series.case).setting == side[SETTING] and wanted.is_kin(case)
-    }
-    fit = [case for case in held if not wanted.unfit(case)]
-    if not fit:
-        raise NotMeasuredError(wanted.why_not([*held], experiment, results))
-    least = min(map(wanted.distance, fit))
-    nearest = [case for case in fit if wanted.distance(case) == least]
-    if len(nearest) == 1:
-        return Found(held[nearest[0]], wanted.differences(nearest[0]))
-    several = {name for name, values in side.items() if isinstance(values, tuple)}
-    if unclear := set(vocabulary_of(catalogue).differences(nearest)) - several:
-        raise NotMeasuredError(f"several cases fit, which differ in {', '.join(sorted(unclear))}")
-    best = max if held[nearest[0]].series.better == "higher" else min
-    case = best(nearest, key=lambda each: fmean(held[each].values.values()))
-    return Found(held[case], wanted.differences(case))
-
-
-class _Wanted:
-    """One side of a claim, on a host with that cache. It remembers what it made of each case."""
-
-    def __init__(
-        self,
-        side: tuple[tuple[str, Value | tuple[Value, ...]], ...],
-        least: tuple[tuple[str, Value], ...],
-        paper: str,
-        cache: str,
-        catalogue: Catalogue,
-    ) -> None:
-        self._side, self._least, self._cache = dict(side), dict(least), cache
-        self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
-        self._paper = catalogue.papers[paper]
-        self.is_kin = lru_cache(_REMEMBERED)(self._is_kin)
-        self.unfit = lru_cache(_REMEMBERED)(self._unfit)
-        self.distance = lru_cache(_REMEMBERED)(self._distance)
-        self.differences = lru_cache(_REMEMBERED)(self._differences)
-
-    def _differences(self, case: Case) -> tuple[str, ...]:
-        return tuple(self._contrast(case, name) for name in self._off(case))
-
-    def _sizes(self, case: Case) -> dict[str, Parameter]:
-        """The parameters that a smaller profile or host changes."""
-        benchmark = self._catalogue.benchmarks.get(case.benchmark)
-        return {
-            name: parameter
-            for name, parameter in (benchmark.params.items() if benchmark else ())
-            if name in self._side
-            and (
-                parameter.type in ("bytes", "rows")
-                or self._side[name] == "all"
-                or name in ("scale", *self._least)
-            )
-        }
-
-    def _is_kin(self, case: Case) -> bool:
-        if case.setting != self._side[SETTING]:
-            return False
-        sizes = self._sizes(case)
-        return all(isinstance(case.params.get(name), int | float) for name in sizes) and (
-            self._words.selects({k: v for k, v in self._side.items() if k not in sizes}, case)
-        )
-
-    def _papers(self, case: Case, name: str) -> float:
-        if self._side[name] != "all":
-            return float(self._sizes(case)[name].parse(name, str(self._side[name])))
-        cores = self._paper.host["cores_per_socket"]
-        return int(cores) * len(node_ids(case.params.get("thread_nodes", 0)))
-
-    def _off(self, case: Case) -> list[str]:
-        return [n for n in self._sizes(case) if case.params[n] != self._papers(case, n)]
-
-    def _distance(self, case: Case) -> tuple[float, int]:
-        logs = (
-            abs(math.log(float(case.params[name]) / self._papers(case, name)))
-            for name in self._off(case)
-        )
-        # Of two cases at one size, the one with no further parameter is the claim's.
-        return sum(logs), len(set(case.params) - {*self._side, BENCHMARK, SETTING})
-
-    def _contrast(self, case: Case, name: str) -> str:
-        papers = self._papers(case, name)
-        shown = self._side[name] if self._side[name] != "all" else f"{papers:g}"
-        return f"{self._words.describe(case, [name])} (paper: {shown})"
-
-    def _unfit(self, case: Case) -> str | None:
-        benchmark = self._catalogue.benchmarks.get(case.benchmark)
-        # An import adds these to a case that is not the one that the figure means.
-        if extras := [name for name in case.params if benchmark and name not in benchmark.params]:
-            return f"its case has {self._words.describe(case, extras)}, and the paper's has not"
-        for name in self._off(case):
-            parameter, value = self._sizes(case)[name], float(case.params[name])
-            contrast = self._contrast(case, name)
-            least = self._least.get(name, 1 if parameter.type == "threads" else None)
-            if parameter.type == "threads" and least and value < float(least):
-                return f"{contrast} is too few to test it"
-            if parameter.type == "threads":
-                continue
-            if least is None or value < float(parameter.parse(name, least)):
-                return f"{contrast} does not test it: use the profile claims"
-            if parameter.type not in ("bytes", "rows"):
-                continue
-            cache = self._cache
-            size = value * (ROW_BYTES if parameter.type == "rows" else 1)
-            if not cache.isdigit() or size < _CACHES_BEYOND * int(cache):
-                known = f"of {format_size(int(cache))}" if cache.isdigit() else "of unknown size"
-                return f"{contrast} is too near this host's cache {known}: use the profile claims"
-        return None
-
-    def why_not(self, kin: Sequence[Case], experiment: str, results: RunResults) -> str:
-        gaps = [
-            gap
-            for gap in results.gaps
-            if gap.case.experiment == experiment and self._is_kin(gap.case)
-        ]
+    fit_of = partial(_fit, (*side.items(),), (*claim.least.items(),), claim.paper, cache, catalogue)
+    held = {each.series.case: each for each in results.of(experiment, claim.metric)}
+    kin = {case: fit for case in held if case.setting == setting and (fit := fit_of(case))}
+    if usable := {case: fit.distance for case, fit in kin.items() if not fit.objection}:
+        least = min(usable.values())
+        nearest = [case for case in usable if usable[case] == least]
+        several = {name for name, values in side.items() if isinstance(values, tuple)}
+        if unclear := ", ".join(sorted({*vocabulary_of(catalogue).differences(nearest)} - several)):
+            raise NotMeasuredError(f"several cases fit, which differ in {unclear}")
+        best = max if held[nearest[0]].series.better == "higher" else min
+        case = best(nearest, key=lambda each: fmean(held[each].values.values()))
+        return Found(held[case], kin[case].differences)
+    for gap in results.gaps:
+        tried = gap.case.experiment == experiment and gap.case.setting == setting
         # Without the setting, no other size would help.
-        if gaps := [gap for gap in gaps if not kin or not self._unfit(gap.case)]:
-            return f"{gaps[0].kind} in {self._side[SETTING]}: {gaps[0].reason}"
-        if cases := [case for case in kin if all(case.params[n] for n in self._off(case))]:
-            return str(self._unfit(min(cases, key=self.distance)))
-        if (
-            setting_named(str(self._side[SETTING])).on_sgx
-            and results.run.environment.get("sgx") == "no"
-        ):
-            return "this host has no SGX"
-        return f"no run has its case of the experiment {experiment} in {self._side[SETTING]}"
+        if tried and (fit := fit_of(gap.case)) and not (kin and fit.objection):
+            raise NotMeasuredError(f"{gap.kind} in {setting}: {gap.reason}")
+    if sized := [fit for fit in kin.values() if fit.distance[0] < math.inf]:
+        raise NotMeasuredError(min(sized, key=lambda fit: fit.distance).objection)
+    if setting_named(setting).on_sgx and results.run.environment.get("sgx") == "no":
+        raise NotMeasuredError("this host has no SGX")
+    raise NotMeasuredError(f"no run has its case of the experiment {experiment} in {setting}")
 
 
-_wanted = lru_cache(maxsize=1024)(_Wanted)
+# The same cases come back in run after run.
+@lru_cache(maxsize=1 << 15)
+def _fit(
+    side_items: tuple[tuple[str, Value | tuple[Value, ...]], ...],
+    least_items: tuple[tuple[str, Value], ...],
+    paper: str,
+    cache: str,
+    catalogue: Catalogue,
+    case: Case,
+) -> _Fit | None:
+    side, least, words = dict(side_items), dict(least_items), vocabulary_of(catalogue)
+    benchmark = catalogue.benchmarks.get(case.benchmark)
+    known = benchmark.params if benchmark else {}
+    # The parameters that a smaller profile or host changes.
+    named = {"scale", *least, *(name for name in side if side[name] == "all")}
+    sizes = [n for n in known if n in side and (n in named or known[n].type in ("bytes", "rows"))]
+    numeric = all(isinstance(case.params.get(name), int | float) for name in sizes)
+    if not (numeric and words.selects({k: v for k, v in side.items() if k not in sizes}, case)):
+        return None
+    distance, differences, objection = 0.0, [], None
+    # An import adds these to a case that is not the one that the figure means.
+    if extras := [name for name in case.params if benchmark and name not in known]:
+        objection = f"its case has {words.describe(case, extras)}, and the paper's has not"
+    for name in sizes:
+        value, shown = float(case.params[name]), side[name]
+        if shown == "all":
+            cores = int(catalogue.papers[paper].host["cores_per_socket"])
+            shown = cores * len(node_ids(case.params.get("thread_nodes", 0)))
+        papers = float(shown if isinstance(shown, int) else known[name].parse(name, str(shown)))
+        if value != papers:
+            distance += abs(math.log(value / papers)) if value > 0 else math.inf
+            differences.append(f"{words.describe(case, [name])} (paper: {shown})")
+            if not objection and (lack := _lack(name, known[name], value, least.get(name), cache)):
+                objection = f"{differences[-1]} {lack}"
+    # Of two cases at one size, the one with no further parameter is the claim's.
+    further = len(set(case.params) - {*side, BENCHMARK, SETTING})
+    return _Fit((distance, further), tuple(differences), objection)
+
+
+def _lack(name: str, parameter: Parameter, value: float, least: Value | None, cache: str) -> str:
+    """Why a size that is not the paper's cannot stand for it, if it cannot."""
+    if parameter.type == "threads":
+        return "is too few to test it" if value < float(least or 1) else ""
+    if least is None or value < float(parameter.parse(name, least)):
+        return "does not test it: use the profile claims"
+    size = value * (ROW_BYTES if parameter.type == "rows" else 1)
+    in_memory = cache.isdigit() and size >= _CACHES_BEYOND * int(cache)
+    if in_memory or parameter.type not in ("bytes", "rows"):
+        return ""
+    known = format_size(int(cache)) if cache.isdigit() else "unknown size"
+    return f"is too near this host's cache of {known}: use the profile claims"

@@ -99,39 +99,23 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
             sizes += [*above.differences, *below.differences]
     except NotMeasuredError as reason:
         return Judgement(name, claim, results.run, "not-measured", str(reason))
-    estimate = _lowest(estimates) if claim.combine == "lowest" else _mean(estimates)
+    estimate = _combined(estimates, claim.combine)
+    verdict, why = verdict_on(claim, estimate)
     hosts = _host_differences(catalogue.papers[claim.paper].host, results.run.environment, claim)
-    return Judgement(
-        name,
-        claim,
-        results.run,
-        *verdict_on(claim, estimate),
-        estimate,
-        tuple(dict.fromkeys(sizes)),
-        tuple(hosts),
-    )
+    differences = tuple(dict.fromkeys(sizes)), tuple(hosts)
+    return Judgement(name, claim, results.run, verdict, why, estimate, *differences)
 
 
-def _lowest(estimates: Sequence[Estimate]) -> Estimate:
-    value, n = min(each.value for each in estimates), min(each.n for each in estimates)
+def _combined(estimates: Sequence[Estimate], how: str) -> Estimate:
+    values, n = [each.value for each in estimates], min(each.n for each in estimates)
+    value = min(values) if how == "lowest" else sum(values) / len(values)
     if n == 1:
         return Estimate(value, None, None, n)
-    return Estimate(
-        value,
-        min(each.low or 0 for each in estimates),
-        min(each.high or 0 for each in estimates),
-        n,
-    )
-
-
-def _mean(estimates: Sequence[Estimate]) -> Estimate:
-    """Independent errors add in squares."""
-    count, n = len(estimates), min(each.n for each in estimates)
-    value = sum(each.value for each in estimates) / count
-    if n == 1:
-        return Estimate(value, None, None, n)
-    down = math.hypot(*(each.value - (each.low or 0) for each in estimates)) / count
-    up = math.hypot(*((each.high or 0) - each.value for each in estimates)) / count
+    lows, highs = [each.low or 0 for each in estimates], [each.high or 0 for each in estimates]
+    if how == "lowest":
+        return Estimate(value, min(lows), min(highs), n)
+    # Independent errors add in squares.
+    down, up = (math.dist(values, ends) / len(values) for ends in (lows, highs))
     return Estimate(value, value - down, value + up, n)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
@@ -23,9 +23,11 @@ class Estimate:
     n: int
 
     def in_units_of(self, size: float) -> Estimate:
-        if self.low is None or self.high is None:
-            return Estimate(self.value / size, None, None, self.n)
-        return Estimate(self.value / size, self.low / size, self.high / size, self.n)
+        return self._mapped(lambda each: each / size)
+
+    def _mapped(self, rising: Callable[[float], float]) -> Estimate:
+        low, high = (None if end is None else rising(end) for end in (self.low, self.high))
+        return Estimate(rising(self.value), low, high, self.n)
 
 
 def mean(values: Collection[float]) -> Estimate | None:
@@ -54,7 +56,7 @@ def paired_ratio(
     if any(min(pair) <= 0 for pair in pairs):
         return None
     logs = mean([math.log(above / below) for above, below in pairs])
-    return logs and _exp(logs)
+    return logs and logs._mapped(math.exp)
 
 
 def welch_ratio(numerator: Collection[float], denominator: Collection[float]) -> Estimate | None:
@@ -64,20 +66,14 @@ def welch_ratio(numerator: Collection[float], denominator: Collection[float]) ->
     sides = [[math.log(value) for value in side] for side in (numerator, denominator)]
     n, centre = min(map(len, sides)), fmean(sides[0]) - fmean(sides[1])
     if n == 1:
-        return _exp(Estimate(centre, None, None, n))
+        return Estimate(math.exp(centre), None, None, n)
     errors = [(_variance(side) / len(side), len(side) - 1) for side in sides]
     total = sum(error for error, _ in errors)
     margin = 0.0
     if total > 0:
         freedom = 1 / sum((error / total) ** 2 / degrees for error, degrees in errors)
         margin = _t_quantile(freedom) * math.sqrt(total)
-    return _exp(Estimate(centre, centre - margin, centre + margin, n))
-
-
-def _exp(logs: Estimate) -> Estimate:
-    if logs.low is None or logs.high is None:
-        return Estimate(math.exp(logs.value), None, None, logs.n)
-    return Estimate(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high), logs.n)
+    return Estimate(centre, centre - margin, centre + margin, n)._mapped(math.exp)
 
 
 def _variance(values: Collection[float]) -> float:

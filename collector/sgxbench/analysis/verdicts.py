@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, get_args
 
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.definitions.claims import Claim
 
 Verdict = Literal["reproduced", "same-direction", "contradicted", "inconclusive", "not-measured"]
-VERDICTS: tuple[Verdict, ...] = (
-    "reproduced",
-    "same-direction",
-    "contradicted",
-    "inconclusive",
-    "not-measured",
-)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 TOLERANCE = 0.1
 
 
@@ -23,19 +17,16 @@ def verdict_on(claim: Claim, estimate: Estimate) -> tuple[Verdict, str]:
     low, high = estimate.low, estimate.high
     if low is None or high is None:
         return "inconclusive", "one repetition gives no interval"
-    verdicts = {_at(claim, low), _at(claim, estimate.value), _at(claim, high)}
+    verdict = _at(claim, estimate.value)
+    verdicts = {_at(claim, low), verdict, _at(claim, high)}
     covers_the_paper = low <= claim.value <= high
     agreed = len(verdicts) == 1 and (not covers_the_paper or verdicts == {"reproduced"})
     precise = max(high - estimate.value, estimate.value - low) <= TOLERANCE * estimate.value
-    verdict = _at(claim, estimate.value)
     if not agreed and not (precise and claim.bound is None and verdict != "contradicted"):
         why = "spans the paper's bound" if claim.bound and covers_the_paper else "is too wide"
         return "inconclusive", f"the interval {why}, so it would take more repetitions to decide"
-    reason = _reason(claim, estimate, verdict)
-    return (
-        verdict,
-        reason if agreed else f"{reason}, though its interval crosses into another range",
-    )
+    doubt = "" if agreed else ", though its interval crosses into another range"
+    return verdict, _reason(claim, estimate, verdict) + doubt
 
 
 def _reason(claim: Claim, estimate: Estimate, verdict: Verdict) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -49,12 +48,10 @@ def print_verdicts(judgements: Sequence[Judgement], catalogue: Catalogue) -> Non
         paper = catalogue.papers[name]
         unlike = f" Unlike the paper's host: {'; '.join(differences)}" if differences else ""
         click.echo(f"{paper.citation} ran on {paper.hardware}.{unlike}\n")
-    untested: dict[str, list[str]] = defaultdict(list)
-    for each in judgements:
-        if not each.estimate:
-            untested[each.reason].append(each.id)
-    for reason, names in untested.items():
-        click.echo(f"not-measured ({reason}): {', '.join(names)}\n")
+    untested = [each for each in judgements if not each.estimate]
+    for reason in dict.fromkeys(each.reason for each in untested):
+        names = ", ".join(each.id for each in untested if each.reason == reason)
+        click.echo(f"not-measured ({reason}): {names}\n")
     click.secho(f"{run.host} ({run.source}), {summary(judgements)}", bold=True)
 
 

@@ -57,8 +57,7 @@ class Claim(_LaxTable):
             yield self.where | case | self.numerator, self.where | case | self.denominator
 
     def sides(self) -> Iterator[Selector]:
-        for pair in self.pairs():
-            yield from pair
+        return (side for pair in self.pairs() for side in pair)
 
     @property
     def settings(self) -> set[str]:
