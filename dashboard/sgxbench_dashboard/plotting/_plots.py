@@ -1,22 +1,26 @@
 """Draws a chart's panel as a Plotly figure.
 
 Figures are plain dicts, which build far faster than `graph_objects`; the tests validate them.
-Colours that follow the page's theme are set in static/plots.js.
 """
 
 from __future__ import annotations
 
 import html
 import math
+from pathlib import Path
 from typing import Any
+
+from pydantic import RootModel
 
 from sgxbench._settings import setting_named
 from sgxbench.analysis.chart_parts import Chart, Panel, Trace
 from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.definitions.table import read_table
 from sgxbench_dashboard.pages._wording import interval, number
 
 Json = dict[str, Any]
 
+_STYLE = read_table(RootModel[Json], Path(__file__).with_name("screen.toml")).root
 _OTHER_COLOUR = "#888888"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
@@ -25,42 +29,34 @@ _MOST_TICKS = 8
 
 
 def plot(chart: Chart, panel: Panel) -> Json:
+    top = (1.3 if _names_stacks(chart) else 1.06) * axis_top(chart, panel)
     layout: Json = {
         "xaxis": _x_axis(chart, panel),
-        "yaxis": {
-            "title": {"text": _text(chart.y_title), "standoff": 8},
-            "range": [0, (1.3 if _names_stacks(chart) else 1.06) * axis_top(chart, panel)],
-            "automargin": True,
-            "zeroline": False,
-        },
+        "yaxis": {"title": {"text": _text(chart.y_title)}, "range": [0, top]},
         "barmode": "stack" if chart.kind == "stacked" else "group",
         "bargap": 0.6 if len(panel.ticks) == 1 else 0.25,
-        "bargroupgap": 0.06,
-        "showlegend": True,
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        # Room for the y axis: a margin that grows rewraps the legend, which moves it again.
-        "margin": {"l": 60, "r": 16, "t": 8, "b": 8},
-        "hovermode": "closest",
-        # A drag must scroll the page on a phone.
-        "dragmode": False,
     }
     if chart.y_scale == "log":
         powers = [math.log10(end) for end in log_range(chart, panel)]
         layout["yaxis"] |= {"type": "log", "range": powers, "dtick": 1}
     if chart.kind == "stacked":
-        layout["legend"] |= {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
+        layout["legend"] = {"traceorder": "normal", "itemclick": False, "itemdoubleclick": False}
     if chart.relative_to:
-        line = {"color": colour_of(chart.relative_to), "dash": "dash", "width": 1.5}
-        at_one = {"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
-        layout["shapes"] = [{"type": "line", "line": line, **at_one}]
+        layout["shapes"] = [_level(1, colour_of(chart.relative_to))]
     if panel.reference:
-        line = {"color": _OTHER_COLOUR, "dash": "dash", "width": 1.5}
-        level = panel.reference.value
-        across = {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
         named = {"name": _text(panel.reference.label), "showlegend": True}
-        layout.setdefault("shapes", []).append({"type": "line", "line": line, **across, **named})
+        layout.setdefault("shapes", []).append(_level(panel.reference.value, _OTHER_COLOUR) | named)
     data = [_trace(chart, panel, trace) for trace in panel.traces]
-    return {"data": data + _stack_legend(chart, panel), "layout": layout}
+    return {"data": data + _stack_legend(chart, panel), "layout": _styled(_STYLE["layout"], layout)}
+
+
+def _styled(style: Json, own: Json) -> Json:
+    inner = {k: _styled(v, own.get(k, {})) for k, v in style.items() if isinstance(v, dict)}
+    return style | own | inner
+
+
+def _level(value: float, colour: str) -> Json:
+    return _styled(_STYLE["level"], {"line": {"color": colour}, "y0": value, "y1": value})
 
 
 def _text(text: str) -> str:
@@ -92,13 +88,7 @@ def log_range(chart: Chart, own: Panel) -> tuple[float, float]:
 
 
 def _x_axis(chart: Chart, panel: Panel) -> Json:
-    axis: Json = {
-        "title": {"text": _text(chart.x_title), "standoff": 8},
-        "automargin": True,
-        "autotickangles": [0, -45],
-        "showgrid": False,
-        "zeroline": False,
-    }
+    axis: Json = {"title": {"text": _text(chart.x_title)}}
     ticks = panel.ticks
     if chart.x_scale == "category":
         # Positions rather than names, so that two values with one label stay apart.
@@ -119,13 +109,9 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         "x": [panel.ticks.index(p.x) if categories else p.x.number for p in trace.points],
         "y": [estimate.value for estimate in estimates],
         "error_y": {
-            "type": "data",
             "array": [None if e.high is None else e.high - e.value for e in estimates],
             "arrayminus": [None if e.low is None else e.value - e.low for e in estimates],
-            "thickness": 1.2,
-            "width": 3,
         },
-        "hoverinfo": "text",
         "hovertext": [
             f"{_text(trace.full_name)}, {_text(point.x.label)}<br>{number(point.estimate.value)} "
             f"({interval(point.estimate)}), n = {point.estimate.n}, {_text(source)}"
@@ -138,13 +124,9 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
         # Settings often coincide, so each one's marks are smaller than those that they cover.
         settings = list(dict.fromkeys(each.setting for each in panel.traces))
         size = 5 + 2.5 * settings[::-1].index(trace.setting)
-        return drawn | {
-            "type": "scatter",
-            "mode": "lines+markers",
-            "cliponaxis": False,
-            "line": {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)], "width": 2},
-            "marker": {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": size},
-        }
+        drawn["line"] = {"color": colour, "dash": _DASHES[trace.group % len(_DASHES)]}
+        drawn["marker"] = {"symbol": _SYMBOLS[trace.group % len(_SYMBOLS)], "size": size}
+        return _styled(_STYLE["line"], drawn)
     if trace.layer is None:
         # A bar of no height would look like a case that is missing.
         zeros = ["0" if estimate.value == 0 else "" for estimate in estimates]
@@ -153,12 +135,9 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     elif _names_stacks(chart):
         drawn |= {"text": _stack_names(panel, trace), "textposition": "outside", "textangle": -90}
         drawn |= {"constraintext": "none", "cliponaxis": False, "textfont": {"size": 11}}
-    return drawn | {
-        "type": "bar",
-        "offsetgroup": _offset(panel, trace),
-        "showlegend": trace.layer is None,
-        "marker": _fill(colour, trace.layer.rank if trace.layer else trace.group),
-    }
+    drawn |= {"offsetgroup": _offset(panel, trace), "showlegend": trace.layer is None}
+    drawn["marker"] = _fill(colour, trace.layer.rank if trace.layer else trace.group)
+    return _styled(_STYLE["bar"], drawn)
 
 
 def _names_stacks(chart: Chart) -> bool:
@@ -175,8 +154,8 @@ def _stack_names(panel: Panel, trace: Trace) -> list[str]:
 
 
 def _fill(colour: str, pattern: int) -> Json:
-    hatch = {"fillmode": "overlay", "fgcolor": "#ffffff", "fgopacity": 0.7, "size": 6}
-    return {"color": colour, "pattern": {"shape": _PATTERNS[pattern % len(_PATTERNS)], **hatch}}
+    shape = _PATTERNS[pattern % len(_PATTERNS)]
+    return {"color": colour, "pattern": {"shape": shape, **_STYLE["hatch"]}}
 
 
 def _stack_legend(chart: Chart, panel: Panel) -> list[Json]:
@@ -190,12 +169,8 @@ def _stack_legend(chart: Chart, panel: Panel) -> list[Json]:
         for trace in panel.traces
     }
     entries |= {layer.label: _fill(_OTHER_COLOUR, layer.rank) for layer in layers}
-    empty = {
-        "type": "bar",
-        "x": [None],
-        "y": [None],
-        "offsetgroup": _offset(panel, panel.traces[0]),
-    }
+    offset = _offset(panel, panel.traces[0])
+    empty = {"type": "bar", "x": [None], "y": [None], "offsetgroup": offset}
     return [{**empty, "name": _text(name), "marker": fill} for name, fill in entries.items()]
 
 

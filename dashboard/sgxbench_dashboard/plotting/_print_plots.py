@@ -36,25 +36,7 @@ _MOST_TICKS = 6
 _HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||", "++++", "oo", "**", "//", "OO")
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^vDPX"
-_STYLE = {
-    "font.size": _FONT_SIZE,
-    "axes.titlesize": _FONT_SIZE,
-    "legend.fontsize": 6.5,
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "hatch.linewidth": 0.4,
-    "patch.linewidth": 0.5,
-    "lines.linewidth": 1.0,
-    "lines.markersize": 3,
-    "lines.markeredgewidth": 0.6,
-    "text.parse_math": False,
-    # Publishers refuse Type 3 fonts, which are the default.
-    "pdf.fonttype": 42,
-    # Otherwise an SVG's ids are random.
-    "svg.hashsalt": "sgxbench",
-}
+_STYLE = Path(__file__).with_name("print.mplstyle")
 
 
 def save(chart: Chart, run: Run, *, pdf: Path, svg: Path) -> None:
@@ -70,7 +52,7 @@ def _draw(chart: Chart, run: Run) -> Figure:
     columns = 1 if count <= 3 else 2 if count == 4 else 3
     rows = -(-count // columns)
     width = COLUMN_WIDTH if columns == 1 else PAGE_WIDTH
-    figure = Figure(figsize=(width, 1), dpi=200)
+    figure = Figure(figsize=(width, 1))
     FigureCanvasAgg(figure)
     room = (width / columns - 0.6) * _POINTS
     under = 0.0
@@ -78,7 +60,7 @@ def _draw(chart: Chart, run: Run) -> Figure:
         axes = figure.add_subplot(rows, columns, index + 1)
         _plot(axes, chart, panel)
         under = _x_axis(axes, chart, panel, room)
-        axes.set_title(_wrapped([panel.title], _FONT_SIZE, room), pad=3)
+        axes.set_title(_wrapped([panel.title], _FONT_SIZE, room))
         if index % columns == 0:
             axes.set_ylabel(_wrapped([chart.y_title], _FONT_SIZE, 0.9 * _PLOT_HEIGHT * _POINTS))
 
@@ -88,18 +70,7 @@ def _draw(chart: Chart, run: Run) -> Figure:
     footer = figure.text(0, 0, _wrapped(_labels(chart, run), 5.5, line), size=5.5, va="bottom")
     entries = _legend(chart)
     widest = max(_width(name, 6.5) for name in entries) + 28
-    legend = figure.legend(
-        list(entries.values()),
-        list(entries),
-        loc="upper center",
-        ncols=max(1, int(line // widest)),
-        frameon=False,
-        borderaxespad=0,
-        columnspacing=1,
-        handlelength=2.4,
-        handletextpad=0.4,
-        labelspacing=0.3,
-    )
+    legend = figure.legend([*entries.values()], [*entries], ncols=max(1, int(line // widest)))
     # The plots keep their size, and the page grows by whatever stands above and below them.
     head, key, foot = (
         each.get_window_extent().height / figure.dpi + 2 * _MARGIN
@@ -157,7 +128,6 @@ def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
     else:
         axes.set_ylim(0, 1.06 * axis_top(chart, panel))
         axes.ticklabel_format(axis="y", style="plain", useOffset=False)
-    axes.grid(axis="y", color="0.88", linewidth=0.5)
     if chart.relative_to:
         axes.axhline(1, color=colour_of(chart.relative_to), linestyle="--", linewidth=0.7)
     if panel.reference:
@@ -172,13 +142,20 @@ def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
             # Settings often coincide, so each one's marks are smaller than those they cover.
             covering = len({slot[1] for slot in slots if slot[1] > _slot(trace)[1]})
             axes.plot(xs, ys, markersize=2.5 + 0.8 * covering, **_line(trace))
-            _error_bars(axes, xs, ys, trace.points, colour_of(trace.setting))
-            continue
-        bases = [stacks.get(x, 0.0) for x in xs]
-        axes.bar(xs, ys, thickness, bottom=bases, **_fill(chart, trace))
-        tops = [base + y for base, y in zip(bases, ys, strict=True)]
-        stacks.update(zip(xs, tops, strict=True))
-        _error_bars(axes, xs, tops, trace.points, "black")
+        else:
+            bases = [stacks.get(x, 0.0) for x in xs]
+            axes.bar(xs, ys, thickness, bottom=bases, **_fill(chart, trace))
+            ys = [base + y for base, y in zip(bases, ys, strict=True)]
+            stacks.update(zip(xs, ys, strict=True))
+        spans = [
+            (x, y, max(0.0, e.value - e.low), max(0.0, e.high - e.value))
+            for x, y, e in zip(xs, ys, (point.estimate for point in trace.points), strict=True)
+            if e.low is not None and e.high is not None
+        ]
+        if spans:
+            at, height, *errors = zip(*spans, strict=True)
+            colour = colour_of(trace.setting) if chart.kind == "lines" else "black"
+            axes.errorbar(at, height, errors, fmt="none", ecolor=colour, elinewidth=0.6)
     # A bar of no height would look like a case that is missing.
     for x in (x for x, top in stacks.items() if top == 0):
         axes.text(x, 0, "0", ha="center", va="bottom")
@@ -202,28 +179,11 @@ def _position(chart: Chart, panel: Panel, trace: Trace, point: ChartPoint) -> fl
     return tick + 0.8 * ((slots.index(_slot(trace)) + 0.5) / len(slots) - 0.5)
 
 
-def _error_bars(
-    axes: Axes, xs: Sequence[float], ys: Sequence[float], points: Sequence[ChartPoint], colour: str
-) -> None:
-    spans = [
-        (x, y, max(0.0, e.value - e.low), max(0.0, e.high - e.value))
-        for x, y, e in zip(xs, ys, (point.estimate for point in points), strict=True)
-        if e.low is not None and e.high is not None
-    ]
-    if spans:
-        x, y, below, above = zip(*spans, strict=True)
-        axes.errorbar(x, y, (below, above), fmt="none", ecolor=colour, elinewidth=0.6, capsize=1.2)
-
-
 def _line(trace: Trace) -> dict[str, Any]:
     group, setting = _slot(trace)
-    colour = colour_of(trace.setting)
-    return {
-        "color": colour,
-        "linestyle": _DASHES[group % len(_DASHES)],
-        "marker": _MARKERS[setting % len(_MARKERS)],
-        "markerfacecolor": "white" if group % 2 else colour,
-    }
+    colour, dash = colour_of(trace.setting), _DASHES[group % len(_DASHES)]
+    marker, face = _MARKERS[setting % len(_MARKERS)], "white" if group % 2 else colour
+    return {"color": colour, "linestyle": dash, "marker": marker, "markerfacecolor": face}
 
 
 def _fill(chart: Chart, trace: Trace) -> dict[str, Any]:
@@ -279,11 +239,7 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, room: float) -> float:
 
 def _name_stacks(axes: Axes, chart: Chart, panel: Panel) -> float:
     """Hatching shows a stack's phases, so in grey only its name tells its setting."""
-    names = {
-        _position(chart, panel, trace, point): trace.name
-        for trace in panel.traces
-        for point in trace.points
-    }
+    names = {_position(chart, panel, t, p): t.name for t in panel.traces for p in t.points}
     axes.xaxis.remove_overlapping_locs = False
     axes.set_xticks(list(names), list(names.values()), minor=True, rotation=90, size=5.5)
     height = max(_width(name, 5.5) for name in names.values())
