@@ -41,6 +41,8 @@ MOVED: dict[str, str] = {
     "sgxbench.comparing": "sgxbench.services._comparing",
     "sgxbench.definitions.catalogue:Entry": "sgxbench.definitions.catalogue:_Definition",
     "sgxbench.definitions.claims:Side": "sgxbench.definitions.figures:Selector",
+    "sgxbench.host.sgx_errors:JOIN_SGX JOIN_SGX_PRV NOEXEC NO_AESMD NO_RUNTIME PASS_DEVICE STUB_RUNTIME STUB_RUNTIME_SAYS": "sgxbench._released.host",
+    "sgxbench.host.warnings:FORCED_SSBD": "sgxbench._released.host",
     "sgxbench.running.attesting": "sgxbench.running.measuring._attesting",
     "sgxbench.running.hardware_check": "sgxbench.services._hardware_check",
     "sgxbench.running.hardware_check:Outcome": "sgxbench.services._hardware_check:CheckedPoint",

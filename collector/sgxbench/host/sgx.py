@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sgxbench.host import sgx_errors as known
+from sgxbench.host._advice import read_advice
+from sgxbench.host.sgx_errors import _NAMED
 from sgxbench.host.sysfs import ROOT, read_fields, read_text
 from sgxbench.quantities import format_size
 
@@ -44,69 +45,57 @@ class Sgx:
 def read_sgx(cpuid: Mapping[str, int], root: Path = ROOT) -> Sgx:
     """`cpuid` has the driver's registers, named as in `12.0.eax`. One that is absent is zero."""
     epc_bytes = _epc_bytes(cpuid)
-    device = _first(root, "dev/sgx_enclave", "dev/sgx/enclave")
-    checks = {
-        **_instructions(cpuid),
+    device = _first(root, "/dev/sgx_enclave", "/dev/sgx/enclave")
+    provision = _first(root, "/dev/sgx_provision", "/dev/sgx/provision")
+    runtime, is_stub = _runtime(root)
+    release = read_text(root / "proc/sys/kernel/osrelease") or "unknown"
+    found = {
+        "cpu": _yes(_bit(cpuid, "7.0.ebx", 2)),
+        "sgx1": _yes(_bit(cpuid, "12.0.eax", 0)),
+        "sgx2": _yes(_bit(cpuid, "12.0.eax", 1)),
         "launch_control": _launch_control(cpuid, root),
-        "epc": _epc(epc_bytes),
+        "epc": format_size(epc_bytes) if epc_bytes else "none",
         "driver": _driver(root, device),
-        "device": _device(root, device),
-        "exec": _exec(root, device),
-        "runtime": _runtime(root),
-        "edmm_kernel": _edmm_kernel(root),
-        "provision": _provision(root),
-        "aesmd": _yes_or((root / _AESMD_SOCKET).is_socket(), known.NO_AESMD.advice),
+        "device": _access(root, device),
+        "exec": _yes(_may_execute(root, Path(device or "/dev"))),
+        "runtime": runtime or "absent",
+        "edmm_kernel": release,
+        "provision": _access(root, provision),
+        "aesmd": _yes((root / _AESMD_SOCKET).is_socket()),
     }
+    # What was found names the problem, but for a stub and a kernel's release.
+    major = release.partition(".")[0]
+    states = found | {
+        "runtime": "stub" if is_stub else found["runtime"],
+        "edmm_kernel": _yes(major.isdecimal() and int(major) >= 6),
+    }
+    words = {name: symptom.advice for name, symptom in _NAMED.items()}
+    checks = {}
+    for name, problems in read_advice("checks").items():
+        problem = problems.get(states[name], "")
+        problem = problem.format(**words, enclave_path=device, provision_path=provision)
+        checks[name] = Check(found[name], problem or None)
     return Sgx(checks, epc_bytes)
 
 
-def _yes_or(passed: bool, problem: str) -> Check:
-    return Check("yes") if passed else Check("no", problem)
+def _yes(passed: bool) -> str:
+    return "yes" if passed else "no"
 
 
 def _bit(cpuid: Mapping[str, int], register: str, bit: int) -> bool:
     return bool(cpuid.get(register, 0) >> bit & 1)
 
 
-def _first(root: Path, *names: str) -> Path | None:
-    return next((root / name for name in names if os.access(root / name, os.F_OK)), None)
+def _first(root: Path, *names: str) -> str | None:
+    return next((name for name in names if os.access(root / name.lstrip("/"), os.F_OK)), None)
 
 
-def _shown(root: Path, path: Path) -> str:
-    return f"/{path.relative_to(root)}"
-
-
-def _instructions(cpuid: Mapping[str, int]) -> dict[str, Check]:
-    return {
-        "cpu": _yes_or(
-            _bit(cpuid, "7.0.ebx", 2),
-            "this host has no SGX, or its BIOS or hypervisor hides it: "
-            "turn it on there, or use a Xeon with SGX2 (Ice Lake or later)",
-        ),
-        "sgx1": _yes_or(
-            _bit(cpuid, "12.0.eax", 0),
-            "the CPU has SGX, but it is off: turn on memory encryption and then SGX in the BIOS",
-        ),
-        "sgx2": _yes_or(
-            _bit(cpuid, "12.0.eax", 1),
-            "the CPU lacks SGX2, without which an enclave may not read the clock: "
-            "use a Xeon with SGX2 (Ice Lake or later)",
-        ),
-    }
-
-
-def _launch_control(cpuid: Mapping[str, int], root: Path) -> Check:
+def _launch_control(cpuid: Mapping[str, int], root: Path) -> str:
     if not _bit(cpuid, "7.0.ecx", 30):
-        return Check(
-            "no",
-            "the CPU has no flexible launch control, which the kernel's driver needs: "
-            "turn it on in the BIOS or the hypervisor, or use another host",
-        )
+        return "no"
     # The kernel withdraws its flag when the BIOS has locked the launch key's registers.
     flags = read_fields(root / "proc/cpuinfo").get("flags", "").split()
-    if "sgx" in flags and "sgx_lc" not in flags:
-        return Check("locked", "launch control is locked: unlock it in the BIOS")
-    return Check("yes")
+    return "locked" if "sgx" in flags and "sgx_lc" not in flags else "yes"
 
 
 def _epc_bytes(cpuid: Mapping[str, int]) -> int:
@@ -120,94 +109,40 @@ def _epc_bytes(cpuid: Mapping[str, int]) -> int:
     return total
 
 
-def _epc(epc_bytes: int) -> Check:
-    if epc_bytes:
-        return Check(format_size(epc_bytes))
-    return Check(
-        "none",
-        "no memory is set aside for enclaves: set the PRMRR size in the BIOS, "
-        "or give the guest an EPC section",
-    )
-
-
-def _driver(root: Path, device: Path | None) -> Check:
+def _driver(root: Path, device: str | None) -> str:
     # A container sees the host's list of drivers, even without their devices.
     if device or "sgx_enclave" in (read_text(root / "proc/misc") or "").split():
-        return Check("yes")
-    if _first(root, "dev/isgx"):
-        return Check(
-            "isgx",
-            "only Intel's retired driver isgx is loaded: remove it, and boot Linux 6.0 or later",
-        )
-    return Check(
-        "no",
-        "the kernel's SGX driver is not running: boot Linux 6.0 or later with CONFIG_X86_SGX "
-        "and without nosgx; `dmesg | grep -i sgx` shows whether the BIOS is at fault",
-    )
+        return "yes"
+    return "isgx" if _first(root, "/dev/isgx") else "no"
 
 
-def _device(root: Path, device: Path | None) -> Check:
+def _access(root: Path, device: str | None) -> str:
     if device is None:
-        return Check("absent", f"/dev/sgx_enclave is not here: {known.PASS_DEVICE}")
-    name = _shown(root, device)
-    if os.access(device, os.R_OK | os.W_OK):
-        return Check(name)
-    return Check(
-        "no permission",
-        f"this user may not open {name}: {known.JOIN_SGX}, "
-        f"or give a container `--device {name}` and `--group-add` with that group's number",
-    )
+        return "absent"
+    return device if os.access(root / device.lstrip("/"), os.R_OK | os.W_OK) else "no permission"
 
 
-def _exec(root: Path, device: Path | None) -> Check:
-    path = Path(_shown(root, device) if device else "/dev")
+def _may_execute(root: Path, path: Path) -> bool:
     lines = map(str.split, (read_text(root / "proc/self/mounts") or "").splitlines())
     # Of several mounts on one point the last is in effect.
     options = {Path(line[1]): line[3].split(",") for line in lines if len(line) > 3}
-    nearest = next((options[at] for at in (path, *path.parents) if at in options), [])
-    return _yes_or("noexec" not in nearest, known.NOEXEC.advice)
+    return "noexec" not in next((options[at] for at in (path, *path.parents) if at in options), [])
 
 
-def _runtime(root: Path) -> Check:
-    """Looks where the loader does, in its order."""
+def _runtime(root: Path) -> tuple[str | None, bool]:
+    """The library that the loader would take, and whether it is the SDK's stub."""
     chosen = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     cache = read_text(root / "etc/ld.so.cache") or ""
     cached = re.findall(rf"\0(/[^\0]*)/{re.escape(_RUNTIME)}(?=\0)", cache)
     for folder in (*(str(Path(each).absolute()) for each in chosen), *cached, *_LIBRARY_FOLDERS):
         library = root / folder.lstrip("/") / _RUNTIME
         with suppress(OSError):
-            stub = known.STUB_RUNTIME_SAYS.encode() in library.read_bytes()
-            return Check(_shown(root, library), known.STUB_RUNTIME.advice if stub else None)
-    return Check("absent", known.NO_RUNTIME.advice)
+            is_stub = _NAMED["stub"].seen.encode() in library.read_bytes()
+            return f"/{library.relative_to(root)}", is_stub
+    return None, False
 
 
 def runtime_version(root: Path = ROOT) -> str | None:
     """The file behind Intel's runtime, whose name ends in its version. It is updated by itself."""
-    check = _runtime(root)
-    return None if check.problem else (root / check.found.lstrip("/")).resolve().name
-
-
-def _edmm_kernel(root: Path) -> Check:
-    release = read_text(root / "proc/sys/kernel/osrelease") or "unknown"
-    major = release.partition(".")[0]
-    if major.isdecimal() and int(major) >= 6:
-        return Check(release)
-    return Check(
-        release,
-        "an enclave's heap cannot grow (EDMM) before Linux 6.0, and before 5.17 a host with "
-        "several NUMA nodes skips every enclave, as their EPC is unknown: boot a later one",
-    )
-
-
-def _provision(root: Path) -> Check:
-    device = _first(root, "dev/sgx_provision", "dev/sgx/provision")
-    if device is None:
-        return Check(
-            "absent",
-            "a quote made without aesmd needs /dev/sgx_provision: "
-            "start the container with `--device /dev/sgx_provision`",
-        )
-    name = _shown(root, device)
-    if os.access(device, os.R_OK | os.W_OK):
-        return Check(name)
-    return Check("no permission", f"a quote made without aesmd needs {name}: {known.JOIN_SGX_PRV}")
+    library, is_stub = _runtime(root)
+    return (root / library.lstrip("/")).resolve().name if library and not is_stub else None
