@@ -11,8 +11,7 @@ import click
 from sgxbench.definitions import load_catalogue
 from sgxbench.demo._lab import DemoLab
 from sgxbench.demo.filling import fill
-from sgxbench.demo.hosts import HOSTS
-from sgxbench.demo.story import DISCLAIMER, NIGHTS
+from sgxbench.demo.story import DISCLAIMER, HOSTS, NIGHTS
 
 
 @click.command()

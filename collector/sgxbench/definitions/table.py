@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -32,6 +32,11 @@ class _LaxTable(Table):
     """One that takes a list where it has a tuple."""
 
     model_config = ConfigDict(strict=False)
+
+
+def _data_beside(module_file: str) -> dict[str, Any]:
+    """A module's own reference data: the TOML file that has its name."""
+    return tomllib.loads(Path(module_file).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
 def read_table(model: type[Model], path: Path) -> Model:

@@ -7,12 +7,12 @@ import random
 import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
+from functools import partial
 
 from sgxbench.definitions import Catalogue
 from sgxbench.demo import story
-from sgxbench.demo.cases import nightly_cases, obstacle
-from sgxbench.demo.hosts import HOSTS, Host
 from sgxbench.demo.levels import levels
+from sgxbench.demo.story import HOSTS, Host
 from sgxbench.records import Case, Gap, Run, RunResults, Samples, Series, Triage
 
 _BLOCKS = 3
@@ -30,7 +30,7 @@ class DemoLab:
         self._levels = {
             host.name: {
                 case: _series_levels(catalogue, host, case)
-                for case in nightly_cases(catalogue, host)
+                for case in story.nightly_cases(catalogue, host)
             }
             for host in HOSTS
         }
@@ -41,11 +41,11 @@ class DemoLab:
     def runs(self) -> Iterator[RunResults]:
         for host in HOSTS:
             for night in range(story.NIGHTS):
-                if night not in story.MISSED_NIGHTS[host.name]:
+                if night not in host.missed_nights:
                     yield self._run(host, night, self.time(host, night))
         for turn, (night, state) in enumerate(story.SWEEP):
-            time = self.time(story.SWEEP_HOST, night) + timedelta(hours=6 + 3 * turn)
-            yield self._run(story.SWEEP_HOST, state, time, "sweep")
+            time = self.time(story.FIRST, night) + timedelta(hours=6 + 3 * turn)
+            yield self._run(story.FIRST, state, time, "sweep")
 
     def triage(self) -> Iterator[Triage]:
         for event in (each for each in story.EVENTS if each.note):
@@ -62,18 +62,20 @@ class DemoLab:
         for event in sorted(events, key=lambda each: each.night):
             environment |= event.facts
         tonight = host.speed * self._luck(_NIGHT_NOISE)
-        if night in story.SLOW_NIGHTS[host.name]:
+        if night in host.slow_nights:
             tonight *= _SLOW_NIGHT
 
         samples, gaps = [], []
         for case, own in self._levels[host.name].items():
-            if reason := obstacle(host, case):
+            if reason := story.obstacle(host, case):
                 gaps.append(Gap(case, "skipped", reason))
             elif reason := story.failure(host, night, case):
                 gaps.append(Gap(case, "failed", reason))
-            elif not story.has_stopped(host, night, case):
+            elif not any(case.benchmark in event.stops for event in events):
                 speed = tonight * self._luck(_RUN_NOISE) * math.prod(e.factor(case) for e in events)
-                speed *= story._drift(host, night, case)
+                speed *= math.prod(
+                    e.drifts.get(case.benchmark, 1) ** (night - e.night) for e in events
+                )
                 blocks = [speed * self._luck(_BLOCK_NOISE) for _ in range(_BLOCKS)]
                 for series, level in own:
                     power = 1 if series.better == "higher" else -1
@@ -105,10 +107,5 @@ def _series_levels(catalogue: Catalogue, host: Host, case: Case) -> list[tuple[S
     own = list(levels(case).items())
     if not host.wide and case.experiment != "pht-size":
         own = own[:1]
-    return [
-        (
-            Series(host.name, "synthetic", case, name, metrics[name].unit, metrics[name].better),
-            level,
-        )
-        for name, level in own
-    ]
+    series = partial(Series, host.name, "synthetic", case)
+    return [(series(name, metrics[name].unit, metrics[name].better), level) for name, level in own]

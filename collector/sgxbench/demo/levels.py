@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from sgxbench.demo.story import _STORY
 from sgxbench.records import Case, Params
 
 _MB = 1 << 20
-_RADIX_SHARES = {
-    "histogram_1": 0.1,
-    "copy_1": 0.3,
-    "histogram_2": 0.1,
-    "copy_2": 0.25,
-    "build": 0.08,
-    "probe": 0.17,
-}
-_QUERY_SECONDS = {"tpch/q3": 0.016, "tpch/q10": 0.012, "tpch/q12": 0.007, "tpch/q19": 0.01}
+_QUERY_SECONDS: dict[str, float] = _STORY["query_seconds"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ def levels(case: Case) -> dict[str, float]:
     if case.benchmark in _QUERY_SECONDS:
         return {"time": value, "join": 0.7 * value, "selection": 0.25 * value}
     if case.experiment == "rho-phases":
-        shares = _RADIX_SHARES
+        shares = _STORY["radix_shares"]
     elif case.experiment == "pht-size":
         weight = float(case.params["build_rows"]) / float(case.params["probe_rows"])
         build = weight / (1 + weight) * (0.35 / speed**2.2 if speed < 0.9 else 0.35)

@@ -1,19 +1,28 @@
-"""What happens in the demo. Nights count from 0. Every effect is made up."""
+"""The hosts and events of story.toml, and the cases that a host runs each night."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sgxbench.demo.hosts import FIRST, SECOND, THIRD, Host
-from sgxbench.records import Case
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions.parameters import node_ids
+from sgxbench.definitions.table import _data_beside
+from sgxbench.records import Case, Params
 
-NIGHTS = 120
-LAST = NIGHTS - 1
-DISCLAIMER = (
-    "Synthetic demo: nothing was measured. Every value and effect is made up, "
-    "and says nothing about Intel's real microcode releases."
-)
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    environment: Mapping[str, str]
+    speed: float
+    """Against the levels of levels.py."""
+    hour: int
+    """When its nightly run starts, in UTC."""
+    wide: bool = False
+    """Whether it runs the figures' points, besides those of the claims."""
+    missed_nights: Sequence[int] = ()
+    slow_nights: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -28,60 +37,50 @@ class Event:
     enclave_only: bool = False
     note: str = ""
     """If there is one, the operator has acknowledged the regression with it."""
+    drifts: Mapping[str, float] = field(default_factory=dict)
+    """As `speeds`, but once more with each night."""
+    stops: Sequence[str] = ()
+    """The benchmarks that drop out of the nightly run, with no word."""
 
     def factor(self, case: Case) -> float:
         spared = self.enclave_only and not case.runs_in.on_sgx
         return 1 if spared else self.speeds.get(case.benchmark, 1)
 
 
-_RANDOM_ACCESS = {"join/pht": 0.88, "memory/random": 0.85, "join/inl": 0.92, "join/rho": 0.95}
-_QUERIES = ("tpch/q3", "tpch/q10", "tpch/q12", "tpch/q19")
-
-EVENTS = (
-    # A release with no effect.
-    Event(FIRST, 25, {"microcode": "0xd0003d1"}),
-    Event(SECOND, 32, {"microcode": "0xd0003d1"}),
-    # One that slows the enclave alone, on both hosts that get it.
-    Event(FIRST, 70, {"microcode": "0xd0003e7"}, _RANDOM_ACCESS, enclave_only=True),
-    Event(SECOND, 84, {"microcode": "0xd0003e7"}, _RANDOM_ACCESS, enclave_only=True),
-    # One that is too recent to judge.
-    Event(FIRST, LAST, {"microcode": "0xd0003f5"}),
-    # One that came with a kernel.
-    Event(
-        THIRD,
-        40,
-        {"microcode": "0x2b0005c0", "kernel": "6.8.0-40-generic"},
-        {"mutex/queue": 0.9, "edmm/join": 0.93},
-        note="Demo: the kernel came in the same reboot. Boot the old one to tell them apart.",
-    ),
-    # A revision that is in no release.
-    Event(THIRD, 95, {"microcode": "0x2b000fff"}, {"join/histogram": 0.94}, enclave_only=True),
-    Event(SECOND, 55, {"compiler": "GNU 13.2.0"}, dict.fromkeys(_QUERIES, 1.07)),
-    # Something that nobody recorded, and that was rolled back.
-    Event(FIRST, 92, speeds={"numa/scan": 0.91}),
-    Event(FIRST, 103, speeds={"numa/scan": 1 / 0.91}),
-)
-
-MISSED_NIGHTS = {
-    FIRST.name: range(48, 52),
-    SECOND.name: range(110, NIGHTS),
-    THIRD.name: range(66, 73),
+_STORY = _data_beside(__file__)
+_HOSTS = {
+    name: Host(name, _STORY["environment"] | keys.pop("environment", {}), **keys)
+    for name, keys in _STORY["host"].items()
 }
-SLOW_NIGHTS = {FIRST.name: (14, 59, 111), SECOND.name: (43,), THIRD.name: (21, 83)}
-
-SWEEP_HOST = FIRST
-SWEEP = ((74, 69), (74, 70), (74, 70), (74, 69))
-"""A B B A by day. Each run has the night that it follows, and the one whose state it boots."""
-
-
-def _drift(host: Host, night: int, case: Case) -> float:
-    """A factor on the speed. One host's scans lose 0.1% a night, through two releases."""
-    return 0.999**night if host is THIRD and case.benchmark == "scan/range" else 1
+HOSTS = FIRST, SECOND, THIRD = tuple(_HOSTS.values())
+EVENTS = tuple(Event(_HOSTS[keys.pop("host")], **keys) for keys in _STORY["event"])
+SWEEP = tuple(map(tuple, _STORY["sweep"]))
+DISCLAIMER: str = _STORY["disclaimer"]
+NIGHTS: int = _STORY["nights"]
+LAST = NIGHTS - 1
 
 
-def has_stopped(host: Host, night: int, case: Case) -> bool:
-    """Whether the case has dropped out of the nightly run, with no word."""
-    return host is FIRST and night >= 100 and case.benchmark == "join/mway"
+def nightly_cases(catalogue: Catalogue, host: Host) -> Iterator[Case]:
+    for name in _STORY["experiments"]:
+        points = catalogue.experiments[name].points
+        claimed = {(point.benchmark, point.params) for point in points["claims"]}
+        for point in points["paper"]:
+            params = dict(point.params)
+            kept = all(params[key] in some for key, some in _STORY["kept"].items() if key in params)
+            if params.get("threads") == "all":
+                nodes = len(node_ids(params.get("thread_nodes", 0)))
+                params["threads"] = nodes * int(host.environment["cores_per_socket"])
+            if (point.benchmark, point.params) in claimed or (host.wide and kept):
+                key = catalogue.benchmarks[point.benchmark].key(Params(params))
+                settings = (each for each in _STORY["settings"] if each in point.only_in)
+                yield from (Case(name, point.benchmark, key, each) for each in settings)
+
+
+def obstacle(host: Host, case: Case) -> str | None:
+    """Why the host skips this case."""
+    if case.benchmark.startswith("numa/") and host.environment["numa_nodes"] == "1":
+        return "this host has 1 NUMA node, and the experiment needs 2"
+    return None
 
 
 def failure(host: Host, night: int, case: Case) -> str | None:
