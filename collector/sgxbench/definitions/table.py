@@ -34,9 +34,9 @@ class _LaxTable(Table):
     model_config = ConfigDict(strict=False)
 
 
-def _data_beside(module_file: str) -> dict[str, Any]:
-    """A module's own reference data: the TOML file that has its name."""
-    return tomllib.loads(Path(module_file).with_suffix(".toml").read_text(encoding="utf-8"))
+def _own_data(name: str) -> dict[str, Any]:
+    """A TOML file of reference data that comes with sgxbench, by its path in the package."""
+    return tomllib.loads((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))
 
 
 def read_table(model: type[Model], path: Path) -> Model:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.parameters import node_ids
-from sgxbench.definitions.table import _data_beside
+from sgxbench.definitions.table import _own_data
 from sgxbench.records import Case, Params
 
 
@@ -47,7 +47,7 @@ class Event:
         return 1 if spared else self.speeds.get(case.benchmark, 1)
 
 
-_STORY = _data_beside(__file__)
+_STORY = _own_data("demo/story.toml")
 _HOSTS = {
     name: Host(name, _STORY["environment"] | keys.pop("environment", {}), **keys)
     for name, keys in _STORY["host"].items()

@@ -6,21 +6,15 @@ import re
 from collections.abc import Set
 
 from sgxbench.formats._delimited import CsvRow
+from sgxbench.formats.authors.sheet import _NAMES
 from sgxbench.records import Value
 
 TWO_PASSES = "FORCE_2_PHASES"
-_PARTITIONS = {
-    "normal": "",
-    "small": "SMALL_PARTITIONS",
-    "max": "MAX_PARTITIONS",
-    "const": "CONSTANT_RADIX_BITS",
-}
-_ALGORITHMS = "PHT PHT_no PHT_un PHT_o NPO_st NPO_no NPBC_st NL INL RHO RHT PSM RSM CHT MWAY"
-_NAMES = {name: name for name in f"{_ALGORITHMS} CRKJ CRKJF CRKJS".split()} | {"CrkJoin": "CRKJ"}
+_ALGORITHMS = {name: name for name in _NAMES["algorithms"].split()} | {"CrkJoin": "CRKJ"}
 
 
 def algorithm_of(row: CsvRow) -> str:
-    return row.choice("alg", _NAMES)
+    return row.choice("alg", _ALGORITHMS)
 
 
 def flags_of(row: CsvRow) -> set[str]:
@@ -29,15 +23,9 @@ def flags_of(row: CsvRow) -> set[str]:
         if not re.fullmatch(r"[\w=.\s]*", row.cells["flags"]):
             raise row.bad("flags", "compile-time flags, with spaces between them")
         return set(row.cells["flags"].upper().split())
-    # `mutex` only says that SPIN_LOCK was not given: that queue is lock-free.
-    flags = {
-        row.choice("lock", {"mutex": "", "spin": "SPIN_LOCK"}),
-        row.choice("unroll", {"scalar": "", "unrolled": "UNROLL"}),
-    }
-    if "sort" in row.cells:
-        flags.add(row.choice("sort", {"scalar": "", "simd": "SIMD_SORT"}))
-        flags.add(row.choice("part", _PARTITIONS))
-    else:
+    columns = _NAMES["labels"] if "sort" in row.cells else ("lock", "unroll")
+    flags = {row.choice(column, _NAMES["labels"][column]) for column in columns}
+    if "sort" not in row.cells:
         flags.add(f"CACHE_DIVISOR={row.number('part'):g}")
     return flags - {""}
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from sgxbench.formats._delimited import CsvRow
-from sgxbench.formats.authors.sheet import Sheet
+from sgxbench.formats.authors.sheet import _NAMES, Sheet
 from sgxbench.records import Value
 
-TIMES = "timemicrosec cpucycles"
-COUNTERS = (
-    "cycles kcycles instructions l1-misses l1d-misses l1i-misses llc-misses branch-misses "
-    "task-clock dtlb itlb scale ipc cpus ghz"
-)
+COUNTERS: str = _NAMES["counters"]
 _LONG_MICROSECONDS = 10_000
 
 

@@ -3,17 +3,9 @@
 from __future__ import annotations
 
 from sgxbench.formats._delimited import CsvRow
-from sgxbench.formats.authors.counters import TIMES, leave_out_counters, setting_of, tsc_hz
+from sgxbench.formats.authors.counters import leave_out_counters, setting_of, tsc_hz
 from sgxbench.formats.authors.sheet import OTHER, Sheet, departures
 from sgxbench.records import Case, Value
-
-_COMMON = f"data_size num_bins num_keys preload sgx workload {TIMES}"
-LAYOUTS = (
-    f"{_COMMON} rows mode unroll_factor",
-    f"{_COMMON} mode unroll_factor cache_preheat random_mode d64",
-    f"{_COMMON} rows unroll",
-)
-OPTIONAL = "ssb_mitigation"
 
 _VARIANTS = {"loop": "unrolled", "simd_loop_unrolled": "simd"}
 _BINS_OF_UNROLLING = 32

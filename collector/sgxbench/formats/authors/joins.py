@@ -6,48 +6,13 @@ from statistics import median
 
 from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.builds import TWO_PASSES, algorithm_of, flags_of, other_flags
-from sgxbench.formats.authors.join_files import experiment_of
-from sgxbench.formats.authors.sheet import Sheet
+from sgxbench.formats.authors.sheet import _NAMES, OTHER, Sheet, unplaced
 from sgxbench.records import Case, Value
 
-_COMMON = "mode alg size_r size_s threads measurement value"
-LAYOUTS = (
-    f"{_COMMON} flags materialize",
-    f"{_COMMON} lock unroll part",
-)
-OPTIONAL = "init_core dynamic_enclave mitigation skew sort"
-
+_JOINS = _NAMES["joins"]
+_FILES: dict[str, str] = _JOINS["files"]
+_MEASUREMENTS = {name: name for name in _JOINS["metrics"] | _JOINS["left_out"]}
 _CORES_A_SOCKET = 16
-_HASH_JOINS = ("PHT", "PHT_no", "PHT_un", "PHT_o", "NPO_st", "NPO_no")
-_BENCHMARKS = {
-    "RHO": "join/rho",
-    "MWAY": "join/mway",
-    "INL": "join/inl",
-    "CRKJ": "join/crkjoin",
-    **dict.fromkeys(_HASH_JOINS, "join/pht"),
-}
-_RHO_AS = {
-    "numa-join": "numa/join",
-    "queue-contention": "mutex/queue",
-    "output-growth": "edmm/join",
-}
-_USUAL_FLAGS = {
-    "pht-size": set(),
-    "queue-contention": {"UNROLL", "CONSTANT_RADIX_BITS"},
-    "output-growth": {TWO_PASSES, "CHUNKED_TABLE"},
-}
-# Despite their names, partition_r and partition_s are pass 1's two steps, each of both inputs.
-_PHASES = {
-    "partition_r": "histogram_1",
-    "partition_s": "copy_1",
-    "partition_2_h": "histogram_2",
-    "partition_2_c": "copy_2",
-    "build": "build",
-    "probe": "probe",
-}
-_SUMS = ("partition", "partition_1", "partition_2", "join_total")
-_MISSES = ("build_miss", "probe_miss")
-_MEASUREMENTS = {name: name for name in ("throughput", "total", *_PHASES, *_SUMS, *_MISSES)}
 
 
 def read(sheet: Sheet) -> None:
@@ -64,21 +29,60 @@ def read(sheet: Sheet) -> None:
     for row, case, name in entries:
         value = row.number("value", zero=name not in ("throughput", "total"))
         known = sheet.catalogue.benchmarks.get(case.benchmark)
-        metric = _PHASES.get(name, "time")
+        metric = _JOINS["metrics"].get(name)
         if name == "throughput":
             sheet.add(case, "throughput", value * 1e6, "rows/s")
             if case not in timed:
                 sheet.add(case, "time", _rows(row) / (value * 1e6))
-        elif name in _SUMS:
-            sheet.left_out["sums of phases"] += 1
-        elif name in _MISSES:
-            sheet.left_out["cache-miss counts"] += 1
+        elif not metric:
+            sheet.left_out[_JOINS["left_out"][name]] += 1
         elif case in mixed and metric in ("copy_1", "copy_2"):
             sheet.left_out["copy times under MUTEX_QUEUE that mix the two passes"] += 1
         elif known and metric not in known.metrics:
             sheet.left_out["phases that the join does not have"] += 1
         else:
             sheet.add(case, metric, value / hz)
+
+
+def experiment_of(sheet: Sheet) -> str:
+    """By the name that a script gives the file, or else by what only one script varies."""
+    labelled = "flags" not in sheet.rows[0].cells
+    if sheet.stem == "intro" and labelled:
+        return f"{OTHER}old-intro"
+    fitting = [sheet.stem] if sheet.stem in _FILES else _fitting(sheet, labelled)
+    if len(fitting) != 1:
+        raise unplaced(fitting or ["rho-phases", "scaling-perf"])
+    return _FILES[fitting[0]]
+
+
+def _fitting(sheet: Sheet, labelled: bool) -> list[str]:
+    rows = sheet.rows
+    algorithms = {algorithm_of(row) for row in rows}
+    if labelled:
+        signs = {
+            "join-overview": algorithms == {"PHT", "RHO", "MWAY", "INL", "CRKJ"},
+            "random-access-pht": algorithms == {"NPO_st"},
+            "partition-size-exp": "sort" not in rows[0].cells,
+        }
+        return [stem for stem, seen in signs.items() if seen]
+    flags = {flag for row in rows for flag in flags_of(row)}
+    sizes = {(row.whole("size_r"), row.whole("size_s")) for row in rows}
+    skewed = any("skew" in row.cells and row.as_number("skew") for row in rows)
+    rho = algorithms == {"RHO"}
+    plain = flags <= {"UNROLL", "FORCE_2_PHASES"} and not skewed
+    both = plain and algorithms == {"RHO", "PHT"}
+    signs = {
+        "intro": plain and algorithms == {"RHO", "CRKJ"},
+        "rho-phases": rho and plain and all(row.whole("threads") == 1 for row in rows),
+        "scaling-perf": both and len(sizes) > 1,
+        "unroll-reorder-improvements-mitigation": both and len(sizes) == 1,
+        "skew": skewed,
+        "rho-numa": rho and any("init_core" in r.cells and r.as_number("init_core") for r in rows),
+        "mutex-contention": rho and "MUTEX_QUEUE" in flags,
+        "slow-malloc": rho and "CHUNKED_TABLE_PREALLOC" in flags,
+        "pht-unroll-factors": algorithms == {"PHT_un"},
+    }
+    return [stem for stem, seen in signs.items() if seen]
 
 
 def _with_mixed_copies(entries: list[tuple[CsvRow, Case, str]]) -> set[Case]:
@@ -110,24 +114,28 @@ def _implied_hz(entries: list[tuple[CsvRow, Case, str]]) -> float | None:
 
 def _case(sheet: Sheet, row: CsvRow, experiment: str) -> Case:
     algorithm, flags = algorithm_of(row), flags_of(row)
-    benchmark = _BENCHMARKS.get(algorithm, f"authors/{algorithm.lower()}")
+    benchmark = _JOINS["benchmarks"].get(algorithm, f"authors/{algorithm.lower()}")
     if algorithm == "RHO":
-        benchmark = _RHO_AS.get(experiment, benchmark)
+        benchmark = _JOINS["rho_as"].get(experiment, benchmark)
     enclave = row.choice("mode", {"native": False, "sgx": True})
     ours: dict[str, Value] = {
         "build_rows": row.whole("size_r"),
         "probe_rows": row.whole("size_s"),
         "threads": row.whole("threads"),
+        **_JOINS["fixed"].get(benchmark, {}),
     }
     extras: dict[str, Value] = {}
-    said = _build(benchmark, flags, ours)
-    usual = _USUAL_FLAGS.get(experiment, {TWO_PASSES})
+    for flag, switch in _JOINS["switches"].items():
+        if benchmark in switch["benchmarks"]:
+            ours |= switch["given" if flag in flags else "absent"]
+            flags.discard(flag)
+    usual = set(_JOINS["usual_flags"].get(experiment, [TWO_PASSES]))
     if "flags" not in row.cells:
         usual = usual - {TWO_PASSES}
         if algorithm == "RHO" and experiment != "join-overview":
             extras["authors_passes"] = "unrecorded"
-    extras |= other_flags(flags - said, usual)
-    if algorithm in _HASH_JOINS and algorithm != ("NPO_st" if experiment == "pht-size" else "PHT"):
+    extras |= other_flags(flags, usual)
+    if benchmark == "join/pht" and algorithm != ("NPO_st" if experiment == "pht-size" else "PHT"):
         extras["authors_algorithm"] = algorithm
     if "skew" in row.cells:
         if (skew := row.as_number("skew")) is None:
@@ -152,22 +160,3 @@ def _case(sheet: Sheet, row: CsvRow, experiment: str) -> Case:
         extras["authors_init_core"] = core
     setting = "sgx" if enclave else "ssbd" if row.truth("mitigation") else "plain"
     return sheet.case(row, experiment, benchmark, setting, ours, extras)
-
-
-def _build(benchmark: str, flags: set[str], ours: dict[str, Value]) -> set[str]:
-    """Adds the parameters that stand for the authors' build, and gives the flags that they say."""
-    said = set()
-    if benchmark in ("join/rho", "join/pht", "numa/join", "edmm/join"):
-        ours["variant"] = "unrolled" if "UNROLL" in flags else "naive"
-        said.add("UNROLL")
-    if benchmark == "edmm/join":
-        ours["output_memory"] = "preallocated" if "CHUNKED_TABLE_PREALLOC" in flags else "growing"
-        said.add("CHUNKED_TABLE_PREALLOC")
-    elif benchmark == "mutex/queue":
-        ours["queue"] = "mutex" if "MUTEX_QUEUE" in flags else "lock-free"
-        said.add("MUTEX_QUEUE")
-    elif benchmark == "join/inl":
-        ours["index"] = "existing"
-    elif benchmark == "join/crkjoin":
-        ours["partitions"] = "one-a-thread"
-    return said

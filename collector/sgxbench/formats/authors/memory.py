@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from sgxbench.formats.authors.counters import TIMES, leave_out_counters, setting_of
+from sgxbench.formats.authors.counters import leave_out_counters, setting_of
 from sgxbench.formats.authors.sheet import OTHER, Sheet
 from sgxbench.records import Value
-
-LAYOUTS = (f"pattern preload sgx totaldatasize workload writeops writesize {TIMES}",)
 
 _ACCESSES = {"read": "read", "write_u": "write", "write": "write"}
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import uuid
-from collections.abc import Callable, Set
+from collections.abc import Set
 
 from sgxbench.errors import UsageError
 from sgxbench.formats._delimited import CsvRow, no_value, read_rows
 from sgxbench.formats.authors import histograms, joins, memory, scans, tpch
 from sgxbench.formats.authors.counters import COUNTERS
-from sgxbench.formats.authors.sheet import Sheet
+from sgxbench.formats.authors.sheet import _NAMES, Sheet
 from sgxbench.formats.source import Reading, SourceFile
 from sgxbench.formats.tool_run import _in_order
 from sgxbench.records import Run, RunResults
@@ -19,22 +19,22 @@ HOST = "edbt-2025-authors"
 _PAPER = "edbt"
 _REPOSITORY = "https://github.com/DataManagementLab/sgxv2-analytical-query-processing-benchmarks"
 _LICENCES = "Apache-2.0 for the joins and queries, MIT for the rest"
-
-_FAMILIES: tuple[tuple[tuple[str, ...], str, Callable[[Sheet], None]], ...] = (
-    (joins.LAYOUTS, joins.OPTIONAL, joins.read),
-    (tpch.LAYOUTS, "", tpch.read),
-    (scans.LAYOUTS, COUNTERS, scans.read),
-    (histograms.LAYOUTS, f"{histograms.OPTIONAL} {COUNTERS}", histograms.read),
-    (memory.LAYOUTS, COUNTERS, memory.read),
-)
-"""The columns that each layout needs, those that it may have, and its reader."""
+_READERS = {
+    "joins": joins.read,
+    "tpch": tpch.read,
+    "scans": scans.read,
+    "histograms": histograms.read,
+    "memory": memory.read,
+}
 
 
 def read_authors(source: SourceFile) -> Reading | None:
     rows = read_rows(source.text, lambda columns: len(_nearest(columns)[0] - columns) <= 1)
     if rows is None:
         return None
-    needed, optional, read = _nearest(rows[0].cells.keys())
+    needed, family = _nearest(rows[0].cells.keys())
+    optional = set(_NAMES[family]["optional"].split())
+    optional.update(COUNTERS.split() if _NAMES[family].get("has_counters") else ())
     if lacking := needed - rows[0].cells.keys():
         raise UsageError(f"it lacks the column {min(lacking)!r}")
     # An unknown column may be all that tells two cases apart.
@@ -46,7 +46,7 @@ def read_authors(source: SourceFile) -> Reading | None:
     sheet = Sheet(source.name, rows, source.catalogue, rerun=host != HOST)
     sheet.left_out.update(filter(None, gaps))
     if rows:
-        read(sheet)
+        _READERS[family](sheet)
     if not sheet.values:
         raise UsageError("none of its rows is a time or a throughput")
 
@@ -74,13 +74,9 @@ def read_authors(source: SourceFile) -> Reading | None:
     return Reading((RunResults(run, _in_order(host, sheet.values)),), sheet.left_out)
 
 
-def _nearest(columns: Set[str]) -> tuple[set[str], set[str], Callable[[Sheet], None]]:
-    """The first of the layouts from which the fewest columns are missing."""
-    layouts = (
-        (set(layout.split()), set(optional.split()), read)
-        for family, optional, read in _FAMILIES
-        for layout in family
-    )
+def _nearest(columns: Set[str]) -> tuple[set[str], str]:
+    """The first of the layouts from which the fewest columns are missing, and its family."""
+    layouts = ((set(each.split()), name) for name in _READERS for each in _NAMES[name]["layouts"])
     return min(layouts, key=lambda layout: len(layout[0] - columns))
 
 

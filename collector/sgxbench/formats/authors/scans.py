@@ -5,22 +5,11 @@ from __future__ import annotations
 import re
 
 from sgxbench.formats._delimited import CsvRow
-from sgxbench.formats.authors.counters import TIMES, leave_out_counters, setting_of, tsc_hz
-from sgxbench.formats.authors.sheet import OTHER, Sheet, departures, unplaced
+from sgxbench.formats.authors.counters import leave_out_counters, setting_of, tsc_hz
+from sgxbench.formats.authors.sheet import _NAMES, OTHER, Sheet, departures, unplaced
 from sgxbench.records import Case, Value
 
-LAYOUTS = (
-    "dataloading datasizekib enclavemode entries numruns numthreads numa reruns selectivity "
-    f"unique warmup writemode {TIMES}",
-)
-
-_FILES = {
-    "single-thread": "scan-size",
-    "single-thread-16bit": "scan-size",
-    "scale-up": "scan-threads",
-    "write-rate": "scan-selectivity",
-    "cross-numa": "numa-scan",
-}
+_FILES: dict[str, str] = _NAMES["scans"]["files"]
 _OUTPUTS = {"bitvector": "bitmap", "noindex": "row-ids"}
 
 

@@ -4,24 +4,13 @@ from __future__ import annotations
 
 from sgxbench.formats._delimited import CsvRow
 from sgxbench.formats.authors.builds import TWO_PASSES, algorithm_of, flags_of, other_flags
-from sgxbench.formats.authors.sheet import OTHER, Sheet
+from sgxbench.formats.authors.sheet import _NAMES, OTHER, Sheet
 from sgxbench.records import Case, Value
-
-LAYOUTS = (
-    "mode flags query scale_factor alg threads measurement value",
-    "query sf lock unroll sort part alg threads measurement value",
-)
 
 _FIGURES_FILE = "full-query-optimization-impact"
 _OTHER_FILES = ("full-queries", "q3-opt-effects")
 _USUAL_FLAGS = {TWO_PASSES, "CHUNKED_TABLE", "SIMD"}
 _QUERIES = {str(number): f"tpch/q{number}" for number in (3, 10, 12, 19)}
-_METRICS = {
-    "throughput": "throughput",
-    "total": "time",
-    **{name: name for name in ("selection", "join", "copy")},
-    **{f"{name}{step}": "" for name in ("selection", "join") for step in (1, 2, 3)},
-}
 
 
 def read(sheet: Sheet) -> None:
@@ -35,7 +24,7 @@ def read(sheet: Sheet) -> None:
     else:
         sheet.placement = f"{OTHER}tpch"
     for row in sheet.rows:
-        case, metric = _case(sheet, row), row.choice("measurement", _METRICS)
+        case, metric = _case(sheet, row), row.choice("measurement", _NAMES["tpch"]["metrics"])
         value = row.number("value", zero=metric not in ("throughput", "time"))
         if metric == "throughput":
             sheet.add(case, metric, value * 1e6, "rows/s")
