@@ -51,6 +51,7 @@ MOVED: dict[str, str] = {
     "sgxbench.formats.delimited:Row": "sgxbench.formats._delimited:CsvRow",
     "sgxbench.formats.source:MAX_EXPORT_BYTES": "sgxbench._released.limits",
     "sgxbench.comparing": "sgxbench.services._comparing",
+    "sgxbench.definitions.benchmarks:MetricTable": "sgxbench._released.metrics",
     "sgxbench.definitions.catalogue:Entry": "sgxbench.definitions.catalogue:_Definition",
     "sgxbench.definitions.claims:Side": "sgxbench.definitions.figures:Selector",
     "sgxbench.host.sgx_errors:JOIN_SGX JOIN_SGX_PRV NOEXEC NO_AESMD NO_RUNTIME PASS_DEVICE STUB_RUNTIME STUB_RUNTIME_SAYS": "sgxbench._released.host",

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field, ValidationInfo, field_validator
+
 from sgxbench._settings import ByScript, all_settings
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
@@ -22,22 +24,18 @@ def better_for(unit: str) -> Better:
     return "higher" if unit.endswith("/s") else "lower"
 
 
-class MetricTable(Table):
-    """A metric as suite.toml writes it."""
-
-    unit: str
-    title: str
-    help: str = ""
-    better: Better | None = None
-
-
 class Metric(Table):
     """One number that a benchmark reports, in a base unit."""
 
     unit: str
     title: str
-    help: str
-    better: Better
+    help: str = ""
+    better: Better = Field(default=None, validate_default=True)
+
+    @field_validator("better", mode="before")
+    @classmethod
+    def _by_unit(cls, better: object, info: ValidationInfo) -> object:
+        return better_for(info.data.get("unit", "")) if better is None else better
 
 
 class BenchmarkTable(Table):
@@ -55,7 +53,7 @@ class BenchmarkTable(Table):
     use_params: list[str] = []
     use_metrics: list[str] = []
     params: dict[str, Parameter] = {}
-    metrics: dict[str, MetricTable] = {}
+    metrics: dict[str, Metric] = {}
 
 
 class Benchmark(Table):

@@ -10,13 +10,7 @@ from typing import Any, TypeVar
 
 import sgxbench
 from sgxbench.definitions._headline_marks import Mark, MarkTable, resolve_mark
-from sgxbench.definitions.benchmarks import (
-    Benchmark,
-    BenchmarkTable,
-    Metric,
-    MetricTable,
-    better_for,
-)
+from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, Metric
 from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
 from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand, known_settings
 from sgxbench.definitions.figures import Figure
@@ -55,7 +49,7 @@ class _SuiteFile(Table):
     summary: str
     order: int
     params: dict[str, dict[str, Parameter]] = {}
-    metrics: dict[str, dict[str, MetricTable]] = {}
+    metrics: dict[str, dict[str, Metric]] = {}
     benchmark: dict[str, BenchmarkTable] = {}
     experiment: dict[str, ExperimentTable] = {}
     figure: dict[str, dict[str, Any]] = {}
@@ -67,11 +61,8 @@ class _SuiteFile(Table):
 def load_catalogue(directory: Path | None = None) -> Catalogue:
     """Reads `directory/*/suite.toml`; by default, the suites that come with sgxbench."""
     paths = sorted((directory or _own_suites()).glob("*/suite.toml"))
-    files = dict(
-        sorted(
-            ((path, read_table(_SuiteFile, path)) for path in paths), key=lambda item: item[1].order
-        )
-    )
+    found = {path: read_table(_SuiteFile, path) for path in paths}
+    files = dict(sorted(found.items(), key=lambda item: item[1].order))
 
     def defined(kind: str, make: Callable[[str, Path, Any], _Definition]) -> dict[str, _Definition]:
         made: dict[str, _Definition] = {}
@@ -143,7 +134,7 @@ def _gather(
 
 def _merge(
     param_groups: Mapping[str, Mapping[str, Parameter]],
-    metric_groups: Mapping[str, Mapping[str, MetricTable]],
+    metric_groups: Mapping[str, Mapping[str, Metric]],
     name: str,
     folder: Path,
     table: BenchmarkTable,
@@ -153,11 +144,7 @@ def _merge(
         raise UsageError(f"there is no script {table.script!r} in the suite's folder")
     if not name.startswith(f"{suite}/"):
         raise UsageError(f"the name must start with its suite, '{suite}/'")
-    metrics = {
-        key: Metric(unit=m.unit, title=m.title, help=m.help, better=m.better or better_for(m.unit))
-        for key, m in _gather(table.use_metrics, metric_groups, table.metrics).items()
-    }
-    if not metrics:
+    if not (metrics := _gather(table.use_metrics, metric_groups, table.metrics)):
         raise UsageError("a benchmark needs at least one metric")
     resolved = {
         "settings": known_settings(table.settings),

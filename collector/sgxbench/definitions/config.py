@@ -27,16 +27,9 @@ class Rule(Table):
 
     def matches(self, series: Series) -> bool:
         case = series.case
-        return all(
-            fnmatchcase(text, pattern)
-            for text, pattern in (
-                (series.host, self.host),
-                (case.experiment, self.experiment),
-                (case.benchmark, self.benchmark),
-                (case.setting, self.setting),
-                (series.metric, self.metric),
-            )
-        )
+        texts = series.host, case.experiment, case.benchmark, case.setting, series.metric
+        patterns = self.host, self.experiment, self.benchmark, self.setting, self.metric
+        return all(map(fnmatchcase, texts, patterns))
 
 
 class Alerts(Table):

@@ -6,49 +6,15 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
+from sgxbench.definitions.table import _own_data
+
 LARGEST = 1e100
 """No measurement is larger, and sums and squares of smaller ones stay finite."""
 
-_SECONDS = {
-    name: Decimal(factor)
-    for names, factor in (
-        ("s sec secs second seconds", "1"),
-        ("ms msec millisecond milliseconds", "1e-3"),
-        ("us µs μs usec microsecond microseconds", "1e-6"),
-        ("ns nsec nanosecond nanoseconds", "1e-9"),
-        ("min minute minutes", "60"),
-        ("h hour hours", "3600"),
-    )
-    for name in names.split()
-}
-_NOUNS = {
-    name: names.split()[0]
-    for names in (
-        "B bytes byte",
-        "rows row",
-        "items item",
-        "ops op operations",
-        "tuples",
-        "accesses",
-        "cycles",
-        "queries query",
-        "requests request req reqs",
-        "transactions txn txns tx",
-        "frames",
-        "io ios",
-        "flop",
-    )
-    for name in names.split()
-}
-_RATES = {
-    "qps": "queries",
-    "tps": "transactions",
-    "rps": "requests",
-    "fps": "frames",
-    "iops": "io",
-    "flops": "flop",
-    "hz": "cycles",
-}
+_UNITS = _own_data("formats/units.toml")
+_SECONDS = {name: Decimal(factor) for factor, names in _UNITS["seconds"].items() for name in names}
+_NOUNS = {name: base for base, names in _UNITS["nouns"].items() for name in (base, *names)}
+_RATES = _UNITS["rates"]
 # Only a capital B is a byte.
 _AMOUNT = re.compile(rf"(?:([kKMGT])(i?) ?)?(B|(?i:{'|'.join(n for n in _NOUNS if n != 'B')}))")
 _RATE = re.compile(rf"((?:[kKMGT]i? ?)?)(?:([Bb])(?i:ps)|((?i:{'|'.join(_RATES)})))")

@@ -12,67 +12,28 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from sgxbench.definitions.table import _own_data
 from sgxbench.errors import WorkError
 from sgxbench.records import Params
 from sgxbench.running.data_sets.cache import DataSet
 
 _TOOL = "tpchgen-cli"
-_LAYOUT = 1  # Raise it with any change to the files, so that old ones are not read.
 _BYTES_A_SCALE = 245_000_000
 _TEXT_BYTES_A_SCALE = 1_000_000_000
 _SECONDS_A_SCALE = 8
 _MOST_THREADS = 4  # Each holds a buffer.
 
-# A key has 4 bytes, a date 8 (seconds since 1970), and a small number 1. So has a string, which
-# is stored as its place in a list.
-_Encoding = Literal["key", "date", "small"] | tuple[str, ...]
-
-_SEGMENTS = ("AUTOMOBILE", "BUILDING", "FURNITURE", "MACHINERY", "HOUSEHOLD")
-_INSTRUCTIONS = ("DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN")
-_MODES = ("REG AIR", "AIR", "RAIL", "SHIP", "TRUCK", "MAIL", "FOB")
-_BRANDS = tuple(f"Brand#{maker}{line}" for maker in "12345" for line in "12345")
-_CONTAINERS = tuple(
-    f"{bulk} {kind}"
-    for bulk in ("SM", "LG", "MED", "JUMBO", "WRAP")
-    for kind in ("CASE", "BOX", "BAG", "JAR", "PKG", "PACK", "CAN", "DRUM")
-)
-
-# The columns that the queries use, each with its place in the table's rows.
-_TABLES: Mapping[str, Mapping[str, tuple[int, _Encoding]]] = {
-    "nation": {"n_nationkey": (0, "key")},
-    "customer": {
-        "c_custkey": (0, "key"),
-        "c_nationkey": (3, "key"),
-        "c_mktsegment": (6, _SEGMENTS),
-    },
-    "part": {
-        "p_partkey": (0, "key"),
-        "p_brand": (3, _BRANDS),
-        "p_size": (5, "small"),
-        "p_container": (6, _CONTAINERS),
-    },
-    "orders": {"o_orderkey": (0, "key"), "o_custkey": (1, "key"), "o_orderdate": (4, "date")},
-    "lineitem": {
-        "l_orderkey": (0, "key"),
-        "l_partkey": (1, "key"),
-        "l_quantity": (4, "small"),
-        "l_returnflag": (8, ("A", "N", "R")),
-        "l_shipdate": (10, "date"),
-        "l_commitdate": (11, "date"),
-        "l_receiptdate": (12, "date"),
-        "l_shipinstruct": (13, _INSTRUCTIONS),
-        "l_shipmode": (14, _MODES),
-    },
-}
+_FILES = _own_data("running/data_sets/tpch.toml")
+_TABLES: Mapping[str, Mapping[str, Any]] = _FILES["tables"]
 
 
 def tpch_data(params: Params) -> DataSet:
     """The tables at the case's `scale`."""
     scale = float(params["scale"])
     return DataSet(
-        name=f"tpch-v{_LAYOUT}-scale-{scale!r}",
+        name=f"tpch-v{_FILES['layout']}-scale-{scale!r}",
         title=f"the TPC-H data of scale {scale:g}",
         disk_bytes=int(scale * _BYTES_A_SCALE + min(scale, 1) * _TEXT_BYTES_A_SCALE) + 2**20,
         seconds=1 + scale * _SECONDS_A_SCALE,
@@ -115,9 +76,9 @@ def _run(command: list[str]) -> None:
         raise WorkError(f"`{' '.join(command)}` ended with status {done.returncode}: {said}")
 
 
-def _append(text: Path, columns: Mapping[str, tuple[int, _Encoding]], folder: Path) -> None:
+def _append(text: Path, columns: Mapping[str, Any], folder: Path) -> None:
     import pyarrow as pa  # Slow to import, and most commands never get here.
-    from pyarrow import csv
+    from pyarrow import compute, csv
 
     numbers = {"key": pa.uint32(), "date": pa.timestamp("s"), "small": pa.int8()}
     types = {
@@ -134,15 +95,9 @@ def _append(text: Path, columns: Mapping[str, tuple[int, _Encoding]], folder: Pa
         )
         for rows in stack.enter_context(blocks):
             for name, (place, encoding) in columns.items():
-                files[name].write(_encoded(name, rows[f"f{place}"], encoding))
-
-
-def _encoded(name: str, values: Any, encoding: _Encoding) -> bytes:
-    import pyarrow as pa
-    from pyarrow import compute
-
-    if isinstance(encoding, tuple):
-        values = compute.index_in(values, value_set=pa.array(encoding)).cast(pa.int8())
-    if values.null_count:
-        raise ValueError(f"{name} has an unknown value")
-    return bytes(values.to_numpy().tobytes())
+                values = rows[f"f{place}"]
+                if isinstance(encoding, list):
+                    values = compute.index_in(values, value_set=pa.array(encoding)).cast(pa.int8())
+                if values.null_count:
+                    raise ValueError(f"{name} has an unknown value")
+                files[name].write(values.to_numpy().tobytes())
