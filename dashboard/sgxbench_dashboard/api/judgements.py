@@ -15,18 +15,16 @@ from sgxbench.services._lab import Lab
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import BEHIND, _answer, _PageOf, analysed_lab, paged
 from sgxbench_dashboard.pages._comparisons import _by_headline
-from sgxbench_dashboard.server._site import _named, site
+from sgxbench_dashboard.server._site import _named, _store, site
 
 blueprint = Blueprint("judgements", __name__)
 
 
 def _host() -> str | None:
     """An unknown one is refused, since an empty list would read as good news."""
-    if (host := request.args.get("host")) is not None:
-        with site().open_store() as store:
-            hosts = sorted({name for name, _ in store.versions()})
-        if host not in hosts:
-            abort(400, str(unknown("host", host, hosts)) if hosts else "The store has no host yet.")
+    host, hosts = request.args.get("host"), sorted({name for name, _ in _store().versions()})
+    if host is not None and host not in hosts:
+        abort(400, str(unknown("host", host, hosts)) if hosts else "The store has no host yet.")
     return host
 
 
@@ -66,9 +64,7 @@ def finding(name: str) -> Response:
 def claims() -> Response:
     """Each host's verdict on each claim"""
     catalogue = site().catalogue
-    with site().open_store() as store:
-        hosts = judged_hosts(store, catalogue, _host())
-    judgements = [each for host in hosts for each in host.judgements]
+    judgements = [j for each in judged_hosts(_store(), catalogue, _host()) for j in each.judgements]
     return paged(judgements, lambda each: claim_document(each, catalogue))
 
 
@@ -83,10 +79,10 @@ def compare() -> Response:
     if tag not in (None, "sweep", "trial"):
         abort(400, f"Bad tag {tag!r}: give sweep or trial.")
     selection = Selection(request.args.get("host"), tag, headline=_by_headline())
-    with site().open_store() as store:
-        try:
-            tolerance = None if text is None else parse_tolerance(text)
-            found = site().tracker.comparer.compare(store, a, b, selection, tolerance)
-        except UsageError as error:
-            abort(400, str(error))
+    store = _store()
+    try:
+        tolerance = None if text is None else parse_tolerance(text)
+        found = site().tracker.comparer.compare(store, a, b, selection, tolerance)
+    except UsageError as error:
+        abort(400, str(error))
     return paged(found, comparison_document)

@@ -11,7 +11,7 @@ from sgxbench_dashboard.api import judgements, records, writes
 from sgxbench_dashboard.api._openapi import OPERATIONS, _description, route
 from sgxbench_dashboard.api.answers import TOO_LARGE, _answer, problem
 from sgxbench_dashboard.server._access import csrf
-from sgxbench_dashboard.server._site import site
+from sgxbench_dashboard.server._site import _store, site
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 for part in (records, judgements, writes):
@@ -34,8 +34,7 @@ def description() -> Response:
 @route(blueprint, "/health", _Health)
 def health() -> Response:
     """Whether the store can be read"""
-    with site().open_store() as store:
-        store.versions()
+    _store().versions()
     return _answer(_Health(status="ok", writes=bool(site().token)))
 
 

@@ -17,7 +17,7 @@ from sgxbench.services._documents.common import Document
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import _answer, analysed_lab
 from sgxbench_dashboard.server._access import require_token
-from sgxbench_dashboard.server._site import _named, site
+from sgxbench_dashboard.server._site import _named, _store, site
 
 blueprint = Blueprint("writes", __name__)
 
@@ -86,8 +86,7 @@ def rule(name: str) -> Response:
         abort(400, f"The body is not a ruling: {error}")
     finding = _named(analysed_lab()[0], name)
     try:
-        with site().open_store() as store:
-            count = _ruling.rule(store, finding, ruling.state, ruling.note, ruling.series or ())
+        count = _ruling.rule(_store(), finding, ruling.state, ruling.note, ruling.series or ())
     except _ruling.NotSavedError as error:
         abort(409 if isinstance(finding, Former) else 400, str(error))
     return _answer(_Ruled(finding=name, state=ruling.state, series=count))

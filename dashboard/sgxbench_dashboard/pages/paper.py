@@ -13,20 +13,16 @@ blueprint = Blueprint("paper", __name__)
 @blueprint.get("/paper/")
 def index() -> str:
     origin = leading_origin(lab())
-    return _page(origin.id) if origin else render_template("empty.html")
+    return host(origin.id) if origin else render_template("empty.html")
 
 
 @blueprint.get("/paper/hosts/<name>/")
 def host(name: str) -> str:
-    return _page(name)
+    return host_suite(name, None)
 
 
 @blueprint.get("/paper/hosts/<name>/<suite>.html")
-def host_suite(name: str, suite: str) -> str:
-    return _page(name, suite)
-
-
-def _page(name: str, suite: str | None = None) -> str:
+def host_suite(name: str, suite: str | None) -> str:
     origin = lab().origins.get(name) or abort(404)
     shown = None if suite is None else site().catalogue.suites.get(suite) or abort(404)
     view, models, authors = views_of(_store(), lab(), origin, site().catalogue)
