@@ -1,6 +1,7 @@
 """Stored verdicts are those of a reading of every run."""
 
 import random
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
@@ -12,6 +13,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.services._claims import judged, judged_hosts
 from sgxbench.store import Store
+from sgxbench_dashboard.app import create_app
 
 CATALOGUE = load_catalogue()
 KEY = ("lab", "synthetic")
@@ -89,3 +91,18 @@ def test_an_edited_claim_is_judged_again(store):
 def test_the_host_with_the_newest_run_that_is_not_smoke_comes_first(store):
     store.add_all([visit(1, host="a"), visit(2, host="b"), visit(3, host="c", profile="smoke")])
     assert [each.runs[0].host for each in judged_hosts(store, CATALOGUE)] == ["b", "a", "c"]
+
+
+def test_the_paper_page_shows_stored_verdicts_beside_those_of_the_authors_runs_alone(
+    store, monkeypatch
+):
+    def page():
+        return create_app(store.path, CATALOGUE).test_client().get("/paper/").text
+
+    store.add_all([visit(10, details={"paper": "edbt"}), visit(50)])
+    first = page()
+    row = first.partition("<code>histogram-ssbd</code>")[2].partition("</tr>")[0]
+    _, ours, _, theirs = re.findall('class="number">(.*?)<', row)
+    assert (float(ours), float(theirs)) == pytest.approx((151 / 101, 111 / 101), abs=0.01)
+    monkeypatch.setattr("sgxbench.analysis.claims._judge", lambda *_: pytest.fail("judged again"))
+    assert page() == first

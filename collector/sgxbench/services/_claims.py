@@ -19,7 +19,7 @@ from sgxbench.store._analyses import Key, Label
 _Texts = tuple[str, ...]
 _Stored = tuple[str, str, Verdict, str, Estimate | None, _Texts, _Texts]
 """A judgement's fields, less its claim, and with its run's UUID."""
-_JUDGED = _kept.Part("claims", tuple[list[str], list[_Stored]])
+_ALL, _AUTHORS = (_kept.Part(n, tuple[list[str], list[_Stored]]) for n in ("claims", "authors"))
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,16 @@ def judged_hosts(store: Store, catalogue: Catalogue, host: str | None = None) ->
     return [leading[run.uuid] for run in by_precedence(store._runs_among(leading))]
 
 
-def judged(store: Store, key: Key, catalogue: Catalogue) -> Judged:
-    """It reads only the runs that were of use the last time, and those written since."""
+def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) -> Judged:
+    """It reads only the runs that were of use the last time, and those written since.
+
+    With `authors`, only a paper's own results count, of which the host must have some.
+    """
+    part = _AUTHORS if authors else _ALL
     with store._snapshot():
         stamp, runs = store._stamps()[key], None
         label = Label(_basis(catalogue), stamp.version, stamp.runs)
-        if held := _JUDGED.read(store, key, label.basis):
+        if held := part.read(store, key, label.basis):
             earlier, (used, stored) = held
             written = store._written_since(key, earlier.version)
             runs = store._runs_among({*used, *written})
@@ -58,6 +62,7 @@ def judged(store: Store, key: Key, catalogue: Catalogue) -> Judged:
                 ]
                 return Judged(runs, restored)
         runs = runs or store._runs_of(key)
+        runs = [r for r in runs if not authors or r.steering.paper is not None]
         drawn = {figure.experiment for figure in catalogue.figures.values()}
         results = store.distinct_results(by_precedence(runs), drawn)
     used, judgements = [each.run.uuid for each in results], judge(catalogue, results)
@@ -66,7 +71,7 @@ def judged(store: Store, key: Key, catalogue: Catalogue) -> Judged:
         for j in judgements
     ]
     with _kept.if_possible():
-        store._keep(key, label, _JUDGED.encoded((used, stored)))
+        store._keep(key, label, part.encoded((used, stored)))
     return Judged([run for run in runs if run.uuid in used], judgements)
 
 

@@ -82,13 +82,15 @@ class PaperView:
     It never changes, so any thread may read it.
     """
 
-    def __init__(self, readings: Sequence[DrawnRuns], catalogue: Catalogue) -> None:
+    def __init__(
+        self, readings: Sequence[DrawnRuns], catalogue: Catalogue, _judged: Sequence[Judgement] = ()
+    ) -> None:
         self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
         self._held = readings
         self.pages: dict[object, str] = {}
         """What has been rendered of it."""
         members = [member for reading in readings for member in reading.members]
-        self.verdicts = {each.id: each for each in judge(catalogue, members)}
+        self.verdicts = {each.id: each for each in _judged or judge(catalogue, members)}
         self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
         tested = {each.run.uuid for each in self.verdicts.values() if each.estimate}
         drawn = {each.reading for each in self.figures.values() if each.drawn or each.gaps}
@@ -216,9 +218,10 @@ def views_of(
 
 @_kept_with_origin
 def _view(of: Origin, authors: bool, *, catalogue: Catalogue, store: Store) -> PaperView | None:
-    key = of.host, of.source
-    runs = [*filter(is_authors, of.runs)] if authors else judged(store, key, catalogue).runs
-    return PaperView(readings(store, runs, catalogue), catalogue) if runs else None
+    if authors and not any(map(is_authors, of.runs)):
+        return None
+    stored = judged(store, (of.host, of.source), catalogue, authors)
+    return PaperView(readings(store, stored.runs, catalogue), catalogue, stored.judgements)
 
 
 def charts_to_print(
