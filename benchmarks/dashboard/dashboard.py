@@ -26,7 +26,7 @@ from dashboard_rows import HEADER, Row
 from dashboard_sides import RELEASE, Cost, Server, Side, peer, require, this_checkout
 
 from sgxbench.definitions import load_catalogue
-from sgxbench.formats.jsonl import write_jsonl
+from sgxbench.formats._jsonl import write_jsonl
 from sgxbench.store import Store
 
 _PUSHED_NIGHTS = 100

@@ -12,7 +12,8 @@ from werkzeug import Request
 
 from sgxbench.analysis.changes._names import first_name
 from sgxbench.cli.main import main
-from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
+from sgxbench.formats._jsonl import encoded
+from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
 from sgxbench.services import _analysis, _watching
 from sgxbench_dashboard.api import answers
 from sgxbench_dashboard.api.routes import _description

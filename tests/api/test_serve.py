@@ -8,7 +8,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE, encoded
+from sgxbench.formats._jsonl import encoded
+from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
 
 UPLOAD = {"Authorization": "Bearer the-token", "Content-Type": MEDIA_TYPE}
 # As `sgxbench`, but every history counts as large enough for the worker.

@@ -12,8 +12,7 @@ from sgxbench.attestation.runs import verify_run
 from sgxbench.cli.main import main
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl_reader import parse_jsonl
-from sgxbench.pushing.protocol import encoded
+from sgxbench.formats._jsonl import encoded, parse_jsonl
 from sgxbench.pushing.receiving import receive
 from sgxbench.pushing.sending import _run_pieces
 from sgxbench.store import Store

@@ -12,7 +12,8 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import WorkError
-from sgxbench.pushing.protocol import MEDIA_TYPE, encoded
+from sgxbench.formats._jsonl import encoded
+from sgxbench.pushing.protocol import MEDIA_TYPE
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.services import _analysis, _claims, _watching
 from sgxbench.services._lab import origin_id, series_id

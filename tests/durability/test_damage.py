@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from sgxbench.cli.main import main
 from sgxbench.errors import UsageError
-from sgxbench.pushing.protocol import encoded
+from sgxbench.formats._jsonl import encoded
 from sgxbench.pushing.receiving import receive
 from sgxbench.store import Store
 

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 import pytest
 
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats._jsonl import parse_jsonl
 from sgxbench.records import (
     Attestation,
     Case,

@@ -14,12 +14,12 @@ from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats._jsonl import encoded, parse_jsonl
 from sgxbench.formats.readers import read_file
 from sgxbench.formats.releases import load_releases
 from sgxbench.formats.source import Options
 from sgxbench.operating.declared import read_declared
-from sgxbench.pushing.protocol import MEDIA_TYPE, encoded
+from sgxbench.pushing.protocol import MEDIA_TYPE
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app

@@ -17,12 +17,12 @@ from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats import csv_reader
 from sgxbench.formats._delimited import HEADER_WITHIN_LINES, find_header, rows_under
+from sgxbench.formats._jsonl import parse_jsonl
 from sgxbench.formats.authors.reader import read_authors
 from sgxbench.formats.documents import validated
 from sgxbench.formats.fields import LARGEST_WHOLE, is_blank
 from sgxbench.formats.google_benchmark import read_google_benchmark
 from sgxbench.formats.hyperfine import read_hyperfine
-from sgxbench.formats.jsonl_reader import parse_jsonl
 from sgxbench.formats.releases import load_releases
 from sgxbench.formats.source import (
     Options,

@@ -6,7 +6,7 @@ import ipaddress
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -36,8 +36,8 @@ class Receipt(BaseModel):
     notices: list[str] = []
 
 
-class _Page(BaseModel):
-    items: list[dict[str, Any]]
+class _Page(BaseModel, Generic[Model]):
+    items: list[Model]
     total: int
 
 
@@ -74,16 +74,15 @@ class Client:
         offset = 0
         while True:
             query = {"host": host, "limit": LARGEST_PAGE, "offset": offset}
-            page = self._read(_Page, self._request("GET", path, params=query))
-            yield from (self._read(model, item) for item in page.items)
+            page = self._ask(_Page[model], "GET", path, params=query)  # type: ignore[valid-type]
+            yield from page.items
             offset += len(page.items)
             if not page.items or offset >= page.total:
                 return
 
     def upload(self, body: bytes, more: bool = False) -> Receipt:
         headers = {"Content-Type": MEDIA_TYPE, _MORE: "true" if more else "false"}
-        answer = self._request("POST", "runs", data=body, headers=headers, auth=self._sign)
-        receipt = self._read(Receipt, answer)
+        receipt = self._ask(Receipt, "POST", "runs", data=body, headers=headers, auth=self._sign)
         for notice in receipt.notices:
             self._tell(self._safe(notice))
         return receipt
@@ -93,26 +92,20 @@ class Client:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
-    def _read(self, model: type[Model], answer: bytes | dict[str, Any]) -> Model:
-        try:
-            if isinstance(answer, bytes):
-                return model.model_validate_json(answer)
-            return model.model_validate(answer)
-        except ValidationError:
-            raise WorkError(f"{self.url} does not answer as `sgxbench serve` does") from None
-
-    def _request(self, method: str, path: str, **options: Any) -> bytes:
+    def _ask(self, model: type[Model], method: str, path: str, **options: Any) -> Model:
         options.update(allow_redirects=False, timeout=(_CONNECT_SECONDS, _ANSWER_SECONDS))
         for pause in (*self._pauses, None):
             try:
                 response = self._session.request(method, f"{self.url}/api/v1/{path}", **options)
+                if response.status_code < 300:
+                    return model.model_validate_json(response.content)
+            except ValidationError:
+                raise WorkError(f"{self.url} does not answer as `sgxbench serve` does") from None
             except requests.exceptions.SSLError as error:
                 raise WorkError(f"cannot trust {self.url}: {self._cause(error)}") from None
             except requests.RequestException as error:
                 fault = f"cannot reach {self.url}: {self._cause(error)}"
             else:
-                if response.status_code < 300:
-                    return response.content
                 fault = self._fault(response)
                 if method == "POST" and response.status_code in _ABOUT_THE_BODY:
                     raise RefusedError(fault)

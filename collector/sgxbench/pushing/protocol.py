@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import io
 import os
-from collections.abc import Iterable
-from typing import Any
 
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl import _record, write_jsonl
-from sgxbench.records import RunResults, Triage, _Naming
 
 MAX_UPLOAD_BYTES = 32 * 2**20
 MEDIA_TYPE = "application/x-ndjson"
@@ -23,15 +18,3 @@ def own_token() -> str | None:
     if not (token.isascii() and token.isprintable()):
         raise UsageError("SGXBENCH_TOKEN must be printable ASCII, since it is sent in a header")
     return token or None
-
-
-def encoded(
-    runs: Iterable[RunResults] = (), rulings: Iterable[Triage] = (), names: Iterable[_Naming] = ()
-) -> bytes:
-    text = io.StringIO()
-    write_jsonl(runs, text, rulings, names)
-    return text.getvalue().encode()
-
-
-def ruling_document(ruling: Triage | _Naming) -> dict[str, Any]:
-    return _record(ruling)

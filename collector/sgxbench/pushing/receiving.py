@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sgxbench.errors import UsageError
-from sgxbench.formats.jsonl_reader import parse_jsonl
+from sgxbench.formats._jsonl import parse_jsonl
 from sgxbench.formats.times import _future_notices
 from sgxbench.store import Store
 from sgxbench.store.connection import _DamagedError

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from itertools import chain, islice
+from operator import gt
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
+from sgxbench.formats._jsonl import encoded, ruling_document
 from sgxbench.pushing.client import Client, RefusedError, _NotFoundError
-from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, encoded, ruling_document
-from sgxbench.records import Run, RunResults, Value
+from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES
+from sgxbench.records import Run, RunResults
 from sgxbench.store import Store
 from sgxbench.store.inventory import Size
+from sgxbench.store.writing import _is_late
 
 PIECE_BYTES = MAX_UPLOAD_BYTES // 8
-_FINISHED = ("complete", "failed")
+_spelled = partial(json.dumps, sort_keys=True)
 
 
 @dataclass
@@ -35,33 +40,14 @@ class _HeldRun(BaseModel):
     size: Size
 
     def lacks(self, run: Run, size: Size) -> bool:
-        held = self.size
-        grown = size.samples > held.samples or size.gaps > held.gaps
-        # The server never reopens a finished run.
-        moved = run.status != self.status and (
-            run.status in _FINISHED or self.status not in _FINISHED
-        )
-        return grown or moved or size.evidence > held.evidence
-
-
-class _RecordKey(BaseModel):
-    """What tells one host's rulings, or its names, apart."""
-
-    source: str
-    experiment: str
-    benchmark: str
-    params: dict[str, Value]
-    setting: str
-    metric: str
-    window: tuple[str, str]
-    time: str
-    name: str = ""
+        grown = any(map(gt, astuple(size), astuple(self.size)))
+        return grown or (run.status != self.status and not _is_late(run.status, self.status))
 
 
 @dataclass(frozen=True)
 class _Parcel:
     what: str
-    pieces: list[bytes]
+    lines: bytes
     is_run: bool = False
 
 
@@ -81,10 +67,8 @@ def send_missing(
         runs = [run for run in stored_runs if run.host == host]
         due = [r for r in runs if r.uuid not in held or held[r.uuid].lacks(r, store.size(r.uuid))]
         tally.held += len(runs) - len(due)
-        whole = (
-            _Parcel(f"run {run.uuid}", [*_run_pieces(store.results(run.uuid), piece_bytes)], True)
-            for run in due
-        )
+        pieces = ((run.uuid, _run_pieces(store.results(run.uuid), piece_bytes)) for run in due)
+        whole = (_Parcel(f"run {uuid}", b"".join(lines), True) for uuid, lines in pieces)
         # Names go early, or the server would give its own to the findings in the first runs.
         yield from islice(whole, 1)
         try:
@@ -95,15 +79,15 @@ def send_missing(
         yield from lacking("triage", host, [r for r in store.triage() if r.series.host == host])
 
     def lacking(route: str, host: str, own: Sequence[Any]) -> Iterator[_Parcel]:
-        known = set(map(repr, client.items(route, host, _RecordKey) if own else ()))
-        if new := [r for r in own if repr(_RecordKey(**ruling_document(r))) not in known]:
+        listed = client.items(route, host, RootModel[dict[str, Any]]) if own else ()
+        known = {_spelled(each.root) for each in listed}
+        if new := [each for each in own if _spelled(ruling_document(each)) not in known]:
             lines = encoded(names=new) if route == "names" else encoded(rulings=new)
-            yield _Parcel(f"the {route} of {host!r}", [*_line_pieces(lines, piece_bytes)])
+            yield _Parcel(f"the {route} of {host!r}", lines)
 
     def send(batch: Sequence[_Parcel], more: bool) -> None:
-        pieces = [piece for parcel in batch for piece in parcel.pieces]
         try:
-            for body in pieces if len(batch) == 1 else [b"".join(pieces)]:
+            for body in _line_pieces(b"".join(parcel.lines for parcel in batch), piece_bytes):
                 receipt = client.upload(body, more)
                 tally.samples += receipt.added_samples
                 tally.rulings += receipt.added_rulings
@@ -122,7 +106,7 @@ def send_missing(
     stored_runs = store.runs()
     batch: list[_Parcel] = []
     for parcel in chain.from_iterable(map(parcels, hosts)):
-        size = sum(len(piece) for each in (*batch, parcel) for piece in each.pieces)
+        size = sum(len(each.lines) for each in (*batch, parcel))
         if batch and (len(batch) >= tally.sent or size > piece_bytes):
             send(batch, more=True)
             batch = []
@@ -135,20 +119,15 @@ def send_missing(
 def _run_pieces(results: RunResults, most_bytes: int) -> Iterator[bytes]:
     """Only the last piece has the run's status, so that a part never passes for the whole."""
     body = encoded([results])
-    samples, gaps, evidence = results.samples, results.gaps, results.evidence
-    if len(body) <= most_bytes or max(len(samples), len(gaps), len(evidence)) < 2:
+    parts: list[Any] = [results.samples, results.gaps, results.evidence]
+    if len(body) <= most_bytes or max(map(len, parts)) < 2:
         yield body
         return
-    unfinished = replace(results.run, status="running")
-    for half, run in enumerate((unfinished, results.run)):
-        part = RunResults(
-            run,
-            samples[_half(len(samples), half)],
-            gaps[_half(len(gaps), half)],
-            evidence[_half(len(evidence), half)],
-            results.attestation if half else None,
-        )
-        yield from _run_pieces(part, most_bytes)
+    first = [part[: len(part) // 2] for part in parts]
+    yield from _run_pieces(RunResults(replace(results.run, status="running"), *first), most_bytes)
+    samples, gaps, evidence = (part[len(part) // 2 :] for part in parts)
+    rest = replace(results, samples=samples, gaps=gaps, evidence=evidence)
+    yield from _run_pieces(rest, most_bytes)
 
 
 def _line_pieces(lines: bytes, most_bytes: int) -> Iterator[bytes]:
@@ -156,7 +135,3 @@ def _line_pieces(lines: bytes, most_bytes: int) -> Iterator[bytes]:
         end = lines.rfind(b"\n", 0, most_bytes) + 1 or lines.index(b"\n") + 1
         yield lines[:end]
         lines = lines[end:]
-
-
-def _half(length: int, which: int) -> slice:
-    return slice(length // 2, None) if which else slice(length // 2)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from sgxbench.errors import UsageError
+from sgxbench.formats._jsonl import write_jsonl
 from sgxbench.formats.csv_table import write_csv
-from sgxbench.formats.jsonl import write_jsonl
 from sgxbench.pushing.client import Client, RefusedError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.pushing.sending import Tally, send_missing

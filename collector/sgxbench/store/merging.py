@@ -89,7 +89,7 @@ class Merger:
     def _compare_tags(self, stored: Run, new: Run, form: Form) -> None:
         """A tag decides whether a run counts as a night, so a user must hear of another."""
         was, now = (f"the tag {run.tag}" if run.tag else "no tag" for run in (stored, new))
-        if was != now and form == "whole" and not writing._is_late(new, stored):
+        if was != now and form == "whole" and not writing._is_late(new.status, stored.status):
             self._notices.append(f"Retagged {_name(stored)}: it had {was}, and now has {now}.")
         elif was != now and new.tag:
             self._notices.append(f"Not retagged {_name(stored)}: it has {was}, the file {now}.")
@@ -146,11 +146,10 @@ def _further(run: Run, old: Samples, new: Mapping[int, float]) -> dict[int, floa
         else:
             further.append(place)
     if further and (unmatched := unmatched + held):
-        case = old.series.case
         raise UsageError(
-            f"{_name(run)} already holds {unmatched[0]!r}, not {new[further[0]]!r}, as the "
-            f"{old.series.metric} of {case.benchmark} {case.params} ({case.setting}), so nothing "
-            "was added. A file with further samples must hold the stored ones too"
+            f"{_name(run)} already holds {unmatched[0]!r}, not {new[further[0]]!r}, as "
+            f"{writing._name(old.series)}, so nothing was added. A file with further samples must "
+            "hold the stored ones too"
         )
     return dict(enumerate((new[place] for place in sorted(further)), max(old.values) + 1))
 

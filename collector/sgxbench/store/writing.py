@@ -76,8 +76,7 @@ class _Writer:
                 f"run {run.uuid!r} is already stored with another host, time, source or "
                 "environment, so nothing was added"
             )
-        # A late copy of an unfinished run does not reopen the finished one.
-        if old != run and not _is_late(run, old):
+        if old != run and not _is_late(run.status, old.status):
             self._connection.execute(
                 """UPDATE runs SET (status, profile, tag, warnings, details) = (?, ?, ?, ?, ?)
                 WHERE id = ?""",
@@ -169,8 +168,9 @@ class _Writer:
         return row_id
 
 
-def _is_late(run: Run, stored: Run) -> bool:
-    return stored.status in ("complete", "failed") and run.status in ("running", "interrupted")
+def _is_late(status: str, stored: str) -> bool:
+    """A late copy of an unfinished run does not reopen the finished one."""
+    return stored in ("complete", "failed") and status in ("running", "interrupted")
 
 
 def _time(time: datetime | None) -> str | None:

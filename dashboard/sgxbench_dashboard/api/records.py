@@ -8,8 +8,7 @@ from operator import attrgetter
 
 from flask import Blueprint, Response, abort, request
 
-from sgxbench.formats import jsonl_reader
-from sgxbench.pushing.protocol import encoded, ruling_document
+from sgxbench.formats._jsonl import _FindingName, _Ruling, _RunLine, encoded, ruling_document
 from sgxbench.records import Series
 from sgxbench.services._documents import records as documents
 from sgxbench_dashboard.api._openapi import route
@@ -40,7 +39,7 @@ def runs() -> Response:
         return paged(chosen, lambda n: documents.run_document(store, n))
 
 
-@route(blueprint, "/runs/<uuid>", jsonl_reader._RunLine)
+@route(blueprint, "/runs/<uuid>", _RunLine)
 def run(uuid: str) -> Response:
     """One run as exported, less its quote"""
     if not _store()._runs_among([uuid]):
@@ -80,13 +79,13 @@ def history(name: str) -> Response:
     return paged(points, lambda each: documents.point_document(chosen, known[each.run], each))
 
 
-@route(blueprint, "/triage?host&source&limit&offset", _PageOf[jsonl_reader._Ruling])
+@route(blueprint, "/triage?host&source&limit&offset", _PageOf[_Ruling])
 def triage() -> Response:
     """Every ruling, oldest first"""
     return paged(_having(_store().triage(), "series.host", "series.source"), ruling_document)
 
 
-@route(blueprint, "/names?host&source&limit&offset", _PageOf[jsonl_reader._FindingName])
+@route(blueprint, "/names?host&source&limit&offset", _PageOf[_FindingName])
 def _names() -> Response:
     """What ties each finding's name to its changes"""
     keys = [key for key in _store().versions() if request.args.get("host") in (None, key[0])]

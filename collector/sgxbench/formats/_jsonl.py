@@ -1,30 +1,56 @@
-"""Reads JSON Lines, from a file or an upload. Nothing in it is taken on trust."""
+"""JSON Lines, the lossless form: one whole run a line, so that a cut file loses whole runs.
+
+The models say which keys are written, check what is read, and give the API's schema.
+"""
 
 from __future__ import annotations
 
+import io
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypeVar
+from itertools import chain
+from typing import Annotated, Any, Literal, TextIO, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    GetPydanticSchema,
+    PlainValidator,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
 
 from sgxbench import records
-from sgxbench._settings import setting_named
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Name, bad_value, validated
 from sgxbench.formats.fields import LARGEST_WHOLE, LAST_REPETITION, checked_uuid
-from sgxbench.formats.jsonl import _NAMES_VERSION, VERSION
 from sgxbench.formats.source import MAX_BYTES, Reading, _Park
 from sgxbench.formats.times import parse_time
 from sgxbench.formats.units import LARGEST, base_unit, in_base_unit
 from sgxbench.quantities import format_size
+from sgxbench.records import Case, Run, RunResults, Series, Triage, _Naming
 
+VERSION = 1
+_NAMES_VERSION = 2
+"""Only a line that needs it says so, and so an older reader takes all the others."""
 _LONGEST_TEXT = 2**16
-_Record = TypeVar("_Record", records.Triage, records._Naming)
+_Record = TypeVar("_Record", Triage, _Naming)
 _TIME_SCHEMA = {"type": "string", "format": "date-time"}
+# A run has thousands of parameters, so they are checked with no call to Python.
+_PARAMETER = core_schema.union_schema(
+    [
+        core_schema.int_schema(ge=-LARGEST_WHOLE, le=LARGEST_WHOLE),
+        core_schema.float_schema(gt=-LARGEST_WHOLE, lt=LARGEST_WHOLE),
+        core_schema.str_schema(max_length=_LONGEST_TEXT, pattern=r"^[^\x00]*$"),
+    ],
+    custom_error_type="parameter",
+    custom_error_message="expected short text, or a number within 64 bits",
+)
 
 
 def _time(text: Any) -> datetime:
@@ -47,17 +73,12 @@ def _setting(text: str) -> str:
     return text
 
 
-def _parameter(value: Any) -> Any:
-    if type(value) in (int, float) and abs(value) <= LARGEST_WHOLE:
-        return value
-    if isinstance(value, str) and len(value) <= _LONGEST_TEXT and "\0" not in value:
-        return value
-    raise ValueError("short text, or a number within 64 bits")
-
-
 Text = Annotated[str, Field(max_length=_LONGEST_TEXT)]
 Facts = Annotated[dict[Name, Text], Field(max_length=1000)]
 Time = Annotated[datetime, PlainValidator(_time), WithJsonSchema(_TIME_SCHEMA)]
+
+
+_Parameter = Annotated[records.Value, GetPydanticSchema(lambda *_: _PARAMETER)]
 
 
 class _Strict(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -67,21 +88,22 @@ class _Strict(BaseModel, extra="forbid", allow_inf_nan=False):
 class _Case(_Strict):
     experiment: Name
     benchmark: Name
-    params: Annotated[dict[Name, Annotated[Any, AfterValidator(_parameter)]], Field(max_length=100)]
+    params: Annotated[dict[Name, _Parameter], Field(max_length=100)]
     setting: Annotated[str, AfterValidator(_setting)]
     simulated: bool | None = None
 
-    def case(self, line: int) -> records.Case:
-        if self.simulated not in (None, setting_named(self.setting).simulated):
+    def case(self, line: int) -> Case:
+        case = _case(self.experiment, self.benchmark, tuple(self.params.items()), self.setting)
+        if self.simulated not in (None, case.runs_in.simulated):
             reason = "only the setting sim is simulated"
             raise bad_value(line, ["simulated"], self.simulated, reason)
-        return _case(self.experiment, self.benchmark, tuple(self.params.items()), self.setting)
+        return case
 
 
 # The same cases come back in run after run, and so share their memory.
 @lru_cache(maxsize=8192)
-def _case(experiment: str, benchmark: str, params: tuple[Any, ...], setting: str) -> records.Case:
-    return records.Case(experiment, benchmark, records.Params(dict(params)), setting)
+def _case(experiment: str, benchmark: str, params: tuple[Any, ...], setting: str) -> Case:
+    return Case(experiment, benchmark, records.Params(dict(params)), setting)
 
 
 class _Metric(_Case):
@@ -89,9 +111,9 @@ class _Metric(_Case):
     unit: Name
     better: records.Better
 
-    def series(self, host: str, source: records.Source, line: int) -> records.Series:
+    def series(self, host: str, source: records.Source, line: int) -> Series:
         unit = base_unit(self.unit)[0]
-        return records.Series(host, source, self.case(line), self.metric, unit, self.better)
+        return Series(host, source, self.case(line), self.metric, unit, self.better)
 
 
 class _Samples(_Metric):
@@ -162,18 +184,14 @@ class _Kind(BaseModel):
     finding: Any = None
 
 
-class _TriageLine(_Strict):
+class _RecordLine(_Strict):
     sgxbench: int
-    triage: _Ruling
-
-
-class _NameLine(_Strict):
-    sgxbench: int
-    finding: _FindingName
+    triage: _Ruling | None = None
+    finding: _FindingName | None = None
 
 
 class _RunLine(_Strict):
-    sgxbench: int
+    sgxbench: Literal[1]
     uuid: Annotated[str, AfterValidator(checked_uuid)]
     host: Name
     time: Time | None
@@ -190,6 +208,66 @@ class _RunLine(_Strict):
     attestation: _Attestation | None = None
 
 
+def write_jsonl(
+    runs: Iterable[RunResults],
+    out: TextIO,
+    rulings: Iterable[Triage] = (),
+    names: Iterable[_Naming] = (),
+) -> None:
+    """Writes every field of every record: the runs, and then a line for each ruling and name."""
+    encoder = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_plain)
+    for line in chain(
+        map(_run_line, runs),
+        ({"sgxbench": VERSION, "triage": ruling_document(each)} for each in rulings),
+        ({"sgxbench": _NAMES_VERSION, "finding": ruling_document(each)} for each in names),
+    ):
+        out.write(encoder.encode(line) + "\n")
+
+
+def encoded(
+    runs: Iterable[RunResults] = (), rulings: Iterable[Triage] = (), names: Iterable[_Naming] = ()
+) -> bytes:
+    text = io.StringIO()
+    write_jsonl(runs, text, rulings, names)
+    return text.getvalue().encode()
+
+
+def ruling_document(ruling: Triage | _Naming) -> dict[str, Any]:
+    times = {"window": [*map(_plain, ruling.window)], "time": _plain(ruling.time)}
+    return {"host": ruling.series.host, "source": ruling.series.source, **_flat(ruling), **times}
+
+
+def _run_line(results: RunResults) -> dict[str, object]:
+    series = [
+        {**_keys_of(s.series), "repetitions": [*s.values], "values": [*s.values.values()]}
+        for s in results.samples
+    ]
+    held = {"sgxbench": VERSION, **vars(results.run), "series": series}
+    held.update(gaps=[*map(_flat, results.gaps)], evidence=[*map(_flat, results.evidence)])
+    if results.attestation:
+        held["attestation"] = vars(results.attestation)
+    return {key: held[key] for key in _RunLine.model_fields if key in held}
+
+
+def _flat(record: object) -> dict[str, object]:
+    """Its fields, with the keys of its series or case in place of that."""
+    fields = dict(vars(record))
+    return _keys_of(fields.pop("series", None) or fields.pop("case")) | fields
+
+
+@lru_cache(maxsize=65536)
+def _keys_of(of: Series | Case) -> dict[str, object]:
+    if isinstance(of, Case):
+        return {**vars(of), "params": dict(of.params), "simulated": of.runs_in.simulated}
+    return {**_keys_of(of.case), "metric": of.metric, "unit": of.unit, "better": of.better}
+
+
+def _plain(value: datetime | bytes | Mapping[str, str]) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value.hex() if isinstance(value, bytes) else dict(value)
+
+
 def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
     """All that an export holds, for `Store.merge`. A UsageError names the first fault."""
     runs, rulings, names = [], [], []
@@ -198,32 +276,38 @@ def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
             raise UsageError(f"line {number} is larger than the limit of {format_size(MAX_BYTES)}")
         if not (text := line.lstrip("\ufeff").strip()):
             continue
-        kind = validated(_Kind, text, number)
-        if kind.sgxbench != (VERSION if kind.finding is None else _NAMES_VERSION):
-            reason = f"this sgxbench reads version {VERSION}, and {_NAMES_VERSION} for a name"
-            raise bad_value(number, ["sgxbench"], kind.sgxbench, reason)
-        if kind.finding is not None:
-            names.append(validated(_NameLine, text, number).finding.record(records._Naming, number))
-        elif kind.triage is not None:
-            ruling = validated(_TriageLine, text, number).triage
-            rulings.append(ruling.record(records.Triage, number))
+        data = validated(_model_of(text, number), text, number)
+        if isinstance(data, _RunLine):
+            runs.append(_results(data, number, park))
         else:
-            runs.append(_results(validated(_RunLine, text, number), number, park))
+            rulings += [data.triage.record(Triage, number)] if data.triage else []
+            names += [data.finding.record(_Naming, number)] if data.finding else []
     if not (runs or rulings or names):
         raise UsageError("it is empty")
     return Reading(tuple(runs), {}, triage=tuple(rulings), names=tuple(names))
 
 
-def _results(data: _RunLine, line: int, park: _Park) -> records.RunResults:
-    own = {name: getattr(data, name) for name in records.Run.__annotations__ if name != "warnings"}
-    run = records.Run(warnings=tuple(data.warnings), **own)
+def _model_of(text: str, line: int) -> type[_RunLine | _RecordLine]:
+    # A run is long, so one that starts as ours do is not parsed twice.
+    if text.startswith(f'{{"sgxbench":{VERSION},"uuid":'):
+        return _RunLine
+    kind = validated(_Kind, text, line)
+    if kind.sgxbench != (VERSION if kind.finding is None else _NAMES_VERSION):
+        reason = f"this sgxbench reads version {VERSION}, and {_NAMES_VERSION} for a name"
+        raise bad_value(line, ["sgxbench"], kind.sgxbench, reason)
+    return _RunLine if kind.finding is None and kind.triage is None else _RecordLine
+
+
+def _results(data: _RunLine, line: int, park: _Park) -> RunResults:
+    own = {name: getattr(data, name) for name in Run.__annotations__ if name != "warnings"}
+    run = Run(warnings=tuple(data.warnings), **own)
     samples = tuple(
         records.Samples(each.series(run.host, run.source, line), each.by_repetition(line, index))
         for index, each in enumerate(data.series)
     )
     if len({(each.series.case, each.series.metric) for each in samples}) < len(samples):
         raise UsageError(f"line {line}: it holds one series twice")
-    return records.RunResults(
+    return RunResults(
         run,
         park(samples),
         park(records.Gap(each.case(line), each.kind, each.reason) for each in data.gaps),

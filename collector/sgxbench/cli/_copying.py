@@ -1,0 +1,65 @@
+"""`sgxbench export`, `push` and `backup`."""
+
+from __future__ import annotations
+
+import io
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from sgxbench.cli.options import _time, db_option, host_option
+from sgxbench.errors import WorkError
+from sgxbench.quantities import counted
+from sgxbench.services import _copying
+
+
+@click.command()
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    show_default=True,
+    help="JSON Lines is lossless; CSV has one sample a row.",
+)
+@host_option
+@click.option("--since", metavar="TIME", help="Only runs from then on. With no zone it is UTC.")
+@click.option("--no-names", is_flag=True, help="Leave out findings' names, for an older sgxbench.")
+@db_option
+def export(format_name: str, host: str | None, since: str | None, no_names: bool, db: Path) -> None:
+    """Write every run to standard output."""
+    start = None if since is None else _time(since, "--since")[0]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    _copying.export(db, sys.stdout, format_name == "csv", host, start, not no_names)
+
+
+@click.command()
+@click.argument("url")
+@host_option
+@db_option
+def push(url: str, host: str | None, db: Path) -> None:
+    """Send a central dashboard the runs, triage and names of findings that it lacks.
+
+    The server's token is read from SGXBENCH_TOKEN.
+    """
+    tally = _copying.push(db, url, host, partial(click.echo, err=True))
+    click.echo(
+        f"sent {counted(tally.sent, 'run')}, with {counted(tally.samples, 'new sample')} and "
+        f"{counted(tally.rulings, 'new ruling')}; the server already had {tally.held}"
+    )
+    if tally.refused:
+        raise WorkError(f"the server refused {counted(tally.refused, 'upload')}, as listed above")
+
+
+@click.command()
+@click.argument("target", metavar="FILE|FOLDER", type=click.Path(readable=False))
+@click.option(
+    "--keep", type=click.IntRange(1), metavar="N", help="In a folder, keep only the newest N."
+)
+@db_option
+def backup(target: str, keep: int | None, db: Path) -> None:
+    """Copy the store, even while it is served or written."""
+    click.echo(_copying.back_up(db, target, keep))
