@@ -16,6 +16,10 @@ everything from its real place. `tests/released` fails while a line is missing o
 MOVED: dict[str, str] = {
     # The collector
     "sgxbench.analysis.changes.detection:is_routine": "sgxbench.analysis._history:is_night",
+    "sgxbench.analysis.changes.detection:LEAST_RUNS": "sgxbench.analysis.changes._change",
+    "sgxbench.analysis.changes.detection:find_changes": "sgxbench.analysis.changes._search",
+    "sgxbench.analysis.changes.silence:is_overdue": "sgxbench.analysis._history",
+    "sgxbench.analysis.changes.silence:silent_series": "sgxbench._released.changes",
     "sgxbench.analysis.changes.documents": "sgxbench._released.documents",
     "sgxbench.analysis.claims:claim_document": "sgxbench._released.documents",
     "sgxbench.analysis.comparison.documents": "sgxbench._released.documents",

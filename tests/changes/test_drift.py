@@ -6,8 +6,8 @@ from uuid import UUID
 import numpy as np
 import pytest
 
+from sgxbench.analysis.changes._search import find_changes
 from sgxbench.analysis.changes._segmented import Regression, Term
-from sgxbench.analysis.changes.detection import find_changes
 from sgxbench.store import Store
 
 B = "0xd0003a5"

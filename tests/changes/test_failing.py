@@ -7,7 +7,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from sgxbench.analysis.changes.silence import silent_series
+from sgxbench.services._finding import found_in
 from sgxbench.store import Store
 
 A, B = "0xd000390", "0xd0003a5"
@@ -23,8 +23,8 @@ def values(lab):
 def silent(db):
     def read():
         with Store.open(db) as store:
-            found = silent_series(store.history("lab", "synthetic"))
-        return {series.case.benchmark: UUID(run.uuid).int for series, run in found.items()}
+            found = found_in(store, ("lab", "synthetic"))[1].silent
+        return {series.case.benchmark: UUID(run).int for series, run in found}
 
     return read
 

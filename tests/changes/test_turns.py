@@ -9,8 +9,8 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from sgxbench.analysis.changes import _turns, detection
-from sgxbench.analysis.changes.detection import find_changes
+from sgxbench.analysis.changes import _turns
+from sgxbench.analysis.changes._search import find_changes
 from sgxbench.records import Case, Gap, History, Params, Run, RunResults, Samples, Series, Track
 from sgxbench.services._finding import found_in
 from sgxbench.store import Store
@@ -63,9 +63,9 @@ def small_turns(monkeypatch):
 @pytest.fixture
 def searched(monkeypatch):
     """How many series each search takes."""
-    counts, analysis = [], detection._Analysis
+    counts, analysis = [], _turns._Analysis
     monkeypatch.setattr(
-        detection, "_Analysis", lambda *given: counts.append(len(given[0])) or analysis(*given)
+        _turns, "_Analysis", lambda *given: counts.append(len(given[0])) or analysis(*given)
     )
     return counts
 
@@ -187,3 +187,20 @@ def test_small_steps_in_different_groups_are_one_event():
     logs = noise(321, 140)
     logs[::33, 70:] += 0.016
     assert [day_of(change.time) for change in changes(logs)] == [70] * 10
+
+
+def test_a_few_noisy_series_do_not_make_a_host_restless():
+    logs = noise(130, 142)
+    logs[:10] *= 7
+    logs[:10, 140:] += 0.5
+    large = [(c.series, c.cause) for c in changes(logs, [140]) if c.change > 0.3]
+    assert large == [(series(n), "microcode") for n in range(10)]
+
+
+@pytest.mark.parametrize("release", [60, 137])
+def test_spells_in_other_groups_show_that_a_host_is_restless(release):
+    logs = noise(130, 140)
+    logs[100, release : release + 3] += 0.06
+    assert [c.series for c in changes(logs, [release]) if c.revisions] == [series(100)]
+    logs[:30, 20:22] += 0.06
+    assert [c.series for c in changes(logs, [release]) if c.revisions] == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sgxbench.analysis.changes._change import Change, Found
 from sgxbench.analysis.changes._names import Names
@@ -24,14 +25,13 @@ def found_in(store: Store, key: Key, rebuild: bool = False) -> tuple[Label, Foun
         if held and held[0] == label:
             return held
         # SciPy takes longer to load than ten hosts' stored findings do.
-        from sgxbench.analysis.changes._search import Earlier, search
+        from sgxbench.analysis.changes._search import search
 
-        runs, earlier = store._runs_of(key), None
+        runs, progress, unchanged = store._runs_of(key), b"", 0
         if held and store._label(key, _PROGRESS) == held[0]:
-            earlier = Earlier(
-                store._document(key, _PROGRESS), _kept.unchanged(store, key, runs, held[0])
-            )
-        found, state = search(runs, lambda start: store._history_from(key, runs, start), earlier)
+            progress = store._document(key, _PROGRESS)
+            unchanged = _kept.unchanged(store, key, runs, held[0])
+        found, state = search(runs, partial(store._history_from, key, runs), progress, unchanged)
     with _kept.if_possible():
         store._keep(key, label, FOUND.encoded(found) | {_PROGRESS: state})
     return label, found

@@ -10,11 +10,10 @@ from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis._history import Chronicle, is_overdue
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
-from sgxbench.analysis.changes.silence import is_overdue
 from sgxbench.analysis.releases._cells import SeriesShift
 from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
 from sgxbench.records import Run, Series, Source, Triage

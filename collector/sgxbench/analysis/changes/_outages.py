@@ -16,7 +16,7 @@ from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes.steps import Flags, Indexes
 from sgxbench.records import Case, History, Run, Series, Track
 
-_FAILED_NIGHTS, _MISSED_TURNS = 2, 3
+_FAILED_NIGHTS, _MISSED_TURNS, _FORGOTTEN_AFTER_NIGHTS = 2, 3, 60
 _LEAST_TURNS, _RECENT_TURNS = 4, 20
 """How many of a series' last values show how often it is due."""
 
@@ -35,6 +35,11 @@ class Outage:
     nights: int
     reason: str | None
     """That of its first failure."""
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the series has yet to come back. In time, it is forgotten."""
+        return self.back is None and self.nights <= _FORGOTTEN_AFTER_NIGHTS
 
 
 def find_outages(history: History, chronicle: Chronicle) -> list[Outage]:
@@ -58,9 +63,7 @@ class _Rota:
             if chronicle.is_night[run]:
                 self._failures[gap.case][run] = gap.reason
         self._ran: dict[str, Flags] = defaultdict(lambda: np.zeros(len(history.runs), dtype=bool))
-        self._runs = {
-            track.series: np.asarray(track.runs, dtype=np.intp) for track in history.tracks
-        }
+        self._runs = {each.series: np.asarray(each.runs, dtype=np.intp) for each in history.tracks}
         for series, runs in self._runs.items():
             self._ran[suite_of(series)][runs] = True
             self._ran[suite_of(series)][list(self._failures[series.case])] = True
@@ -84,7 +87,7 @@ class _Rota:
             missed = self._missed(track.series, good[: place + 1], end)
             if fails or len(missed) >= _MISSED_TURNS:
                 lost = sorted({*failed, *missed})
-                reason = _reason(failures, failed)
+                reason = (failures[failed[0]] or "no reason was given") if failed else None
                 yield Outage(track, last, lost[0], back, place + 1 - start, len(lost), reason)
                 start = place + 1
 
@@ -128,7 +131,3 @@ def _request(run: Run) -> Mapping[str, Container[object]] | None:
         return None
     keys = ("suites", "experiments", "settings", "cases")
     return {key: asked[key] for key in keys if asked.get(key) and isinstance(asked[key], list)}
-
-
-def _reason(failures: Mapping[int, str], failed: list[int]) -> str | None:
-    return (failures[failed[0]] or "no reason was given") if failed else None

@@ -14,17 +14,23 @@ import numpy as np
 
 from sgxbench._settings import all_settings
 from sgxbench.analysis._history import Chronicle, suite_of
-from sgxbench.analysis.changes import _turns
-from sgxbench.analysis.changes._change import LEAST_RUNS, TRIAGE_RUNS, Change, Scope
+from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change, Scope
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
 from sgxbench.analysis.changes._endings import Course
-from sgxbench.analysis.changes._outages import Outage, find_outages
+from sgxbench.analysis.changes._outages import Outage
 from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
 from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts
-from sgxbench.analysis.changes._turns import in_setting
-from sgxbench.analysis.changes.selection import Trail, _Rest, align, keep_discoveries
+from sgxbench.analysis.changes.blame import Blame
+from sgxbench.analysis.changes.selection import (
+    Trail,
+    _Rest,
+    _Unrest,
+    _unrest,
+    align,
+    keep_discoveries,
+)
 from sgxbench.analysis.changes.steps import Floats, Signal, Step
-from sgxbench.records import History, Series, Track
+from sgxbench.records import Run, Series, Track
 
 _Twin = tuple[Step, bool] | None
 """What the same case did in another setting, and whether that is a change of its own."""
@@ -45,77 +51,16 @@ class _Seen:
     size: float = 0
 
 
-@dataclass(frozen=True)
-class _Turn:
-    """What was seen in a group of series, when the host had `end` runs."""
-
-    group: list[Series]
-    end: int
-    seen: list[_Seen]
-
-
-def find_changes(history: History) -> list[Change]:
-    """Oldest first. They depend on nothing but the history."""
-    chronicle = Chronicle(history.runs)
-    return _changes(history.tracks, find_outages(history, chronicle), chronicle, [])[0]
-
-
-def _changes(
-    tracks: Sequence[Track], outages: Sequence[Outage], chronicle: Chronicle, held: Sequence[_Turn]
-) -> tuple[list[Change], list[_Turn]]:
-    """Also gives each group's last turn. One that is `held` is not taken again."""
-    tracks = _nightly(sorted(tracks, key=lambda track: _name(track.series)), chronicle)
-    turns: list[_Turn] = []
-    searched = tracks
-    if len(chronicle.nights) > _turns.SHORT and len(tracks) > _turns.GROUP:
-        cases = _turns.twins(tracks)
-        turns = [_turn(*each, tracks, chronicle, held) for each in _turns.turns(cases, chronicle)]
-        searched = _unsettled(cases, turns, chronicle)
-    fresh = {track.series for track in searched}
-    seen = [each for turn in turns for each in turn.seen if each.change.series not in fresh]
-    steps, drifts = [s.span[1] for s in seen if s.size], [s.span for s in seen if not s.size]
-    rest = _Rest(0, len(tracks) - len(searched), steps, drifts)
-    seen += _Analysis(searched, chronicle, rest).seen()
+def _explained(
+    seen: Sequence[_Seen], outages: Sequence[Outage], chronicle: Chronicle
+) -> list[Change]:
+    """Oldest first."""
     changes = [
         *_blamed([each for each in seen if each.size], chronicle),
         *_gathered([each for each in seen if not each.size], chronicle),
         *(_failing(outage, chronicle) for outage in outages),
     ]
-    return sorted(changes, key=lambda change: (change.time, _name(change.series))), turns
-
-
-def _turn(
-    group: list[Track], end: int, tracks: list[Track], chronicle: Chronicle, held: Sequence[_Turn]
-) -> _Turn:
-    """It sees nothing that came after `end`."""
-    names = [track.series for track in group]
-    if turn := next((each for each in held if (each.end, each.group) == (end, names)), None):
-        return turn
-    then = Chronicle(chronicle.runs[:end])
-    own = _nightly(group, then)
-    rest = _Rest(sum(track.runs[LEAST_RUNS - 1] < end for track in tracks) - len(own))
-    return _Turn(names, end, list(_Analysis(own, then, rest).seen()))
-
-
-def _unsettled(cases: list[list[Track]], turns: list[_Turn], chronicle: Chronicle) -> list[Track]:
-    """The series whose last turn will not do for tonight, with their twins."""
-    steps = [(s.change.series, s.span[1], turn.end) for turn in turns for s in turn.seen if s.size]
-    levels = {series: (0, turn.end) for turn in turns for series in turn.group}
-    levels |= {series: (run, end) for series, run, end in steps}
-    due = _turns.moving(cases, levels, chronicle) | _turns.strays(steps, chronicle)
-    return [each for case in cases if any(t.series in due for t in case) for each in case]
-
-
-def _nightly(tracks: Sequence[Track], chronicle: Chronicle) -> list[Track]:
-    """Their values on this chronicle's nights, if they have enough."""
-    found = []
-    for track in tracks:
-        runs = np.asarray(track.runs, dtype=np.intp)
-        places = np.flatnonzero(chronicle.is_night[runs[runs < len(chronicle.runs)]])
-        if len(places) >= LEAST_RUNS:
-            own: Any = runs[places], np.asarray(track.values)[places]
-            found.append(Track(track.series, *own))
-    return found
+    return sorted(changes, key=lambda change: (change.time, _name(change.series)))
 
 
 def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
@@ -133,9 +78,12 @@ def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
             for run in span
             if run in seen and (around.is_boundary(run) or _ALIKE * seen[run] >= each.size)
         ]
-        blame = around.blame(*each.span, each.settled, events)
-        why = replace(each.change, cause=blame.cause, changed=blame.changed)
-        yield replace(why, event=chronicle.runs[blame.event].uuid, revisions=blame.revisions)
+        yield _with_cause(each.change, around.blame(*each.span, each.settled, events), chronicle)
+
+
+def _with_cause(change: Change, blame: Blame, chronicle: Chronicle) -> Change:
+    why = replace(change, cause=blame.cause, changed=blame.changed, revisions=blame.revisions)
+    return replace(why, event=chronicle.runs[blame.event].uuid)
 
 
 def _gathered(drifts: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
@@ -147,6 +95,10 @@ def _gathered(drifts: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]
         yield replace(each.change, event=chronicle.runs[event].uuid)
 
 
+def _in_setting(series: Series, setting: str) -> Series:
+    return replace(series, case=replace(series.case, setting=setting))
+
+
 def _name(series: Series) -> tuple[str, ...]:
     """An order that is the same however a store was filled."""
     case = series.case
@@ -154,31 +106,31 @@ def _name(series: Series) -> tuple[str, ...]:
     return *where, series.metric, series.unit, series.better
 
 
+def _unexplained(series: Series, run: Run, **fields: Any) -> Change:
+    assert run.time
+    fields |= {"cause": "unexplained", "changed": {}, "revisions": ()}
+    return Change(series, run.time, run.uuid, run.uuid, **fields)
+
+
 def _failing(outage: Outage, chronicle: Chronicle) -> Change:
     track, first, runs = outage.track, outage.first, chronicle.runs
-    blame = chronicle.surroundings(suite_of(track.series)).blame(outage.last, first, first)
-    time = runs[first].time
-    assert time
-    return Change(
-        series=track.series,
-        time=time,
-        run=runs[first].uuid,
-        event=runs[blame.event].uuid,
+    change = _unexplained(
+        track.series,
+        runs[first],
         before=float(track.values[bisect_left(track.runs, outage.last)]),
         after=math.nan,
         change=None,
         interval=None,
         runs_before=outage.nights_before,
         runs_after=outage.nights,
-        cause=blame.cause,
-        changed=blame.changed,
-        revisions=blame.revisions,
         scope="unknown",
-        window=(time, time),
+        window=(runs[first].time, runs[first].time),
         kind="failing",
         ended=None if outage.back is None else runs[outage.back].time,
         reason=outage.reason,
     )
+    blame = chronicle.surroundings(suite_of(track.series)).blame(outage.last, first, first)
+    return _with_cause(change, blame, chronicle)
 
 
 class _Analysis:
@@ -197,28 +149,32 @@ class _Analysis:
         for trail in self._trails.values():
             trail.cuts = trail.signal.candidates()
         self._raw = {series: trail.signal for series, trail in self._trails.items()}
-
-    def seen(self) -> Iterator[_Seen]:
-        if not (trails := list(self._trails.values())):
-            return
         for series in self._trails:
             if control := series.case.runs_in.control:
                 self._subtract_control(series, control)
+
+    def unrest(self) -> _Unrest:
+        return _unrest(list(self._trails.values()))
+
+    def seen(self, restless: bool) -> Iterator[_Seen]:
+        if not (trails := list(self._trails.values())):
+            return
+        for trail in trails:
+            trail.signal._restless = restless
         keep_discoveries(trails, self._rest)
         align(trails, len(self._runs), self._rest)
         for series, trail in self._trails.items():
             self._raw[series].fit(trail.cuts)
-        for series, drifts in zip(
-            self._trails, significant_drifts(trails, self._rest), strict=True
-        ):
-            if (cuts := self._trails[series].cuts) or drifts:
-                course = Course(self._raw[series], cuts, drifts)
+        drifting = significant_drifts(trails, self._rest)
+        for (series, trail), drifts in zip(self._trails.items(), drifting, strict=True):
+            if trail.cuts or drifts:
+                course = Course(self._raw[series], trail.cuts, drifts)
                 yield from self._steps(series, drifts, course)
                 yield from (self._drift(series, drift, course) for drift in drifts)
 
     def _subtract_control(self, series: Series, setting: str) -> None:
         """Uses plain's residuals as a control variate, if they correlate well with the series'."""
-        trail, control = self._trails[series], self._trails.get(in_setting(series, setting))
+        trail, control = self._trails[series], self._trails.get(_in_setting(series, setting))
         if control is None or len(trail.runs) < 12:
             return
         luck = np.zeros(len(self._runs))
@@ -248,79 +204,58 @@ class _Analysis:
                 continue
             level = cut + int(np.argmax(trail.signal.at_level(cut, end)[:TRIAGE_RUNS]))
             last, first, settled = trail.runs[[cut - 1, cut, level]].tolist()
+            window = _window(trail.signal, start, cut, end)
             scope = self._scope(series, step, partial(self._step_at, run=first))
-            change = Change(
-                **self._begun(series, first, step if scope == "enclave-only" else raw),
+            change = self._begun(series, first, step if scope == "enclave-only" else raw)(
                 runs_before=cut - start,
                 runs_after=end - cut,
                 scope=scope,
-                window=self._window(trail, start, cut, end),
-                ended=self._end(series, course.end_of_step(cut)),
+                window=tuple(self._time(series, each) for each in window),
+                ended=self._time(series, course.end_of_step(cut)),
             )
             yield _Seen(change, (last, first), settled, abs(step.size))
 
     def _drift(self, series: Series, drift: Drift, course: Course) -> _Seen:
         first, last = self._trails[series].runs[[drift.first, drift.last]].tolist()
-        change = Change(
-            **self._begun(series, first, drift.total),
+        change = self._begun(series, first, drift.total)(
             runs_before=drift.first,
             runs_after=drift.last - drift.first + 1,
             scope=self._scope(series, drift.total, lambda twin: self._drift_in(twin, first, last)),
-            window=(self._time(first), self._time(last)),
+            window=(self._runs[first].time, self._runs[last].time),
             kind="drift",
-            ended=self._end(series, course.end_of_drift(drift)),
-            until=self._time(last),
+            ended=self._time(series, course.end_of_drift(drift)),
+            until=self._runs[last].time,
         )
         return _Seen(change, (first, last))
 
-    def _begun(self, series: Series, run: int, step: Step) -> dict[str, Any]:
-        """The fields that a step and a drift share, while nothing explains them."""
-        scale = self._scales[series]
+    def _begun(self, series: Series, run: int, step: Step) -> Callable[..., Change]:
+        """Makes a change, given the fields in which a step and a drift differ."""
+        scale, margin = self._scales[series], step.margin()
         before, after, low, high = (
             float(level * scale if scale else math.exp(min(max(level, -700), 700)))
-            for level in step.before + np.array([0, step.size, *_ends(step)])
+            for level in step.before + np.append(0, step.size + np.array([0, -margin, margin]))
         )
         has_ratio = before > 0 and after >= 0 and math.isfinite(max(high, -low) / before)
-        return {
-            "series": series,
-            "time": self._time(run),
-            "run": self._runs[run].uuid,
-            "event": self._runs[run].uuid,
-            "before": before,
-            "after": after,
-            "change": after / before - 1 if has_ratio else None,
-            "interval": _sorted(low / before - 1, high / before - 1) if has_ratio else None,
-            "difference_interval": _sorted(low - before, high - before),
-            "cause": "unexplained",
-            "changed": {},
-            "revisions": (),
-        }
+        return partial(
+            _unexplained,
+            series,
+            self._runs[run],
+            before=before,
+            after=after,
+            change=after / before - 1 if has_ratio else None,
+            interval=(low / before - 1, high / before - 1) if has_ratio else None,
+            difference_interval=(low - before, high - before),
+        )
 
-    def _end(self, series: Series, place: int | None) -> datetime | None:
-        return None if place is None else self._time(int(self._trails[series].runs[place]))
-
-    def _window(self, trail: Trail, start: int, cut: int, end: int) -> tuple[datetime, datetime]:
-        """It stops at a boundary, and at an outlier, which may be the start of another change."""
-        boundaries, level = trail.signal.boundaries, trail.signal.at_level(cut, end)
-        low = high = cut
-        while low > max(cut - TRIAGE_RUNS, start + 1) and not boundaries[low]:
-            low -= 1
-        while high < min(cut + TRIAGE_RUNS, end - 1):
-            if boundaries[high + 1] or not level[high + 1 - cut]:
-                break
-            high += 1
-        return self._time(int(trail.runs[low])), self._time(int(trail.runs[high]))
-
-    def _time(self, run: int) -> datetime:
-        time = self._runs[run].time
-        assert time
-        return time
+    def _time(self, series: Series, place: int | None) -> datetime | None:
+        """Of one of a series' own runs."""
+        return None if place is None else self._runs[self._trails[series].runs[place]].time
 
     def _scope(self, series: Series, step: Step, measure: Callable[[Series], _Twin]) -> Scope:
         setting = series.case.runs_in
         enclaves = (s.name for s in all_settings() if s.on_sgx and s.control == setting.name)
         for other in (setting.control,) if setting.control else enclaves:
-            twin = in_setting(series, other)
+            twin = _in_setting(series, other)
             if twin not in self._trails or not (measured := measure(twin)):
                 continue
             theirs, has_a_cut = measured
@@ -363,17 +298,22 @@ class _Analysis:
         return self._raw[series].step(start, cut, end), run in trail.runs[trail.cuts]
 
 
+def _window(signal: Signal, start: int, cut: int, end: int) -> tuple[int, int]:
+    """It stops at a boundary, and at an outlier, which may be the start of another change."""
+    boundaries, level = signal.boundaries, signal.at_level(cut, end)
+    low = high = cut
+    while low > max(cut - TRIAGE_RUNS, start + 1) and not boundaries[low]:
+        low -= 1
+    while high < min(cut + TRIAGE_RUNS, end - 1):
+        if boundaries[high + 1] or not level[high + 1 - cut]:
+            break
+        high += 1
+    return low, high
+
+
 def _days(chronicle: Chronicle) -> Floats:
     """The time of each night. Two at one time are put a moment apart."""
     seconds = np.array([run.time.timestamp() if run.time else 0 for run in chronicle.runs])
     start = seconds[chronicle.is_night].min(initial=seconds.max(initial=0))
     days: Floats = (seconds - start + np.arange(len(seconds))) / 86400
     return days
-
-
-def _ends(step: Step) -> tuple[float, float]:
-    return step.size - step.margin(), step.size + step.margin()
-
-
-def _sorted(one: float, other: float) -> tuple[float, float]:
-    return float(min(one, other)), float(max(one, other))

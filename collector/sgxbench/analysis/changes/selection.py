@@ -13,9 +13,12 @@ FALSE_DISCOVERY_RATE = 0.03
 _ODDS_OF_A_BOUNDARY = 15
 _GREATEST_ODDS = 5000
 """However many series changed at a run, one that clearly changed elsewhere stays there."""
+_PASSES = 4
 _FAR, _LEAST_SPELLS, _TIMES_CHANCE = 2.5, 8, 3
 _NOISY = 0.05
 """Where most series have more noise than this, spells are lost in it, and are assumed."""
+_Unrest = tuple[int, int, float]
+"""Of some series: the noisy ones less the others, their spells, and how many chance would give."""
 
 
 @dataclass
@@ -44,9 +47,6 @@ _NONE = _Rest()
 
 def keep_discoveries(trails: Sequence[Trail], rest: _Rest = _NONE) -> None:
     """Drops the cuts that would lift the host's false discovery rate too high."""
-    if any(trail.signal.boundaries[trail.cuts].any() for trail in trails) and _restless(trails):
-        for trail in trails:
-            trail.signal._restless = True
     p_values = [p for trail in trails for p in trail.signal.chances(trail.cuts)]
     p_values += [0] * len(rest.steps)
     threshold = _greatest_p(p_values, len(trails) + rest.known, FALSE_DISCOVERY_RATE, rest.unknown)
@@ -57,15 +57,20 @@ def keep_discoveries(trails: Sequence[Trail], rest: _Rest = _NONE) -> None:
             trail.signal.fit(trail.cuts)
 
 
-def _restless(trails: Sequence[Trail]) -> bool:
-    """Whether a host's odd nights come in spells, as on a machine that is shared."""
-    if np.median([trail.signal.noise for trail in trails]) > _NOISY:
-        return True
-    excursions = np.concatenate([trail.signal._excursions() for trail in trails])
+def _unrest(trails: Sequence[Trail]) -> _Unrest:
+    excursions = np.concatenate([[], *(trail.signal._excursions() for trail in trails)])
     sides = excursions > _FAR, excursions < -_FAR
-    spells = sum(np.count_nonzero(far[1:] & far[:-1]) for far in sides)
-    by_chance = sum(float(far.sum() * far.mean()) for far in sides)
-    return bool(spells >= max(_LEAST_SPELLS, _TIMES_CHANCE * by_chance))
+    return (
+        sum(1 if trail.signal.noise > _NOISY else -1 for trail in trails),
+        sum(int(np.sum(far[1:] & far[:-1])) for far in sides),
+        sum(float(far.sum()) ** 2 / max(len(far), 1) for far in sides),
+    )
+
+
+def _restless(*groups: _Unrest) -> bool:
+    """Whether a host's odd nights come in spells, as on a machine that is shared."""
+    noisy, spells, by_chance = np.sum(groups, axis=0)
+    return bool(noisy > 0 or spells >= max(_LEAST_SPELLS, _TIMES_CHANCE * by_chance))
 
 
 def _greatest_p(p_values: Sequence[float], series: int, rate: float, unknown: int = 0) -> float:
@@ -82,27 +87,24 @@ def align(trails: Sequence[Trail], run_count: int, rest: _Rest = _NONE) -> None:
 
     A small step can be placed only to within a few runs, but one event moves many series at once.
     """
-    places = [(trail, index) for trail in trails for index in range(len(trail.cuts))]
-    supports = [trail.signal.support(trail.cuts, index) for trail, index in places]
-    windows = [slice(first, first + len(support)) for first, support in supports]
-    # The data speak first. A boundary then counts once, and not once for each series.
-    posteriors = [np.exp(support) / np.exp(support).sum() for _, support in supports]
     expected = np.bincount(np.array(rest.steps, dtype=np.intp), minlength=run_count).astype(float)
-    for (trail, _), window, posterior in zip(places, windows, posteriors, strict=True):
-        expected[trail.runs[window]] += posterior
-    for _ in range(4):
-        for (trail, _), (_, support), window, posterior in zip(
-            places, supports, windows, posteriors, strict=True
-        ):
-            runs = trail.runs[window]
-            expected[runs] -= posterior
-            prior = (1 + expected[runs]) ** 2 + _ODDS_OF_A_BOUNDARY * trail.signal.boundaries[
-                window
-            ]
-            weights = np.exp(support) * np.maximum(prior, prior.max() / _GREATEST_ODDS)
-            posterior[:] = weights / weights.sum()
-            expected[runs] += posterior
-    for (trail, index), window, posterior in zip(places, windows, posteriors, strict=True):
+    places = []
+    for trail in trails:
+        for index in range(len(trail.cuts)):
+            first, support = trail.signal.support(trail.cuts, index)
+            window, likelihood = slice(first, first + len(support)), np.exp(support)
+            # The data speak first. A boundary then counts once, and not once for each series.
+            posterior = likelihood / likelihood.sum()
+            expected[trail.runs[window]] += posterior
+            places.append((trail, index, window, likelihood, posterior))
+    for trail, _, window, likelihood, posterior in places * _PASSES:
+        runs, boundaries = trail.runs[window], trail.signal.boundaries[window]
+        expected[runs] -= posterior
+        prior = (1 + expected[runs]) ** 2 + _ODDS_OF_A_BOUNDARY * boundaries
+        weights = likelihood * np.maximum(prior, prior.max() / _GREATEST_ODDS)
+        posterior[:] = weights / weights.sum()
+        expected[runs] += posterior
+    for trail, index, window, _, posterior in places:
         cut = window.start + int(np.argmax(posterior))
         edges = [0, *trail.cuts, len(trail.runs)]
         if edges[index] + 2 <= cut <= edges[index + 2] - 2:
