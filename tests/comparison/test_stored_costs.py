@@ -9,9 +9,8 @@ import pytest
 
 from sgxbench.definitions.config import Config
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
-from sgxbench.services._analysis import _COSTS, analysis_of, stored_analysis
+from sgxbench.services._analysis import _COSTS, _costs, analysis_of, stored_analysis
 from sgxbench.services._comparing import Comparer
-from sgxbench.services._release_costs import _costs
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
@@ -98,8 +97,8 @@ def test_each_write_gives_what_a_rebuild_gives_and_compares_only_what_it_touched
 def test_costs_on_other_terms_are_not_shown(store, other):
     usual = Tracker(Config.model_validate({"alerts": {"metrics": [], "rule": [{}]}}))
     analysis_of(store, KEY, usual)
-    assert stored_analysis(store, KEY, usual)
-    assert stored_analysis(store, KEY, Tracker(Config.model_validate(other))) is None
+    assert stored_analysis(store, KEY, usual, [])
+    assert stored_analysis(store, KEY, Tracker(Config.model_validate(other)), []) is None
 
 
 def test_a_comparer_notices_a_store_replaced_by_one_with_as_many_writes(tmp_path):

@@ -16,7 +16,7 @@ from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.analysis.comparison.results import Outcome
 from sgxbench.analysis.releases._costs import ReleaseCosts
 from sgxbench.records import History
-from sgxbench.services._release_costs import _costs
+from sgxbench.services._analysis import _costs
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 

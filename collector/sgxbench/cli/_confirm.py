@@ -14,10 +14,10 @@ from sgxbench.cli._rebooting import (
     Swept,
     budget_seconds,
     carry_out,
-    paragraphs,
     reboot_options,
 )
 from sgxbench.cli.compare import parse_percent
+from sgxbench.cli.job_summary import _paragraphs
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions.config import Alerts, load_config
@@ -101,7 +101,7 @@ def _report(lab: Confirmer, swept: Swept, trials: Sequence[Trial], summary: Path
     click.echo("\n".join([*lines[1:], ""]))
     print_table([_HEADER, *rows], indent="  ")
     click.echo("\n".join(["", *notes]))
-    blocks = [*paragraphs(lines), job_summary.table(_HEADER, rows), job_summary.bullets(notes)]
+    blocks = [*_paragraphs(lines), job_summary.table(_HEADER, rows), job_summary.bullets(notes)]
     job_summary.append(summary, blocks)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,6 @@ import click
 
 from sgxbench._telling import say
 from sgxbench.cli import job_summary
-from sgxbench.cli._comparison_text import escaped
 from sgxbench.cli.options import config_option, db_option
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.operating._lab import HostLab
@@ -156,12 +155,6 @@ def abandon_sweep(sweeper: Sweeper) -> int:
         return NOT_RESTORED
     sweeper.file.forget()
     return 0
-
-
-def paragraphs(lines: Sequence[str]) -> list[str]:
-    """For a job summary, with the first in bold."""
-    texts = [escaped(line) for line in lines]
-    return [*(f"**{text}**" for text in texts[:1]), *texts[1:]]
 
 
 def _begun(lab: HostLab, plan: Plan) -> State:

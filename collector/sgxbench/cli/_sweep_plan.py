@@ -10,7 +10,7 @@ from sgxbench._telling import say
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.comparison._wording import series_name
 from sgxbench.cli import job_summary
-from sgxbench.cli._rebooting import paragraphs
+from sgxbench.cli.job_summary import _paragraphs
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions._headline_series import headline_series
 from sgxbench.definitions.config import Config
@@ -58,7 +58,7 @@ def print_plan(
             "host's nights, or sweep with no forecast: the budget still holds."
         )
         click.echo(text)
-        job_summary.append(summary, paragraphs([text]))
+        job_summary.append(summary, _paragraphs([text]))
         return
 
     usual = usual_boot_seconds(history.runs, host)
@@ -87,7 +87,7 @@ def print_plan(
     click.echo("\n".join([*lines, ""]))
     print_table([_HEADER, *rows], indent="  ")
     click.echo("\n".join(["", *notes]))
-    blocks = [*paragraphs(lines), job_summary.table(_HEADER, rows), job_summary.bullets(notes)]
+    blocks = [*_paragraphs(lines), job_summary.table(_HEADER, rows), job_summary.bullets(notes)]
     job_summary.append(summary, blocks)
 
 

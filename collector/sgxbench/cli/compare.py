@@ -1,21 +1,33 @@
-"""`sgxbench compare`."""
+"""`sgxbench compare`, and a comparison for a terminal or in Markdown."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
 import click
 
+from sgxbench.analysis.comparison._briefs import Brief, brief_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS
-from sgxbench.cli._comparison_text import print_comparison, print_markdown, print_verdicts
+from sgxbench.analysis.comparison._wording import interval_text, size_text
+from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
+from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.cli.job_summary import _escaped, _paragraphs, bullets, heading, table
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.cli.tables import _print_json
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.records import Series
 from sgxbench.services._comparing import Comparer, Selection, parse_tolerance
 from sgxbench.services._documents.comparisons import comparison_document
 from sgxbench.store import Store
+
+_Grid = Sequence[Sequence[str]]
+
+_WORST = 5
+_MARKDOWN_ROWS = 50
+_SERIES = ("setting", "benchmark", "metric", "case")
 
 
 def parse_percent(
@@ -95,7 +107,7 @@ def compare(
     if as_json:
         _print_json([*map(comparison_document, comparisons)])
     else:
-        print_verdicts(comparisons, markdown)
+        _print_verdicts(comparisons, markdown)
         for comparison in comparisons:
             (print_markdown if markdown else print_comparison)(comparison, everything)
     for verdict, fails in (("unsafe", fail or require_safe), ("undecided", require_safe)):
@@ -104,3 +116,99 @@ def compare(
             raise WorkError(f"{b!r} is {verdict} on {hosts}")
         if hosts and fail:
             click.echo(f"undecided on {hosts}, which only --require-safe fails on", err=True)
+
+
+def _print_verdicts(comparisons: Sequence[Comparison], markdown: bool) -> None:
+    """Of several hosts, on one line, since the first may not be the worst."""
+    hosts: dict[str | None, list[str]] = {"unsafe": [], "undecided": [], "safe": []}
+    for each in comparisons:
+        hosts.get(each.verdict, []).append(f"{each.b.host} ({each.b.source})")
+    text = "; ".join(f"{verdict} on {', '.join(own)}" for verdict, own in hosts.items() if own)
+    if text and len(comparisons) > 1:
+        click.secho(f"**{_escaped(text)}**\n" if markdown else f"{text}\n", bold=not markdown)
+
+
+def print_comparison(comparison: Comparison, everything: bool = False) -> None:
+    brief = brief_of(comparison)
+    click.secho(_heading(brief), bold=True, fg="red" if brief.verdict == "unsafe" else None)
+    for line in filter(None, (*_opening(brief), brief.step and f"Next: {brief.step}")):
+        click.echo(f"  {line}")
+    click.echo()
+    most = None if everything or not comparison.verdict else _WORST
+    for rows, more in _tables(comparison, brief, most):
+        print_table(rows, indent="  ")
+        click.echo(more and f"  {more}\n")
+    click.echo("".join(f"  {note}\n" for note in brief.notes))
+
+
+def print_markdown(comparison: Comparison, everything: bool = False) -> None:
+    click.echo(f"{_markdown(comparison, everything)}\n")
+
+
+def _markdown(comparison: Comparison, everything: bool = False) -> str:
+    brief = brief_of(comparison)
+    blocks = [heading(_heading(brief), 3), *_paragraphs(_opening(brief))]
+    if step := brief.step:
+        # An indented block is code whatever it holds.
+        command = "\n".join(f"    {line}" for line in (step.command or "").splitlines())
+        blocks += [f"Next: {_escaped(step.text)}{':' if command else '.'}", command]
+    most = None if everything else _WORST if comparison.verdict else _MARKDOWN_ROWS
+    for rows, more in _tables(comparison, brief, most):
+        blocks += [table(rows[0], rows[1:]), more]
+    return "\n\n".join(filter(None, [*blocks, bullets(brief.notes)]))
+
+
+def _heading(brief: Brief) -> str:
+    return ": ".join(filter(None, (brief.verdict, brief.title)))
+
+
+def _opening(brief: Brief) -> list[str]:
+    worst = brief.verdict and brief.worst and f"Worst: {brief.worst}"
+    return [*filter(None, (brief.grounds, brief.also, worst))]
+
+
+def _tables(comparison: Comparison, brief: Brief, most: int | None) -> Iterator[tuple[_Grid, str]]:
+    """Each without its empty columns, and with a line on the rows that it leaves out."""
+    outcome = comparison.outcome if most is None else comparison.ruled
+    header = ("B ÷ A", "95% interval", "", "overhead B ÷ A", "95% interval", "verdict", *_SERIES)
+    sides = (("A", outcome.only_a), ("B", outcome.only_b))
+    lone = [(name, *_series(series)) for name, only in sides for series in only]
+    meetings = [
+        (at.name, *map(str, at.runs), at.verdict or "", ", ".join(at.also_changed), at.worst)
+        for at in (brief.meetings if brief.meetings[1:] else ())
+    ]
+    tables: list[tuple[_Grid, int]] = [
+        ([("meeting", "runs of A", "of B", "verdict", "also changed", "worst"), *meetings], 0),
+        ([header, *(_row(outcome, row) for row in outcome.rows[:most])], len(outcome.rows)),
+        ([("only in", *_SERIES), *lone[:most]], len(lone)),
+    ]
+    for rows, total in tables:
+        if columns := [column for column in zip(*rows, strict=True) if any(column[1:])]:
+            more = total + 1 - len(rows)
+            rest = f"And {more} more, which `compare --all` lists." if more > 0 else ""
+            yield [*zip(*columns, strict=True)], rest
+
+
+def _row(outcome: Outcome, row: Row) -> tuple[str, ...]:
+    ratio, spanned = row.ratio, outcome.difference_intervals.get(row.series)
+    interval, same = (ratio.interval, 1) if ratio.interval else (spanned, 0)
+    clear = interval and ratio.basis != "repetitions" and not interval[0] <= same <= interval[1]
+    more = f" (+{row.more_runs} a side)" if row.more_runs else ""
+    return (
+        *((size_text(row), interval_text(outcome, row)) if ratio.value is None else _ratio(ratio)),
+        ("worse" if row.harm > 0 else "better") if clear else "",
+        *(_ratio(row.overhead) if row.overhead else ("", "")),
+        f"{row.verdict or ''}{more}",
+        *_series(row.series),
+    )
+
+
+def _ratio(ratio: Ratio) -> tuple[str, str]:
+    value = f"{ratio.a:g} → {ratio.b:g}" if ratio.value is None else f"{ratio.value:.3f}"
+    return value, " to ".join(f"{end:.3f}" for end in ratio.interval or ())
+
+
+def _series(series: Series) -> tuple[str, ...]:
+    case = series.case
+    where = f"{case.experiment} {case.params}".strip()
+    return setting_label(case.setting), case.benchmark, series.metric, where

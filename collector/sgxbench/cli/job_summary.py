@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
-from sgxbench.cli._comparison_text import escaped
+_MARKUP = re.compile(r"(?i)[\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.")
 
 summary_option = click.option(
     "--summary",
@@ -19,16 +20,27 @@ summary_option = click.option(
 )
 
 
+def _escaped(text: str) -> str:
+    """On one line, with nothing that starts markup or a link."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _paragraphs(lines: Sequence[str]) -> list[str]:
+    """With the first in bold."""
+    texts = [_escaped(line) for line in lines]
+    return [*(f"**{text}**" for text in texts[:1]), *texts[1:]]
+
+
 def heading(text: str, level: int = 2) -> str:
-    return f"{'#' * level} {escaped(text)}"
+    return f"{'#' * level} {_escaped(text)}"
 
 
 def bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {escaped(line)}" for line in lines)
+    return "\n".join(f"- {_escaped(line)}" for line in lines)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows))
+    first, *rest = (f"| {' | '.join(map(_escaped, row))} |" for row in (header, *rows))
     return "\n".join([first, "|---" * len(header) + "|", *rest])
 
 

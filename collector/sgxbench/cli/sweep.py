@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Mapping
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -12,18 +10,16 @@ import click
 from sgxbench._telling import say
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
-from sgxbench.cli._comparison_text import print_comparison, print_markdown
 from sgxbench.cli._rebooting import (
     UNDECIDED,
     Swept,
     abandon_sweep,
     budget_seconds,
     carry_out,
-    paragraphs,
     reboot_options,
 )
 from sgxbench.cli._sweep_plan import print_plan
-from sgxbench.cli.compare import parse_percent
+from sgxbench.cli.compare import _markdown, parse_percent, print_comparison
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
@@ -161,9 +157,5 @@ def _report(
     for comparison in comparisons:
         print_comparison(comparison)
     click.echo("\n".join(notes))
-    with redirect_stdout(io.StringIO()) as markdown:
-        for comparison in comparisons:
-            print_markdown(comparison)
-    job_summary.append(
-        summary, [*paragraphs(opening), markdown.getvalue().strip(), job_summary.bullets(notes)]
-    )
+    blocks = [*job_summary._paragraphs(opening), *map(_markdown, comparisons)]
+    job_summary.append(summary, [*blocks, job_summary.bullets(notes)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,7 +16,8 @@ from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
 
 PREFERRED_SETTINGS = ("sgx", "ssbd", "plain")
-_PREFERRED_PROFILES = ("quick", "paper", "smoke")
+_PROFILES = ("quick", "paper", "smoke")
+"""By preference."""
 
 
 class HeadlineRule(Table):
@@ -77,23 +78,16 @@ def resolve_mark(
     benchmark = benchmarks[_known(f"{experiment.name} benchmark", name, used)]
     metric = benchmark.headline if table.metric is None else table.metric
     _known(f"{name} metric", metric, benchmark.metrics)
-    wanted = {
-        key: [
-            benchmark.resolve({key: v})[key] for v in (each if isinstance(each, list) else [each])
-        ]
-        for key, each in table.params.items()
-    }
+    listed = {key: each if isinstance(each, list) else [each] for key, each in table.params.items()}
+    wanted = {key: [benchmark.resolve({key: v})[key] for v in each] for key, each in listed.items()}
+
+    def fits(point: Point) -> bool:
+        return point.benchmark == name and all(point.params[key] in wanted[key] for key in wanted)
 
     def preference(point: Point) -> list[int]:
         return [values.index(point.params[key]) for key, values in wanted.items()]
 
-    fitting = {
-        profile: sorted(
-            (p for p in experiment.points[profile] if p.benchmark == name and _fits(p, wanted)),
-            key=preference,
-        )
-        for profile in _PREFERRED_PROFILES
-    }
+    fitting = {p: sorted(filter(fits, experiment.points[p]), key=preference) for p in _PROFILES}
     settings = set(PREFERRED_SETTINGS) & set(experiment.settings)
     settings -= set(experiment.left_out["quick"])
     nightly = [point for point in fitting["quick"] if settings & set(point.only_in)]
@@ -111,7 +105,3 @@ def resolve_mark(
             )
     points = dict.fromkeys(point for each in fitting.values() for point in each)
     return Mark(suite, experiment.name, name, metric, table.params, tuple(points))
-
-
-def _fits(point: Point, wanted: Mapping[str, Sequence[Value]]) -> bool:
-    return all(point.params[key] in values for key, values in wanted.items())

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 
 from sgxbench.definitions._headline_marks import PREFERRED_SETTINGS, HeadlineRule, Mark
 from sgxbench.definitions.benchmarks import Benchmark
@@ -21,26 +21,18 @@ _Candidate = tuple[Case, str]
 _shipped = cache(load_catalogue)
 
 
-def headline_series(
-    series: Sequence[Series], config: Config, catalogue: Catalogue | None = None
-) -> frozenset[Series]:
-    """Of one host's series. Each source has its own; with no catalogue, the shipped one is used."""
+def headline_series(series: Sequence[Series], config: Config) -> frozenset[Series]:
+    """Of one host's series. Each source has its own."""
     histories: dict[tuple[str, str], set[_Candidate]] = defaultdict(set)
     for each in series:
         histories[each.host, each.source].add((each.case, each.metric))
-    chosen = {
-        key: _choose(candidates, config, catalogue or _shipped())
-        for key, candidates in histories.items()
-    }
+    chosen = {key: _choose(candidates, config) for key, candidates in histories.items()}
     return frozenset(s for s in series if (s.case, s.metric) in chosen[s.host, s.source])
 
 
-def headline_cases(
-    cases: Iterable[Case], config: Config, catalogue: Catalogue | None = None
-) -> frozenset[Case]:
+def headline_cases(cases: Iterable[Case], config: Config) -> frozenset[Case]:
     """The same choice among the cases that a host can run, before any is measured."""
-    catalogue = catalogue or _shipped()
-    return frozenset(case for case, _ in _choose(_reported(cases, catalogue), config, catalogue))
+    return frozenset(case for case, _ in _choose(_reported(cases, _shipped()), config))
 
 
 def unmatched_rules(
@@ -71,9 +63,8 @@ def _reported(cases: Iterable[Case], catalogue: Catalogue) -> list[_Candidate]:
     return [(case, metric) for case in cases for metric in metrics.get(case.benchmark, [""])]
 
 
-def _choose(
-    candidates: Collection[_Candidate], config: Config, catalogue: Catalogue
-) -> set[_Candidate]:
+def _choose(candidates: Collection[_Candidate], config: Config) -> set[_Candidate]:
+    catalogue = _shipped()
     if config.headline:
         return {each for rule in config.headline for each in _by_rule(rule, candidates, catalogue)}
     cases: dict[tuple[str, str, str], list[Case]] = defaultdict(list)
@@ -88,20 +79,15 @@ def _choose(
 
 
 def _by_mark(mark: Mark, cases: Sequence[Case], benchmark: Benchmark) -> Case | None:
-    for setting in PREFERRED_SETTINGS:
-        for point in mark.points:
-            key = benchmark.key(point.params)
-            # The host decides these: `all`, and a size that is a multiple of its EPC.
-            free = [name for name in key if _is_all(benchmark, name, key[name])] + [
-                str(p.excludes)
-                for name, p in benchmark.params.items()
-                if p.type == "epcs" and key.get(name)
-            ]
-            fixed = _without(key, free)
-            if found := [
-                c for c in cases if c.setting == setting and _without(c.params, free) == fixed
-            ]:
-                return max(found, key=lambda case: _size(case, free))
+    epcs = {name: str(p.excludes) for name, p in benchmark.params.items() if p.type == "epcs"}
+    for setting, point in product(PREFERRED_SETTINGS, mark.points):
+        key = benchmark.key(point.params)
+        # The host decides these: `all`, and a size that is a multiple of its EPC.
+        free = [name for name in key if _is_all(benchmark, name, key[name])]
+        free += [size for name, size in epcs.items() if key.get(name)]
+        fixed, own = _without(key, free), (case for case in cases if case.setting == setting)
+        if found := [case for case in own if _without(case.params, free) == fixed]:
+            return max(found, key=lambda case: _size(case, free))
     return None
 
 
@@ -120,10 +106,8 @@ def _by_rule(
         settings = {case.setting for case, _ in group}
         best = [setting for setting in PREFERRED_SETTINGS if setting in settings][:1] or settings
         for setting in best:
-            yield max(
-                (each for each in group if each[0].setting == setting),
-                key=lambda each: _size(each[0], free),
-            )
+            alike = (each for each in group if each[0].setting == setting)
+            yield max(alike, key=lambda each: _size(each[0], free))
 
 
 def _matches(rule: HeadlineRule, case: Case, metric: str, benchmark: Benchmark | None) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
 from sgxbench.formats.releases import load_releases
 from sgxbench.quantities import parse_number
-from sgxbench.records import Gap, Run, Series, Source
+from sgxbench.records import Gap, Run, Source
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key
@@ -63,7 +63,7 @@ class Comparer:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
-        self._hosts: dict[Key, _HostRead] = {}
+        self._hosts: dict[Key, _StoredLedger] = {}
 
     def compare(
         self,
@@ -104,45 +104,36 @@ class Comparer:
 
     def _ledger(self, store: Store, key: Key) -> _StoredLedger:
         """For use within one snapshot."""
-        stamp, host = store._stamps()[key].runs, self._hosts.get(key)
-        if host is None or host.stamp != stamp:
-            chronicle = Chronicle(store._runs_of(key), self.releases)
-            host = _HostRead(stamp, self.config, chronicle, store.numbered_series(*key))
-            self._hosts[key] = host
-        return _StoredLedger(store, host)
+        stamp, held = store._stamps()[key].runs, self._hosts.get(key)
+        if held is None or held.stamp != stamp:
+            numbered, config = store.numbered_series(*key), self.config
+            series, chronicle = [*numbered.values()], Chronicle(store._runs_of(key), self.releases)
+            roster = cache(lambda: Roster(series, config.alerts, headline_series(series, config)))
+            held = self._hosts[key] = _StoredLedger(store, stamp, chronicle, [*numbered], roster)
+        return replace(held, store=store)
 
 
-@dataclass(frozen=True)
-class _HostRead:
-    """What has been read of one state of a host and source, and the last answers from it."""
-
-    stamp: str
-    config: Config
-    chronicle: Chronicle
-    series: dict[int, Series]
-    medians: dict[str, Floats] = field(default_factory=dict)
-    failures: dict[str, list[Gap]] = field(default_factory=dict)
-    answers: dict[object, Comparison] = field(default_factory=dict)
-
-    @cached_property
-    def roster(self) -> Roster:
-        series = list(self.series.values())
-        return Roster(series, self.config.alerts, headline_series(series, self.config))
-
-
+@dataclass
 class _StoredLedger:
-    """Reads from an open store what its `_HostRead` does not have yet."""
+    """One state of a host and source. Its copies, each with an open store, share what they read."""
 
-    def __init__(self, store: Store, host: _HostRead) -> None:
-        self._store, self._host, self.chronicle = store, host, host.chronicle
+    store: Store
+    stamp: str
+    chronicle: Chronicle
+    numbers: list[int]
+    """The store's, of the roster's series."""
+    _roster: Callable[[], Roster]
+    _medians: dict[str, Floats] = field(default_factory=dict)
+    _failures: dict[str, list[Gap]] = field(default_factory=dict)
+    _answers: dict[object, Comparison] = field(default_factory=dict)
 
     @property
     def roster(self) -> Roster:
-        return self._host.roster
+        return self._roster()
 
     def revisions(self, terms: Terms, chosen: Selection, a: list[Run], b: list[Run]) -> Comparison:
         """Each page of a long comparison asks for it again."""
-        answers, chronicle = self._host.answers, self.chronicle
+        answers, chronicle = self._answers, self.chronicle
         asked = terms, *(tuple(run.uuid for run in side) for side in (a, b))
         runs = [run for run in chronicle.runs if chosen.admits(run)]
         if chosen.tag or len(runs) != sum(map(Selection().admits, chronicle.runs)):
@@ -153,26 +144,25 @@ class _StoredLedger:
         return found
 
     def medians(self, runs: Sequence[Run]) -> Floats:
-        known, matrix = self._host.medians, np.empty((len(self._host.series), len(runs)))
+        known, matrix = self._medians, np.empty((len(self.numbers), len(runs)))
         for column, run in enumerate(runs):
             if run.uuid not in known:
-                values = dict(self._store.medians(run.uuid))
-                known[run.uuid] = np.array([values.get(n, np.nan) for n in self._host.series])
+                values = dict(self.store.medians(run.uuid))
+                known[run.uuid] = np.array([values.get(n, np.nan) for n in self.numbers])
             matrix[:, column] = known[run.uuid]
         return matrix
 
     def repetitions(self, run: Run) -> Floats:
-        numbers = list(self._host.series)
-        rows = np.array(self._store.repetitions(run.uuid), dtype="i8,i8,f8")
+        rows = np.array(self.store.repetitions(run.uuid), dtype="i8,i8,f8")
         distinct, columns = np.unique(rows["f1"], return_inverse=True)
-        matrix = np.full((len(numbers), max(len(distinct), 1)), np.nan)
-        matrix[np.searchsorted(numbers, rows["f0"]), columns] = rows["f2"]
+        matrix = np.full((len(self.numbers), max(len(distinct), 1)), np.nan)
+        matrix[np.searchsorted(self.numbers, rows["f0"]), columns] = rows["f2"]
         return matrix
 
     def failures(self, run: Run) -> list[Gap]:
-        if run.uuid not in self._host.failures:
-            self._host.failures[run.uuid] = self._store._failures(run.uuid)
-        return self._host.failures[run.uuid]
+        if run.uuid not in self._failures:
+            self._failures[run.uuid] = self.store._failures(run.uuid)
+        return self._failures[run.uuid]
 
 
 def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:

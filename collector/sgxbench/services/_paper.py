@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from sgxbench._settings import all_settings, setting_named
 from sgxbench.analysis.chart_parts import Chart, Panel
-from sgxbench.analysis.charts import chart_of
+from sgxbench.analysis.charts import chart_of, drawn_cases
 from sgxbench.analysis.claims import Judgement, by_precedence, host_differences, judge
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
@@ -19,8 +19,57 @@ from sgxbench.errors import unknown
 from sgxbench.records import Case, Gap, Run, RunResults
 from sgxbench.services._claims import judged
 from sgxbench.services._lab import _UNDATED, Lab, Origin, _kept_with_origin
-from sgxbench.services._readings import DrawnRuns, best_reading, is_authors, readings
 from sgxbench.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnRuns:
+    members: Sequence[RunResults]
+    """Newest first."""
+
+    @property
+    def run(self) -> Run:
+        return self.members[0].run
+
+    @cached_property
+    def results(self) -> RunResults:
+        """Each point of a grid comes, in all its settings, from the newest run that has it."""
+        if len(self.members) == 1:
+            return self.members[0]
+        owners: dict[object, int] = {}
+        samples = []
+        for index, results in enumerate(self.members):
+            for each in results.samples:
+                point = each.series.case.experiment, each.series.case.benchmark
+                if owners.setdefault((point, each.series.case.params), index) == index:
+                    samples.append(each)
+        return RunResults(self.run, tuple(samples))
+
+
+def is_authors(run: Run) -> bool:
+    """Whether these are a paper's own results."""
+    return run.steering.paper is not None
+
+
+def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[DrawnRuns]:
+    """What a claim or figure could use of one host's and source's runs, by precedence."""
+    drawn = {figure.experiment for figure in catalogue.figures.values()}
+    groups: dict[object, list[RunResults]] = {}
+    for results in store.distinct_results(by_precedence(oldest_first), drawn):
+        run = results.run
+        groups.setdefault(run.uuid if run.time else run.steering.paper, []).append(results)
+    return [DrawnRuns(members) for members in groups.values()]
+
+
+def best_reading(figure: Figure, held: Sequence[DrawnRuns], words: Vocabulary) -> DrawnRuns | None:
+    """The first that has the figure, unless a later one has all of that and more."""
+    best, most = None, set[Case]()
+    for reading in held:
+        if best and reading.run.profile == "smoke" != best.run.profile:
+            break
+        if (cases := drawn_cases(figure, reading.results, words)) > most:
+            best, most = reading, cases
+    return best
 
 
 @dataclass(frozen=True)

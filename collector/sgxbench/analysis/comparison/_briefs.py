@@ -112,6 +112,7 @@ class BriefRow(NamedTuple):
 class Brief:
     """Each pair is of A and of B."""
 
+    title: str
     labels: tuple[str, str]
     cpus: tuple[str | None, str | None]
     releases: tuple[Release | None, Release | None]
@@ -138,6 +139,7 @@ class Brief:
 def brief_of(whole: Comparison) -> Brief:
     a, b, outcome, ruled = whole.a, whole.b, whole.outcome, whole.ruled
     return Brief(
+        _wording.title(whole),
         (a.label, b.label),
         (a.cpu, b.cpu),
         (a.release, b.release),

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sgxbench.analysis._history import MeetingKind
 from sgxbench.analysis.comparison._briefs import next_step
 from sgxbench.analysis.comparison._wording import notes, ruling
 from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, _Safety
-from sgxbench.records import Series, Source
+from sgxbench.records import Source
 from sgxbench.services._documents import common
 from sgxbench.services._documents.common import Bounds, Document, Finite, MetricDocument
 
-_LISTS = ("only_a", "only_b", "stopped", "disputed", "odd", "drifting")
+_Metrics = list[Annotated[MetricDocument, BeforeValidator(lambda s: MetricDocument.of(s, s.case))]]
 
 
 class SideDocument(Document):
@@ -23,7 +23,7 @@ class SideDocument(Document):
     source: Source
     cpu: str | None
     release: common.ReleaseDocument | None
-    runs: list[str]
+    runs: list[Annotated[str, BeforeValidator(lambda run: run.uuid)]]
     available: int
     varied: dict[str, list[str]]
 
@@ -49,7 +49,7 @@ class RowDocument(RatioDocument, MetricDocument):
 class HeadlineDocument(Document):
     verdict: _Safety | None
     more_runs: int | None
-    series: list[MetricDocument]
+    series: _Metrics
 
 
 class _WeighedKeys(Document):
@@ -63,12 +63,12 @@ class _WeighedKeys(Document):
     headline: HeadlineDocument
     notes: list[str]
     series: list[RowDocument]
-    only_a: list[MetricDocument]
-    only_b: list[MetricDocument]
-    stopped: list[MetricDocument]
-    disputed: list[MetricDocument]
-    odd: list[MetricDocument]
-    drifting: list[MetricDocument]
+    only_a: _Metrics
+    only_b: _Metrics
+    stopped: _Metrics
+    disputed: _Metrics
+    odd: _Metrics
+    drifting: _Metrics
 
 
 class MeetingDocument(_WeighedKeys):
@@ -91,12 +91,12 @@ class ComparisonDocument(_WeighedKeys):
 
 def comparison_document(whole: Comparison) -> ComparisonDocument:
     meetings = [
-        MeetingDocument.of(each, place, place.run, run=place.run.uuid, **_weighed(each))
+        MeetingDocument.of(each, each.outcome, at, at.run, run=at.run.uuid, **_weighed(each))
         for each in whole.meetings
-        if (place := each.meeting)
+        if (at := each.meeting)
     ]
     own = {"tolerance": whole.tolerance_percent, "next": next_step(whole), "meetings": meetings}
-    return ComparisonDocument.of(whole, **own, **_weighed(whole))
+    return ComparisonDocument.of(whole, whole.outcome, **own, **_weighed(whole))
 
 
 def _weighed(comparison: Comparison) -> dict[str, object]:
@@ -105,19 +105,10 @@ def _weighed(comparison: Comparison) -> dict[str, object]:
     return {
         "reason": ruling(comparison),
         "more_runs": comparison.ruled.more_runs,
-        **{
-            name: SideDocument.of(side, runs=[run.uuid for run in side.runs])
-            for name, side in (("a", comparison.a), ("b", comparison.b))
-        },
-        "headline": HeadlineDocument.of(headline, series=_metrics(counted)),
+        "headline": HeadlineDocument.of(headline, series=counted),
         "notes": notes(comparison),
         "series": [_row(outcome, row) for row in outcome.rows],
-        **{name: _metrics(getattr(outcome, name)) for name in _LISTS},
     }
-
-
-def _metrics(series: Iterable[Series]) -> list[MetricDocument]:
-    return [MetricDocument.of(each, each.case) for each in series]
 
 
 def _difference_interval(outcome: Outcome, row: Row) -> tuple[float, ...] | None:
