@@ -119,7 +119,7 @@ bench-sweep: build ## Score the sequential sweep and its forecast on simulated h
 	$(BIN)/python benchmarks/sweeps/sweeps.py $(if $(SEED),--seed "$$SEED")
 
 bench-dashboard: build ## Time the dashboard and the commands on a synthetic lab, beside the last release
-	@$(BIN)/python benchmarks/dashboard/dashboard.py $(foreach part,$(PARTS),--part $(part)) $(if $(HOSTS),--hosts "$$HOSTS") $(if $(NIGHTS),--nights "$$NIGHTS") $(if $(PEER),--peer "$$PEER")
+	@$(BIN)/python benchmarks/dashboard/dashboard_bench.py $(foreach part,$(PARTS),--part $(part)) $(if $(HOSTS),--hosts "$$HOSTS") $(if $(NIGHTS),--nights "$$NIGHTS") $(if $(PEER),--peer "$$PEER")
 
 lint: lint-ops build .venv/dev-installed ## Check format, types, imports and the C++
 	$(BIN)/ruff check

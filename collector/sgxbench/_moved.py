@@ -38,7 +38,7 @@ MOVED: dict[str, str] = {
     "sgxbench.cli.backup": "sgxbench.cli._copying",
     "sgxbench.cli.export": "sgxbench.cli._copying",
     "sgxbench.cli.push": "sgxbench.cli._copying",
-    "sgxbench.cli.sweep:NOT_RESTORED": "sgxbench.cli._rebooting",
+    "sgxbench.operating.sweeping:OwnRuns": "sgxbench.services._sweeping",
     "sgxbench.demo.cases": "sgxbench.demo.story",
     "sgxbench.demo.hosts": "sgxbench.demo.story",
     "sgxbench.cli.compare:escaped": "sgxbench.cli.job_summary:_escaped",

@@ -67,7 +67,7 @@ def test_a_drifted_host_is_not_measured(nightly, tmp_path):
 
 
 def test_a_host_declared_to_have_sgx_must_measure_an_enclave(nightly, monkeypatch):
-    monkeypatch.setattr("sgxbench.cli.nightly.read_environment", lambda: {"sgx": "yes"})
+    monkeypatch.setattr("sgxbench.services._nightly.read_environment", lambda: {"sgx": "yes"})
     monkeypatch.setattr("sgxbench.running.settings.installed_sdk", lambda: None)
     monkeypatch.setattr("sgxbench.running.planning._plan.installed_sdk", lambda: None)
     summary = nightly(declared={"sgx": "yes"}, status=1)

@@ -75,7 +75,7 @@ class NeverDecided:
                 boot.run = str(index)
 
     def standing(self, state, release, boots):
-        return Standing("undecided", frozenset([FAST]), barred=False)
+        return Standing(open=frozenset([FAST]))
 
 
 def swept(budget_seconds, releases="ab", lost=()):

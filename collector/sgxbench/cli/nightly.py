@@ -10,7 +10,6 @@ import click
 from platformdirs import user_data_path
 
 from sgxbench._telling import gap_lines, say
-from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
@@ -20,11 +19,11 @@ from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.host.environment import host_name, read_environment
-from sgxbench.operating.declared import DECLARED, SWEEP_MARK, drift, read_declared
+from sgxbench.host.environment import host_name
+from sgxbench.operating.declared import DECLARED
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
-from sgxbench.running import drivers
+from sgxbench.services._nightly import drift_from, nights_and_findings, require_enclave
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
@@ -74,7 +73,7 @@ def nightly(
     """Check this host against its declared state, measure, push, and sum up the findings."""
     host = (host or host_name()).strip()
     tracker = Tracker(load_config(config))
-    differences = _drift(declared)
+    differences = drift_from(declared)
     job_summary.append(summary, [job_summary.heading(f"Nightly run of {host}")])
 
     def tell(*lines: str) -> None:
@@ -92,9 +91,7 @@ def nightly(
             tell(f"Measured the {profile} profile into {db}")
             if remarks := [*last.run.warnings, *gap_lines(last.gaps)]:
                 tell("Its warnings and skips:", *remarks)
-            in_sgx = any(each.series.case.setting == "sgx" for each in last.samples)
-            if read_declared(declared).get("sgx") == "yes" and not in_sgx:
-                raise WorkError("the host is declared to have SGX, but no enclave was measured")
+            require_enclave(declared, last)
         except (WorkError, UsageError) as error:
             tell(f"The run failed: {error}")
             status = 2 if isinstance(error, UsageError) else 1
@@ -111,9 +108,7 @@ def nightly(
     else:
         tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
 
-    with Store.open(db) as store:
-        nights = sum(each.host == host and is_night(each) for each in store.runs())
-        findings = tracker.findings(store, host) if nights else []
+    nights, findings = nights_and_findings(db, host, tracker)
     if nights < LEAST_RUNS and not findings:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."
     else:
@@ -121,17 +116,6 @@ def nightly(
     click.echo(outcome)
     job_summary.append(summary, [outcome, *_markdown(findings)])
     context.exit(status or int(fail and any(finding.open for finding in findings)))
-
-
-def _drift(declared: Path) -> list[str]:
-    wanted, facts = read_declared(declared), read_environment()
-    if wanted.keys() - facts.keys():
-        built = drivers.describe()
-        facts |= drivers.build_facts(built, drivers.Target(drivers.choose_level(built, None)))
-    differences = drift(wanted, facts)
-    if declared.with_name(Path(SWEEP_MARK).name).exists():
-        differences.append("a sweep has not restored the microcode pin: resume it, or --abandon it")
-    return differences
 
 
 def _invoke(command: click.Command, *words: str) -> Any:

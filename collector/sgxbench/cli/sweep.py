@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sgxbench._telling import say
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
 from sgxbench.cli._rebooting import (
+    NOT_RESTORED,
     UNDECIDED,
-    Swept,
-    abandon_sweep,
-    budget_seconds,
-    carry_out,
+    boot_notes,
     reboot_options,
+    rebooting,
+    shortage,
 )
 from sgxbench.cli._sweep_plan import print_plan
 from sgxbench.cli.compare import _markdown, parse_percent, print_comparison
@@ -24,14 +24,11 @@ from sgxbench.cli.run import stop_on_signals
 from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.operating._lab import HostLab
-from sgxbench.operating._rounds import MOST_ROUNDS, shared_boots
-from sgxbench.operating._settling import SETTLE_SECONDS
-from sgxbench.operating.remote import RemoteHost, plain_word
-from sgxbench.operating.sweep_state import Plan, StateFile
-from sgxbench.operating.sweeping import Sweeper, release_name
-from sgxbench.services._comparing import Comparer
-from sgxbench.store import Store
+from sgxbench.operating._rounds import MOST_ROUNDS
+from sgxbench.operating.remote import plain_word
+from sgxbench.operating.sweep_state import Plan, State
+from sgxbench.operating.sweeping import release_name
+from sgxbench.services._sweeping import HostLab
 
 
 @click.command(context_settings={"show_default": True})
@@ -64,22 +61,16 @@ def sweep(
     context: click.Context,
     releases: tuple[str, ...],
     host: str,
-    inventory: Path,
-    playbook: Path,
     rounds: int | None,
     profile: str,
     suites: tuple[str, ...],
-    tolerance: float | None,
-    step_timeout: int,
     abandon: bool,
     summary: Path | None,
     config: Path | None,
-    db: Path,
     headline: bool = False,
     experiments: tuple[str, ...] = (),
-    budget: float | None = None,
-    settle: int = SETTLE_SECONDS,
     only_plan: bool = False,
+    **terms: Any,
 ) -> None:
     """Reboot a host through microcode releases, until each is ruled on against the first.
 
@@ -90,8 +81,8 @@ def sweep(
         raise UsageError(f"give two or more different releases, not {' '.join(releases)!r}")
     if only_plan and abandon:
         raise UsageError("--plan reboots nothing, and --abandon may: give one of them")
-    if rounds and (budget or only_plan):
-        other = "--budget" if budget else "--plan"
+    if rounds and (terms.get("budget") or only_plan):
+        other = "--budget" if terms.get("budget") else "--plan"
         raise UsageError(f"--rounds fixes a sweep's length, so it does not go with {other}")
     plan = Plan(
         releases=names,
@@ -101,55 +92,38 @@ def sweep(
         experiments=sorted({plain_word(name, "--experiment") for name in experiments}),
         headline=headline,
     )
-    remote = RemoteHost(plain_word(host, "--host"), inventory, playbook, step_timeout)
-    sweeper = Sweeper(remote, StateFile(db, host), say, settle)
-    comparer, seconds = Comparer(load_config(config)), budget_seconds(budget)
-    if tolerance is None:
-        tolerance = comparer.config.alerts.least_percent
+    lab = HostLab(plain_word(host, "--host"), config=load_config(config), **terms)
     if only_plan:
-        print_plan(sweeper, plan, comparer.config, tolerance, seconds, db, summary)
+        print_plan(lab, plan, summary)
         return
-    remote.check()
-    job_summary.append(summary)
-    stop_on_signals()
-
-    with sweeper.file.held():
-        if abandon:
-            context.exit(abandon_sweep(sweeper))
-        with Store.open(db, create=True) as store:
-            lab = HostLab(sweeper, store, comparer, tolerance, seconds)
-            swept = carry_out(lab, plan)
-            comparisons = {
-                name: lab.compare(swept.state, name, boots)
-                for name in names[1:]
-                if (boots := shared_boots(swept.state.boots, names[0], name))
-            }
-        _report(host, tolerance, swept, comparisons, summary)
-        swept.close(sweeper)
+    if abandon:
+        stop_on_signals()
+        context.exit(0 if lab.sweeper._abandon() else NOT_RESTORED)
+    with rebooting(lab, plan, summary) as state:
+        comparisons = lab.comparisons(state)
+        _report(lab, state, comparisons, summary)
     verdicts = {comparison.verdict for comparison in comparisons.values()}
     if "unsafe" in verdicts:
         raise WorkError(f"a release is unsafe on {host}")
-    if swept.state.boots and (missing := [n for n in names if not swept.state.measured(n)]):
+    if state.boots and (missing := [n for n in names if not state.measured(n)]):
         raise WorkError(f"there is no verdict, since {' and '.join(missing)} gave no run")
     context.exit(0 if verdicts == {"safe"} else UNDECIDED)
 
 
 def _report(
-    host: str, tolerance: float, swept: Swept, found: Mapping[str, Comparison], summary: Path | None
+    lab: HostLab, state: State, found: Mapping[str, Comparison], summary: Path | None
 ) -> None:
-    baseline, *others = swept.state.plan.releases
-    opening = [*swept.alarms]
+    baseline, *others = state.plan.releases
+    opening = [*lab.alarms]
     if len(others) > 1 or not found:
         verdicts = (f"{n} {found[n].verdict if n in found else 'undecided'}" for n in others)
-        terms = f"against {baseline} on {host}, at a tolerance of {tolerance:g}%"
+        terms = f"against {baseline} on {lab.host}, at a tolerance of {lab.tolerance_percent:g}%"
         opening.append(f"{', '.join(verdicts)}: {terms}.")
-    if swept.shortage and not found:
+    if (short := shortage(lab.ending, state)) and not found:
         opening.append("Next: raise --budget, or sweep with --headline. --plan forecasts both.")
-    notes = [*swept.notes()]
-    if swept.shortage:
-        notes.insert(0, swept.shortage)
-    if part := [*swept.state.plan.suites, *swept.state.plan.experiments]:
-        notes.insert(0, f"The verdict is only on what was swept: {', '.join(part)}")
+    notes = [*filter(None, [short]), *boot_notes(state)]
+    if part := [*state.plan.suites, *state.plan.experiments]:
+        notes.insert(0, f"The verdict is only on what was state: {', '.join(part)}")
     ranks = {"unsafe": 0, "undecided": 1}
     comparisons = sorted(found.values(), key=lambda c: ranks.get(str(c.verdict), 2))
     for line in opening:

@@ -20,14 +20,14 @@ BUDGET_HOURS = 8
 _ROUNDS_TO_FAIL = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
     """Where one release stands against the baseline."""
 
-    verdict: _Safety
-    open: frozenset[Case]
+    verdict: _Safety = "undecided"
+    open: frozenset[Case] = frozenset()
     """The cases with a series that is not yet decided."""
-    barred: bool
+    barred: bool = False
     """Whether a series that the baseline has fails or is missing, so that it cannot be `safe`."""
 
     @classmethod
@@ -35,14 +35,14 @@ class Standing:
         cases = {row.series.case for row in outcome.rows if row.verdict == "undecided"}
         if barred := bool(outcome.lost or outcome.stopped):
             cases |= {series.case for series in (*outcome.only_a, *outcome.stopped)}
-        return cls(outcome.verdict or "undecided", frozenset(cases), barred)
+        return cls(verdict=outcome.verdict or "undecided", open=frozenset(cases), barred=barred)
 
     def wants_more(self, rounds: int) -> bool:
         hopeless = self.barred and rounds >= _ROUNDS_TO_FAIL
         return self.verdict == "undecided" and bool(self.open) and not hopeless
 
 
-class Lab(Protocol):
+class Bootable(Protocol):
     """A host, with the runs that it has given."""
 
     def boot_through(self, state: State, cases: Collection[Case]) -> None:
@@ -54,14 +54,14 @@ class Lab(Protocol):
 
 @dataclass(frozen=True)
 class Ending:
-    why: Literal["done", "budget", "rounds"]
+    why: Literal["done", "budget", "rounds"] = "done"
     """`done` if no further round could help."""
     needed_seconds: float = 0
     """The budget that the next round needed."""
 
 
 def conduct(
-    state: State, lab: Lab, first: Collection[Case], costs: Costs, budget_seconds: float
+    state: State, lab: Bootable, first: Collection[Case], costs: Costs, budget_seconds: float
 ) -> Ending:
     """`first` is what the first round measures, and is empty for everything."""
     while True:
@@ -93,7 +93,7 @@ def shared_boots(boots: Sequence[Boot], baseline: str, release: str) -> list[Boo
     return [boot for boot in own if boot.round in a and boot.round in b]
 
 
-def _wanted(state: State, lab: Lab, done: int) -> tuple[list[str], set[Case]]:
+def _wanted(state: State, lab: Bootable, done: int) -> tuple[list[str], set[Case]]:
     """The releases and cases that need another round. One that gave no run in the last is out."""
     baseline, *others = state.plan.releases
     past = [boot for boot in state.boots if boot.round <= done]

@@ -62,7 +62,7 @@ class Boot(BaseModel):
         return self.run is None and len(self.failures) >= TRIES
 
 
-class _Step(BaseModel):
+class _Bisected(BaseModel):
     """A finished sweep of a bisection."""
 
     release: str
@@ -81,7 +81,7 @@ class State(BaseModel):
     """None if the sweep began before sweeps had one."""
     planned: str | None = None
     """The host's `run --dry-run --json`. None if it was not asked, or cannot choose cases."""
-    earlier: list[_Step] = []
+    earlier: list[_Bisected] = []
 
     @property
     def every_boot(self) -> list[Boot]:

@@ -22,15 +22,16 @@ from sgxbench.operating._settling import SETTLE_SECONDS, settle
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
-from sgxbench.records import Case, Run, RunResults, _Steering
-from sgxbench.running.planning._chosen_cases import cases_json
-from sgxbench.services._comparing import Selection
+from sgxbench.quantities import counted
+from sgxbench.records import Case, RunResults, _Steering
+from sgxbench.running.planning._chosen_cases import cases_json, planned_cases
 from sgxbench.store import Store
 
 # A reboot would cut short a run that is under way, so this waits for the lock that a run holds.
 _AWAIT_A_RUN = "[ ! -e /tmp/sgxbench.lock ] || flock 0 </tmp/sgxbench.lock"
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _HOST_STORES = "/var/tmp"
+_RELEASED_ROUNDS = 2
 
 
 def release_name(text: str) -> str:
@@ -39,16 +40,6 @@ def release_name(text: str) -> str:
     if not (parts := re.fullmatch(pattern, text.strip().lower())):
         raise UsageError(f"{text!r} is not one of Intel's microcode releases, such as 20240312")
     return "".join(parts.groups(""))
-
-
-@dataclass(frozen=True)
-class OwnRuns(Selection):
-    """Only one sweep's runs, whatever else the store holds."""
-
-    uuids: frozenset[str] = frozenset()
-
-    def admits(self, run: Run) -> bool:
-        return run.uuid in self.uuids
 
 
 @dataclass(frozen=True)
@@ -117,6 +108,56 @@ class Sweeper:
         if wanted and spelled(wanted) != running:
             raise WorkError(f"the host runs {running}, not {wanted}")
         self.host.remove(SWEEP_MARK)
+
+    def _resumed(self, plan: Plan) -> State | None:
+        if (state := self.file.load()) is None:
+            return None
+        if state.id is None and plan.rounds is None:
+            # It began when no --rounds meant two, and the same command must still resume it.
+            plan = plan.model_copy(update={"rounds": _RELEASED_ROUNDS})
+        if state.plan != plan and not (plan.finding and plan.finding == state.plan.finding):
+            raise UsageError(
+                f"{self.host.name} has an unfinished sweep, `{state.plan}`: repeat that to resume "
+                f"it, or end it with `sgxbench sweep --host {self.host.name} --abandon`"
+            )
+        done = sum(bool(boot.run) for boot in state.every_boot)
+        count = f"{done} of {len(state.boots)} boots" if plan.rounds else counted(done, "boot")
+        self.say(f"resuming, with {count} done")
+        return state
+
+    def _put_back(self, pin: str) -> str | None:
+        """Restores the pin, or gives an alarm that says why it could not."""
+        try:
+            self.restore(pin)
+        except (WorkError, UsageError, OSError) as error:
+            alarm = (
+                f"THE PIN OF {self.host.name} IS NOT RESTORED to {pin or 'none'}: {error}. "
+                "Bring the host back, and repeat this command"
+            )
+            self.say(alarm)
+            return alarm
+        return None
+
+    def _abandon(self) -> bool:
+        """Drops an unfinished sweep, unless its pin cannot be restored."""
+        self.host.check()
+        with self.file.held():
+            pin = state.original_pin if (state := self.file.load()) else self.host.read(SWEEP_MARK)
+            if pin is None:
+                self.say(f"{self.host.name} has no unfinished sweep")
+            elif self._put_back(pin):
+                return False
+            self.file.forget()
+        return True
+
+    def _estimate(self, plan: Plan) -> dict[Case, float]:
+        """The seconds of each case, if the host can be asked."""
+        try:
+            self.host.check()
+            return planned_cases(text) if (text := self._rehearse(plan, as_json=True)) else {}
+        except (UsageError, WorkError) as error:
+            self.say(f"{self.host.name} gave no estimate of a run's length: {error}")
+            return {}
 
     def _rehearse(self, plan: Plan, as_json: bool) -> str | None:
         """A dry run. Gives the host's plan, unless its sgxbench is too old to print one."""

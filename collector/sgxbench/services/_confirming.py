@@ -5,6 +5,8 @@ from __future__ import annotations
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -12,47 +14,22 @@ from sgxbench.analysis.comparison._comparisons import _between
 from sgxbench.analysis.comparison._wording import worst_text
 from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.definitions import PROFILES
+from sgxbench.definitions.config import Alerts, Config
 from sgxbench.errors import UsageError
 from sgxbench.microcode.releases import Release, Releases
-from sgxbench.operating._lab import HostLab
 from sgxbench.operating._rounds import Ending, Standing, shared_boots
 from sgxbench.operating.remote import plain_word
-from sgxbench.operating.sweep_state import Boot, Plan, State, _Step
+from sgxbench.operating.sweep_state import Boot, Plan, State, _Bisected
 from sgxbench.records import Case, Series, Source
+from sgxbench.services._sweeping import HostLab
+from sgxbench.services._tracking import Tracker
+from sgxbench.store import Store
 
 _LARGEST_TOLERANCE_PERCENT = 25
 
 
-@dataclass(frozen=True)
-class Suspicion:
-    """What a finding lays at the door of some releases."""
-
-    finding: Finding
-    entries: tuple[Entry, ...]
-    releases: tuple[Release, ...]
-    """From the one under which its series were better to the one under which they were worse."""
-
-    @property
-    def plan(self) -> Plan:
-        names = {plain_word(e.change.series.case.experiment, "an experiment") for e in self.entries}
-        profile = self.finding.run.profile
-        return Plan(
-            releases=[release.name for release in self.releases],
-            rounds=None,
-            profile=profile if profile and profile in PROFILES else "quick",
-            suites=[],
-            experiments=sorted(names),
-            finding=self.finding.id,
-        )
-
-    def tolerance_percent(self, least_percent: float) -> float:
-        """Half of the smallest change, from where it is as easy to confirm as to refute."""
-        half = 100 * min(entry.change.magnitude for entry in self.entries) / 2
-        return max(round(min(half, _LARGEST_TOLERANCE_PERCENT), 1), least_percent)
-
-
-def suspicion_of(finding: Finding, known: Releases) -> Suspicion:
-    """Refuses a finding that no release can explain."""
+def _suspicion(finding: Finding, known: Releases) -> tuple[list[Entry], list[Release]]:
+    """The changes to try, and the releases from the better to the worse. It may refuse."""
 
     def refusal(reason: str) -> UsageError:
         return UsageError(f"no sweep can confirm {finding.id}: {reason}")
@@ -83,17 +60,15 @@ def suspicion_of(finding: Finding, known: Releases) -> Suspicion:
     better, harmful = ends if entries[0].change.direction == "regression" else ends[::-1]
     skipped = _between(known, better, harmful)
     in_order = sorted(skipped, key=lambda release: abs(release.revision - better.revision))
-    return Suspicion(finding, tuple(entries), (better, *in_order, harmful))
+    return entries, [better, *in_order, harmful]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Standing):
     """One release against the baseline, on the finding's series."""
 
     release: str
     boots: int
-    verdict: _Safety
-    open: frozenset[Case] = frozenset()
     worst: str = ""
     """The worst series, in words."""
     source: Source | None = None
@@ -101,28 +76,50 @@ class Trial:
     """Whether what makes it `unsafe` is a series that fails or is missing."""
 
 
-@dataclass(frozen=True)
 class Confirmer(HostLab):
     """Each trial is a sweep of its own against the same baseline, so that small harms add up."""
 
-    suspicion: Suspicion
+    def __init__(self, name: str, db: Path, config: Config, tolerance: float | None, **terms: Any):
+        tracker = Tracker(config)
+        with Store.open(db) as store:
+            self.finding = tracker._named(store, name)
+        entries, self.releases = _suspicion(self.finding, tracker.releases)
+        # Without the source, since imported nights can be confirmed by measuring.
+        self._keys = {(entry.change.series.case, entry.change.series.metric) for entry in entries}
+        experiments = {plain_word(case.experiment, "an experiment") for case, _ in self._keys}
+        run = self.finding.run
+        self.plan = Plan(
+            releases=[release.name for release in self.releases],
+            rounds=None,
+            profile=run.profile if run.profile and run.profile in PROFILES else "quick",
+            suites=[],
+            experiments=sorted(experiments),
+            finding=self.finding.id,
+        )
+        if tolerance is None:
+            # From half of the smallest change, it is as easy to confirm as to refute.
+            half = min(50 * min(e.change.magnitude for e in entries), _LARGEST_TOLERANCE_PERCENT)
+            tolerance = max(round(half, 1), config.alerts.least_percent)
+        host = plain_word(run.host, "the finding's host")
+        # The finding's series get a verdict even if the configuration raises no alert for them.
+        config = config.model_copy(update={"alerts": Alerts()})
+        super().__init__(host, db, config, tolerance, **terms)
 
     def check(self, state: State) -> None:
-        host = self.sweeper.host.name
-        if any(state.revisions.get(r.name) != hex(r.revision) for r in self.suspicion.releases):
-            raise UsageError(f"{host} no longer has the CPU on which this finding was made")
+        if any(state.revisions.get(r.name) != hex(r.revision) for r in self.releases):
+            raise UsageError(f"{self.host} no longer has the CPU on which this finding was made")
         if not self.first_cases(state):
             raise UsageError(
-                f"{host} has none of this finding's cases in the profile {state.plan.profile!r}: "
-                "`sgxbench run --dry-run` there says what it can measure"
+                f"{self.host} has none of this finding's cases in the profile "
+                f"{state.plan.profile!r}: `sgxbench run --dry-run` there says what it can measure"
             )
 
     def first_cases(self, state: State) -> Collection[Case]:
-        cases = {entry.change.series.case for entry in self.suspicion.entries}
-        return cases & self.costs(state).planned.keys() if state.planned else cases
+        cases = {case for case, _ in self._keys}
+        return cases & self.planned(state).keys() if state.planned else cases
 
     def sweep(self, state: State) -> Ending:
-        names = [release.name for release in self.suspicion.releases]
+        names = [release.name for release in self.releases]
         if not state.every_boot:
             state.plan.releases = [names[0], names[-1]]
         while True:
@@ -132,25 +129,21 @@ class Confirmer(HostLab):
             if len(suspects) < 2 or trials[-1].verdict == "undecided":
                 return ending
             self.sweeper.say(f"bisecting: the first to do harm is one of {', '.join(suspects)}")
-            state.earlier.append(_Step(release=state.plan.releases[1], boots=state.boots))
+            state.earlier.append(_Bisected(release=state.plan.releases[1], boots=state.boots))
             state.plan.releases = [names[0], suspects[(len(suspects) - 1) // 2]]
             state.boots, state.id = [], str(uuid.uuid4())
 
-    def standing(self, state: State, release: str, boots: Sequence[Boot]) -> Standing:
-        trial = self._trial(state, release, boots)
-        return Standing(trial.verdict, trial.open, barred=False)
-
     def trials(self, state: State) -> list[Trial]:
         baseline, release = state.plan.releases[0], state.plan.releases[-1]
-        steps = [*state.earlier, _Step(release=release, boots=state.boots)]
+        steps = [*state.earlier, _Bisected(release=release, boots=state.boots)]
         return [
-            self._trial(state, step.release, shared_boots(step.boots, baseline, step.release))
+            self.standing(state, step.release, shared_boots(step.boots, baseline, step.release))
             for step in steps
         ]
 
     def suspects(self, trials: Sequence[Trial]) -> list[str]:
         """The releases of which one is the first to do harm. None unless the last one does."""
-        names = [release.name for release in self.suspicion.releases]
+        names = [release.name for release in self.releases]
         known = [trial for trial in trials if trial.release in names]
         safe, unsafe = (
             [names.index(trial.release) for trial in known if trial.verdict == verdict]
@@ -158,9 +151,9 @@ class Confirmer(HostLab):
         )
         return names[max(safe, default=0) + 1 : min(unsafe, default=0) + 1]
 
-    def _trial(self, state: State, release: str, boots: Sequence[Boot]) -> Trial:
+    def standing(self, state: State, release: str, boots: Sequence[Boot]) -> Trial:
         if not boots:
-            return Trial(release, 0, "undecided")
+            return Trial(release, 0)
         found = self.compare(state, release, boots)
         own = self._own(found.outcome)
         verdicts = {row.verdict for row in own.rows}
@@ -174,14 +167,13 @@ class Confirmer(HostLab):
             verdict = "safe"
         worst = worst_text(replace(own, verdict="undecided" if fails else verdict)) or ""
         cases = frozenset(each.case for each in series)
-        return Trial(release, len(boots), verdict, cases, worst, found.b.source, fails)
+        return Trial(release, len(boots), worst, found.b.source, fails, verdict=verdict, open=cases)
 
     def _own(self, outcome: Outcome) -> Outcome:
         """Without the series that were only measured along with the finding's."""
-        keys = self._keys
 
         def is_own(series: Series) -> bool:
-            return (series.case, series.metric) in keys
+            return (series.case, series.metric) in self._keys
 
         return replace(
             outcome,
@@ -189,8 +181,3 @@ class Confirmer(HostLab):
             only_a=tuple(filter(is_own, outcome.only_a)),
             stopped=tuple(filter(is_own, (*outcome.only_a, *outcome.stopped))),
         )
-
-    @property
-    def _keys(self) -> set[tuple[Case, str]]:
-        """Without the source, since imported nights can be confirmed by measuring."""
-        return {(e.change.series.case, e.change.series.metric) for e in self.suspicion.entries}
