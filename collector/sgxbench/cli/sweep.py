@@ -56,9 +56,7 @@ from sgxbench.services._sweeping import HostLab
 @click.option("--plan", "only_plan", is_flag=True, help="Forecast it, and reboot nothing.")
 @click.option("--abandon", is_flag=True, help="Restore the pin, and drop an unfinished sweep.")
 @reboot_options
-@click.pass_context
 def sweep(
-    context: click.Context,
     releases: tuple[str, ...],
     host: str,
     rounds: int | None,
@@ -98,7 +96,7 @@ def sweep(
         return
     if abandon:
         stop_on_signals()
-        context.exit(0 if lab.sweeper._abandon() else NOT_RESTORED)
+        raise click.exceptions.Exit(0 if lab.sweeper._abandon() else NOT_RESTORED)
     with rebooting(lab, plan, summary) as state:
         comparisons = lab.comparisons(state)
         _report(lab, state, comparisons, summary)
@@ -107,7 +105,7 @@ def sweep(
         raise WorkError(f"a release is unsafe on {host}")
     if state.boots and (missing := [n for n in names if not state.measured(n)]):
         raise WorkError(f"there is no verdict, since {' and '.join(missing)} gave no run")
-    context.exit(0 if verdicts == {"safe"} else UNDECIDED)
+    raise click.exceptions.Exit(0 if verdicts == {"safe"} else UNDECIDED)
 
 
 def _report(
