@@ -67,6 +67,7 @@ MOVED: dict[str, str] = {
     "sgxbench.host.warnings:FORCED_SSBD": "sgxbench._released.host",
     "sgxbench.pushing.protocol:encoded ruling_document": "sgxbench.formats._jsonl",
     "sgxbench.running.attesting": "sgxbench.running.measuring._attesting",
+    "sgxbench.running.data_sets.known": "sgxbench._released.data_sets",
     "sgxbench.running.hardware_check": "sgxbench.services._hardware_check",
     "sgxbench.running.hardware_check:Outcome": "sgxbench.services._hardware_check:CheckedPoint",
     "sgxbench.running.job": "sgxbench.running.planning._job",

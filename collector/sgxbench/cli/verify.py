@@ -71,14 +71,8 @@ def _read(path: Path) -> bytes:
 def _show(verified: Verified, subject: str, as_json: bool, of_run: bool) -> None:
     at = verified.at.isoformat(timespec="seconds")
     if as_json:
-        document = {
-            "status": verified.status,
-            "advisories": verified.advisories,
-            "mrenclave": verified.mrenclave,
-            "report_data": verified.report_data.hex(),
-            "at": at,
-        }
-        click.echo(json.dumps(document))
+        written = {"report_data": verified.report_data.hex(), "at": at}
+        click.echo(json.dumps(vars(verified) | written))
         return
     click.echo(f"{subject} verifies, by collateral that was valid at {at}")
     click.echo(f"TCB status  {verified.status}: {verified.meaning}")

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -118,14 +118,11 @@ def _reading(run: ToolRun, context: _Context) -> Reading:
             run.notices.append(NO_ZONE)
     given = [*{"host_name": context.host_name, "executable": context.executable}.items()]
     given += list((context.model_extra or {}).items())[:100]
-    details = {key: _text(value) for key, value in given if key.isidentifier() and len(key) < 100}
+    texts = ((key, value if isinstance(value, str) else json.dumps(value)) for key, value in given)
+    details = {key: text[:2000] for key, text in texts if key.isidentifier() and len(key) < 100}
     facts = {key: details.pop(key) for key in _FACTS if key in details}
     facts = {key: fact for key, fact in facts.items() if not is_blank(fact)}
     if "microcode" in facts and not readings_of(facts["microcode"]):
         raise run.bad(("context", "microcode"), facts["microcode"], "a revision")
     # Windows gives its name in capitals.
     return run.reading(context.host_name.lower(), time, facts, details)
-
-
-def _text(value: Any) -> str:
-    return (value if isinstance(value, str) else json.dumps(value))[:2000]

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from sgxbench.definitions import Benchmark
 from sgxbench.records import Case
 from sgxbench.running.data_sets.cache import DataSet
-from sgxbench.running.data_sets.known import data_set_for
+from sgxbench.running.data_sets.tpch import tpch_data
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.planning._resources import Placement
 from sgxbench.running.replies import Needs
 
+_DATA_SETS = {"tpch": tpch_data}
 _LOAD_SECONDS_A_BYTE = 3 / 2**30
 
 
@@ -50,7 +51,8 @@ class Job:
     @property
     def data_set(self) -> DataSet | None:
         """What must be prepared before it runs."""
-        return data_set_for(self.benchmark, self.placement.params)
+        name = self.benchmark.data_set
+        return _DATA_SETS[name](self.placement.params) if name else None
 
     @property
     def setup_seconds(self) -> float:
