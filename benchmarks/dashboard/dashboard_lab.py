@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sgxbench.definitions import Catalogue, load_catalogue
+from sgxbench.demo._story import DISCLAIMER, FIRST, Event, nightly_cases
 from sgxbench.demo.levels import levels
-from sgxbench.demo.story import DISCLAIMER, FIRST, Event, nightly_cases
 from sgxbench.records import Case, Evidence, Params, Run, RunResults, Samples, Series
 from sgxbench.store.schema import APPLICATION_ID, MIGRATIONS
 

@@ -11,7 +11,7 @@ from itertools import islice
 import pytest
 
 from sgxbench.definitions import load_catalogue
-from sgxbench.demo import story
+from sgxbench.demo import _story
 from sgxbench.demo._lab import DemoLab
 from sgxbench.demo.filling import fill
 from sgxbench.errors import WorkError
@@ -59,7 +59,7 @@ def test_it_writes_only_its_own_store_and_says_that_all_is_made_up(demo, runs):
     assert {path.name.split("-")[0] for path in folder.iterdir()} == {"demo.db"}
     assert "says nothing about Intel's real microcode releases" in output
     assert {(r.source, r.host[:5], r.warnings) for r in runs} == {
-        ("synthetic", "demo-", (story.DISCLAIMER,))
+        ("synthetic", "demo-", (_story.DISCLAIMER,))
     }
     assert timedelta(0) <= datetime.now(timezone.utc) - runs[-1].time < timedelta(hours=25)
 
@@ -75,7 +75,7 @@ def test_regressions_finds_the_story_with_its_causes_and_scopes(demo, runs):
     }
     assert {c["benchmark"] for c in changes if c["ended"]} == {"numa/scan"}
     for c in changes:
-        night = story.LAST - (runs[-1].time - datetime.fromisoformat(c["time"])).days
+        night = _story.LAST - (runs[-1].time - datetime.fromisoformat(c["time"])).days
         release = c["release"] and c["release"]["name"]
         found.setdefault((c["host"], night), set()).add(
             (c["direction"], c["cause"], c["scope"], release, c["triage"])

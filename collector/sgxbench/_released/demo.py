@@ -1,6 +1,6 @@
 """Parts of the demo's story that its hosts and events now hold."""
 
-from sgxbench.demo.story import EVENTS, FIRST, HOSTS, Host
+from sgxbench.demo._story import EVENTS, FIRST, HOSTS, Host
 from sgxbench.records import Case
 
 MISSED_NIGHTS = {h.name: range(min(h.missed_nights), max(h.missed_nights) + 1) for h in HOSTS}

@@ -10,8 +10,8 @@ import click
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.demo._lab import DemoLab
+from sgxbench.demo._story import DISCLAIMER, HOSTS, NIGHTS
 from sgxbench.demo.filling import fill
-from sgxbench.demo.story import DISCLAIMER, HOSTS, NIGHTS
 
 
 @click.command()

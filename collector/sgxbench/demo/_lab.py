@@ -10,9 +10,9 @@ from datetime import datetime, timedelta, timezone
 from functools import partial
 
 from sgxbench.definitions import Catalogue
-from sgxbench.demo import story
+from sgxbench.demo import _story
+from sgxbench.demo._story import HOSTS, Host
 from sgxbench.demo.levels import levels
-from sgxbench.demo.story import HOSTS, Host
 from sgxbench.records import Case, Gap, Run, RunResults, Samples, Series, Triage
 
 _BLOCKS = 3
@@ -30,25 +30,25 @@ class DemoLab:
         self._levels = {
             host.name: {
                 case: _series_levels(catalogue, host, case)
-                for case in story.nightly_cases(catalogue, host)
+                for case in _story.nightly_cases(catalogue, host)
             }
             for host in HOSTS
         }
 
     def time(self, host: Host, night: int) -> datetime:
-        return self._midnight + timedelta(days=night - story.LAST, hours=host.hour)
+        return self._midnight + timedelta(days=night - _story.LAST, hours=host.hour)
 
     def runs(self) -> Iterator[RunResults]:
         for host in HOSTS:
-            for night in range(story.NIGHTS):
+            for night in range(_story.NIGHTS):
                 if night not in host.missed_nights:
                     yield self._run(host, night, self.time(host, night))
-        for turn, (night, state) in enumerate(story.SWEEP):
-            time = self.time(story.FIRST, night) + timedelta(hours=6 + 3 * turn)
-            yield self._run(story.FIRST, state, time, "sweep")
+        for turn, (night, state) in enumerate(_story.SWEEP):
+            time = self.time(_story.FIRST, night) + timedelta(hours=6 + 3 * turn)
+            yield self._run(_story.FIRST, state, time, "sweep")
 
     def triage(self) -> Iterator[Triage]:
-        for event in (each for each in story.EVENTS if each.note):
+        for event in (each for each in _story.EVENTS if each.note):
             first, last = (self.time(event.host, event.night + days) for days in (-3, 3))
             for case, own in self._levels[event.host.name].items():
                 for series, _ in own if event.factor(case) < 1 else ():
@@ -57,7 +57,7 @@ class DemoLab:
                     )
 
     def _run(self, host: Host, night: int, time: datetime, tag: str | None = None) -> RunResults:
-        events = [each for each in story.EVENTS if each.host is host and each.night <= night]
+        events = [each for each in _story.EVENTS if each.host is host and each.night <= night]
         environment = dict(host.environment)
         for event in sorted(events, key=lambda each: each.night):
             environment |= event.facts
@@ -67,9 +67,9 @@ class DemoLab:
 
         samples, gaps = [], []
         for case, own in self._levels[host.name].items():
-            if reason := story.obstacle(host, case):
+            if reason := _story.obstacle(host, case):
                 gaps.append(Gap(case, "skipped", reason))
-            elif reason := story.failure(host, night, case):
+            elif reason := _story.failure(host, night, case):
                 gaps.append(Gap(case, "failed", reason))
             elif not any(case.benchmark in event.stops for event in events):
                 speed = tonight * self._luck(_RUN_NOISE) * math.prod(e.factor(case) for e in events)
@@ -89,7 +89,7 @@ class DemoLab:
             environment=environment,
             status="failed" if any(gap.kind == "failed" for gap in gaps) else "complete",
             tag=tag,
-            warnings=(story.DISCLAIMER,),
+            warnings=(_story.DISCLAIMER,),
             details={"command": "sgxbench demo"},
         )
         return RunResults(run, tuple(samples), tuple(gaps))

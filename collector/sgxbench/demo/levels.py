@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sgxbench.demo.story import _STORY
+from sgxbench.demo._story import _STORY
 from sgxbench.records import Case, Params
 
 _MB = 1 << 20

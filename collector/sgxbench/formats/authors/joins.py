@@ -16,7 +16,7 @@ _CORES_A_SOCKET = 16
 
 
 def read(sheet: Sheet) -> None:
-    sheet.placement = experiment = experiment_of(sheet)
+    sheet.placement = experiment = _experiment_of(sheet)
     if experiment == "numa-join" and sheet.rerun:
         sheet.warnings.append("Cores 0 to 15 are taken for one socket, as in the authors' scripts.")
     entries = [
@@ -44,7 +44,7 @@ def read(sheet: Sheet) -> None:
             sheet.add(case, metric, value / hz)
 
 
-def experiment_of(sheet: Sheet) -> str:
+def _experiment_of(sheet: Sheet) -> str:
     """By the name that a script gives the file, or else by what only one script varies."""
     labelled = "flags" not in sheet.rows[0].cells
     if sheet.stem == "intro" and labelled:
