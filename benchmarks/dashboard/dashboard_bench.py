@@ -254,7 +254,10 @@ def measure(
             if name not in _SERVED:
                 ours.servers.close()
                 theirs.servers.close()
-            yield from _PARTS[name](ours, theirs, seconds)
+            try:
+                yield from _PARTS[name](ours, theirs, seconds)
+            except (click.ClickException, OSError) as error:
+                yield Row(f"A fault ended the part `{name}`", "", None, None, note=str(error))
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})

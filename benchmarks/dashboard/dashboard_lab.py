@@ -50,7 +50,6 @@ _ROLLOUT_NIGHTS = 3
 _NIGHTS_TO_SHOW = 3
 _LATE = tuple(Event(FIRST, 0, speeds={name: 0.7}) for name in ("join/mway", "join/inl"))
 """Steps that only the first and the second night still to come can show."""
-_NEAR = timedelta(days=2)
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,14 @@ class Planted:
     time: datetime
     benchmark: str
     speed: float
+    within: timedelta = timedelta(days=2)
 
     def is_among(self, changes: Iterable[Mapping[str, str]]) -> bool:
         """They are as `regressions --json` gives them."""
         wanted = (self.host, self.benchmark, "regression" if self.speed < 1 else "improvement")
         return any(
             (each["host"], each["benchmark"], each["direction"]) == wanted
-            and abs(datetime.fromisoformat(each["time"]) - self.time) <= _NEAR
+            and abs(datetime.fromisoformat(each["time"]) - self.time) <= self.within
             and abs(float(each["change"])) > abs(self.speed - 1) / 2
             for each in changes
         )
@@ -105,7 +105,8 @@ class Lab:
     def shown_by(self, host: int, night: int) -> Planted:
         """The step that this night, one of the next two, turns into a finding."""
         [(name, speed)] = _LATE[night - self.nights].speeds.items()
-        return Planted(self.name(host), self.time(host, night + 1 - _NIGHTS_TO_SHOW), name, speed)
+        time = self.time(host, night + 1 - _NIGHTS_TO_SHOW)
+        return Planted(self.name(host), time, name, speed, within=timedelta(0))
 
     def results(self, host: int, night: int) -> RunResults:
         samples = (

@@ -15,19 +15,20 @@ class Row:
 
     what: str
     unit: str
-    ours: float
-    peer: float
+    ours: float | None
+    """None if it could not be measured, which counts as a miss."""
+    peer: float | None
     most: float | None = None
     note: str = ""
 
     @property
     def missed(self) -> bool:
-        return self.most is not None and self.ours > self.most
+        return self.ours is None or (self.most is not None and self.ours > self.most)
 
     def __str__(self) -> str:
         figures = (self._figure(each) for each in (self.most, self.ours, self.peer))
         ratio = _rounded(self.peer / self.ours) if self.ours and self.peer else ""
-        verdict = "" if self.most is None else "MISSED" if self.missed else "met"
+        verdict = "MISSED" if self.missed else "" if self.most is None else "met"
         line = _LINE.format(self.what, *figures, ratio, verdict).rstrip()
         return "\n    ".join([line, *self.note.splitlines()])
 

@@ -73,3 +73,4 @@ def test_a_row_gives_both_figures_their_ratio_and_the_verdict(bench):
         *("2", "s", "1.25", "s", "172", "s", "138", "met")
     ]
     assert str(bench.Row("503s", "", 1, 0, 0)).split() == ["503s", "0", "1", "0", "MISSED"]
+    assert bench.Row("a fault", "", None, None).missed
