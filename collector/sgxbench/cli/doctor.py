@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
 
 import click
 
 from sgxbench.cli.options import json_option
 from sgxbench.cli.tables import _print_json, print_table
-from sgxbench.host.sgx_errors import Symptom, explain
+from sgxbench.host.sgx_errors import explain
 from sgxbench.quantities import counted, format_size
 from sgxbench.running import drivers
-from sgxbench.services._diagnosing import Diagnosis, SgxSupport, diagnose
+from sgxbench.services._diagnosing import diagnose
 
 
 @click.command()
@@ -28,24 +29,19 @@ from sgxbench.services._diagnosing import Diagnosis, SgxSupport, diagnose
 @json_option
 def doctor(symptom: str | None, as_json: bool) -> None:
     """Show this host's facts, limits, SGX, settings and warnings."""
-    if symptom is not None:
-        _explain(explain(symptom), as_json)
-        return
-    diagnosis = diagnose()
-    if as_json:
-        _print_json(asdict(diagnosis))
+    if symptom is None:
+        (_print_json if as_json else _print)(diagnose())
+    elif as_json:
+        keys = ("name", "seen", "cause", "fix")
+        _print_json([{key: getattr(each, key) for key in keys} for each in explain(symptom)])
     else:
-        _print(diagnosis)
+        for each in explain(symptom):
+            _print_section(each.seen, [("cause", each.cause), ("fix", each.fix)])
 
 
-def _explain(symptoms: list[Symptom], as_json: bool) -> None:
-    if as_json:
-        rows = [{"name": s.name, "seen": s.seen, "cause": s.cause, "fix": s.fix} for s in symptoms]
-        _print_json(rows)
-        return
-    for symptom in symptoms:
-        click.secho(symptom.seen, bold=True)
-        print_table([("cause", symptom.cause), ("fix", symptom.fix)], indent="  ")
+def _print_section(heading: str, rows: Iterable[Sequence[str]]) -> None:
+    click.secho(heading, bold=True)
+    print_table(list(rows), indent="  ")
 
 
 def _fact_rows(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -57,43 +53,38 @@ def _fact_rows(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             yield "" if index else name, line
 
 
-def _sgx_rows(sgx: SgxSupport | None) -> Iterator[tuple[str, str]]:
+def _sgx_rows(sgx: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
     if sgx is None:
         yield "cpu", "unknown, since no driver runs to ask it"
         return
     # Once SGX is absent or off, the later checks fail too, and their fixes would mislead.
-    names = list(sgx.checks)
-    for last in ("sgx1", "cpu"):
-        if sgx.checks[last].problem:
-            names = [*names[: names.index(last) + 1], "sdk"]
-    for name in names:
-        check = sgx.checks[name]
-        yield name, f"{check.found} ({check.problem})" if check.problem else check.found
+    off = next((name for name in ("cpu", "sgx1") if sgx["checks"][name]["problem"]), None)
+    names = list(sgx["checks"])
+    for name in [*names[: names.index(off) + 1], "sdk"] if off else names:
+        check = sgx["checks"][name]
+        yield name, f"{check['found']} ({check['problem']})" if check["problem"] else check["found"]
         if name == "epc":
-            for node, size in sgx.epc_bytes_by_node.items():
+            for node, size in sgx["epc_bytes_by_node"].items():
                 yield "", f"{format_size(size)} on node {node}"
 
 
-def _print(diagnosis: Diagnosis) -> None:
-    limits = diagnosis.limits
-    sections = {
-        f"Facts of {diagnosis.host}": list(_fact_rows(diagnosis.environment)),
+def _print(diagnosis: Mapping[str, Any]) -> None:
+    cpus, quota, memory = itemgetter("cpus", "cpu_quota", "memory_bytes")(diagnosis["limits"])
+    sections: dict[str, Iterable[Sequence[str]]] = {
+        f"Facts of {diagnosis['host']}": _fact_rows(diagnosis["environment"]),
         "Limits": [
-            ("usable CPUs", str(len(limits.cpus))),
-            ("CPU quota", f"{limits.cpu_quota:g} CPUs" if limits.cpu_quota else "none"),
-            ("free memory", format_size(limits.memory_bytes) if limits.memory_bytes else "unknown"),
-            ("instruction sets", ", ".join(diagnosis.levels) or "unknown"),
+            ("usable CPUs", str(len(cpus))),
+            ("CPU quota", f"{quota:g} CPUs" if quota else "none"),
+            ("free memory", format_size(memory) if memory else "unknown"),
+            ("instruction sets", ", ".join(diagnosis["levels"]) or "unknown"),
         ],
-        "SGX": list(_sgx_rows(diagnosis.sgx)),
+        "SGX": _sgx_rows(diagnosis["sgx"]),
         "Settings": [
-            (name, "can run" if setting.available else f"cannot run: {setting.reason}")
-            for name, setting in diagnosis.settings.items()
+            (name, "can run" if setting["available"] else f"cannot run: {setting['reason']}")
+            for name, setting in diagnosis["settings"].items()
         ],
     }
     for heading, rows in sections.items():
-        click.secho(heading, bold=True)
-        print_table(rows, indent="  ")
+        _print_section(heading, rows)
         click.echo()
-    click.secho("Warnings", bold=True)
-    for warning in diagnosis.warnings or ("none",):
-        click.echo(f"  {warning}")
+    _print_section("Warnings", [[warning] for warning in diagnosis["warnings"] or ["none"]])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from statistics import median
 from typing import Any
 
@@ -10,7 +9,7 @@ import click
 
 from sgxbench._settings import PLAIN
 from sgxbench.cli.options import _measuring_options, json_option
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.errors import UsageError
 from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import counted, format_quantity
@@ -39,7 +38,7 @@ def measure(
     scratch.choose(temporary_folder)
     done = measure_named(name, _pairs(words), **how)
     if as_json:
-        click.echo(json.dumps(done, indent=2))  # Pydantic refuses a path that is not UTF-8.
+        _print_json(done)
         return
     click.echo(f"{name} {Params(done['params'])}")
     source = "simulated" if done["simulated"] else done["source"]

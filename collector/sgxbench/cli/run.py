@@ -11,13 +11,13 @@ import click
 
 from sgxbench._telling import gap_lines, say
 from sgxbench.cli.options import _measuring_options, db_option, json_option
-from sgxbench.cli.tables import print_table
+from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
 from sgxbench.records import RunResults
-from sgxbench.running.planning._chosen_cases import pack, plan_json, read_cases
+from sgxbench.running.planning._chosen_cases import pack, plan_document, read_cases
 from sgxbench.running.planning._plan import RunPlan
 from sgxbench.running.planning._preparation import Mode
 from sgxbench.running.planning._request import Request
@@ -106,7 +106,7 @@ def run(
         plan = plan or RunPlan((), ())
         for line in gap_lines(plan.gaps):
             say(line)
-        click.echo(plan_json(plan.case_seconds, plan.modelled, plan.seconds))
+        _print_json(plan_document(plan.case_seconds, plan.modelled, plan.seconds))
     elif plan:
         _print_plan(plan)
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree import ElementTree
 
 _MIB = 1 << 20
@@ -36,25 +37,6 @@ class Layout:
     def configuration(self, debug: bool) -> bytes:
         """The file that sgx_sign reads."""
         first_heap = _FIRST_HEAP_BYTES if self.growing else self.heap_bytes
-        values = {
-            "ProdID": 0,
-            "ISVSVN": 0,
-            "HeapMinSize": first_heap,
-            "HeapInitSize": first_heap,
-            "HeapMaxSize": self.heap_bytes,
-            "StackMinSize": _STACK_BYTES,
-            "StackMaxSize": _STACK_BYTES,
-            "TCSNum": self.threads,
-            "TCSMaxNum": self.threads,
-            "TCSMinPool": self.threads,
-            "TCSPolicy": 1,  # A thread gives its place back when it leaves.
-            "DisableDebug": int(not debug),
-            "MiscSelect": int(self.growing),
-            # With bit 0 clear, a host without EDMM would get a static heap in silence.
-            "MiscMask": 0xFFFFFFFF,
-        }
-        root = ElementTree.Element("EnclaveConfiguration")
-        for name, value in values.items():
-            ElementTree.SubElement(root, name).text = hex(value)
-        text: bytes = ElementTree.tostring(root)
-        return text
+        template = Path(__file__).with_name("configuration.xml").read_text("utf-8")
+        text = template.format(**vars(self), first=first_heap, stack=_STACK_BYTES, closed=not debug)
+        return ElementTree.canonicalize(text, strip_text=True).encode()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from sgxbench.definitions.benchmarks import OwnSource
 from sgxbench.errors import UsageError, _refusing
@@ -50,8 +51,7 @@ _PLAN = TypeAdapter(_PlanDocument)
 
 def cases_json(cases: Iterable[Case]) -> str:
     """The file for `run --cases`. The same set of cases gives the same text."""
-    ordered = sorted(set(cases), key=repr)
-    return _CASES.dump_json([_listed(case) for case in ordered]).decode()
+    return to_json([_listed(case) for case in sorted(set(cases), key=repr)]).decode()
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -63,21 +63,17 @@ def read_cases(path: Path) -> list[Case]:
     return [each.case for each in listed]
 
 
-def plan_json(seconds: Mapping[Case, float], modelled: frozenset[str], total: float) -> str:
+def plan_document(
+    seconds: Mapping[Case, float], modelled: frozenset[str], total: float
+) -> dict[str, object]:
     """What `run --dry-run --json` prints. `modelled` names experiments."""
-    cases = [
-        _Planned(
-            **_listed(case).model_dump(),
-            seconds=estimate,
-            source="modelled" if case.experiment in modelled else "measured",
-        )
-        for case, estimate in seconds.items()
-    ]
-    return _PlanDocument(cases=cases, seconds=total).model_dump_json(indent=2)
+    source = {case: "modelled" if case.experiment in modelled else "measured" for case in seconds}
+    cases = [_listed(case, seconds=seconds[case], source=source[case]) for case in seconds]
+    return {"cases": cases, "seconds": float(total)}
 
 
 def planned_cases(text: str) -> dict[Case, float]:
-    """The measured cases in what `plan_json` wrote, each with its seconds over all blocks."""
+    """The measured cases in a `plan_document`, each with its seconds over all blocks."""
     plan = _parse(_PLAN, text, "this is not the output of `sgxbench run --dry-run --json`")
     return {each.case: each.seconds for each in plan.cases if each.source == "measured"}
 
@@ -97,8 +93,8 @@ def unpack(packed: str) -> list[Case]:
     return [each.case for each in _parse(_CASES, content, "the run's stored cases are damaged")]
 
 
-def _listed(case: Case) -> _Listed:
-    return _Listed.model_construct(**{**vars(case), "params": dict(case.params)})
+def _listed(case: Case, **more: object) -> dict[str, object]:
+    return {**vars(case), "params": dict(case.params), **more}
 
 
 def _parse(document: TypeAdapter[_Parsed], content: str | bytes, complaint: str) -> _Parsed:
