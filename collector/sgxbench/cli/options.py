@@ -54,9 +54,7 @@ def _time(text: str, option: str, order: DateOrder | None = None) -> tuple[datet
         return parse_time(text, order)
 
 
-def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
+def _seconds(text: str) -> float:
     if (seconds := parse_number(text)) is None or seconds <= 0:
         raise click.BadParameter(f"{text!r} is not a number of seconds above 0")
     return float(seconds)
@@ -65,7 +63,7 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 timeout_option = click.option(
     "--timeout",
     "timeout_seconds",
-    callback=_seconds,
+    type=_seconds,
     metavar="SECONDS",
     help="When a repetition counts as hung.  [default: 120 s + 30 times its estimate]",
 )

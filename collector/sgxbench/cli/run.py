@@ -25,18 +25,12 @@ from sgxbench.services._running import plan_run, run_experiments
 from sgxbench.store import Store
 
 
-def _size(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
+def _size(text: str) -> int:
     # `4G`, as Docker and systemd write it, is `4GB`.
     size = parse_size(text) or parse_size(f"{text}B")
     if size is None or size < 1:
         raise click.BadParameter(f"{text!r} is not a size above 0, such as 4GB")
     return int(size)
-
-
-def _cases(context: click.Context, option: click.Parameter, path: Path | None) -> str | None:
-    return None if path is None else pack(read_cases(path))
 
 
 @click.command()
@@ -49,7 +43,7 @@ def _cases(context: click.Context, option: click.Parameter, path: Path | None) -
 @click.option(
     "--cases",
     type=click.Path(path_type=Path, readable=False),
-    callback=_cases,
+    callback=lambda context, option, path: path and pack(read_cases(path)),
     metavar="FILE",
     help="Only the cases in this JSON list.",
 )
@@ -58,7 +52,7 @@ def _cases(context: click.Context, option: click.Parameter, path: Path | None) -
 )
 @click.option("--cpus", metavar="COUNT|LIST", help="Use at most 4 CPUs, say, or only 0-3,8.")
 @click.option(
-    "--memory", "memory_bytes", callback=_size, metavar="SIZE", help="Skip cases that need more."
+    "--memory", "memory_bytes", type=_size, metavar="SIZE", help="Skip cases that need more."
 )
 @_measuring_options
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
@@ -127,16 +121,10 @@ def _print_plan(plan: RunPlan) -> None:
     rows = [["experiment", "settings", "cases", "blocks", "time", "memory"]]
     for name, batches in itertools.groupby(plan.batches, lambda batch: batch.experiment):
         part = RunPlan(tuple(batches), ())
-        rows.append(
-            [
-                name,
-                ", ".join(sorted({batch.setting for batch in part.batches})),
-                str(len(part.case_seconds)),
-                str(len({batch.block for batch in part.batches})),
-                format_duration(part.seconds),
-                format_size(part.memory_bytes),
-            ]
-        )
+        settings = ", ".join(sorted({batch.setting for batch in part.batches}))
+        counts = len(part.case_seconds), len({batch.block for batch in part.batches})
+        needs = format_duration(part.seconds), format_size(part.memory_bytes)
+        rows.append([name, settings, *map(str, counts), *needs])
     print_table(rows)
     click.echo("\n".join(["", *gap_lines(plan.gaps), plan.totals]))
 

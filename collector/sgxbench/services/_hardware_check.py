@@ -233,12 +233,8 @@ class HardwareCheck:
         self._not_simulated("simulation has no EPC")
         if sum(self._topology.epc_bytes.values()) > _MOST_EPC_TO_OUTGROW:
             raise _NotHereError("to outgrow this EPC takes too long: lower it to 16 GB in the BIOS")
-        fits, pages = (
-            self._measure("oltp/paging", {"epc_multiple": times, "steps": 100_000}).metrics[
-                "cycles"
-            ]
-            for times in (0.1, 1.5)
-        )
+        cases = ({"epc_multiple": times, "steps": 100_000} for times in (0.1, 1.5))
+        fits, pages = (self._measure("oltp/paging", case).metrics["cycles"] for case in cases)
         detail = f"a load takes {pages:.0f} cycles at 1.5 times the EPC, and {fits:.0f} within it"
         return _require(pages > 5 * fits, detail)
 

@@ -18,7 +18,7 @@ from sgxbench.running.planning._job import Job
 from sgxbench.running.process import NoResultError
 from sgxbench.running.settings import Settings
 
-_FAILURES = (NoResultError, WorkError, OSError)
+_NOT_ATTESTED = "the run is not attested, since "
 
 
 def attest(
@@ -34,7 +34,7 @@ def attest(
         return None, None
     target = Target.of(results.run.environment)
     if target.debug_enclave:
-        return None, _warning("anyone can alter a debug enclave: leave out --debug-enclave")
+        return None, _NOT_ATTESTED + "anyone can alter a debug enclave: leave out --debug-enclave"
     # A case's proofs are those of its last block.
     last = {job.case: job for job in jobs if job.case in measured}
     attestation = None
@@ -46,9 +46,9 @@ def attest(
         # The PCCS may have had it issued just now, after the quote.
         attestation = replace(attestation, collateral=collateral, time=datetime.now(timezone.utc))
         verify_run(attestation, results)
-    except _FAILURES as error:
+    except (NoResultError, WorkError, OSError) as error:
         step = "no quote was made" if attestation is None else "its quote does not verify"
-        return attestation, _warning(f"{step}: {error}")
+        return attestation, f"{_NOT_ATTESTED}{step}: {error}"
     return attestation, None
 
 
@@ -79,7 +79,3 @@ def _quote(
             if proofs["mrenclave"] in measured:
                 return driver.quote(digest), job.case.setting
     raise WorkError("the enclaves were rebuilt since they measured: start a new run")
-
-
-def _warning(cause: str) -> str:
-    return f"the run is not attested, since {cause}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 
 from rich import progress
 from rich.console import Console
@@ -29,9 +28,7 @@ class Progress:
         self._done_seconds = self._dropped_seconds = 0.0
         self._total_jobs = sum(len(batch.jobs) for batch in plan.batches)
         self._done_jobs = 0
-        self._blocks: dict[str, int] = defaultdict(int)
-        for batch in plan.batches:
-            self._blocks[batch.experiment] = batch.block + 1
+        self._blocks = {batch.experiment: batch.block + 1 for batch in plan.batches}
         self._started = time.monotonic()
         console = Console(stderr=True)
         # Drawn only between cases: a thread that redraws would take a core from the kernel.

@@ -49,12 +49,19 @@ def prepare(
     catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
 ) -> Work | None:
     """None means that there is nothing left to resume. It writes nothing to the store."""
-    work = _choose(catalogue, store, host, request, mode)
-    if work is None or work.whole or store is None:
-        return work
+    runs = store.runs() if store else []
+    ours = [run for run in runs if run.host == host and run.steering.request is not None]
+    if mode != "start" and store and (run := _unfinished(ours, request, mode)):
+        work = _resume(catalogue, store, run, request.timeout_seconds)
+    elif mode == "resume" and (ours or not request.model_fields_set):
+        return None
+    else:
+        if mode == "resume":
+            say(f"{host!r} has no run to resume: starting one")
+        work = _start(catalogue, host, request)
     assert work.run.time
-    times = (run.time for run in store.runs() if run.host == host and _is_ours(run))
-    if (latest := max(filter(None, times), default=work.run.time)) <= work.run.time:
+    latest = max((run.time for run in ours if run.time), default=work.run.time)
+    if work.whole or latest <= work.run.time:
         return work
     warning = (
         f"the clock is behind this host's run of {latest.isoformat(timespec='seconds')}, so this "
@@ -63,12 +70,7 @@ def prepare(
     return replace(work, run=replace(work.run, warnings=(*work.run.warnings, warning)))
 
 
-def _choose(
-    catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
-) -> Work | None:
-    if mode == "start":
-        return _start(catalogue, host, request)
-    ours = [r for r in (store.runs() if store else []) if r.host == host and _is_ours(r)]
+def _unfinished(ours: list[Run], request: Request, mode: Mode) -> Run | None:
     unfinished = [
         run
         for run in reversed(ours)
@@ -77,23 +79,15 @@ def _choose(
     # To start afresh is the safe choice, so there the defaults must agree as well.
     wanted = request if mode == "resume" else Request(**request.model_dump())
     for run in unfinished:
-        if store and not wanted.conflicts_with(_request_of(run)):
-            return _resume(catalogue, store, run, request.timeout_seconds)
-    if mode == "resume":
-        if unfinished:
-            names = ", ".join(request.conflicts_with(_request_of(unfinished[0])))
-            raise UsageError(
-                f"the unfinished run {unfinished[0].uuid} began with other options ({names}): "
-                "give --resume alone to continue it, or leave it out to start a new run"
-            )
-        if ours or not request.model_fields_set:
-            return None
-        say(f"{host!r} has no run to resume: starting one")
-    return _start(catalogue, host, request)
-
-
-def _is_ours(run: Run) -> bool:
-    return run.steering.request is not None
+        if not wanted.conflicts_with(_request_of(run)):
+            return run
+    if mode == "resume" and unfinished:
+        names = ", ".join(request.conflicts_with(_request_of(unfinished[0])))
+        raise UsageError(
+            f"the unfinished run {unfinished[0].uuid} began with other options ({names}): "
+            "give --resume alone to continue it, or leave it out to start a new run"
+        )
+    return None
 
 
 def _request_of(run: Run) -> Request:

@@ -11,6 +11,7 @@ from sgxbench.definitions import Benchmark
 from sgxbench.definitions.parameters import node_ids
 from sgxbench.errors import UsageError
 from sgxbench.host.limits import Limits
+from sgxbench.host.sysfs import parse_list
 from sgxbench.host.topology import Cpu, Topology
 from sgxbench.quantities import counted, format_size
 from sgxbench.records import Params
@@ -130,18 +131,13 @@ def _node_shortage(
 
 def _listed(text: str, allowed: tuple[Cpu, ...]) -> tuple[Cpu, ...]:
     span = r"[0-9]{1,5}(-[0-9]{1,5})?"
-    bad = UsageError(
-        f"bad value {text!r} for --cpus: give a count of 1 or more, such as 4, "
-        "or a list, such as 0-3,8 (one CPU is 0-0)"
-    )
-    if not re.fullmatch(rf"{span}(,{span})*,?", text) or text.isdigit():
-        raise bad
-    ids: set[int] = set()
-    for part in text.rstrip(",").split(","):
-        first, _, last = part.partition("-")
-        if int(first) > int(last or first):
-            raise bad
-        ids.update(range(int(first), int(last or first) + 1))
+    ordered = all(int(a) <= int(b) for a, b in re.findall(r"([0-9]{1,5})-([0-9]{1,5})", text))
+    if not re.fullmatch(rf"{span}(,{span})*,?", text) or text.isdigit() or not ordered:
+        raise UsageError(
+            f"bad value {text!r} for --cpus: give a count of 1 or more, such as 4, "
+            "or a list, such as 0-3,8 (one CPU is 0-0)"
+        )
+    ids = set(parse_list(text.rstrip(",")))
     if absent := ids - {cpu.id for cpu in allowed}:
         raise UsageError(
             f"bad value {text!r} for --cpus: this process may not use CPU {min(absent)}; "
