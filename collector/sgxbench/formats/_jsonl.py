@@ -234,32 +234,39 @@ def encoded(
 
 def ruling_document(ruling: Triage | _Naming) -> dict[str, Any]:
     times = {"window": [*map(_plain, ruling.window)], "time": _plain(ruling.time)}
-    return {"host": ruling.series.host, "source": ruling.series.source, **_flat(ruling), **times}
+    model = _Ruling if isinstance(ruling, Triage) else _FindingName
+    return _written(model, vars(ruling.series) | _keys_of(ruling.series) | vars(ruling) | times)
 
 
 def _run_line(results: RunResults) -> dict[str, object]:
-    series = [
+    held = {"sgxbench": VERSION, **vars(results.run)}
+    held["series"] = [
         {**_keys_of(s.series), "repetitions": [*s.values], "values": [*s.values.values()]}
         for s in results.samples
     ]
-    held = {"sgxbench": VERSION, **vars(results.run), "series": series}
-    held.update(gaps=[*map(_flat, results.gaps)], evidence=[*map(_flat, results.evidence)])
+    held["gaps"] = _on_cases(_Gap, results.gaps)
+    held["evidence"] = _on_cases(_Evidence, results.evidence)
     if results.attestation:
-        held["attestation"] = vars(results.attestation)
-    return {key: held[key] for key in _RunLine.model_fields if key in held}
+        held["attestation"] = _written(_Attestation, vars(results.attestation))
+    return _written(_RunLine, held)
 
 
-def _flat(record: object) -> dict[str, object]:
-    """Its fields, with the keys of its series or case in place of that."""
-    fields = dict(vars(record))
-    return _keys_of(fields.pop("series", None) or fields.pop("case")) | fields
+def _written(model: type[_Strict], held: Mapping[str, object]) -> dict[str, Any]:
+    """The model's keys of what is held. Building the model itself would slow an export."""
+    return {key: held[key] for key in model.model_fields if key in held}
+
+
+def _on_cases(model: type[_Case], held: Iterable[records.Gap | records.Evidence]) -> list[object]:
+    own = [key for key in model.model_fields if key not in _Case.model_fields]
+    return [_keys_of(each.case) | {key: getattr(each, key) for key in own} for each in held]
 
 
 @lru_cache(maxsize=65536)
 def _keys_of(of: Series | Case) -> dict[str, object]:
     if isinstance(of, Case):
-        return {**vars(of), "params": dict(of.params), "simulated": of.runs_in.simulated}
-    return {**_keys_of(of.case), "metric": of.metric, "unit": of.unit, "better": of.better}
+        own = {"params": dict(of.params), "simulated": of.runs_in.simulated}
+        return _written(_Case, vars(of) | own)
+    return _written(_Metric, _keys_of(of.case) | vars(of))
 
 
 def _plain(value: datetime | bytes | Mapping[str, str]) -> object:
