@@ -19,6 +19,7 @@ from sgxbench.services import _analysis, _claims, _watching
 from sgxbench.services._lab import origin_id, series_id
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
+from sgxbench_dashboard.export._static_site import write_report
 
 CATALOGUE = load_catalogue()
 UPLOAD = {"Authorization": "Bearer token", "Content-Type": MEDIA_TYPE}
@@ -112,6 +113,14 @@ def test_an_upload_is_analysed_with_no_reader_and_no_other_host(tmp_path, large,
     at_rest()
     assert "+20" in client_of(db).get("/").text
     assert site.newest_lab().origins[other] is before
+
+
+def test_a_withdrawn_finding_keeps_its_page_in_a_report(tmp_path):
+    db = add(tmp_path / "a.db", nights(range(8)), nights((8, 18), 1.2))
+    (change,) = client_of(db).get("/api/v1/regressions").json
+    add(db, nights([*range(9, 18), *range(19, 30)]))
+    out = write_report(create_app(db, CATALOGUE), tmp_path / "report").parent
+    assert "was withdrawn" in (out / f"findings/{change['finding']}/index.html").read_text()
 
 
 def test_a_failed_analysis_is_shown_and_tried_again(tmp_path, large, monkeypatch, until):

@@ -206,6 +206,12 @@ class Lab:
         return next(filter(None, formers), None)
 
     @cached_property
+    def formers(self) -> list[Former]:
+        """Of the names that the store has kept."""
+        names = {name for own in self._names.values() for name in own._records}
+        return [*filter(None, map(self._former, sorted(names - self.findings.keys())))]
+
+    @cached_property
     def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:
         """Oldest first, for each series that has any."""
         found: dict[Series, list[tuple[Finding, Entry]]] = defaultdict(list)

@@ -48,7 +48,8 @@ def index() -> str:
         return render_template("empty.html")
     listed = [each for origin in lab().origins.values() for each in news_of(origin)]
     if site().static:
-        listed = [each for each in listed if with_pages([each.series])]
+        kept = set(with_pages(each.series for each in listed))
+        listed = [each for each in listed if each.series in kept]
     chosen = _chosen(listed)
     page = paged(sorted(chosen, key=attrgetter("rank"), reverse=True), 50)
     latest = [(each.series, _store().latest(each.series)) for each in page.rows]
