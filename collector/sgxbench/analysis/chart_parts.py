@@ -13,7 +13,7 @@ from sgxbench.records import Case, Source
 
 
 @dataclass(frozen=True)
-class ChartPoint:
+class _ChartPoint:
     x: Level
     estimate: Estimate
     """In the chart's unit."""
@@ -30,7 +30,7 @@ class Trace:
     """Numbers the values of the figure's `traces`, alike in every panel and setting."""
     layer: Level | None
     """Its phase, if it is part of a stack. The lowest rank is at the bottom."""
-    points: tuple[ChartPoint, ...]
+    points: tuple[_ChartPoint, ...]
 
     @property
     def full_name(self) -> str:
@@ -66,7 +66,7 @@ class Panel:
         return max(stacks.values()), top
 
     @property
-    def rows(self) -> list[tuple[Trace, ChartPoint]]:
+    def rows(self) -> list[tuple[Trace, _ChartPoint]]:
         """Its points in the order of the x axis."""
         marks = [(trace, point) for trace in self.traces for point in trace.points]
         return sorted(marks, key=lambda mark: mark[1].x)
@@ -103,7 +103,7 @@ class Chart:
     """Where each trace does best, if the figure asks."""
 
     @property
-    def points(self) -> tuple[ChartPoint, ...]:
+    def points(self) -> tuple[_ChartPoint, ...]:
         return tuple(p for panel in self.panels for trace in panel.traces for p in trace.points)
 
     @property

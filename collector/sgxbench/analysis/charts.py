@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from sgxbench.analysis.chart_parts import Chart, ChartPoint, Panel, ReferenceLine, Trace
+from sgxbench.analysis.chart_parts import Chart, Panel, ReferenceLine, Trace, _ChartPoint
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
@@ -185,10 +185,10 @@ class _Arrangement:
         points = tuple(map(self._point, sorted(cells, key=self.x)))
         return Trace(name, cells[0].case.setting, group, layer, points)
 
-    def _point(self, cell: _Cell) -> ChartPoint:
+    def _point(self, cell: _Cell) -> _ChartPoint:
         estimate = cell.estimate.in_units_of(self._unit_size)
         particulars = self._words.describe(cell.case, self._particular)
-        return ChartPoint(self.x(cell), estimate, cell.case, particulars)
+        return _ChartPoint(self.x(cell), estimate, cell.case, particulars)
 
     def _levels(self, cell: _Cell, names: Sequence[str]) -> tuple[Level, ...]:
         known = cell.levels

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
@@ -198,18 +198,20 @@ class Lab:
 
     def _former(self, name: str) -> Former | None:
         """What became of a name that no finding has now."""
-        formers = (
-            self._names[each.host, each.source].former(name, {run.uuid: run for run in each.runs})
-            for each in self.origins.values()
-            if (each.host, each.source) in self._names
-        )
+        formers = (names.former(name, runs) for names, runs in self._named_runs())
         return next(filter(None, formers), None)
 
     @cached_property
     def formers(self) -> list[Former]:
         """Of the names that the store has kept."""
-        names = {name for own in self._names.values() for name in own._records}
-        return [*filter(None, map(self._former, sorted(names - self.findings.keys())))]
+        own = (
+            (n, runs, sorted(n._records.keys() - self.findings)) for n, runs in self._named_runs()
+        )
+        return [f for names, runs, gone in own for name in gone if (f := names.former(name, runs))]
+
+    def _named_runs(self) -> Iterator[tuple[Names, dict[str, Run]]]:
+        for key, names in self._names.items():
+            yield names, {run.uuid: run for run in self.origins[_name(*key)].runs}
 
     @cached_property
     def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:

@@ -20,7 +20,7 @@ from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 
 from sgxbench._settings import setting_named
-from sgxbench.analysis.chart_parts import Chart, ChartPoint, Panel, Trace
+from sgxbench.analysis.chart_parts import Chart, Panel, Trace, _ChartPoint
 from sgxbench.records import Run
 from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.plotting._plots import axis_top, colour_of, log_range
@@ -169,7 +169,7 @@ def _slot(trace: Trace) -> tuple[int, int]:
     return trace.group, setting_named(trace.setting).order
 
 
-def _position(chart: Chart, panel: Panel, trace: Trace, point: ChartPoint) -> float:
+def _position(chart: Chart, panel: Panel, trace: Trace, point: _ChartPoint) -> float:
     if chart.x_scale != "category":
         return point.x.magnitude
     tick = panel.ticks.index(point.x)
