@@ -14,7 +14,10 @@ from sgxbench.analysis.changes._names import first_name
 from sgxbench.cli.main import main
 from sgxbench.formats._jsonl import encoded
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES, MEDIA_TYPE
+from sgxbench.pushing.receiving import receive
+from sgxbench.records import Triage
 from sgxbench.services import _analysis, _watching
+from sgxbench.store import Store
 from sgxbench_dashboard.api import answers
 from sgxbench_dashboard.api.routes import _description
 
@@ -204,3 +207,16 @@ def test_a_merged_or_withdrawn_name_says_so_and_takes_no_ruling(api, db, night, 
         form = api.client.post(f"/findings/{name}/", data={"token": "the-token", "state": "open"})
         assert (form.status_code, what in form.text) == (409, True)
     assert held(db)[1] == []
+
+
+def test_a_series_with_a_ruling_but_no_sample_is_not_listed(filled, night, app_of):
+    db, time = filled("since.db", [night(0)]), night(0).run.time
+    stopped = replace(night(0).samples[0].series, metric="stopped")
+    ruling = Triage(stopped, "regression", (time, time), "expected", "", time)
+    receive(db, encoded(rulings=[ruling]).decode())
+    client = app_of(db).test_client()
+    listed = client.get("/api/v1/series").json["items"]
+    assert [client.get(f"/series/{each['id']}/").status_code for each in listed] == [200] * 6
+    assert [each["metric"] for each in client.get("/api/v1/triage").json["items"]] == ["stopped"]
+    with Store.open(db) as store:
+        assert stopped not in store.series()

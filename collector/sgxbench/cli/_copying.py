@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import sys
 from functools import partial
@@ -33,6 +34,7 @@ def export(format_name: str, host: str | None, since: str | None, no_names: bool
     start = None if since is None else _time(since, "--since")[0]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    gc.set_threshold(100_000)  # As in an import.
     _copying.export(db, sys.stdout, format_name == "csv", host, start, not no_names)
 
 

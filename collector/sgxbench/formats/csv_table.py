@@ -10,25 +10,9 @@ from typing import TextIO
 from sgxbench.formats.fields import is_blank
 from sgxbench.records import RunResults, Series
 
-COLUMNS = (
-    "host",
-    "time",
-    "microcode",
-    "kernel",
-    "source",
-    "experiment",
-    "benchmark",
-    "params",
-    "setting",
-    "simulated",
-    "metric",
-    "unit",
-    "better",
-    "repetition",
-    "value",
-    "tag",
-    "run",
-)
+_RUN = ("host", "time", "microcode", "kernel")
+_CASE = ("experiment", "benchmark", "params", "setting", "simulated")
+COLUMNS = (*_RUN, "source", *_CASE, "metric", "unit", "better", "repetition", "value", "tag", "run")
 
 
 def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:

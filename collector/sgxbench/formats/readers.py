@@ -70,10 +70,7 @@ def read_file(path: Path, catalogue: Catalogue, options: Options) -> Reading:
     with _refusing(f"cannot import {str(path)!r}: "):
         with open_lines(path) as lines:
             reading = _read(path.name, lines, catalogue, options)
-        runs = tuple(
-            _with_microcode(results, options.microcode)
-            for results in _settled(reading.runs, options)
-        )
+        runs = tuple(_settled(reading.runs, options))
     return replace(reading, runs=runs, notices=(*reading.notices, *_unused(options, runs)))
 
 
@@ -122,10 +119,8 @@ def _require_exportable(reading: Reading) -> None:
 def _renamed(reading: Reading, options: Options) -> Reading:
     if (host := options.host) is None:
         return reading
-    if len(hosts := {results.run.host for results in reading.runs}) > 1:
-        reading = replace(
-            reading, notices=(f"{len(hosts)} hosts of one file were all named {host}.",)
-        )
+    count = len({results.run.host for results in reading.runs})
+    notices = (f"{count} hosts of one file were all named {host}.",) if count > 1 else ()
     moved = cache(lambda series: replace(series, host=host))
     runs = tuple(
         each
@@ -140,7 +135,7 @@ def _renamed(reading: Reading, options: Options) -> Reading:
     triage = tuple(replace(t, series=moved(t.series)) for t in reading.triage)
     # Findings of other runs are other findings, and two in one store cannot share a name.
     names = tuple(name for name in reading.names if name.series.host == host)
-    return replace(reading, runs=runs, triage=triage, names=names)
+    return replace(reading, runs=runs, notices=notices, triage=triage, names=names)
 
 
 def revisions_by_host(runs: Iterable[Run]) -> defaultdict[str, set[int]]:
@@ -153,42 +148,27 @@ def revisions_by_host(runs: Iterable[Run]) -> defaultdict[str, set[int]]:
 
 
 def _settled(runs: Sequence[RunResults], options: Options) -> Iterator[RunResults]:
-    """With each revision in one spelling. An export's own runs stay as they are."""
+    """With each revision in one spelling. An export's own runs keep theirs."""
     in_file = revisions_by_host(each.run for each in runs)
     anywhere = {number for numbers in in_file.values() for number in numbers}
     released = {release.revision for release in load_releases().all}
-    given = readings_of(options.microcode or "")
+    given, meant = options.microcode, readings_of(options.microcode or "")
     for each in runs:
-        run, text = each.run, each.run.environment.get("microcode")
-        if text is None or run.steering.format is None:
-            yield each
-            continue
-        stored = options.revisions.get(run.host, ())
-        revision = settled(text, given, in_file[run.host], stored, anywhere, released)
-        facts = {**run.environment, "microcode": revision}
-        yield replace(each, run=replace(run, environment=facts))
-
-
-def _with_microcode(results: RunResults, microcode: str | None) -> RunResults:
-    if microcode is None:
-        return results
-    facts = results.run.environment
-    if not is_blank(own := facts.get("microcode", "")) and spelled(own) != microcode:
-        raise UsageError(f"it gives the microcode {own!r}, and --microcode gives {microcode!r}")
-    return replace(results, run=replace(results.run, environment={**facts, "microcode": microcode}))
+        run, own = each.run, each.run.environment.get("microcode")
+        if own is not None and run.steering.format is not None:
+            stored = options.revisions.get(run.host, ())
+            own = settled(own, meant, in_file[run.host], stored, anywhere, released)
+        if given and own and not is_blank(own) and spelled(own) != given:
+            raise UsageError(f"it gives the microcode {own!r}, and --microcode gives {given!r}")
+        facts = {"microcode": fact} if (fact := given or own) else {}
+        yield replace(each, run=replace(run, environment={**run.environment, **facts}))
 
 
 def _unused(options: Options, runs: Sequence[RunResults]) -> Iterator[str]:
-    for option, given, found in (
-        ("time", options.time, (each.run.time for each in runs)),
-        (
-            "experiment",
-            options.experiment,
-            (s.series.case.experiment for r in runs for s in r.samples),
-        ),
-        ("setting", options.setting, (s.series.case.setting for r in runs for s in r.samples)),
-    ):
-        if given and any(each != given for each in found):
+    for option in ("time", "experiment", "setting"):
+        cases = (samples.series.case for each in runs for samples in each.samples)
+        found = (each.run for each in runs) if option == "time" else cases
+        if (given := getattr(options, option)) and any(getattr(e, option) != given for e in found):
             yield f"--{option} was not applied where a file or its format settles the {option}."
 
 

@@ -17,7 +17,7 @@ from sgxbench.pushing.client import Client, RefusedError, _NotFoundError
 from sgxbench.pushing.protocol import MAX_UPLOAD_BYTES
 from sgxbench.records import Run, RunResults
 from sgxbench.store import Store
-from sgxbench.store.inventory import Size
+from sgxbench.store.reading import _Size
 from sgxbench.store.writing import _is_late
 
 PIECE_BYTES = MAX_UPLOAD_BYTES // 8
@@ -37,9 +37,9 @@ class Tally:
 class _HeldRun(BaseModel):
     uuid: str
     status: str
-    size: Size
+    size: _Size
 
-    def lacks(self, run: Run, size: Size) -> bool:
+    def lacks(self, run: Run, size: _Size) -> bool:
         grown = any(map(gt, astuple(size), astuple(self.size)))
         return grown or (run.status != self.status and not _is_late(run.status, self.status))
 

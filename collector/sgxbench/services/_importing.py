@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from sgxbench.definitions import load_catalogue
@@ -16,8 +16,9 @@ from sgxbench.formats.readers import find_files, read_file, revisions_by_host
 from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.times import _future_notices
 from sgxbench.quantities import counted
-from sgxbench.records import Run
+from sgxbench.records import Run, RunResults
 from sgxbench.store import Store
+from sgxbench.store.merging import Form
 
 _BYTES_IN_MEMORY = 16 * 2**20
 
@@ -39,14 +40,15 @@ def import_files(
         readings = _read(db, files, replace(options, park=Spool(file).park))
         rulings = [ruling for each in readings for ruling in each.triage]
         names = [name for each in readings for name in each.names]
+        held = [Counter[str]() for _ in files]
         with Store.open(db, create=True) as store:
-            merged = store._merge(((r, e.form) for e in readings for r in e.runs), rulings, names)
+            merged = store._merge(chain(*map(_unparked, readings, held)), rulings, names)
             all_hosts = {host for host, _ in store.versions()}
-        added = iter(merged.samples)
-        contents = [
-            _content(path, each, sum(islice(added, len(each.runs))))
-            for path, each in zip(files, readings, strict=True)
-        ]
+    added = iter(merged.samples)
+    contents = [
+        ImportedFile(path.name, counts.total(), sum(islice(added, len(each.runs))), [*counts])
+        for path, each, counts in zip(files, readings, held, strict=True)
+    ]
     left_out = sum((Counter(each.left_out) for each in readings), Counter[str]())
     left_out["other files in the folders"] = others
     runs = [results.run for each in readings for results in each.runs]
@@ -79,11 +81,12 @@ def _read(db: Path, files: Sequence[Path], options: Options) -> list[Reading]:
     return readings
 
 
-def _content(path: Path, reading: Reading, new: int) -> ImportedFile:
-    held: Counter[str] = Counter()
-    for each in (each for results in reading.runs for each in results.samples):
-        held[each.series.case.experiment] += len(each.values)
-    return ImportedFile(path.name, held.total(), new, [*held])
+def _unparked(reading: Reading, held: Counter[str]) -> Iterator[tuple[RunResults, Form]]:
+    """It counts each experiment's samples on the way, so that the spool is read only once."""
+    for results in reading.runs:
+        for each in (samples := tuple(results.samples)):
+            held[each.series.case.experiment] += len(each.values)
+        yield replace(results, samples=samples), reading.form
 
 
 def _near_namesakes(hosts: set[str]) -> list[str]:

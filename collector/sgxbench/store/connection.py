@@ -73,11 +73,11 @@ def transaction(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _in_passing(connection: sqlite3.Connection) -> Iterator[None]:
-    """A write that a reader makes, and so one that does not wait long for another writer."""
+def _in_passing(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
+    """As `transaction`, with a short wait."""
     connection.execute(f"PRAGMA busy_timeout = {_PASSING_SECONDS * 1000}")
     try:
-        with transaction(connection, write=True):
+        with transaction(connection, write):
             yield
     finally:
         connection.execute(f"PRAGMA busy_timeout = {round(_BUSY_SECONDS * 1000)}")

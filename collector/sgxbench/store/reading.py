@@ -6,25 +6,37 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
+from sgxbench import records
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
-from sgxbench.store import _damage, attestations
+from sgxbench.store import _damage
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
 _OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
 _SERIES = f"host, source, metric, unit, better, {_CASE}"
+_SAMPLED = "EXISTS (SELECT 1 FROM summaries WHERE series_id = series.id)"
+"""An import may bring a ruling or a name of a series, and none of its runs."""
+
+
+@dataclass(frozen=True)
+class _Size:
+    """A run's numbers of records. None of them ever falls."""
+
+    samples: int
+    gaps: int
+    evidence: int
 
 
 def runs(connection: sqlite3.Connection) -> list[Run]:
     """Every run, oldest first. Undated ones come before all others."""
-    return [
-        run_from(row)
-        for row in connection.execute(f"SELECT {RUN_COLUMNS} FROM runs ORDER BY time, id")
-    ]
+    rows = connection.execute(f"SELECT {RUN_COLUMNS} FROM runs ORDER BY time, id")
+    return [run_from(row) for row in rows]
 
 
 def _run(connection: sqlite3.Connection, where: str, *values: object) -> tuple[int, Run] | None:
@@ -46,7 +58,7 @@ def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
         tuple(Samples(each, values[n]) for n, _, each in _series(connection, where, run_id)),
         gaps(connection, run_id),
         evidence(connection, run_id),
-        attestations.read(connection, uuid),
+        _attestation(connection, uuid),
     )
 
 
@@ -79,9 +91,11 @@ def _series_in(text: str) -> Sequence[tuple[int, int, Series]]:
 
 def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
     rows = connection.execute(f"SELECT kind, reason, {_CASE} FROM gaps {_OF_RUN}", (run_id,))
-    return tuple(_gap(*row) for row in rows)
+    return tuple(starmap(_gap, rows))
 
 
+# The same cases are skipped in run after run.
+@lru_cache(maxsize=4096)
 def _gap(kind: Any, reason: str, *case: str) -> Gap:
     _damage.check(kind=kind)
     return Gap(_case(*case), kind, reason)
@@ -104,9 +118,27 @@ def evidence(connection: sqlite3.Connection, run_id: int) -> tuple[Evidence, ...
     )
 
 
+def _attestation(connection: sqlite3.Connection, uuid: str) -> records.Attestation | None:
+    """A run's quote has a table of its own, so that nothing shows it by accident."""
+    query = """SELECT quote, collateral, attestations.time
+        FROM attestations JOIN runs ON runs.id = run_id WHERE uuid = ?"""
+    row = connection.execute(query, (uuid,)).fetchone()
+    return records.Attestation(row[0], row[1], datetime.fromisoformat(row[2])) if row else None
+
+
+def _size(connection: sqlite3.Connection, uuid: str) -> _Size:
+    """It reads none of the samples."""
+    query = """SELECT
+        (SELECT coalesce(sum(count), 0) FROM summaries WHERE run_id = runs.id),
+        (SELECT count(*) FROM gaps WHERE run_id = runs.id),
+        (SELECT count(*) FROM evidence WHERE run_id = runs.id)
+    FROM runs WHERE uuid = ?"""
+    return _Size(*connection.execute(query, (uuid,)).fetchone())
+
+
 def all_series(connection: sqlite3.Connection) -> list[Series]:
     """Every series that has a sample."""
-    return [series for _, _, series in _series(connection, "true")]
+    return [series for _, _, series in _series(connection, _SAMPLED)]
 
 
 def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:

@@ -3,40 +3,40 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta, timezone
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Run, RunResults, Series, Triage, _Naming
+from sgxbench.records import Run, RunResults, Series, Triage
 from sgxbench.store import (
     _analyses,
     _damage,
     _names,
-    attestations,
     backups,
     browsing,
     distinct,
     histories,
-    inventory,
     merging,
     reading,
     summaries,
     triage,
     writing,
 )
-from sgxbench.store._analyses import Key, Label, Stamp
+from sgxbench.store._analyses import Key, Stamp
 from sgxbench.store.connection import _in_passing, connect, exists, explained, transaction
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_Write = bool | Literal["in passing"]
+"""A write that a reader makes is in passing, and does not wait long for another writer."""
 
 
 def _method(
-    query: Callable[Concatenate[sqlite3.Connection, _P], _R], write: bool = False
+    query: Callable[Concatenate[sqlite3.Connection, _P], _R], write: _Write = False
 ) -> Callable[Concatenate[Store, _P], _R]:
     """Makes a function of a connection a method, which is one transaction with plain errors."""
 
@@ -60,10 +60,7 @@ class Store:
         """Opens the store at `path`. With `create` it may be missing, but not read-only."""
         return cls(path, connect(path, create))
 
-    @staticmethod
-    def exists(path: Path) -> bool:
-        """Whether there is a store at `path`. Any other file there is an error."""
-        return exists(path)
+    exists = staticmethod(exists)
 
     @staticmethod
     def back_up(path: Path, target: Path, keep: int | None = None) -> Path:
@@ -79,9 +76,10 @@ class Store:
             _damage.blame(self._connection, exception[1] if exception else None)
 
     @contextmanager
-    def _snapshot(self, write: bool = False) -> Iterator[None]:
+    def _snapshot(self, write: _Write = False) -> Iterator[None]:
         """All that is read within it is of one moment, and all or nothing is written."""
-        with explained(self.path), transaction(self._connection, write):
+        begin = _in_passing if write == "in passing" else transaction
+        with explained(self.path), begin(self._connection, bool(write)):
             try:
                 yield
             except Exception as error:
@@ -91,8 +89,8 @@ class Store:
     runs = _method(reading.runs)
     series = _method(reading.all_series)
     versions = _method(reading.versions)
-    size = _method(inventory.size)
-    attestation = _method(attestations.read)
+    size = _method(reading._size)
+    attestation = _method(reading._attestation)
     _failures = _method(reading._failures)
 
     def results(self, uuid: str) -> RunResults:
@@ -157,15 +155,9 @@ class Store:
     _written_since = _method(_analyses.written_since)
     _label = _method(_analyses.label)
     _document = _method(_analyses.read)
+    _keep = _method(_analyses.write, write="in passing")
     _namings = _method(_names.read)
+    _add_namings = _method(_names.add, write="in passing")
 
     def _stamps(self) -> dict[Key, Stamp]:
         return _method(_analyses.stamps)(self, self.path)
-
-    def _keep(self, key: Key, label: Label, parts: Mapping[str, bytes]) -> None:
-        with explained(self.path), _in_passing(self._connection):
-            _analyses.write(self._connection, key, label, parts)
-
-    def _add_namings(self, records: Iterable[_Naming]) -> None:
-        with explained(self.path), _in_passing(self._connection):
-            _names.add(self._connection, records)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import sqlite3
 
 from sgxbench.records import Series, Source
-from sgxbench.store.reading import _series
+from sgxbench.store.reading import _SAMPLED, _series
 
 _OF_RUN = "WHERE run_id = (SELECT id FROM runs WHERE uuid = ?)"
 
 
 def numbered_series(connection: sqlite3.Connection, host: str, source: Source) -> dict[int, Series]:
     """By the numbers that `medians` and `repetitions` use."""
-    rows = _series(connection, "(host, source) = (?, ?)", host, source)
+    rows = _series(connection, f"(host, source) = (?, ?) AND {_SAMPLED}", host, source)
     return {number: series for number, _, series in rows}
 
 

@@ -15,8 +15,8 @@ from datetime import datetime, timezone
 from itertools import chain
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Case, Run, RunResults, Series, Triage, _Naming
-from sgxbench.store import _analyses, attestations, reading
+from sgxbench.records import Attestation, Case, Run, RunResults, Series, Triage, _Naming
+from sgxbench.store import _analyses, reading
 
 _ROWS_AT_ONCE = 250
 _FEW_SERIES = 50
@@ -51,7 +51,7 @@ class _Writer:
             evidence.append((run_id, self._case_id(each.case), answer, json.dumps({**each.proofs})))
         self._put("evidence", evidence, "answer", "proofs")
         if results.attestation:
-            attestations.add(connection, run.uuid, results.attestation)
+            _add_attestation(connection, run.uuid, results.attestation)
         if connection.total_changes != changes:
             _analyses.note_run(connection, run, run_id)
         return added
@@ -166,6 +166,17 @@ class _Writer:
         row_id = self._connection.execute(statement, columns).lastrowid
         assert row_id is not None
         return row_id
+
+
+def _add_attestation(connection: sqlite3.Connection, uuid: str, attestation: Attestation) -> None:
+    if reading._attestation(connection, uuid) not in (None, attestation):
+        raise UsageError(
+            f"run {uuid!r} is already stored with another attestation, so nothing was added"
+        )
+    connection.execute(
+        "INSERT OR IGNORE INTO attestations SELECT id, ?, ?, ? FROM runs WHERE uuid = ?",
+        (attestation.quote, attestation.collateral, attestation.time.isoformat(), uuid),
+    )
 
 
 def _is_late(status: str, stored: str) -> bool:

@@ -9,7 +9,7 @@ from sgxbench.services._documents.common import MetricDocument, Moment, OriginKe
 from sgxbench.services._lab import Origin, series_id
 from sgxbench.store import Store
 from sgxbench.store.browsing import Summary
-from sgxbench.store.inventory import Size
+from sgxbench.store.reading import _Size
 
 
 class HostDocument(OriginKeys):
@@ -37,7 +37,7 @@ class _RunKeys(OriginKeys):
 
 
 class RunDocument(_RunKeys):
-    size: Size
+    size: _Size
 
 
 def run_document(store: Store, uuid: str) -> RunDocument:
