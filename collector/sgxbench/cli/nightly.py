@@ -13,8 +13,8 @@ from sgxbench._telling import gap_lines, say
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
+from sgxbench.cli._copying import push
 from sgxbench.cli.options import config_option
-from sgxbench.cli.push import push
 from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run
 from sgxbench.definitions.config import load_config
