@@ -5,12 +5,14 @@ import json
 import random
 import re
 import shlex
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from uuid import NAMESPACE_DNS, uuid5
 
 import pytest
 from click.testing import CliRunner
 
+from sgxbench.analysis.comparison._comparisons import Terms
 from sgxbench.cli.compare import compare
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
@@ -161,3 +163,32 @@ def test_a_report_has_each_boundary_under_a_safe_name(app_of, tmp_path):
     assert f"Revision {ODD}" in words(odd.read_text())
     assert len(list(out.glob("compare/*/*/index.html"))) == 2
     assert len(list(out.glob("compare/*/*/comparison.csv"))) == 2
+
+
+def test_of_several_hosts_only_the_one_that_is_shown_is_compared_again(tmp_path, monkeypatch):
+    with Store.open(tmp_path / "s.db", create=True) as store:
+        for night in range(8):
+            add_night(store, night, OLD if night < 4 else NEW)
+        for each in [store.results(run.uuid) for run in store.runs()]:
+            run = replace(each.run, host="calm", uuid=str(uuid5(NAMESPACE_DNS, each.run.uuid)))
+            still = (s for s in each.samples if s.series.case.benchmark == "still")
+            samples = (Samples(replace(s.series, host="calm"), s.values) for s in still)
+            store.add(RunResults(run, tuple(samples)))
+    create_app(tmp_path / "s.db", CATALOGUE).test_client().get("/microcode/")
+    client = create_app(tmp_path / "s.db", CATALOGUE).test_client()
+    compared, revisions = [], Terms.revisions
+
+    def noted(self, ledger, chronicle, a, b):
+        compared.append(a[0].host)
+        return revisions(self, ledger, chronicle, a, b)
+
+    def listed(query):
+        page = client.get(f"/compare/?a={OLD}&b={NEW}{query}").text
+        own = words(re.search("compared apart.*?</ul>", page, re.S)[0])
+        return re.findall(r"(\w*safe|undecided) .*? on (\w+) \(synthetic\)( ?, shown)?", own)
+
+    monkeypatch.setattr(Terms, "revisions", noted)
+    assert listed("") == [("undecided", "calm", ""), ("unsafe", "lab", " , shown")]
+    assert compared == ["lab"]
+    assert listed("&pair=1") == [("undecided", "calm", " , shown"), ("unsafe", "lab", "")]
+    assert listed("&tolerance=50") == [("safe", "calm", " , shown"), ("safe", "lab", "")]

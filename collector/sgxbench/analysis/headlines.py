@@ -37,10 +37,6 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
         ]
         reruns = words.reruns(samples.series.case for samples in candidates)
         candidates = [samples for samples in candidates if samples.series.case not in reruns]
-        numerators, denominators = (
-            [samples for samples in candidates if words.selects(side, samples.series.case)]
-            for side in (headline.numerator, headline.denominator)
-        )
         compared = {*headline.numerator, *headline.denominator}
         # Both sides have the same value of a parameter that they all have, unless it is compared.
         fixed = [
@@ -50,11 +46,13 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
             and all(words.value(each.series.case, name) is not None for each in candidates)
         ]
         partners: dict[str, list[Samples]] = {}
-        for below in denominators:
-            partners.setdefault(words.describe(below.series.case, fixed), []).append(below)
+        for below in candidates:
+            if words.selects(headline.denominator, below.series.case):
+                partners.setdefault(words.describe(below.series.case, fixed), []).append(below)
         pairs = (
             (above, below)
-            for above in numerators
+            for above in candidates
+            if words.selects(headline.numerator, above.series.case)
             for below in partners.get(words.describe(above.series.case, fixed), ())
         )
         for above, below in pairs:

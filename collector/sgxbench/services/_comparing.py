@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from sgxbench.analysis._history import Chronicle, is_finished
+from sgxbench.analysis._history import Chronicle, is_finished, revision_of
 from sgxbench.analysis.changes.steps import Floats
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
@@ -77,30 +77,40 @@ class Comparer:
 
         With no tolerance there is no verdict, but the headline then takes the configuration's.
         """
-        selection = selection or Selection()
-        if selection.headline and tolerance_percent is None:
-            tolerance_percent = self.config.alerts.least_percent
-        terms = Terms(self.releases, tolerance_percent, selection.most_runs, selection.headline)
         with store._snapshot():
-            if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
-                raise UsageError(typos[0])
-            ledgers = {key: self._ledger(store, key) for key in origins(store, selection.host)}
-            runs = [run for each in ledgers.values() for run in each.chronicle.runs]
-            eligible = [run for run in runs if selection.admits(run)]
-            first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
-            kinds, comparisons = (first.kind, second.kind), []
-            for one, other in pairs(first, second):
-                sides = _apart(first.runs[one], second.runs[other])
-                if selection.source not in (None, one[1], other[1]) or not all(sides):
-                    continue
-                if one == other and {*kinds} <= {"rev", "release"}:
-                    comparisons.append(ledgers[one].revisions(terms, selection, *sides))
-                else:
-                    comparisons.append(terms.runs([ledgers[one], ledgers[other]], kinds, sides))
-        if not comparisons:
+            pending = self._pending(store, a, b, selection or Selection(), tolerance_percent)
+            return [work() for work in pending.values()]
+
+    def _pending(
+        self, store: Store, a: str, b: str, selection: Selection, percent: float | None
+    ) -> dict[object, Callable[[], Comparison]]:
+        """Each comparison, to be worked out within the same snapshot if it is needed.
+
+        That of two revisions is under its host, source and stamp, and those revisions.
+        """
+        if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
+            raise UsageError(typos[0])
+        if selection.headline and percent is None:
+            percent = self.config.alerts.least_percent
+        terms = Terms(self.releases, percent, selection.most_runs, selection.headline)
+        ledgers = {key: self._ledger(store, key) for key in origins(store, selection.host)}
+        runs = [run for each in ledgers.values() for run in each.chronicle.runs]
+        eligible = [run for run in runs if selection.admits(run)]
+        first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
+        kinds, pending = (first.kind, second.kind), dict[object, Callable[[], Comparison]]()
+        for one, other in pairs(first, second):
+            sides, ledger = _apart(first.runs[one], second.runs[other]), ledgers[one]
+            if selection.source not in (None, one[1], other[1]) or not all(sides):
+                continue
+            if one == other and {*kinds} <= {"rev", "release"}:
+                name = *one, ledger.stamp, *(revision_of(side[-1]) for side in sides)
+                pending[name] = partial(ledger.revisions, terms, selection, *sides)
+            else:
+                pending[one, other] = partial(terms.runs, [ledger, ledgers[other]], kinds, sides)
+        if not pending:
             source = f", or are not {selection.source}" if selection.source else ""
             raise UsageError(f"{a!r} and {b!r} are the same runs{source}")
-        return comparisons
+        return pending
 
     def _ledger(self, store: Store, key: Key) -> _StoredLedger:
         """For use within one snapshot."""

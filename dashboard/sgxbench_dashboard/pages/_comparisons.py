@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from functools import cache
 
 from flask import abort, request
 
+from sgxbench.analysis.comparison._briefs import Brief, brief_of
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.errors import UsageError
 from sgxbench.services._comparing import Selection, parse_tolerance
 from sgxbench.services._lab import Origin
-from sgxbench_dashboard.server._site import site
+from sgxbench_dashboard.server._site import lab, site
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,31 @@ class Question:
         with site().open_store() as store:
             comparer = site().tracker.comparer
             return comparer.compare(store, self.a, self.b, self.selection, self.tolerance)
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether its terms are those of the stored briefs."""
+        usual = self.tolerance == site().tracker.config.alerts.least_percent
+        return usual and not self.selection.headline
+
+    def _outlined(self) -> tuple[list[Brief], Brief, Comparison]:
+        """Every answer in brief, from the store where it can be, and the one to show in full.
+
+        That is the one that the URL's `pair` numbers, or else the first with the worst verdict.
+        """
+        stored: dict[object, Brief] = {
+            (each.host, each.source, each.analysis.stamp, pair.before, pair.after): pair.brief
+            for each in (lab().origins.values() if self.is_usual else ())
+            for pair in each.analysis.releases.pairs
+        }
+        comparer = site().tracker.comparer
+        with site().open_store() as store, store._snapshot():
+            pending = comparer._pending(store, self.a, self.b, self.selection, self.tolerance)
+            works = {name: cache(work) for name, work in pending.items()}
+            briefs = {name: stored.get(name) or brief_of(work()) for name, work in works.items()}
+            numbered = dict(enumerate(briefs, 1)).get(request.args.get("pair", 0, type=int))
+            shown = numbered or min(briefs, key=lambda name: briefs[name].urgency)
+            return [*briefs.values()], briefs[shown], works[shown]()
 
 
 def question(a: str, b: str, origin: Origin | None) -> Question:

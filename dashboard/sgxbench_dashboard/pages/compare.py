@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
-from sgxbench.analysis.comparison._briefs import brief_of
+from sgxbench.analysis.comparison._briefs import Brief
 from sgxbench.analysis.comparison._wording import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
@@ -30,9 +30,8 @@ _RUNS_OFFERED = 60
 
 @blueprint.get("/compare/")
 def index() -> tuple[str, int]:
-    return _page(
-        _asked(), request.args.get("host", ""), url_for(".download") if request.args else ""
-    )
+    download = url_for(".download") if request.args else ""
+    return _page(_asked(), request.args.get("host", ""), download)
 
 
 @blueprint.get("/compare/<host>/<name>/")
@@ -70,13 +69,13 @@ def _saved(host: str, name: str) -> Question:
 
 
 def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") -> tuple[str, int]:
-    answers: list[Comparison] = []
-    problem = None
+    answers: list[Brief] = []
+    brief = shown = problem = None
     try:
-        answers = asked.answers() if asked else []
+        if asked:
+            answers, brief, shown = asked._outlined()
     except UsageError as error:
         problem = str(error)
-    shown = _shown(answers) if answers else None
     listed = shown and _listed(shown, meeting)
     rows = _matching(listed.outcome.rows) if listed else []
     cases = [row.series.case for row in listed.outcome.rows] if listed else []
@@ -90,7 +89,7 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         problem=problem,
         answers=answers,
         shown=shown,
-        brief=shown and brief_of(shown),
+        brief=brief,
         listed=listed,
         marks=_marks(listed.outcome) if listed else {},
         rows=rows,
@@ -103,13 +102,6 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         has_two_runs=_has_two_runs,
     )
     return page, 400 if problem else 200
-
-
-def _shown(answers: Sequence[Comparison]) -> Comparison:
-    """The one that the URL's `pair` numbers, or else the first with the worst verdict."""
-    if 1 <= (number := request.args.get("pair", 0, type=int)) <= len(answers):
-        return answers[number - 1]
-    return min(answers, key=lambda c: (c.verdict != "unsafe", c.verdict == "safe"))
 
 
 def _listed(shown: Comparison, meeting: str) -> Comparison:
@@ -168,7 +160,7 @@ def _suggestions() -> dict[str, str]:
 
 def _csv(asked: Question, meeting: str = "") -> Response:
     try:
-        shown = _listed(_shown(asked.answers()), meeting)
+        shown = _listed(asked._outlined()[2], meeting)
     except UsageError as error:
         abort(400, str(error))
     sides = [text for s in (shown.a, shown.b) for text in (s.label, s.host, s.source)]

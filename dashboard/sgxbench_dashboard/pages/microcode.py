@@ -96,11 +96,9 @@ def release(name: str) -> str:
     arrivals = [_arrival(o, pair) for o, pair in pairs if is_it(pair.after, pair.release)]
     return render_template(
         "release.html",
-        name=revision or releases[0].name,
         revision=revision,
         releases=releases,
-        advisories=list(dict.fromkeys(a for each in releases for a in each.advisories)),
-        arrivals=sorted(arrivals, key=_urgency),
+        arrivals=sorted(arrivals, key=lambda each: (each.pair.back, each.answer.urgency)),
         successors=[(o, p) for o, p in pairs if not p.back and is_it(p.before, p.baseline)],
         tolerance=tolerance(),
     )
@@ -118,13 +116,6 @@ def _revision(name: str) -> str:
 
 def _arrival(origin: Origin, pair: RevisionPair) -> _Arrival:
     asked = question(*pair.sides, origin)
-    # The pair has the brief at the configuration's terms.
-    usual = asked.tolerance == site().tracker.config.alerts.least_percent
-    brief = pair.brief if usual and not asked.selection.headline else brief_of(asked.answers()[0])
+    brief = pair.brief if asked.is_usual else brief_of(asked.answers()[0])
     found = (each for each in lab().findings.values() if each.run.uuid in pair.events)
     return _Arrival(origin, pair, asked, brief, [f for f in found if f.lead.change.kind != "drift"])
-
-
-def _urgency(arrival: _Arrival) -> tuple[bool, bool, bool]:
-    verdict = arrival.answer.verdict
-    return arrival.pair.back, verdict != "unsafe", verdict == "safe"

@@ -11,7 +11,7 @@ from sgxbench.analysis.comparison._wording import interval_text, meeting_name, w
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, _Safety
 from sgxbench.microcode.releases import Release
 from sgxbench.quantities import counted
-from sgxbench.records import Series
+from sgxbench.records import Series, Source
 
 LEAST_RUNS = 3
 """On each side, before one bad night can be told from a change."""
@@ -114,6 +114,7 @@ class Brief:
 
     title: str
     labels: tuple[str, str]
+    sources: tuple[Source, Source]
     cpus: tuple[str | None, str | None]
     releases: tuple[Release | None, Release | None]
     skipped: tuple[Release, ...]
@@ -135,12 +136,18 @@ class Brief:
     """None of them if the verdict is the headline's."""
     stopped: tuple[Series, ...]
 
+    @property
+    def urgency(self) -> tuple[bool, bool]:
+        """Sorts unsafe first, and safe last."""
+        return self.verdict != "unsafe", self.verdict == "safe"
+
 
 def brief_of(whole: Comparison) -> Brief:
     a, b, outcome, ruled = whole.a, whole.b, whole.outcome, whole.ruled
     return Brief(
         _wording.title(whole),
         (a.label, b.label),
+        (a.source, b.source),
         (a.cpu, b.cpu),
         (a.release, b.release),
         whole.skipped,

@@ -67,9 +67,9 @@ class Terms:
     def revisions(self, ledger: Ledger, chronicle: Chronicle, a: Runs, b: Runs) -> Comparison:
         """`chronicle` has the runs that may stand for a side."""
         # On a host whose CPU was swapped, one release can stand for two revisions.
-        a, b = (
-            [run for run in side if revision_of(run) == revision_of(side[-1])] for side in (a, b)
-        )
+        last = revision_of(a[-1]), revision_of(b[-1])
+        a = [run for run in a if revision_of(run) == last[0]]
+        b = [run for run in b if revision_of(run) == last[1]]
         scales = self._scales(ledger, ledger)
         found = [self._at(scales, ledger, each, a, b) for each in chronicle.meetings_of(a, b)]
         meetings = tuple(comparison for comparison, _ in found)
@@ -83,14 +83,10 @@ class Terms:
             outcome = scales.all(encounters, owed)
         whole = replace(meetings[-1], outcome=outcome, meetings=meetings, meeting=None)
         # What else changed is told by the cleanest meeting that bears the verdict out.
-        lead = min(
-            reversed(meetings),
-            key=lambda each: (each.verdict != whole.verdict, each.cause != "microcode"),
-        )
-        one, other = (
-            _joined(ledger, side, [getattr(each, name) for each in meetings])
-            for name, side in (("a", lead.a), ("b", lead.b))
-        )
+        bearing = [each for each in meetings if each.verdict == whole.verdict] or meetings
+        lead = min(reversed(bearing), key=lambda each: each.cause != "microcode")
+        one = _joined(ledger, lead.a, [each.a for each in meetings])
+        other = _joined(ledger, lead.b, [each.b for each in meetings])
         return replace(whole, a=one, b=other, changed=lead.changed)
 
     def runs(
@@ -117,8 +113,7 @@ class Terms:
         if meeting.kind == "sweep" and (meeting.is_sequential or most == MOST_RUNS):
             most = max(most, *map(len, sides))
         found = _at_meeting(scales.pairing, ledger, meeting, sides, most)
-        kind: _SideKind = "rev"
-        parts = [(ledger, kind, s, len(own)) for s, own in zip(sides, (a, b), strict=True)]
+        parts = [(ledger, "rev", s, len(own)) for s, own in zip(sides, (a, b), strict=True)]
         comparison = self._comparison(parts, most, scales.one(found))
         skipped = _between(self.releases, comparison.a.release, comparison.b.release)
         return replace(comparison, meeting=meeting, skipped=skipped), found
@@ -128,7 +123,7 @@ class Terms:
         return Scales(Pairing(a.roster, b.roster), None if percent is None else percent / 100)
 
     def _comparison(
-        self, parts: Iterable[tuple[Ledger, _SideKind, Runs, int]], most: int, outcome: Outcome
+        self, parts: Iterable[tuple[Ledger, str, Runs, int]], most: int, outcome: Outcome
     ) -> Comparison:
         """A part has a side's usable runs from the nearest, and how many matched."""
         sides, stated = [], []

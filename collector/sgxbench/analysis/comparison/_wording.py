@@ -125,7 +125,7 @@ def ruling(comparison: Comparison) -> str | None:
         undecided and not counts and "No shared series counts.",
         _advice(comparison),
     )
-    return " ".join(filter(None, sentences))
+    return " ".join(str(each) for each in sentences if each)
 
 
 def _advice(comparison: Comparison) -> str:
@@ -201,7 +201,7 @@ def notes(comparison: Comparison) -> list[str]:
     counts["overhead"] = sum(bool(row.overhead) for row in rows)
     counts["simulated"] = sum(row.series.case.runs_in.simulated for row in rows)
     limits = (text.format(counts[name]) for name, text in _LIMITS.items() if counts[name])
-    return [*filter(None, lines), *limits]
+    return [str(line) for line in (*lines, *limits) if line]
 
 
 def _used(side: Side) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -90,7 +90,16 @@ class Column:
         self._least_runs, self._least = least_runs(forth), (forth.tolerance_percent or 0) / 100
 
     def cells(self) -> Cells:
-        shifts, gone, groups = self._shifts(), self._gone(), defaultdict(list)
+        outcome, groups = self._outcome, defaultdict(list)
+        shifts = {series: _sizeless(series, "lacking") for series in outcome.only_a}
+        shifts |= {row.series: self._own(row) for row in outcome.rows}
+        for change in self._found.values():
+            # A finding takes in more runs, and can see what `compare` does not.
+            if change.series not in shifts or shifts[change.series].state != "changed":
+                shifts[change.series] = _of_finding(change, "changed")
+        shifts |= self._marked("unplaced")
+        gone = {each: _sizeless(each, "stopped") for each in outcome.stopped}
+        gone |= self._marked("stopped")
         # A series that changed, and also stopped, shows both.
         changed = [s for s in map(shifts.get, gone) if s and s.state in ("changed", "unplaced")]
         for shift in (*(shifts | gone).values(), *changed):
@@ -102,20 +111,6 @@ class Column:
         for (name, benchmark), own in groups.items():
             cells[name][benchmark] = _cell(own)
         return dict(cells)
-
-    def _shifts(self) -> dict[Series, SeriesShift]:
-        outcome = self._outcome
-        shifts = {series: _sizeless(series, "lacking") for series in outcome.only_a}
-        shifts |= {row.series: self._own(row) for row in outcome.rows}
-        for change in self._found.values():
-            # A finding takes in more runs, and can see what `compare` does not.
-            if change.series not in shifts or shifts[change.series].state != "changed":
-                shifts[change.series] = _of_finding(change, "changed")
-        return shifts | self._marked("unplaced")
-
-    def _gone(self) -> dict[Series, SeriesShift]:
-        stopped = {series: _sizeless(series, "stopped") for series in self._outcome.stopped}
-        return stopped | self._marked("stopped")
 
     def _marked(self, state: ShiftState) -> dict[Series, SeriesShift]:
         return {each.series: _of_finding(each, state) for each in self._changes.get(state, ())}
@@ -205,11 +200,7 @@ def _direction(row: Row, ratio: Ratio) -> Direction:
 
 def _cell(shifts: Sequence[SeriesShift]) -> MapCell:
     shown = _ranked(shift for shift in shifts if shift.state in _SHOWN)
-    ends = (
-        abs(end) for s in shifts if s.state in ("same", "undecided") for end in s.interval or ()
-    )
-    few, undecided, lacking = (
-        sum(s.state == state for s in shifts) for state in ("few", "undecided", "lacking")
-    )
-    total = len({shift.series for shift in shifts})
-    return MapCell(shown, total, few, max(ends, default=0), undecided, lacking)
+    unchanged = (shift for shift in shifts if shift.state in ("same", "undecided"))
+    reach = max((abs(end) for shift in unchanged for end in shift.interval or ()), default=0)
+    total, states = len({shift.series for shift in shifts}), Counter(s.state for s in shifts)
+    return MapCell(shown, total, states["few"], reach, states["undecided"], states["lacking"])
