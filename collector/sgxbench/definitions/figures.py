@@ -126,25 +126,19 @@ class Figure(_LaxTable):
             if name not in (BENCHMARK, SETTING, PHASE, BAR, *params):
                 raise unknown("parameter", name, params)
         for name, value in self._selected():
-            if name in params:
-                if params[name].parse(name, value) == "all":
-                    raise UsageError(f"{name} cannot select 'all': a stored case has the number")
-            elif name not in (BENCHMARK, SETTING):
-                raise unknown("parameter", name, params)
-            else:
+            if name in (BENCHMARK, SETTING):
                 _known(name, value, SETTINGS if name == SETTING else used)
+            elif params[_known("parameter", name, params)].parse(name, value) == "all":
+                raise UsageError(f"{name} cannot select 'all': a stored case has the number")
 
     def _selected(self) -> Iterator[tuple[str, Value]]:
-        if self.relative_to:
-            yield SETTING, self.relative_to
-        selectors = [self.where, self.reference.where if self.reference else {}]
+        selectors: list[Selector] = [{SETTING: self.relative_to or ()}, self.where]
+        selectors += [self.reference.where] if self.reference else []
         for bar in self.bars:
             selectors += [bar.where, {SETTING: bar.settings}]
         for headline in self.headlines:
             selectors += [headline.where, headline.numerator, headline.denominator]
-        for selector in selectors:
-            for name, wanted in selector.items():
-                yield from ((name, value) for value in alternatives(wanted))
+        return ((name, v) for each in selectors for name in each for v in alternatives(each[name]))
 
 
 def alternatives(wanted: Value | tuple[Value, ...]) -> tuple[Value, ...]:

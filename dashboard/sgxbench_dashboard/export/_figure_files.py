@@ -6,6 +6,7 @@ Every command loads this module, so Matplotlib and the analysis are imported onl
 from __future__ import annotations
 
 import csv
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,28 +57,18 @@ def figures(out: Path, host: str | None, db: Path) -> None:
 
 def write_table(chart: Chart, run: Run, path: Path) -> None:
     """One row for each mark, with its value and 95% interval in the unit of the y axis."""
+    marks = ((panel, t, p) for panel in chart.panels for t in panel.traces for p in t.points)
+    credit, uuid = run.details.get("credit", ""), run.uuid if run.time else ""
     # Without the byte-order mark, Excel misreads a unit such as µs.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(_COLUMNS)
-        for panel in chart.panels:
-            for trace in panel.traces:
-                for point in trace.points:
-                    case, estimate = point.case, point.estimate
-                    against = setting_named(chart.relative_to or case.setting)
-                    texts = (
-                        run.host,
-                        chart.source,
-                        "yes" if case.runs_in.simulated or against.simulated else "no",
-                        run.details.get("credit", ""),
-                        case.benchmark,
-                        str(case.params),
-                        case.setting,
-                        panel.title,
-                        trace.full_name,
-                        point.x.label if chart.x_scale == "category" else point.x.value,
-                        chart.y_title,
-                        run.uuid if run.time else "",
-                    )
-                    numbers = (estimate.value, estimate.low, estimate.high, estimate.n)
-                    writer.writerow((*map(as_text, texts), *numbers))
+        for panel, trace, point in marks:
+            case = point.case
+            against = setting_named(chart.relative_to or case.setting)
+            simulated = "yes" if case.runs_in.simulated or against.simulated else "no"
+            x = point.x.label if chart.x_scale == "category" else point.x.value
+            origin = (run.host, chart.source, simulated, credit)
+            subject = (case.benchmark, str(case.params), case.setting)
+            texts = (*origin, *subject, panel.title, trace.full_name, x, chart.y_title, uuid)
+            writer.writerow((*map(as_text, texts), *astuple(point.estimate)))
