@@ -87,11 +87,13 @@ MOVED: dict[str, str] = {
     "sgxbench.running.single": "sgxbench.services._measuring",
     "sgxbench.store.attestations:add": "sgxbench.store.writing:_add_attestation",
     "sgxbench.store.attestations:read": "sgxbench.store.reading:_attestation",
+    "sgxbench.store.histories:history": "sgxbench.store.summaries",
     "sgxbench.store.inventory:Size": "sgxbench.store.reading:_Size",
     "sgxbench.store.inventory:size": "sgxbench.store.reading:_size",
     "sgxbench.store.reading:SELECT_SERIES": "sgxbench._released.store",
     "sgxbench.store.writing:series_id": "sgxbench._released.store",
     "sgxbench.tracking": "sgxbench.services._tracking",
+    "sgxbench.tracking:record_ruling": "sgxbench._released.changes",
     # The dashboard
     "sgxbench_dashboard.access": "sgxbench_dashboard.server._access",
     "sgxbench_dashboard.analysis_cache:Analysis": "sgxbench.services._analysis",

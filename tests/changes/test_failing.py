@@ -7,7 +7,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from sgxbench.services._finding import found_in
+from sgxbench.services._tracking import found_in
 from sgxbench.store import Store
 
 A, B = "0xd000390", "0xd0003a5"

@@ -11,8 +11,7 @@ import pytest
 
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
-from sgxbench.services._finding import found_in
-from sgxbench.services._tracking import Tracker
+from sgxbench.services._tracking import Tracker, found_in
 from sgxbench.store import Store
 
 KEY = ("lab", "synthetic")

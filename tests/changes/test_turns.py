@@ -12,7 +12,7 @@ import pytest
 from sgxbench.analysis.changes import _turns
 from sgxbench.analysis.changes._search import find_changes
 from sgxbench.records import Case, Gap, History, Params, Run, RunResults, Samples, Series, Track
-from sgxbench.services._finding import found_in
+from sgxbench.services._tracking import found_in
 from sgxbench.store import Store
 
 KEY = ("lab", "synthetic")

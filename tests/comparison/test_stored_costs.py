@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import zlib
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
 
@@ -77,7 +78,8 @@ def test_each_write_gives_what_a_rebuild_gives_and_compares_only_what_it_touched
         analysis = analysis_of(store, KEY, tracker)
         assert asked == {*map(frozenset, touched)}
         rebuilt = _costs(store, KEY, analysis.changes, Tracker(Config()), None)
-        assert store._document(KEY, "costs") == _COSTS.encoded(rebuilt)["costs"]
+        stored = store._document(KEY, "costs")
+        assert zlib.decompress(stored) == _COSTS._json.dump_json([rebuilt])
     last = analysis.releases
     assert [at.kind for at in last.boundaries] == [*["rollout"] * 3, "rollback", "rollout", "sweep"]
     hit, rare = (last.boundaries[0].cells["enclave"][f"suite/{n}"] for n in ("hit", "rare"))

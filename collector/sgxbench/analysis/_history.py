@@ -11,7 +11,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby, pairwise
 from typing import Literal
 
@@ -108,17 +108,14 @@ class Chronicle:
         self.is_night = np.array([is_night(run) for run in runs], dtype=bool)
         self.nights = [run for run in runs if is_night(run)]
         self.places = {run.uuid: place for place, run in enumerate(runs)}
-        self._views: dict[str, Surroundings] = {}
 
     def facts(self, run: Run) -> Facts:
         """What a night does not state is as it last was. Any other run speaks for itself."""
         return self._nightly_facts.get(run.uuid) or known_facts(run.environment)
 
-    def surroundings(self, suite: str) -> Surroundings:
+    def surroundings(self, suite: str = "") -> Surroundings:
         """For the series of one suite, which follow no other suite's code."""
-        if suite not in self._views:
-            self._views[suite] = self._surroundings._of_suite(suite)
-        return self._views[suite]
+        return self._surroundings._of_suite(suite)
 
     @cached_property
     def periods(self) -> list[Period]:
@@ -265,11 +262,8 @@ def adjoining(
 
     If it can, it takes an environment that both had but for microcode. `places` orders the runs.
     """
-    known: dict[frozenset[tuple[str, str]], Facts] = {}
-    facts = {}
-    for run in (*a, *b):
-        key = frozenset(run.environment.items())
-        facts[run.uuid] = known.get(key) or known.setdefault(key, known_facts(run.environment))
+    known = cache(lambda stated: known_facts(dict(stated)))
+    facts = {run.uuid: known(frozenset(run.environment.items())) for run in (*a, *b)}
 
     def differences(one: Run, other: Run) -> Changed:
         return changed_facts(facts[one.uuid], facts[other.uuid])

@@ -17,8 +17,7 @@ from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
 from sgxbench.services._documents.findings import changes_in
-from sgxbench.services._finding import found_in
-from sgxbench.services._tracking import Tracker, origins
+from sgxbench.services._tracking import Tracker, found_in, origins
 from sgxbench.store import Store
 
 _ROWS, _REASONS = 8, 3
@@ -44,10 +43,11 @@ def regressions(
     """Say what changed, since when, and whether microcode did it."""
     tracker = Tracker(load_config(config))
     with Store.open(db) as store:
-        for key in origins(store, host) if rebuild else ():
+        keys = origins(store, host)
+        for key in keys if rebuild else ():
             found_in(store, key, rebuild=True)
         findings = tracker.findings(store, host)
-        searched = findings or tracker._has_searched(store, host)
+        searched = findings or any(found_in(store, key)[1].searched for key in keys)
     if as_json:
         _print_json(changes_in(*findings))
     else:

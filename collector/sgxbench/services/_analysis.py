@@ -13,15 +13,13 @@ from sgxbench.definitions._headline_series import headline_series
 from sgxbench.records import Run, Series
 from sgxbench.services import _kept
 from sgxbench.services._comparing import Selection
-from sgxbench.services._finding import FOUND, found_in
-from sgxbench.services._kept import Part
-from sgxbench.services._tracking import Tracker
+from sgxbench.services._tracking import FOUND, Tracker, found_in
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
 
 _VALUES_AT_ONCE = 30_000
 """A history with fewer values is analysed while the reader waits, and so is never behind."""
-_COSTS = Part("costs", ReleaseCosts)
+_COSTS = _kept.Part("costs", ReleaseCosts)
 
 
 @dataclass(frozen=True)
@@ -52,24 +50,22 @@ def analysis_of(store: Store, key: Key, tracker: Tracker) -> Analysis:
     """Of the runs that the store has now. It redoes and stores what new runs have outdated."""
     of_search, found = found_in(store, key)
     with store._snapshot():
-        runs, series = store._runs_of(key), list(store.numbered_series(*key).values())
-        label = Label(_basis(series, tracker), of_search.version, of_search.runs)
+        runs = store._runs_of(key)
+        label = Label(_basis(store, key, tracker), of_search.version, of_search.runs)
         held = _COSTS.read(store, key, label.basis)
         if held and held[0] == label:
             return _joined(label, found, held[1], runs)
         earlier = held and (held[1], _kept.unchanged(store, key, runs, held[0]))
         costs = _costs(store, key, found.changes, tracker, earlier)
-    with _kept.if_possible():
-        store._keep(key, label, _COSTS.encoded(costs))
+    _COSTS.keep(store, key, label, costs)
     return _joined(label, found, costs, runs)
 
 
 def stored_analysis(store: Store, key: Key, tracker: Tracker, runs: list[Run]) -> Analysis | None:
     """As the store has it, perhaps without the newest runs. It works nothing out."""
     with store._snapshot():
-        series = list(store.numbered_series(*key).values())
         found = FOUND.read(store, key, _kept.code_digest())
-        costs = _COSTS.read(store, key, _basis(series, tracker))
+        costs = _COSTS.read(store, key, _basis(store, key, tracker))
         if not found or not costs:
             return None
         label = min(found[0], costs[0], key=lambda each: each.version)
@@ -91,11 +87,12 @@ def _joined(label: Label, found: Found, costs: ReleaseCosts, runs: list[Run]) ->
     return Analysis(label.version, found.values, changes, silent, costs, searched, label.runs)
 
 
-def _basis(series: Sequence[Series], tracker: Tracker) -> str:
+def _basis(store: Store, key: Key, tracker: Tracker) -> str:
     """A digest of all that a host's costs follow from, but its runs."""
     # A rule that says `alert = true` differs from one that leaves it unsaid.
     alerts = tracker.config.alerts.model_dump_json(exclude_unset=True)
     # The suites and `[[headline]]` matter only by the series that they choose.
+    series = list(store.numbered_series(*key).values())
     headline = sorted(map(repr, headline_series(series, tracker.config)))
     return digest_of(_kept.code_digest(), alerts, headline, tracker.releases.all)
 

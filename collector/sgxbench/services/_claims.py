@@ -70,8 +70,7 @@ def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) 
         (j.id, j.run.uuid, j.verdict, j.reason, j.estimate, j.size_differences, j.host_differences)
         for j in judgements
     ]
-    with _kept.if_possible():
-        store._keep(key, label, part.encoded((used, stored)))
+    part.keep(store, key, label, (used, stored))
     return Judged([run for run in runs if run.uuid in used], judgements)
 
 

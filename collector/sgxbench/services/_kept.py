@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -19,22 +19,15 @@ from sgxbench.store._analyses import Key, Label
 
 Kept = TypeVar("Kept")
 
-_CODE = (
-    "*.py",
-    "analysis/**/*.py",
-    "services/*.py",
-    "definitions/*.py",
-    "microcode/*.py",
-    "_settings.py",
-    "running/launchers/*.py",
-)
+_FOLDERS = ("analysis", "services", "definitions", "microcode", "running/launchers")
 
 
 @cache
 def code_digest() -> str:
     """What other code stored is never shown, so no upgrade has to remember to discard it."""
     root = Path(__file__).parents[1]
-    paths = sorted(path for pattern in _CODE for path in root.glob(pattern))
+    inner = (path for folder in _FOLDERS for path in (root / folder).rglob("*.py"))
+    paths = sorted([*root.glob("*.py"), *inner])
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
@@ -60,18 +53,14 @@ class Part(Generic[Kept]):
                     return label, self._json.validate_json(text)[0]
         return None
 
-    def encoded(self, value: Kept) -> dict[str, bytes]:
-        return {self.name: zlib.compress(self._json.dump_json([value]), 1)}
+    def keep(self, store: Store, key: Key, label: Label, value: Kept, **more: bytes) -> None:
+        """A store that is read-only, full or held by an import keeps nothing, and is no error."""
+        document = zlib.compress(self._json.dump_json([value]), 1)
+        with suppress(WorkError):
+            store._keep(key, label, {self.name: document, **more})
 
 
 def unchanged(store: Store, key: Key, runs: Sequence[Run], since: Label) -> int:
     """How many of a host's runs, from the oldest, are as they were when a part was stored."""
     written = store._written_since(key, since.version)
     return next((place for place, run in enumerate(runs) if run.uuid in written), len(runs))
-
-
-@contextmanager
-def if_possible() -> Iterator[None]:
-    """A store that is read-only, full or held by an import still gives its findings."""
-    with suppress(WorkError):
-        yield

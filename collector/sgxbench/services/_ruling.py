@@ -7,11 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from sgxbench.analysis.changes._names import Former
-from sgxbench.analysis.changes.findings import Finding
+from sgxbench.analysis.changes.findings import Finding, rule_on
 from sgxbench.errors import UsageError
 from sgxbench.records import TriageState
 from sgxbench.services._lab import series_id
-from sgxbench.services._tracking import record_ruling
 from sgxbench.store import Store
 
 NewState = TriageState | Literal["open"]
@@ -39,5 +38,6 @@ def rule(
     own = [each for each in own if fnmatchcase(each.change.series.case.benchmark, benchmark)]
     if not own:
         raise NotSavedError(f"the finding {found.id} has no benchmark {benchmark!r}")
-    record_ruling(store, own, None if state == "open" else state, note)
+    time = store.ruling_time(entry.change.series for entry in own)
+    store.add_triage(rule_on(own, None if state == "open" else state, note, time))
     return len(own)

@@ -1,24 +1,27 @@
-"""A store's findings, under the operator's configuration."""
+"""A store's findings, under the operator's configuration. New runs bring them up to date."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sgxbench.analysis.changes._change import Change, Found
 from sgxbench.analysis.changes._names import Names
-from sgxbench.analysis.changes.findings import Entry, Finding, findings_of, rule_on
+from sgxbench.analysis.changes.findings import Finding, findings_of
 from sgxbench.definitions.config import Config
-from sgxbench.errors import UsageError, unknown
+from sgxbench.errors import UsageError, WorkError, unknown
 from sgxbench.formats.releases import load_releases
-from sgxbench.records import Source, TriageState
-from sgxbench.services._finding import found_in, names_in
+from sgxbench.services import _kept
 from sgxbench.store import Store
-from sgxbench.store._analyses import Key
+from sgxbench.store._analyses import Key, Label
 
 if TYPE_CHECKING:
     from sgxbench.services._comparing import Comparer
+
+FOUND = _kept.Part("found", Found)
 
 
 class Tracker:
@@ -40,10 +43,6 @@ class Tracker:
         findings = [each for key in origins(store, host) for each in self._of(store, key)[0]]
         return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
-    def _has_searched(self, store: Store, host: str | None) -> bool:
-        """Whether any series has enough nights for a change to be sought in it."""
-        return any(found_in(store, key)[1].searched for key in origins(store, host))
-
     def _of(self, store: Store, key: Key) -> tuple[list[Finding], Names]:
         changes = found_in(store, key)[1].changes
         names, triage = names_in(store, key, changes), store.triage()
@@ -64,15 +63,36 @@ class Tracker:
         raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
 
 
-def record_ruling(
-    store: Store, entries: Sequence[Entry], state: TriageState | None, note: str
-) -> None:
-    """Stores a ruling on these changes, so that it overrides the earlier ones."""
-    time = store.ruling_time(entry.change.series for entry in entries)
-    store.add_triage(rule_on(entries, state, note, time))
+def found_in(store: Store, key: Key, rebuild: bool = False) -> tuple[Label, Found]:
+    """With `rebuild`, nothing that was stored of an earlier search is used."""
+    basis = _kept.code_digest()
+    with store._snapshot():
+        stamp = store._stamps()[key]
+        label = Label(basis, stamp.version, stamp.runs)
+        held = None if rebuild else FOUND.read(store, key, basis)
+        if held and held[0] == label:
+            return held
+        # SciPy takes longer to load than ten hosts' stored findings do.
+        from sgxbench.analysis.changes._search import search
+
+        runs = store._runs_of(key)
+        progress = store._document(key, "progress") if held else b""
+        unchanged = _kept.unchanged(store, key, runs, held[0]) if held else 0
+        found, progress = search(runs, partial(store._history_from, key, runs), progress, unchanged)
+    FOUND.keep(store, key, label, found, progress=progress)
+    return label, found
 
 
-def origins(store: Store, host: str | None = None) -> list[tuple[str, Source]]:
+def names_in(store: Store, key: Key, changes: Sequence[Change]) -> Names:
+    """Any name that it gives is stored before it is shown, if the store can be written."""
+    names = Names(changes, store._namings(key))
+    if changes and (due := names.due(store._newest_time(key))):
+        with suppress(WorkError):
+            store._add_namings(due)
+    return names
+
+
+def origins(store: Store, host: str | None = None) -> list[Key]:
     """Each host with each of its sources. A `host` that the store lacks is refused."""
     pairs = sorted(store.versions())
     hosts = dict.fromkeys(name for name, _ in pairs)

@@ -17,9 +17,8 @@ from sgxbench.services._analysis import (
     stored_stamp,
 )
 from sgxbench.services._claims import judged
-from sgxbench.services._finding import names_in
 from sgxbench.services._lab import Lab
-from sgxbench.services._tracking import Tracker
+from sgxbench.services._tracking import Tracker, names_in
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Stamp
 

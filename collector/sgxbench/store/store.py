@@ -15,11 +15,9 @@ from sgxbench.records import Run, RunResults, Series, Triage
 from sgxbench.store import (
     _analyses,
     _damage,
-    _names,
     backups,
     browsing,
     distinct,
-    histories,
     merging,
     reading,
     summaries,
@@ -107,10 +105,10 @@ class Store:
         with self._snapshot():
             return list(distinct.results(self._connection, runs, experiments))
 
-    history = _method(histories.history)
-    _runs_of = _method(histories._runs_of)
-    _newest_time = _method(histories._newest_time)
-    _history_from = _method(histories._history_from)
+    history = _method(summaries.history)
+    _runs_of = _method(summaries._runs_of)
+    _newest_time = _method(summaries._newest_time)
+    _history_from = _method(summaries._history_from)
 
     numbered_series = _method(summaries.numbered_series)
     medians = _method(summaries.medians)
@@ -126,6 +124,8 @@ class Store:
 
     triage_count = _method(triage.count)
     add_triage = _method(triage.add, write=True)
+    _namings = _method(triage._names)
+    _add_namings = _method(triage._add_names, write="in passing")
     triage = _method(triage.read)
 
     def ruling_time(self, series: Iterable[Series]) -> datetime:
@@ -156,8 +156,6 @@ class Store:
     _label = _method(_analyses.label)
     _document = _method(_analyses.read)
     _keep = _method(_analyses.write, write="in passing")
-    _namings = _method(_names.read)
-    _add_namings = _method(_names.add, write="in passing")
 
     def _stamps(self) -> dict[Key, Stamp]:
         return _method(_analyses.stamps)(self, self.path)

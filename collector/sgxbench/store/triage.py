@@ -1,4 +1,4 @@
-"""Operators' rulings on changes. A new one is added beside the old, and the newest holds."""
+"""Operators' rulings on changes, and the names of findings. Both are only ever added."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
 
-from sgxbench.records import Triage
-from sgxbench.store import _damage, reading, writing
+from sgxbench.records import Triage, _Naming
+from sgxbench.store import _analyses, _damage, reading, writing
 
 
 def add(connection: sqlite3.Connection, rulings: Iterable[Triage]) -> int:
@@ -18,7 +18,7 @@ def add(connection: sqlite3.Connection, rulings: Iterable[Triage]) -> int:
 
 
 def read(connection: sqlite3.Connection) -> list[Triage]:
-    """Oldest first, by when each was made: an import may bring an older one later."""
+    """Oldest first, by when each was made, since an import may bring one late. The newest holds."""
     triaged = reading._series(connection, "series.id IN (SELECT series_id FROM triage)")
     series = {number: each for number, _, each in triaged}
     rulings = []
@@ -33,3 +33,23 @@ def read(connection: sqlite3.Connection) -> list[Triage]:
 
 def count(connection: sqlite3.Connection) -> int:
     return int(connection.execute("SELECT coalesce(max(id), 0) FROM triage").fetchone()[0])
+
+
+def _add_names(connection: sqlite3.Connection, records: Iterable[_Naming]) -> int:
+    """Adds those that are missing, and returns of how many names they are."""
+    writer = writing._Writer(connection)
+    insert = "INSERT OR IGNORE INTO names VALUES (?1, ?3, ?2, ?4, ?5, ?6, ?7, ?8)"
+    return len({r.name for r in records if writer.add_record(insert, r, r.name, r.run, r.drift)})
+
+
+def _names(connection: sqlite3.Connection, origin: _analyses.Key) -> list[_Naming]:
+    """Oldest first."""
+    where = "(host, source) = (?, ?) AND series.id IN (SELECT series_id FROM names)"
+    series = {number: each for number, _, each in reading._series(connection, where, *origin)}
+    query = f"SELECT * FROM names WHERE series_id IN ({','.join(map(str, series))})"
+    records = []
+    for key, name, direction, run, drift, *times in connection.execute(query):
+        _damage.check(direction=direction)
+        start, end, time = map(datetime.fromisoformat, times)
+        records.append(_Naming(name, series[key], direction, (start, end), run, bool(drift), time))
+    return sorted(records, key=lambda record: (record.time, record.name))

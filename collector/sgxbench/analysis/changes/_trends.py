@@ -24,7 +24,7 @@ from sgxbench.analysis.changes._segmented import (
     steps_at,
 )
 from sgxbench.analysis.changes.selection import Trail, _greatest_p, _Rest
-from sgxbench.analysis.changes.steps import Floats, Signal
+from sgxbench.analysis.changes.steps import Floats
 
 _FALSE_DISCOVERY_RATE = 0.005
 _ROUNDS = 3
@@ -53,7 +53,9 @@ def allow_for_drift(trails: Sequence[Trail], days: Floats, rest: _Rest) -> None:
         if not sum(voter.reconsider(*(votes - voter.votes())) for voter in voters):
             break
     for voter in voters:
-        voter.trail.signal = voter.signal()
+        if ramps := voter.pieces():
+            old, cuts = voter.trail.signal, voter.model.cuts
+            voter.trail.signal = DriftingSignal(old.values, old.boundaries, voter.days, ramps, cuts)
 
 
 def significant_drifts(trails: Sequence[Trail], rest: _Rest) -> list[list[Drift]]:
@@ -83,19 +85,19 @@ class _Voter:
     def __init__(self, trail: Trail, days: Floats, series: int) -> None:
         self.trail, self._host_runs, self._series = trail, len(days), series
         signal = trail.signal
-        self._days, self._seeds = days[trail.runs], signal._seeds
+        self.days, self._seeds = days[trail.runs], signal._seeds
         self._values = signal._without_outliers()
-        self._regression = Regression(self._values, self._days, signal.boundaries, signal.noise)
+        self._regression = Regression(self._values, self.days, signal.boundaries, signal.noise)
         self._rivals: dict[tuple[Term, Term | None], Model] = {}
         self.model = self._own = self._best()
 
     def _best(self) -> Model:
         """By this series' own evidence."""
         scaled = self._values / self.trail.signal.noise
-        if not _may_drift(scaled, self._days, self._seeds):
+        if not _may_drift(scaled, self.days, self._seeds):
             steps = self._regression.pruned(steps_at(self._seeds))
             # Weak steps can hide a slope, each taking a little of it.
-            if steps.cuts == self._seeds or not _may_drift(scaled, self._days, steps.cuts):
+            if steps.cuts == self._seeds or not _may_drift(scaled, self.days, steps.cuts):
                 return steps
         model = self._regression.best(self._seeds)
         return self._regression.snapped(self._straightened(model) if model.ramps else model)
@@ -108,7 +110,7 @@ class _Voter:
         # On a logarithmic scale, a straight line bows by about an eighth of its size squared.
         if size**2 / 8 < noise / 2 or abs(size) > _MOST_BENT:
             return model
-        days, boundaries = self._days, self.trail.signal.boundaries
+        days, boundaries = self.days, self.trail.signal.boundaries
         least = self._regression.cost(model) - _FOR_A_BEND
         for clock in (bent(days, span, size), bent(days, span, -size)):
             regression = Regression(self._values, clock, boundaries, noise)
@@ -116,7 +118,7 @@ class _Voter:
             if regression.cost(start) < least + _WORTH_A_SEARCH:
                 option = regression.search(start.terms)
                 if (cost := regression.cost(option)) < least:
-                    least, model, self._regression, self._days = cost, option, regression, clock
+                    least, model, self._regression, self.days = cost, option, regression, clock
         return model
 
     def votes(self) -> Floats:
@@ -142,12 +144,6 @@ class _Voter:
         scored = [(cost(own), own), *((cost(m) - 4 * math.log(odds), m) for m, odds in rivals)]
         self.model = min(scored, key=lambda each: each[0])[1]
         return self.model is not earlier
-
-    def signal(self) -> Signal:
-        signal, cuts = self.trail.signal, self.model.cuts
-        if ramps := self._pieces():
-            return DriftingSignal(signal.values, signal.boundaries, self._days, ramps, cuts)
-        return signal
 
     def _rivals_at(self, drifting: Floats, stepping: Floats) -> Iterator[tuple[Model, float]]:
         """Models that are more like those of the others, each with the root of its prior odds."""
@@ -183,7 +179,7 @@ class _Voter:
             self._rivals[term, instead_of] = self._regression.search(others, [term], ramps=False)
         return self._rivals[term, instead_of]
 
-    def _pieces(self) -> list[Term]:
+    def pieces(self) -> list[Term]:
         """The model's ramps, cut up where they overlap, without the pieces in which they cancel."""
         ramps = self.model.ramps
         if len(ramps) < 2:

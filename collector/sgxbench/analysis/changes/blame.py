@@ -53,16 +53,16 @@ class Surroundings:
             for pairs in (zip(future, past, strict=True), zip(past, future, strict=True))
         )
         self._states = [dict(state) for state in numbers]
-        self._differences: dict[tuple[int, int], Changed] = {}
+        self._differences: dict[tuple[str, int, int], Changed] = {}
 
     def _of_suite(self, suite: str) -> Surroundings:
         """As that suite's series see them."""
         view = copy.copy(self)
-        view._suite, view._differences = suite, {}
+        view._suite = suite
         return view
 
     def _changed(self, last: int, first: int) -> Changed:
-        key = old, new = self._last_state[last], self._next_state[first]
+        key = _, old, new = self._suite, self._last_state[last], self._next_state[first]
         if key not in self._differences:
             changed = changed_facts(self._states[old], self._states[new])
             self._differences[key] = _felt_by(changed, [self._suite])

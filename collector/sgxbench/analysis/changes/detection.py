@@ -65,17 +65,16 @@ def _explained(
 
 def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
     """A series that missed some nights belongs to the event that the others saw."""
-    arounds = [chronicle.surroundings(suite_of(each.change.series)) for each in steps]
-    spans = [around.between(*each.span) for each, around in zip(steps, arounds, strict=True)]
     seen: dict[int, float] = {}
-    for each, span in zip(steps, spans, strict=True):
-        if len(span) == 1:
+    for each in steps:
+        if len(span := chronicle.surroundings().between(*each.span)) == 1:
             seen[span[0]] = max(seen.get(span[0], 0), each.size)
-    for each, around, span in zip(steps, arounds, spans, strict=True):
+    for each in steps:
+        around = chronicle.surroundings(suite_of(each.change.series))
         # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
         events = [
             run
-            for run in span
+            for run in around.between(*each.span)
             if run in seen and (around.is_boundary(run) or _ALIKE * seen[run] >= each.size)
         ]
         yield _with_cause(each.change, around.blame(*each.span, each.settled, events), chronicle)

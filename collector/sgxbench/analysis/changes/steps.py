@@ -46,9 +46,8 @@ class Step:
 
     @property
     def p(self) -> float:
-        return max(
-            float(2 * scipy.special.stdtr(self.freedom, -abs(self.least) / self.error)), self.streak
-        )
+        tail = float(scipy.special.stdtr(self.freedom, -abs(self.least) / self.error))
+        return max(2 * tail, self.streak)
 
     def margin(self, confidence: float = 0.95) -> float:
         return float(scipy.special.stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
@@ -62,9 +61,8 @@ class Signal:
         self.values, self.boundaries = values, boundaries
         # Most of the series' chance of a false alarm is spent where something is known to change.
         known = max(int(boundaries.sum()), 1)
-        self.prior: Floats = (1 - _AT_BOUNDARIES) / len(
-            values
-        ) + boundaries * _AT_BOUNDARIES / known
+        anywhere = (1 - _AT_BOUNDARIES) / len(values)
+        self.prior: Floats = anywhere + boundaries * _AT_BOUNDARIES / known
         self.noise = _rough_noise(values, boundaries)
         self._freedom = self._inflation = 1.0
         self._outlier_share, self._least_noise = 0.0, _LEAST_NOISE
@@ -78,7 +76,8 @@ class Signal:
             for index in range(len(cuts)):
                 first, support = self.support(cuts, index)
                 if np.isfinite(support).any():
-                    cuts[index] = first + int(np.argmax(support + self._log_prior(first, support)))
+                    prior = np.log(self.prior[first : first + len(support)])
+                    cuts[index] = first + int(np.argmax(support + prior))
             p_values = self.chances(cuts)
             if not cuts or max(p_values) <= _CANDIDATE_P:
                 return cuts
@@ -170,9 +169,6 @@ class Signal:
 
     def _is_odd_pair(self, side: Floats) -> bool:
         return len(side) == 2 and abs(side[0] - side[1]) > _OUTLYING * math.sqrt(2) * self.noise
-
-    def _log_prior(self, first: int, support: Floats) -> Floats:
-        return np.log(self.prior[first : first + len(support)])
 
     def _allowed(self, start: int, cuts: Indexes, end: int) -> Flags:
         """A level needs three runs, or two if a change of environment begins it."""
