@@ -24,11 +24,13 @@ _JSON = TypeAdapter(_Notes, config=ConfigDict(ser_json_inf_nan="constants"))
 
 def find_changes(history: History) -> list[Change]:
     """Oldest first. They depend on nothing but the history."""
-    return search(history.runs, lambda _: history)[0].changes
+    chronicle = Chronicle(history.runs)
+    seen, _ = seen_in(history.tracks, chronicle, [])
+    return _explained(seen, find_outages(history, chronicle), chronicle)
 
 
 def search(
-    runs: Sequence[Run], read: Callable[[int], History], progress: bytes = b"", unchanged: int = 0
+    runs: Sequence[Run], read: Callable[[int], History], progress: bytes, unchanged: int
 ) -> tuple[Found, bytes]:
     """What is found, and the `progress` that saves a later search time, but changes nothing.
 
