@@ -87,7 +87,7 @@ MOVED: dict[str, str] = {
     "sgxbench.running.single": "sgxbench.services._measuring",
     "sgxbench.store.attestations:add": "sgxbench.store.writing:_add_attestation",
     "sgxbench.store.attestations:read": "sgxbench.store.reading:_attestation",
-    "sgxbench.store.histories:history": "sgxbench.store.summaries",
+    "sgxbench.store.histories:history": "sgxbench.store.summaries:_history",
     "sgxbench.store.inventory:Size": "sgxbench.store.reading:_Size",
     "sgxbench.store.inventory:size": "sgxbench.store.reading:_size",
     "sgxbench.store.reading:SELECT_SERIES": "sgxbench._released.store",

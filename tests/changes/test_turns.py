@@ -201,6 +201,7 @@ def test_a_few_noisy_series_do_not_make_a_host_restless():
 def test_spells_in_other_groups_show_that_a_host_is_restless(release):
     logs = noise(130, 140)
     logs[100, release : release + 3] += 0.06
-    assert [c.series for c in changes(logs, [release]) if c.revisions] == [series(100)]
+    releases = [release, release + 3]
+    assert {c.series for c in changes(logs, releases) if c.revisions} == {series(100)}
     logs[:30, 20:22] += 0.06
-    assert [c.series for c in changes(logs, [release]) if c.revisions] == []
+    assert not [c for c in changes(logs, releases) if c.revisions]

@@ -105,7 +105,7 @@ class Store:
         with self._snapshot():
             return list(distinct.results(self._connection, runs, experiments))
 
-    history = _method(summaries.history)
+    history = _method(summaries._history)
     _runs_of = _method(summaries._runs_of)
     _newest_time = _method(summaries._newest_time)
     _history_from = _method(summaries._history_from)

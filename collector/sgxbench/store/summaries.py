@@ -30,7 +30,7 @@ def repetitions(connection: sqlite3.Connection, uuid: str) -> list[tuple[int, in
     return connection.execute(query, (uuid,)).fetchall()
 
 
-def history(connection: sqlite3.Connection, host: str, source: Source) -> History:
+def _history(connection: sqlite3.Connection, host: str, source: Source) -> History:
     """Undated runs come first."""
     return _history_from(connection, (host, source), _runs_of(connection, (host, source)), 0)
 
