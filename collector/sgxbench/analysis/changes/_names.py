@@ -29,6 +29,8 @@ class Former:
     """Where its finding began."""
     successor: str | None
     """The finding that has taken in its changes. With None, it is withdrawn."""
+    recorded: bool = True
+    """If not, the name only fits the run: there may never have been such a finding."""
 
     @property
     def status(self) -> str:
@@ -122,7 +124,7 @@ class Names:
             if event[0] == run.uuid or _overlap(change.window, (run.time, run.time))
         )
         best = max(votes, key=lambda each: (not each[1], votes[each], each), default=None)
-        return Former(name, run, self.held[best] if best else None)
+        return Former(name, run, self.held[best] if best else None, recorded=False)
 
 
 def _overlap(one: tuple[datetime, datetime], other: tuple[datetime, datetime]) -> bool:
