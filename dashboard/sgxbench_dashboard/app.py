@@ -43,30 +43,21 @@ def create_app(
     app = Flask(__name__)
     app.extensions["sgxbench"] = site = Site(db, catalogue, config or Config(), token)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(
-        policy=POLICY, plot=plot, summary=summary, site=site, signed_in=access.is_signed_in
-    )
-    app.jinja_env.globals.update(phrases=phrases)
+    app.jinja_env.globals.update(policy=POLICY, site=site, signed_in=access.is_signed_in)
+    app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page)
     app.jinja_env.filters.update(
         size=size_text,
         size_interval=interval_text,
         fact_names=wording._fact_names,
-        number=wording.number,
-        interval=wording.interval,
-        moment=wording.moment,
-        day=wording.day,
-        ago=wording.ago,
-        sees_microcode=wording.sees_microcode,
         quantity=format_quantity,
-        percent=percent,
-        counted=counted,
         setting=setting_label,
         parameters=vocabulary_of(catalogue).parameters,
-        series_id=series_id,
-        origin_id=origin_id,
         run_link=run_link,
     )
+    spellings = wording.number, wording.interval, wording.moment, wording.day, wording.ago
+    for each in (*spellings, wording.sees_microcode, percent, counted, series_id, origin_id):
+        app.add_template_filter(each)
     access.protect_forms(app)
     app.teardown_appcontext(_close_store)
     for part in (overview, findings, microcode, series, compare, runs, paper, api):

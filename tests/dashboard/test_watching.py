@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import pytest
 
+from sgxbench.analysis.changes._names import first_name
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import WorkError
 from sgxbench.formats._jsonl import encoded
@@ -121,6 +122,30 @@ def test_a_withdrawn_finding_keeps_its_page_in_a_report(tmp_path):
     add(db, nights([*range(9, 18), *range(19, 30)]))
     out = write_report(create_app(db, CATALOGUE), tmp_path / "report").parent
     assert "was withdrawn" in (out / f"findings/{change['finding']}/index.html").read_text()
+
+
+def test_a_name_that_only_fits_a_run_is_not_said_to_have_been_a_finding(tmp_path):
+    runs = list(nights(range(16), 1.2))
+    client = client_of(add(tmp_path / "a.db", runs))
+    (change,) = client.get("/api/v1/regressions").json
+    for day, leads_on in ((9, True), (1, False)):
+        page = client.get(f"/findings/{first_name((runs[day].run.uuid, False))}/").text
+        assert "is not on record" in page
+        assert (f"/findings/{change['finding']}/" in page) == leads_on
+        assert not any(claim in page for claim in ("merged", "withdrawn", "It began", "belong"))
+
+
+def test_a_lab_is_still_made_from_records_as_released(tmp_path):
+    with pytest.deprecated_call():
+        from sgxbench_dashboard.lab import Lab
+    db = add(tmp_path / "a.db", nights(range(16), 1.2), nights(range(4), host="other"))
+    site = create_app(db, CATALOGUE).extensions["sgxbench"]
+    served = site.newest_lab()
+    analyses = {(each.host, each.source): each.analysis for each in served.origins.values()}
+    with Store.open(db) as store:
+        lab = Lab(store.runs(), store.series(), [], analyses, site.tracker, True)
+    assert (len(lab.findings), len(lab.origins), lab.behind) == (1, 2, True)
+    assert (lab.findings, lab.runs, lab.series) == (served.findings, served.runs, served.series)
 
 
 def test_a_failed_analysis_is_shown_and_tried_again(tmp_path, large, monkeypatch, until):

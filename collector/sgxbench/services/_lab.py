@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
@@ -13,13 +13,11 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 from sgxbench.analysis._history import Chronicle, is_overdue
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._names import Former, Names
-from sgxbench.analysis.changes.findings import Entry, Finding, findings_of
+from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.releases._cells import SeriesShift
 from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
-from sgxbench.records import Run, Series, Source, Triage
+from sgxbench.records import Run, Series, Source
 from sgxbench.services._analysis import Analysis
-from sgxbench.services._tracking import Tracker
-from sgxbench.store._analyses import Key
 
 _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 _AWAITED = Analysis(0, 0, [], {}, ReleaseCosts([], {}))
@@ -57,6 +55,11 @@ class Origin:
     """Oldest first."""
     analysis: Analysis
     series: Sequence[Series] = ()
+    findings: Sequence[Finding] = ()
+    """Newest first."""
+    names: Names | None = None
+    behind: bool = False
+    """Whether the findings do not yet take in the newest runs."""
     _made: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -67,6 +70,10 @@ class Origin:
     @cached_property
     def _named_series(self) -> Mapping[str, Series]:
         return {series_id(each): each for each in self.series}
+
+    def _former(self, name: str) -> Former | None:
+        """What became of a name that no finding has now."""
+        return self.names.former(name, {r.uuid: r for r in self.runs}) if self.names else None
 
     @cached_property
     def chronicle(self) -> Chronicle:
@@ -138,47 +145,12 @@ def _kept_with_origin(
 class Lab:
     """It never changes, so any thread may read it. Each mapping is by the ids in URLs."""
 
-    def __init__(
-        self,
-        runs: Sequence[Run],
-        series: Sequence[Series],
-        triage: Sequence[Triage],
-        analyses: Mapping[Key, Analysis],
-        tracker: Tracker,
-        behind: bool,
-        names: Mapping[Key, Names] | None = None,
-    ) -> None:
-        self.behind = behind
-        """Whether the findings do not yet take in the newest runs."""
-        self.runs = {run.uuid: run for run in runs}
-        by_key: dict[Key, tuple[list[Run], list[Series]]] = defaultdict(lambda: ([], []))
-        for run in runs:
-            by_key[run.host, run.source][0].append(run)
-        for each in series:
-            by_key[each.host, each.source][1].append(each)
-        self.origins = {
-            _name(*key): Origin(_name(*key), *key, own, analyses.get(key, _AWAITED), held)
-            for key, (own, held) in sorted(by_key.items())
-            if own
-        }
-        changes = (change for analysis in analyses.values() for change in analysis.changes)
-        self._names = dict(names or {})
-        held = {event: name for own in self._names.values() for event, name in own.held.items()}
-        alerts = tracker.config.alerts
-        found = findings_of(changes, self.runs, triage, alerts, tracker.releases, held)
-        self.findings = {finding.id: finding for finding in found}
+    def __init__(self, origins: Iterable[Origin]) -> None:
+        self.origins = {origin.id: origin for origin in origins if origin.runs}
+        self.behind = any(origin.behind for origin in self.origins.values())
+        found = (finding for origin in self.origins.values() for finding in origin.findings)
+        self.findings = {f.id: f for f in sorted(found, key=lambda f: f.time, reverse=True)}
         """Newest first."""
-
-    @classmethod
-    def _joined(cls, hosts: Sequence[Lab]) -> Lab:
-        """The labs of single hosts, in order, as one. Nothing is worked out again."""
-        lab = cls.__new__(cls)
-        lab.behind = any(host.behind for host in hosts)
-        lab.origins = {name: each for host in hosts for name, each in host.origins.items()}
-        lab._names = {key: each for host in hosts for key, each in host._names.items()}
-        found = (finding for host in hosts for finding in host.findings.values())
-        lab.findings = {each.id: each for each in sorted(found, key=lambda f: f.time, reverse=True)}
-        return lab
 
     @cached_property
     def runs(self) -> dict[str, Run]:
@@ -196,22 +168,12 @@ class Lab:
         """The hosts that have no analysis yet."""
         return [origin.host for origin in self.origins.values() if origin.awaited]
 
-    def _former(self, name: str) -> Former | None:
-        """What became of a name that no finding has now."""
-        formers = (names.former(name, runs) for names, runs in self._named_runs())
-        return next(filter(None, formers), None)
-
     @cached_property
     def formers(self) -> list[Former]:
         """Of the names that the store has kept."""
-        own = (
-            (n, runs, sorted(n._records.keys() - self.findings)) for n, runs in self._named_runs()
-        )
-        return [f for names, runs, gone in own for name in gone if (f := names.former(name, runs))]
-
-    def _named_runs(self) -> Iterator[tuple[Names, dict[str, Run]]]:
-        for key, names in self._names.items():
-            yield names, {run.uuid: run for run in self.origins[_name(*key)].runs}
+        kept = ((each, each.names._records) for each in self.origins.values() if each.names)
+        gone = (each._former(n) for each, own in kept for n in sorted(own.keys() - self.findings))
+        return list(filter(None, gone))
 
     @cached_property
     def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:

@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from sgxbench.analysis.changes.findings import findings_of
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.services._analysis import (
@@ -17,7 +18,7 @@ from sgxbench.services._analysis import (
     stored_stamp,
 )
 from sgxbench.services._claims import judged
-from sgxbench.services._lab import Lab
+from sgxbench.services._lab import _AWAITED, Lab, Origin, _name
 from sgxbench.services._tracking import Tracker, names_in
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Stamp
@@ -29,8 +30,8 @@ class Watch:
     def __init__(self, db: Path, tracker: Tracker, catalogue: Catalogue) -> None:
         self._db, self._tracker, self._catalogue = db, tracker, catalogue
         self._lock, self._working, self._queued = (threading.Lock() for _ in range(3))
-        self._hosts: dict[Key, tuple[Stamp, Analysis | None, Lab]] = {}
-        self._lab = Lab._joined([])
+        self._hosts: dict[Key, tuple[Stamp, Origin]] = {}
+        self._lab = Lab([])
         self._done: dict[Key, Analysis] = {}
         """From the thread, and not yet in `_hosts`."""
         self._failed: dict[tuple[Key, str], Exception] = {}
@@ -79,33 +80,26 @@ class Watch:
             stamps = store._stamps()
             hosts = {key: self._host(store, key, stamp, wait) for key, stamp in stamps.items()}
             if hosts != self._hosts:
-                self._hosts, self._lab = hosts, Lab._joined([lab for *_, lab in hosts.values()])
-            return self._lab, [(key, s.runs) for key, (s, _, lab) in hosts.items() if lab.behind]
+                self._hosts, self._lab = hosts, Lab(origin for _, origin in hosts.values())
+            return self._lab, [(key, s.runs) for key, (s, each) in hosts.items() if each.behind]
 
-    def _host(
-        self, store: Store, key: Key, stamp: Stamp, wait: bool
-    ) -> tuple[Stamp, Analysis | None, Lab]:
-        was, analysis, lab = self._hosts.get(key, (None, None, self._lab))
-        if was == stamp and key not in self._done and not (wait and lab.behind):
-            return stamp, analysis, lab
-        analysis = self._done.pop(key, analysis)
-        is_behind = not analysis or analysis.stamp != stamp.runs
-        if is_behind and (wait or is_quick(store, key)):
-            analysis = analysis_of(store, key, self._tracker)
+    def _host(self, store: Store, key: Key, stamp: Stamp, wait: bool) -> tuple[Stamp, Origin]:
+        was, held = self._hosts.get(key) or (None, Origin(_name(*key), *key, [], _AWAITED))
+        if was == stamp and key not in self._done and not (wait and held.behind):
+            return stamp, held
+        analysis, tracker = self._done.pop(key, held.analysis), self._tracker
+        if analysis.stamp != stamp.runs and (wait or is_quick(store, key)):
+            analysis = analysis_of(store, key, tracker)
         # Read after the analysis, so that they have every run that it names.
         unchanged = was and was.runs == store._stamps()[key].runs
-        runs = lab.runs if unchanged else {run.uuid: run for run in store._runs_of(key)}
+        runs = list(held.runs if unchanged else store._runs_of(key))
+        known = {run.uuid: run for run in runs}
         # What is held may be of a store that has been replaced, or name a run by an old UUID.
-        if not (
-            analysis
-            and analysis.stamp in (stamp.runs, stored_stamp(store, key))
-            and all(change.event in runs for change in analysis.changes)
-        ):
-            analysis = stored_analysis(store, key, self._tracker, list(runs.values()))
-        analyses = {key: analysis} if analysis else {}
-        names = {key: names_in(store, key, analysis.changes)} if analysis else {}
-        series = list(store.numbered_series(*key).values())
-        behind = not analysis or analysis.stamp != stamp.runs
-        triage = store.triage()
-        lab = Lab(list(runs.values()), series, triage, analyses, self._tracker, behind, names)
-        return stamp, analysis, lab
+        is_of_store = analysis.stamp in (stamp.runs, stored_stamp(store, key))
+        if not is_of_store or any(change.event not in known for change in analysis.changes):
+            analysis = stored_analysis(store, key, tracker, runs) or _AWAITED
+        names, alerts = names_in(store, key, analysis.changes), tracker.config.alerts
+        triage, series = store.triage(), list(store.numbered_series(*key).values())
+        found = findings_of(analysis.changes, known, triage, alerts, tracker.releases, names.held)
+        behind, kept = analysis.stamp != stamp.runs, None if analysis is _AWAITED else names
+        return stamp, Origin(held.id, *key, runs, analysis, series, found, kept, behind)

@@ -48,7 +48,8 @@ def replacing(out: Path, kind: str) -> Iterator[Path]:
 
 def _publish(staging: Path, out: Path, manifest: Path) -> None:
     new = {_entry(staging, path) for path in staging.rglob("*") if path.is_file()}
-    old = _read_manifest(manifest)
+    listed = manifest.read_text(encoding="utf-8", errors="replace") if manifest.exists() else ""
+    old = {line.partition("  ")[::2] for line in listed.splitlines()}
     names, ours = sorted(name for _, name in new), old | new
     for name in names:
         path = out / name
@@ -87,11 +88,6 @@ def _remove_stale(out: Path, stale: Iterable[_Entry]) -> None:
 
 def _entry(folder: Path, path: Path) -> _Entry:
     return hashlib.sha256(path.read_bytes()).hexdigest(), path.relative_to(folder).as_posix()
-
-
-def _read_manifest(path: Path) -> set[_Entry]:
-    text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
-    return {line.partition("  ")[::2] for line in text.splitlines()}
 
 
 def _write_manifest(staging: Path, path: Path, entries: Iterable[_Entry]) -> None:

@@ -1,11 +1,14 @@
-"""What the pages of series and of runs share: search, downloads, and what a report includes."""
+"""What the pages with lists share: paging, search, downloads, and what a report includes."""
 
 from __future__ import annotations
 
 import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
 
 from flask import Response, request
 
@@ -18,6 +21,28 @@ from sgxbench_dashboard.server._site import _store, lab, site
 
 _RECENT = 30
 """A static report has all of a history with no more runs than this."""
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Page(Generic[Item]):
+    rows: Sequence[Item]
+    number: int
+    count: int
+
+    def link(self, number: int) -> str:
+        """The same URL, at another page."""
+        kept = [pair for pair in request.args.items(multi=True) if pair[0] != "page"]
+        return f"?{urlencode([*kept, ('page', number)])}"
+
+
+def paged(rows: Sequence[Item], size: int) -> Page[Item]:
+    """By the URL's `page`. A static page has the whole list."""
+    if site().static:
+        return Page(rows, 1, 1)
+    count = max(-(-len(rows) // size), 1)
+    number = min(max(request.args.get("page", 1, type=int), 1), count)
+    return Page(rows[(number - 1) * size : number * size], number, count)
 
 
 def searched(series: Iterable[Series]) -> list[Series]:

@@ -17,9 +17,8 @@ from sgxbench.records import Series
 from sgxbench.services._comparing import Selection
 from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
-from sgxbench_dashboard.pages._browsing import _table_file, microcode_label
+from sgxbench_dashboard.pages._browsing import _table_file, microcode_label, paged
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
-from sgxbench_dashboard.pages._paging import paged
 from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.server._site import lab, site
 

@@ -17,10 +17,9 @@ from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.records import TRIAGE_STATES
 from sgxbench.services._lab import origin_id
 from sgxbench.services._ruling import NewState, NotSavedError, rule
-from sgxbench_dashboard.pages._browsing import _table_file
-from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._browsing import _table_file, paged
 from sgxbench_dashboard.server._access import require_writer
-from sgxbench_dashboard.server._site import _named, lab, site
+from sgxbench_dashboard.server._site import _named, _store, lab
 
 blueprint = Blueprint("findings", __name__)
 
@@ -58,7 +57,6 @@ def index() -> str:
     chosen = _chosen()
     return render_template(
         "findings.html",
-        lab=lab(),
         chosen=chosen,
         page=paged(chosen, 50),
         statuses=_STATUSES,
@@ -88,8 +86,7 @@ def triage(name: str) -> Redirect:
     if len(note) > _LONGEST_NOTE:
         abort(400, f"A note may have at most {_LONGEST_NOTE} characters.")
     try:
-        with site().open_store() as store:
-            rule(store, finding, cast(NewState, given), note, set(request.form.getlist("series")))
+        rule(_store(), finding, cast(NewState, given), note, set(request.form.getlist("series")))
     except NotSavedError as error:
         abort(409, str(error))
     return redirect(url_for(".show", name=name), 303)

@@ -30,7 +30,6 @@ def index() -> str:
     now = datetime.now(timezone.utc)
     return render_template(
         "overview.html",
-        lab=lab(),
         origins=[each for each in lab().origins.values() if not each.runs[-1].is_own_model],
         overdue=[origin.id for origin in origins if origin.is_overdue(now)],
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),

@@ -16,9 +16,13 @@ from sgxbench.services._browsing import baseline_of, checked_quote, turns_of
 from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
 from sgxbench.services._paper import grouped
 from sgxbench.services._repeating import measure_command, run_command
-from sgxbench.store import Store
-from sgxbench_dashboard.pages._browsing import microcode_label, samples_file, searched, with_pages
-from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._browsing import (
+    microcode_label,
+    paged,
+    samples_file,
+    searched,
+    with_pages,
+)
 from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("runs", __name__)
@@ -30,11 +34,6 @@ _FEW_RUNS = 5
 def _find(uuid: str) -> tuple[Run, Origin]:
     run = lab().runs.get(uuid) or abort(404)
     return run, lab().origins[origin_id(run)]
-
-
-def _in_full(run: Run, origin: Origin) -> bool:
-    """A static report has the samples, evidence and figures of only a few runs."""
-    return not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
 
 
 @_kept_with_origin
@@ -65,7 +64,6 @@ def index() -> str:
     chosen = [run for run in chosen if (run.tag or "none") == tag] if tag else chosen
     return render_template(
         "runs.html",
-        lab=lab(),
         chosen=chosen,
         hosts=len({run.host for run in chosen}),
         troubled=sum(run.status != "complete" for run in chosen),
@@ -82,9 +80,10 @@ def show(uuid: str) -> str:
     place = chronicle.places[uuid]
     baseline = baseline_of(origin, run)
     before = chronicle.facts(baseline) if baseline else {}
-    full, store = _in_full(run, origin), _store()
-    (gaps, evidence), attestation = store.outcomes(uuid), store.attestation(uuid)
-    numbers = [number for number, _ in store.medians(uuid)]
+    # A static report has the samples, evidence and figures of only a few runs.
+    full = not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
+    (gaps, evidence), attestation = _store().outcomes(uuid), _store().attestation(uuid)
+    numbers = [number for number, _ in _store().medians(uuid)]
     return render_template(
         "run.html",
         run=run,
@@ -93,7 +92,7 @@ def show(uuid: str) -> str:
         next=origin.runs[place + 1] if place + 1 < len(origin.runs) else None,
         baseline=baseline,
         changed=changed_facts(before, chronicle.facts(run)),
-        findings=[each for each in lab().findings.values() if each.run.uuid == uuid],
+        findings=[each for each in origin.findings if each.run.uuid == uuid],
         series_count=len(numbers),
         gaps=grouped(gaps),
         failed=sum(gap.kind == "failed" for gap in gaps),
@@ -102,8 +101,7 @@ def show(uuid: str) -> str:
         checked=sum(each.answer is not None for each in evidence),
         quote=checked_quote(attestation, evidence) if attestation else None,
         command=run_command(run),
-        full=full,
-        samples=_samples(store, run, numbers) if full else None,
+        samples=_samples(run, numbers) if full else None,
     )
 
 
@@ -115,19 +113,18 @@ def _selected(series: list[Series]) -> list[Series]:
     return searched(series)
 
 
-def _samples(store: Store, run: Run, numbers: list[int]) -> dict[str, Any]:
-    numbered = store.numbered_series(run.host, run.source)
+def _samples(run: Run, numbers: list[int]) -> dict[str, Any]:
+    numbered = _store().numbered_series(run.host, run.source)
     held = [numbered[number] for number in numbers]
     chosen = _selected(held)
     page = paged(chosen, 50)
-    alone = len(chosen) == 1 and measure_command(chosen[0].case, run, site().catalogue)
     return {
         "chosen": len(chosen),
         "page": page,
-        "rows": [(each, store.values(each, [run.uuid])[0]) for each in page.rows],
+        "rows": [(each, _store().values(each, [run.uuid])[0]) for each in page.rows],
         "linked": set(with_pages(page.rows)),
         "notes": vocabulary_of(site().catalogue).notes(each.case for each in page.rows),
-        "command": alone,
+        "command": len(chosen) == 1 and measure_command(chosen[0].case, run, site().catalogue),
     }
 
 
@@ -135,12 +132,8 @@ def _samples(store: Store, run: Run, numbers: list[int]) -> dict[str, Any]:
 def evidence(uuid: str) -> str:
     run, _ = _find(uuid)
     _, seen = _store().outcomes(uuid)
-    return render_template(
-        "evidence.html",
-        run=run,
-        proofs=proofs_by_setting(seen),
-        answers=answers_by_experiment(seen),
-    )
+    proofs, answers = proofs_by_setting(seen), answers_by_experiment(seen)
+    return render_template("evidence.html", run=run, proofs=proofs, answers=answers)
 
 
 @blueprint.get("/runs/<uuid>/samples.csv")
@@ -155,13 +148,12 @@ def download(uuid: str) -> Response:
 @blueprint.get("/hosts/<name>/")
 def host(name: str) -> str:
     origin = lab().origins.get(name) or abort(404)
-    findings = [each for each in lab().findings.values() if origin_id(each.run) == name]
     return render_template(
         "host.html",
         origin=origin,
         last=origin.last,
         overdue=origin.is_overdue(datetime.now(timezone.utc)),
         shifts=turns_of(origin)[::-1],
-        findings=sorted(findings, key=lambda finding: not finding.open),
+        findings=sorted(origin.findings, key=lambda finding: not finding.open),
         page=paged(origin.runs[::-1], 30),
     )

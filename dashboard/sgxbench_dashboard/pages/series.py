@@ -13,8 +13,7 @@ from sgxbench.records import RunResults, Samples, Series
 from sgxbench.services._browsing import SeriesNews, news_of, peers_of, runs_of, turns_of
 from sgxbench.services._lab import series_id
 from sgxbench.services._repeating import measure_command
-from sgxbench_dashboard.pages._browsing import _RECENT, _search, samples_file, with_pages
-from sgxbench_dashboard.pages._paging import paged
+from sgxbench_dashboard.pages._browsing import _RECENT, _search, paged, samples_file, with_pages
 from sgxbench_dashboard.plotting._history_plot import plot_of, shared_data
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -56,7 +55,6 @@ def index() -> str:
     benchmarks = {each.series.case.benchmark for each in listed}
     return render_template(
         "series_list.html",
-        lab=lab(),
         listed=len(listed),
         chosen=len(chosen),
         changed=sum(each.changed for each in chosen),

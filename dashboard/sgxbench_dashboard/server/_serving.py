@@ -115,7 +115,7 @@ def run(app: Flask, listener: socket.socket, announce: Callable[[], None]) -> No
     # After each row from SQLite, a page may wait this long for a thread that is analysing.
     sys.setswitchinterval(0.0005)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    try:
+    with suppress(KeyboardInterrupt):
         threading.Thread(target=_warm, args=(app,), daemon=True).start()
         # Waitress refuses a body of exactly its limit.
         server = create_server(
@@ -124,8 +124,6 @@ def run(app: Flask, listener: socket.socket, announce: Callable[[], None]) -> No
         server.channel_class = _Channel  # type: ignore[union-attr]
         announce()
         server.run()
-    except KeyboardInterrupt:
-        pass
 
 
 def _warm(app: Flask) -> None:

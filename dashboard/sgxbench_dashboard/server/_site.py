@@ -61,7 +61,8 @@ def lab() -> Lab:
 
 
 def _named(known: Lab, name: str) -> Finding | Former:
-    found = known.findings.get(name) or known._former(name)
+    formers = (origin._former(name) for origin in known.origins.values())
+    found = known.findings.get(name) or next(filter(None, formers), None)
     if not found and known.awaited:
         abort(503, f"{', '.join(known.awaited)} is still being analysed: ask again in a moment.")
     return found or abort(404, f"There is no finding {name!r}.")
