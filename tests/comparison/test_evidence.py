@@ -52,7 +52,7 @@ def test_left_out_harm_bars_safe(compared, a, b, verdict, unit):
         a, b = ([1e4 / time for time in side] for side in (a, b))
     found = compared(a, b, unit=unit)
     assert found["verdict"] == verdict
-    assert ("left out shows more harm" in found["reason"]) == (verdict == "undecided")
+    assert ("points to more harm" in found["reason"]) == (verdict == "undecided")
 
 
 @pytest.mark.parametrize("early", [[200] * 11, [300] * 5 + [200] * 6])

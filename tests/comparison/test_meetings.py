@@ -229,6 +229,47 @@ def test_a_step_is_measured_net_of_drift(tmp_path, nights, drift):
     assert [row["verdict"] for row in found["series"]] == ["unsafe", "safe"]
 
 
+def test_harm_that_a_weak_drift_hides_is_seldom_safe(tmp_path):
+    """The other series do not drift, so the slope is seldom clear enough to be removed."""
+    passed, others = 0, {f"own/{n}": 100 for n in range(10)}
+    for seed in range(20):
+        host = Host(tmp_path / f"{seed}.db", noise=0.015, seed=seed)
+        for night in range(20):
+            level = 100 * 1.004**night * (1 if night < 10 else 0.95)
+            host.add(1, A if night < 10 else B, None, join(level) | others)
+        rows = host.compared()["series"]
+        passed += any((row["benchmark"], row["verdict"]) == ("own/join", "safe") for row in rows)
+    assert passed <= 2
+
+
+@pytest.mark.parametrize(("old", "cpu"), [(A, {"cpu": "another"}), ("0x2b000590", {})])
+def test_a_swapped_cpu_shows_no_release_to_be_safe(host, old, cpu):
+    host.add(8, old, {"cpu": "one"}).add(8, B, cpu)
+    found = host.compared("--require-safe", sides=(old, B), status=1)
+    assert (found["cause"], found["more_runs"]) == ("confounded", None)
+    assert (found["verdict"], found["headline"]["verdict"]) == ("undecided", "undecided")
+    assert "The CPU changed too" in found["reason"]
+
+
+@pytest.mark.parametrize(("nights", "few"), [(1, True), (2, True), (3, False)])
+def test_the_command_says_when_runs_are_too_few(host, nights, few):
+    found = host.add(14, A).add(nights, B).compared()
+    assert (found["verdict"], found["too_few"]) == ("safe", few)
+    assert (found["next"]["text"] == "Roll B out") != few
+    for form in ([], ["--markdown"]):
+        assert ("too few runs" in host.text(A, B, "--tolerance=3", *form)) == few
+
+
+def test_no_further_runs_are_promised_to_outweigh_a_step_under_b(host):
+    found = host.add(12, A).add(6, B).add(12, B, None, join(80)).compared()
+    assert (found["verdict"], found["more_runs"]) == ("undecided", None)
+
+
+def test_revisions_that_never_met_are_said_to_be_apart(host):
+    notes = host.add(5, A).add(5, LATER).add(5, B).compared()["notes"]
+    assert any("never met directly" in note for note in notes)
+
+
 @pytest.mark.parametrize(
     ("a", "b", "verdict", "odd"),
     [(115, 100, "undecided", True), (85, 92, "undecided", True), (115, 85, "unsafe", True),

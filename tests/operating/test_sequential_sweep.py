@@ -68,7 +68,8 @@ def test_the_headline_is_measured_and_ruled_on_alone(lab):
 
 def test_a_host_that_cannot_choose_cases_is_given_experiments(lab):
     lab.set(cases=[QUIET, NOISY, {"experiment": "other", "setting": "plain"}], old=True)
-    lab.sequential(A, B, "--experiment=quiet", "--experiment=noisy")
+    said = lab.sequential(A, B, "--experiment=quiet", "--experiment=noisy").stdout
+    assert "only on what was swept: noisy, quiet" in said
     assert lab.now["measured"] == [["noisy sgx", "quiet plain"]] * 8 + [["noisy sgx"]] * 4
 
 
@@ -106,7 +107,9 @@ def test_a_plan_follows_the_tolerance_and_reboots_nothing(lab):
     assert "30 synthetic runs" in said
     assert "That fits the budget of 8 hours" in lab.summary
     assert "over 50 rounds" in lab.sequential(A, B, "--plan", "--tolerance=0.1").stdout
-    assert "booting alone" in lab.sequential(A, B, "--plan", "--inventory=none.yml").stdout
+    unasked = lab.sequential(A, B, "--plan", "--inventory=none.yml").stdout
+    assert "booting alone" in unasked
+    assert "only if the runs are short" in unasked
     assert lab.now["boots"] == []
 
 

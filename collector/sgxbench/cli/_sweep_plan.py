@@ -10,7 +10,7 @@ import click
 from sgxbench.analysis.comparison._wording import series_name
 from sgxbench.cli import job_summary
 from sgxbench.cli._rebooting import report
-from sgxbench.operating._outlook import LEAST_RUNS, Length, Outlook
+from sgxbench.operating._outlook import LEAST_RUNS, Length
 from sgxbench.operating._rounds import MOST_ROUNDS
 from sgxbench.operating.sweep_state import Plan
 from sgxbench.quantities import counted, format_duration
@@ -42,7 +42,7 @@ def print_plan(lab: HostLab, plan: Plan, summary: Path | None) -> None:
         (name, str(o.series), _words(o.usual), _words(o.long), f"{o.within_budget:.0%}")
         for name, o in outlooks.items()
     ]
-    advice = _advice(outlooks, subject, lab.budget_seconds)
+    advice = _advice(found, subject, lab.budget_seconds)
     report([need, advice], [_HEADER, *rows], [*_notes(found)], summary)
 
 
@@ -52,11 +52,12 @@ def _words(length: Length | None) -> str:
     return f"{length.boots} boots in {length.seconds / 3600:.1f} hours"
 
 
-def _advice(outlooks: dict[str, Outlook], subject: str, budget_seconds: float) -> str:
-    budget = f"the budget of {budget_seconds / 3600:g} hours"
+def _advice(found: Prospect, subject: str, budget_seconds: float) -> str:
+    outlooks, budget = found.outlooks, f"the budget of {budget_seconds / 3600:g} hours"
     fits = [name for name, o in outlooks.items() if o.long and o.long.seconds <= budget_seconds]
     if subject in fits:
-        return f"That fits {budget}: run the same command without --plan."
+        proviso = "" if found.costs.planned else " only if the runs are short"
+        return f"That fits {budget}{proviso}: run the same command without --plan."
     ways = ["sweep with --headline"] * ("the headline" in fits)
     ways += ["raise --budget"] * (outlooks[subject].long is not None)
     ways += ["leave out the noisiest series' experiments", "or widen --tolerance"]

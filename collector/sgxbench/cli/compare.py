@@ -164,7 +164,8 @@ def _heading(brief: Brief) -> str:
 
 def _opening(brief: Brief) -> list[str]:
     worst = brief.verdict and brief.worst and f"Worst: {brief.worst}"
-    return [*filter(None, (brief.grounds, brief.also, worst))]
+    few = brief.verdict and brief.few and "That holds only so far: a side has too few runs."
+    return [*filter(None, (brief.grounds, few, brief.also, worst))]
 
 
 def _tables(comparison: Comparison, brief: Brief, most: int | None) -> Iterator[tuple[_Grid, str]]:

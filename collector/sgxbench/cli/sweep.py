@@ -121,7 +121,7 @@ def _report(
         opening.append("Next: raise --budget, or sweep with --headline. --plan forecasts both.")
     notes = [*filter(None, [short]), *boot_notes(state)]
     if part := [*state.plan.suites, *state.plan.experiments]:
-        notes.insert(0, f"The verdict is only on what was state: {', '.join(part)}")
+        notes.insert(0, f"The verdict is only on what was swept: {', '.join(part)}")
     ranks = {"unsafe": 0, "undecided": 1}
     comparisons = sorted(found.values(), key=lambda c: ranks.get(str(c.verdict), 2))
     for line in opening:

@@ -47,7 +47,7 @@ def next_step(comparison: Comparison) -> NextStep | None:
 def _for_a_release(comparison: Comparison) -> NextStep:
     outcome, whole = comparison.ruled, comparison.outcome
     swept = {each.verdict for each in comparison.places if each.is_sweep}
-    if any(each.meeting and each.meeting.kind == "new-cpu" for each in comparison.places):
+    if comparison.is_across_cpus:
         return NextStep("Draw no conclusion on the microcode: the CPU changed with it")
     if outcome.verdict == "unsafe":
         if comparison.skipped:
@@ -66,6 +66,8 @@ def _for_a_release(comparison: Comparison) -> NextStep:
             return NextStep("Look at the series beyond the headline before you roll B out")
         if comparison.cause == "confounded":
             return _sweep(comparison, "Rule on the microcode alone")
+        if too_few(comparison):
+            return _sweep(comparison, "Confirm it on more runs before you roll B out")
         proviso = "" if whole.verdict == "safe" else ", if the headline is what matters"
         return NextStep(f"Roll B out{proviso}")
     # Waiting will do if B's stay is the last thing that happened, and its side has room.

@@ -70,8 +70,9 @@ class Terms:
         last = revision_of(a[-1]), revision_of(b[-1])
         a = [run for run in a if revision_of(run) == last[0]]
         b = [run for run in b if revision_of(run) == last[1]]
-        scales = self._scales(ledger, ledger)
-        found = [self._at(scales, ledger, each, a, b) for each in chronicle.meetings_of(a, b)]
+        places = chronicle.meetings_of(a, b)
+        scales = self._scales(ledger, ledger, any(each.kind != "new-cpu" for each in places))
+        found = [self._at(scales, ledger, each, a, b) for each in places]
         meetings = tuple(comparison for comparison, _ in found)
         encounters = [encounter for _, encounter in found]
         # A sweep of fewer series than A's last nights had cannot make all of a release safe.
@@ -97,7 +98,7 @@ class Terms:
             both = sorted(chain(*candidates), key=lambda run: (run.time is not None, run.time or 0))
             places = {run.uuid: place for place, run in enumerate(both)}
         pools = adjoining(candidates[0], candidates[1], places, latest="host" in kinds)
-        scales = self._scales(*ledgers)
+        scales = self._scales(ledgers[0], ledgers[1])
         values = _values(ledgers, [pool[: self.most_runs] for pool in pools])
         found = encounter_of(scales.pairing, *values)
         parts = zip(ledgers, kinds, pools, map(len, candidates), strict=True)
@@ -118,9 +119,9 @@ class Terms:
         skipped = _between(self.releases, comparison.a.release, comparison.b.release)
         return replace(comparison, meeting=meeting, skipped=skipped), found
 
-    def _scales(self, a: Ledger, b: Ledger) -> Scales:
+    def _scales(self, a: Ledger, b: Ledger, can_clear: bool = True) -> Scales:
         percent = self.tolerance_percent
-        return Scales(Pairing(a.roster, b.roster), None if percent is None else percent / 100)
+        return Scales(Pairing(a.roster, b.roster), percent and percent / 100, can_clear)
 
     def _comparison(
         self, parts: Iterable[tuple[Ledger, str, Runs, int]], most: int, outcome: Outcome

@@ -179,7 +179,10 @@ def _estimate(
             known = ~np.isnan(net.error)
             drifting = trend.is_clear & known
             rival = found.replaced(drifting | (trend.is_suspected & known), net)
-            found = found.replaced(drifting, net)
+            # A slope that is only suspected stays in the ratio, but casts doubt on it.
+            size = np.where(trend.is_suspected & known, net.size, np.nan)
+            aside = np.array([np.fmin(found.aside[0], size), np.fmax(found.aside[1], size)])
+            found = replace(found, aside=aside).replaced(drifting, net)
     shown, blind = found, np.isnan(found.error) & ~np.isnan(found.size)
     if blind.any() and a.repetitions and b.repetitions:
         within = differences(taken(0, a.repetitions()), taken(1, b.repetitions()), grain=grain)

@@ -33,20 +33,20 @@ class Decisions:
 
     def ruled(self, outcome: Outcome, places: Flags) -> Outcome:
         """With the verdict on the whole of these series, or the runs that it needs."""
-        test, complete = self.test, not (outcome.lost or outcome.stopped)
+        test, found, complete = self.test, self.test.found, not (outcome.lost or outcome.stopped)
         counts, doubted = places & test.counts, places & self.doubted
         if self.unsafe[counts].any():
             return replace(outcome, verdict="unsafe")
         if self.safe[counts].all():
             return replace(outcome, verdict="safe" if counts.any() and complete else "undecided")
-        if outcome.disputed or outcome.odd:
+        if outcome.disputed or outcome.odd or test.safe[counts].all():
             return replace(outcome, verdict="undecided")
         # In a sequential sweep a series that is safe gets no more runs, so it stays safe.
         measured = counts & test.known & ~(self.safe & test.is_sequential)
-        # Further runs outweigh one harmful run that was left out, but not several.
-        can_be_safe = complete and not (doubted & (test.found.outliers > 1)).any()
+        # Further runs outweigh one harmful run that was left out, but not several, nor a step.
+        can_be_safe = complete and not (doubted & ((found.outliers > 1) | found.stepped)).any()
         more, of_b = (test.outlook(of_a).of_whole(measured, can_be_safe) for of_a in (True, False))
-        least = int((_FEW_RUNS - test.found.count_b[doubted]).max(initial=0))
+        least = int((_FEW_RUNS - found.count_b[doubted]).max(initial=0))
         if (counts & ~test.known).any():
             least, of_b = max(least, _RUNS_TO_SEE_NOISE), None
         more, of_b = (each and max(each, least) for each in (more, of_b))
@@ -60,6 +60,8 @@ class Scales:
 
     pairing: Pairing
     tolerance: float | None
+    can_clear: bool = True
+    """Not across a change of CPU, which can make up for any harm."""
 
     def one(self, found: Encounter) -> Outcome:
         return _outcome(self.pairing, found, self._judged(found.own, found.is_sequential))
@@ -88,8 +90,7 @@ class Scales:
         p = self.pairing
         test = _Test(estimate.found, p.higher, p.counts, self.tolerance, p.headline, is_sequential)
         rival = test if estimate.rival is estimate.found else replace(test, found=estimate.rival)
-        # A drift that is only suspected spares a release the blame. It does not hold it back.
-        safe = test.safe & (rival.safe | ~estimate.odd)
+        safe = test.safe & (rival.safe | ~estimate.odd) & self.can_clear
         return Decisions(test, safe, test.unsafe & rival.unsafe, np.zeros(len(safe), dtype=bool))
 
     def _weighed(self, found: Sequence[Encounter], pool: Pool) -> Decisions | None:

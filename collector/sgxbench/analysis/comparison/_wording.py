@@ -15,6 +15,7 @@ from sgxbench.records import Series
 _NAMED = 3
 _KINDS = {"new-cpu": "change of CPU", "indirect": "closest approach"}
 _CONFOUNDED = "Confounded: more than microcode differs, and may cause a change or hide one."
+_APART = "They never met directly, so whatever happened between the sides is in the ratios too."
 _POOLED = (
     "The {} meetings are pooled. Where they differ by more than their noise, the ratio is that of "
     "the worst."
@@ -121,7 +122,7 @@ def ruling(comparison: Comparison) -> str | None:
         outcome.odd and _odd(comparison),
         unruled and f"That says nothing of what ran only under B: {named(unruled)}.",
         lost and f"B lacks {lost} of A's series, and cannot be safe without them.",
-        doubted and f"In {doubted} series, a run that was left out shows more harm than that.",
+        doubted and f"In {doubted} series, a left-out run or a possible drift points to more harm.",
         undecided and not counts and "No shared series counts.",
         _advice(comparison),
     )
@@ -131,6 +132,8 @@ def ruling(comparison: Comparison) -> str | None:
 def _advice(comparison: Comparison) -> str:
     """The further runs that an undecided comparison needs, if runs are what it lacks."""
     outcome, more = comparison.ruled, comparison.ruled.more_runs
+    if comparison.is_across_cpus:
+        return "The CPU changed too, so no series can be safe." * (outcome.verdict == "undecided")
     if outcome.verdict != "undecided" or outcome.disputed or outcome.odd:
         return ""
     lacking = not more and (outcome.lost or outcome.stopped)
@@ -190,6 +193,7 @@ def notes(comparison: Comparison) -> list[str]:
         not changed and "No recorded fact differs between the sides.",
         *(f"Varies within {name}: {fact} {', '.join(seen)}" for name, fact, seen in varied),
         comparison.cause == "confounded" and _CONFOUNDED,
+        any(at.meeting and at.meeting.kind == "indirect" for at in comparison.places) and _APART,
         len(comparison.meetings) > 1 and _POOLED.format(len(comparison.meetings)),
         outcome.drifting and _DRIFTING.format(len(outcome.drifting)),
         outcome.odd and not (outcome.verdict and comparison.ruled.odd) and _odd(comparison),

@@ -85,7 +85,7 @@ class Outcome:
     stepped: int
     """How many series step inside a side."""
     doubted: int
-    """How many are undecided only because a run that was left out shows harm."""
+    """How many are undecided only because a left-out run, or a suspected drift, shows harm."""
     verdict: _Safety | None
     more_runs: int | None
     more_runs_of_b: int | None = None
@@ -146,6 +146,11 @@ class Comparison:
         return self.meeting is not None and self.meeting.kind == "sweep"
 
     @property
+    def is_across_cpus(self) -> bool:
+        """Whether the revisions met only where the CPU was swapped."""
+        return all(each.meeting and each.meeting.kind == "new-cpu" for each in self.places)
+
+    @property
     def cause(self) -> Cause:
         cause = cause_of(self.changed)
         if cause == "confounded":
@@ -154,4 +159,4 @@ class Comparison:
             if any(cause_of(_felt_by(self.changed, [suite])) == "microcode" for suite in unsafe):
                 cause = "microcode"
         within = (self.a.varied.keys() | self.b.varied.keys()) - {"mitigations"}
-        return "confounded" if cause == "microcode" and within else cause
+        return "confounded" if cause == "microcode" and (within or self.is_across_cpus) else cause

@@ -86,7 +86,6 @@ class RevisionPair:
     met: Mapping[str, bool]
     """The UUID of each meeting's run, oldest first, and whether it led this way."""
     since: datetime | None
-    confounded: bool
     events: list[str]
     """The UUIDs of the runs at which its findings began."""
     unplaced: list[Change]
@@ -238,7 +237,6 @@ class Reckoning:
             first.uuid if alone else f"{'back' if back else 'all'}-{first.uuid}",
             met,
             first.time,
-            brief.confounded or any(at.kind == "new-cpu" for at in places),
             sorted({*filter(met.get, met), *(change.event for change in changes)}),
             sorted((c for c in changes if len(c.revisions) > 1), key=lambda c: -c.magnitude),
         )

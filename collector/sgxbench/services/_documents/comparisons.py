@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from sgxbench.analysis._history import MeetingKind
-from sgxbench.analysis.comparison._briefs import next_step
+from sgxbench.analysis.comparison._briefs import next_step, too_few
 from sgxbench.analysis.comparison._wording import notes, ruling
 from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, _Safety
 from sgxbench.records import Source
@@ -55,6 +55,7 @@ class HeadlineDocument(Document):
 class _WeighedKeys(Document):
     verdict: _Safety | None
     reason: str | None
+    too_few: bool
     more_runs: int | None
     a: SideDocument
     b: SideDocument
@@ -104,6 +105,7 @@ def _weighed(comparison: Comparison) -> dict[str, object]:
     counted = [] if headline is outcome else [*(r.series for r in headline.rows), *headline.only_a]
     return {
         "reason": ruling(comparison),
+        "too_few": too_few(comparison),
         "more_runs": comparison.ruled.more_runs,
         "headline": HeadlineDocument.of(headline, series=counted),
         "notes": notes(comparison),
