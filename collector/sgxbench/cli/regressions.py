@@ -10,7 +10,7 @@ import click
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
-from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.cli.compare import _SERIES, _series
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
 from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions.config import load_config
@@ -89,7 +89,7 @@ def _print(finding: Finding, everything: bool) -> None:
     for note in dict.fromkeys(e.triage.note for e in finding.entries if e.triage and e.triage.note):
         click.echo(f"  Note: {note}")
     shown = finding.entries if everything else finding.entries[: _ROWS if finding.open else 1]
-    header = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
+    header = ("change", "95% interval", "", "scope", *_SERIES)
     print_table([header, *map(change_row, shown)], indent="    ")
     if hidden := len(finding.entries) - len(shown):
         click.echo(f"    and {hidden} more, which --all shows")
@@ -112,15 +112,11 @@ def _remarks(finding: Finding) -> Iterator[str]:
 
 def change_row(entry: Entry) -> tuple[str, ...]:
     change = entry.change
-    case = change.series.case
     return (
         size_text(change),
         interval_text(change),
         ("worse" if change.direction == "regression" else "better")
         + (", ended" if change.ended else ""),
         change.scope,
-        setting_label(case.setting),
-        case.benchmark,
-        change.series.metric,
-        f"{case.experiment} {case.params}".strip(),
+        *_series(change.series),
     )

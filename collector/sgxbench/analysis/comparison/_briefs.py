@@ -74,8 +74,7 @@ def _for_a_release(comparison: Comparison) -> NextStep:
     last, more = comparison.places[-1], outcome.more_runs_of_b
     stays = last.meeting and last.meeting.is_open and last.meeting.run in last.b.runs
     if more and stays and len(last.b.runs) + more <= last.most_runs:
-        nights = counted(more, "more night")
-        return _sweep(comparison, f"Wait for about {nights} under B, or sweep")
+        return _sweep(comparison, f"Wait for about {counted(more, 'more night')} under B, or sweep")
     if swept and not outcome.lost:
         return _sweep(comparison, "See what a longer sweep would need", plan=True)
     return _sweep(comparison, "Sweep")

@@ -197,14 +197,13 @@ class Reckoning:
         if not forth or not back:
             return None
         others = {*forth.changed, *forth.a.varied, *forth.b.varied} - {"microcode", "mitigations"}
-        confounders = sorted(others) if forth.cause == "confounded" else []
         return Boundary(
             meeting.run,
             a,
             b,
             release=forth.b.release,
             rollback=meeting.kind == "rollback",
-            confounders=confounders or (["cpu"] if meeting.kind == "new-cpu" else []),
+            confounders=sorted(others or ["cpu"]) if forth.cause == "confounded" else [],
             runs=(len(forth.a.runs), len(forth.b.runs)),
             verdict=whole.verdict,
             ruling=ruling(whole),
