@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 from uuid import UUID
 
 import numpy as np
@@ -13,6 +14,7 @@ from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
 from sgxbench.services._tracking import Tracker, found_in
 from sgxbench.store import Store
+from sgxbench.store.merging import dated_uuid
 
 KEY = ("lab", "synthetic")
 
@@ -79,6 +81,22 @@ def test_a_finding_that_more_nights_undo_is_withdrawn(lab, db, findings):
     values[20:] = 100 * np.exp(lab.random.normal(0, 0.04, 40))
     [early] = findings(20)
     assert findings() == []
+    assert "was withdrawn" in fate(db, early.id)
+
+
+def test_a_former_name_outlives_the_uuid_of_its_run(lab, db, findings):
+    """A run that came in a table gets its true UUID when its export follows."""
+    values = lab.add(steps={17: 1.04})
+    values[20:] = 100 * np.exp(lab.random.normal(0, 0.04, 40))
+    for night in range(lab.nights):
+        time = datetime(2025, 1, 1, tzinfo=timezone.utc) + timedelta(days=night)
+        uuid = dated_uuid("lab", time, "synthetic")
+        lab.fields[night] = {"uuid": uuid, "details": {"format": "CSV"}}
+    [early], [] = findings(20), findings()
+    lab.fields.clear()
+    with Store.open(lab.save(db.with_name("host.db"))) as host, Store.open(db) as store:
+        store.merge((host.results(run.uuid), "whole") for run in host.runs())
+        assert store.runs() == host.runs()
     assert "was withdrawn" in fate(db, early.id)
 
 

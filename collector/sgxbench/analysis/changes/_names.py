@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from itertools import chain, count
 
 from sgxbench.analysis.changes._change import Change
 from sgxbench.records import Run, Series, _Naming
@@ -111,18 +111,18 @@ class Names:
     def former(self, name: str, runs: Mapping[str, Run]) -> Former | None:
         """For a name that no finding holds. `runs` are the host's, by UUID."""
         if records := self._records.get(name):
-            claim, run = self._claims[name], runs.get(records[0].run)
+            claim, (start, end) = self._claims[name], records[0].window
+            # An import can give a run its true UUID, which an older record does not have.
+            near = (run for run in runs.values() if run.time and start <= run.time <= end)
+            run = runs.get(records[0].run) or next(near, None)
             return Former(name, run, self.held[claim[1]] if claim else None) if run else None
         # A release that kept no names may have named a finding for any run.
         run = next((r for uuid, r in runs.items() if first_name((uuid, False)) == name), None)
         if run is None or run.time is None:
             return None
-        votes = Counter(
-            event
-            for event, changes in self._events.items()
-            for change in changes
-            if event[0] == run.uuid or _overlap(change.window, (run.time, run.time))
-        )
+        changes, moment = chain(*self._events.values()), (run.time, run.time)
+        there = (c for c in changes if c.event == run.uuid or _overlap(c.window, moment))
+        votes = Counter(map(event_of, there))
         best = max(votes, key=lambda each: (not each[1], votes[each], each), default=None)
         return Former(name, run, self.held[best] if best else None, recorded=False)
 
