@@ -14,9 +14,8 @@ from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, enc
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.analysis.comparison.results import Outcome, _Safety
 from sgxbench.definitions.config import Alerts
-from sgxbench.operating._costs import Costs
 from sgxbench.operating._outlook import Outlook, noise_of, outlook
-from sgxbench.operating._rounds import BUDGET_HOURS, Standing, conduct
+from sgxbench.operating._rounds import BUDGET_HOURS, Costs, Standing, conduct
 from sgxbench.operating.sweep_state import Boot, Plan, State
 from sgxbench.records import Case, History, Params, Run, Series, Track
 

@@ -6,6 +6,5 @@ from .sweep_lab import Lab
 @pytest.fixture
 def lab(tmp_path, sgxbench, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for command in ("sweep", "_rebooting"):
-        monkeypatch.setattr(f"sgxbench.cli.{command}.stop_on_signals", lambda: None)
+    monkeypatch.setattr("sgxbench.cli._rebooting.stop_on_signals", lambda: None)
     return Lab(tmp_path, sgxbench)

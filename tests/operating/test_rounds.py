@@ -13,8 +13,7 @@ from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, enc
 from sgxbench.analysis.comparison._sequential import safe_level, unsafe_level
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.definitions.config import Alerts
-from sgxbench.operating._costs import Costs
-from sgxbench.operating._rounds import MOST_ROUNDS, Ending, Standing, conduct
+from sgxbench.operating._rounds import MOST_ROUNDS, Costs, Ending, Standing, conduct
 from sgxbench.operating.sweep_state import Plan, State
 from sgxbench.records import Case, Params, Series
 

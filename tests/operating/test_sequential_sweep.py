@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from sgxbench.operating._settling import SCRIPT
 from sgxbench.operating.declared import PIN, SWEEP_MARK
+from sgxbench.operating.sweeping import _AWAIT_QUIET
 from sgxbench.store import Store
 
 from .sweep_lab import ORIGINAL, REVISIONS, UNLISTED, A, B
@@ -127,6 +127,6 @@ def test_a_host_settles_when_it_is_up_and_quiet(tmp_path, uptime, load, state, s
     (tmp_path / "uptime").write_text(f"{uptime} 1.0\n")
     (tmp_path / "loadavg").write_text(f"{load} 0.1 0.1 1/100 7\n")
     stand_ins = f"systemctl() {{ echo {state}; }}; sleep() {{ echo waits; exit; }}"
-    command = ["sh", "-c", stand_ins + SCRIPT.replace("/proc/", ""), "settle", "120", "360"]
+    command = ["sh", "-c", stand_ins + _AWAIT_QUIET.replace("/proc/", ""), "settle", "120", "360"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.strip() == said

@@ -1,31 +1,41 @@
-"""What `sweep` and `confirm` share: their options, their wording and their exit statuses."""
+"""`sgxbench sweep` and `confirm`. What they advise is worded in `wording/`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sgxbench.analysis.comparison._wording import series_name
+from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
+from sgxbench.cli.compare import _markdown, parse_percent, print_comparison
 from sgxbench.cli.options import config_option, db_option
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import print_table
-from sgxbench.errors import WorkError
+from sgxbench.definitions import PROFILES
+from sgxbench.definitions.config import load_config
+from sgxbench.errors import UsageError, WorkError
+from sgxbench.operating._outlook import LEAST_RUNS, Length
 from sgxbench.operating._rounds import BUDGET_HOURS, MOST_ROUNDS, Ending
-from sgxbench.operating._settling import SETTLE_SECONDS
+from sgxbench.operating.remote import plain_word
 from sgxbench.operating.sweep_state import Plan, State
+from sgxbench.operating.sweeping import _SETTLE_SECONDS, release_name
 from sgxbench.quantities import counted, format_duration, parse_number
+from sgxbench.services._confirming import Confirmer
 from sgxbench.services._sweeping import HostLab
 
 UNDECIDED, NOT_RESTORED = 3, 4
 _FILE = click.Path(path_type=Path, readable=False)
+_PLAN = ("ruled on", "series", "half of sweeps", "9 sweeps in 10", "safe within the budget")
+_TRIALS = ("release", "verdict", "boots", "worst series")
 
 
-def _hours(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
+def _hours(text: str) -> float:
     if (hours := parse_number(text)) is None or not 0 < float(hours) <= 10**4:
         raise click.BadParameter(f"{text!r} is not a number of hours above 0, such as 8 or 1.5")
     return float(hours)
@@ -36,14 +46,14 @@ def reboot_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.option(
             "--budget",
-            callback=_hours,
+            type=_hours,
             metavar="HOURS",
             help=f"No round starts that would end later.  [default: {BUDGET_HOURS}]",
         ),
         click.option(
             "--settle",
             type=click.IntRange(0, 3600),
-            default=SETTLE_SECONDS,
+            default=_SETTLE_SECONDS,
             metavar="SECONDS",
             help="How long a host is up before it measures.",
         ),
@@ -67,6 +77,114 @@ def reboot_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+@click.command(context_settings={"show_default": True})
+@click.argument("releases", metavar="RELEASE RELEASE...", nargs=-1)
+@click.option("--host", required=True, metavar="NAME", help="The host, as the inventory names it.")
+@click.option(
+    "--tolerance", callback=parse_percent, metavar="PERCENT", help="How much worse is safe."
+)
+@click.option("--headline", is_flag=True, help="Measure and rule on the headline series only.")
+@click.option(
+    "--profile",
+    type=click.Choice(list(PROFILES), case_sensitive=False),
+    default="quick",
+    help="How large each run is.",
+)
+@click.option("--suite", "suites", multiple=True, metavar="SUITE", help="Only these suites.")
+@click.option(
+    "--experiment", "experiments", multiple=True, metavar="NAME", help="Only these experiments."
+)
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, MOST_ROUNDS),
+    help="Make just so many, with no budget. Each boots a release twice.",
+)
+@click.option("--plan", "only_plan", is_flag=True, help="Forecast it, and reboot nothing.")
+@click.option("--abandon", is_flag=True, help="Restore the pin, and drop an unfinished sweep.")
+@reboot_options
+def sweep(
+    releases: tuple[str, ...],
+    host: str,
+    rounds: int | None,
+    profile: str,
+    suites: tuple[str, ...],
+    abandon: bool,
+    summary: Path | None,
+    config: Path | None,
+    headline: bool = False,
+    experiments: tuple[str, ...] = (),
+    only_plan: bool = False,
+    **terms: Any,
+) -> None:
+    """Reboot a host through microcode releases, until each is ruled on against the first.
+
+    The same command resumes an interrupted sweep.
+    """
+    names = [release_name(word) for text in releases for word in text.replace(",", " ").split()]
+    if not abandon and (len(names) < 2 or len(set(names)) < len(names)):
+        raise UsageError(f"give two or more different releases, not {' '.join(releases)!r}")
+    if only_plan and abandon:
+        raise UsageError("--plan reboots nothing, and --abandon may: give one of them")
+    if rounds and (terms.get("budget") or only_plan):
+        other = "--budget" if terms.get("budget") else "--plan"
+        raise UsageError(f"--rounds fixes a sweep's length, so it does not go with {other}")
+    plan = Plan(
+        releases=names,
+        rounds=rounds,
+        profile=profile,
+        suites=sorted({plain_word(suite, "--suite") for suite in suites}),
+        experiments=sorted({plain_word(name, "--experiment") for name in experiments}),
+        headline=headline,
+    )
+    lab = HostLab(plain_word(host, "--host"), config=load_config(config), **terms)
+    if only_plan:
+        _print_plan(lab, plan, summary)
+        return
+    if abandon:
+        stop_on_signals()
+        raise click.exceptions.Exit(0 if lab.sweeper._abandon() else NOT_RESTORED)
+    with rebooting(lab, plan, summary) as state:
+        comparisons = lab.comparisons(state)
+        _print_comparisons(lab, state, comparisons, summary)
+    verdicts = {comparison.verdict for comparison in comparisons.values()}
+    if "unsafe" in verdicts:
+        raise WorkError(f"a release is unsafe on {host}")
+    if state.boots and (missing := [n for n in names if not state.measured(n)]):
+        raise WorkError(f"there is no verdict, since {' and '.join(missing)} gave no run")
+    raise click.exceptions.Exit(0 if verdicts == {"safe"} else UNDECIDED)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("name", metavar="FINDING")
+@click.option(
+    "--tolerance",
+    callback=parse_percent,
+    metavar="PERCENT",
+    help="How much harm confirms it.  [default: half of its smallest change]",
+)
+@reboot_options
+def confirm(name: str, summary: Path | None, config: Path | None, **terms: Any) -> None:
+    """Sweep a finding's series between the releases at its boundary.
+
+    If the host skipped releases there, it finds the first that does harm. The same command
+    resumes it.
+    """
+    lab = Confirmer(name, config=load_config(config), **terms)
+    with rebooting(lab, lab.plan, summary) as state:
+        trials, notes = lab.trials(state), [*boot_notes(state)]
+        rows = [(each.release, each.verdict, str(each.boots), each.worst) for each in trials]
+        if source := trials[0].source:
+            baseline = state.plan.releases[0]
+            notes.append(f"The values are {source}, and each is against {baseline}")
+        opening = _worded("confirmation", lab=lab, trials=trials, short=shortage(lab.ending, state))
+        report([*lab.alarms, *opening], [_TRIALS, *rows], notes, summary)
+    if trials[0].verdict == "unsafe":
+        raise WorkError(f"{name} is confirmed on {lab.host}")
+    if state.boots and not trials[0].boots:
+        raise WorkError("there is no verdict, since a release gave no run")
+    raise click.exceptions.Exit(0 if trials[0].verdict == "safe" else UNDECIDED)
+
+
 @contextmanager
 def rebooting(lab: HostLab, plan: Plan, summary: Path | None) -> Iterator[State]:
     """After the caller's report, it ends the command if there is something to resume."""
@@ -78,6 +196,62 @@ def rebooting(lab: HostLab, plan: Plan, summary: Path | None) -> Iterator[State]
         raise click.exceptions.Exit(NOT_RESTORED)
     if lab.alarms:
         raise WorkError(lab.alarms[0])
+
+
+def _print_comparisons(
+    lab: HostLab, state: State, found: Mapping[str, Comparison], summary: Path | None
+) -> None:
+    baseline, *others = state.plan.releases
+    opening = [*lab.alarms]
+    if len(others) > 1 or not found:
+        verdicts = (f"{n} {found[n].verdict if n in found else 'undecided'}" for n in others)
+        terms = f"against {baseline} on {lab.host}, at a tolerance of {lab.tolerance_percent:g}%"
+        opening.append(f"{', '.join(verdicts)}: {terms}.")
+    if (short := shortage(lab.ending, state)) and not found:
+        opening.append("Next: raise --budget, or sweep with --headline. --plan forecasts both.")
+    notes = [*filter(None, [short]), *boot_notes(state)]
+    if part := [*state.plan.suites, *state.plan.experiments]:
+        notes.insert(0, f"The verdict is only on what was swept: {', '.join(part)}")
+    ranks = {"unsafe": 0, "undecided": 1}
+    comparisons = sorted(found.values(), key=lambda c: ranks.get(str(c.verdict), 2))
+    for line in opening:
+        click.secho(line, bold=True)
+    for comparison in comparisons:
+        print_comparison(comparison)
+    click.echo("\n".join(notes))
+    blocks = [*job_summary._paragraphs(opening), *map(_markdown, comparisons)]
+    job_summary.append(summary, [*blocks, job_summary.bullets(notes)])
+
+
+def _print_plan(lab: HostLab, plan: Plan, summary: Path | None) -> None:
+    found = lab.forecast(plan)
+    lines = _worded("forecast", lab=lab, plan=plan, found=found, least_runs=LEAST_RUNS)
+    rows = [
+        (name, str(o.series), _length(o.usual), _length(o.long), f"{o.within_budget:.0%}")
+        for name, o in found.outlooks.items()
+    ]
+    if rows:
+        report(lines[:2], [_PLAN, *rows], lines[2:], summary)
+    else:
+        click.echo(lines[0])
+        job_summary.append(summary, job_summary._paragraphs(lines))
+
+
+def _length(length: Length | None) -> str:
+    if length is None:
+        return f"over {MOST_ROUNDS} rounds"
+    return f"{length.boots} boots in {length.seconds / 3600:.1f} hours"
+
+
+def _worded(name: str, **values: object) -> list[str]:
+    """Each paragraph of that template, on one line."""
+    loader = PackageLoader("sgxbench.cli", "wording")
+    wording = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined)
+    wording.filters.update(
+        counted=counted, duration=format_duration, boots=_length, name=series_name, quoted=repr
+    )
+    paragraphs = wording.get_template(f"{name}.txt").render(values).split("\n\n")
+    return [text.strip().replace("\n", " ") for text in paragraphs if text.strip()]
 
 
 def shortage(ending: Ending, state: State) -> str | None:

@@ -31,8 +31,8 @@ _OWN = {
     "push": "sgxbench.cli._copying:push",
     "verify": "sgxbench.cli.verify:verify",
     "nightly": "sgxbench.cli.nightly:nightly",
-    "sweep": "sgxbench.cli.sweep:sweep",
-    "confirm": "sgxbench.cli._confirm:confirm",
+    "sweep": "sgxbench.cli._rebooting:sweep",
+    "confirm": "sgxbench.cli._rebooting:confirm",
 }
 
 

@@ -19,8 +19,7 @@ from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes.steps import Floats
 from sgxbench.analysis.comparison._forecast import shrunk_variances
 from sgxbench.analysis.comparison._sequential import RUNS_A_ROUND, safe_level
-from sgxbench.operating._costs import Costs
-from sgxbench.operating._rounds import MOST_ROUNDS
+from sgxbench.operating._rounds import MOST_ROUNDS, Costs
 from sgxbench.records import Case, History, Run, Series
 
 LEAST_RUNS = 5
@@ -57,6 +56,9 @@ class Outlook:
     """Nine sweeps in ten take no more."""
     within_budget: float
     """The chance of `safe` before the budget is spent."""
+
+    def fits(self, budget_seconds: float) -> bool:
+        return self.long is not None and self.long.seconds <= budget_seconds
 
 
 def noise_of(history: History, profile: str, wanted: Callable[[Series], bool]) -> Noise:

@@ -69,13 +69,10 @@ class RemoteHost:
         self._change("reboot", reboot_timeout=_BOOT_SECONDS)
 
     def write(self, path: str, text: str) -> None:
-        self._change("copy", dest=path, content=f"{text}\n", mode="0644")
-
-    def _send(self, path: str, text: str) -> None:
         """As a file, since Ansible reads an argument as a template, and Linux limits its size."""
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "sent")
-            source.write_text(text, encoding="utf-8")
+            source.write_text(f"{text}\n", encoding="utf-8")
             self._change("copy", src=str(source), dest=path, mode="0644")
 
     def remove(self, path: str) -> None:

@@ -18,7 +18,6 @@ from sgxbench.formats.readers import read_file
 from sgxbench.formats.source import Options
 from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import spelled
-from sgxbench.operating._settling import SETTLE_SECONDS, settle
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
@@ -32,6 +31,22 @@ _AWAIT_A_RUN = "[ ! -e /tmp/sgxbench.lock ] || flock 0 </tmp/sgxbench.lock"
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _HOST_STORES = "/var/tmp"
 _RELEASED_ROUNDS = 2
+_SETTLE_SECONDS = 120
+_PATIENCE = 3
+# It waits for an uptime of $1 seconds, then for quiet until one of $2, and prints what is amiss.
+_AWAIT_QUIET = """
+while read -r up _ </proc/uptime && read -r load _ </proc/loadavg; do
+    busy=
+    [ "${load%.*}" -lt 1 ] || busy="its load was $load"
+    case $(systemctl is-system-running 2>/dev/null) in
+        initializing | starting) busy="systemd was still starting" ;;
+    esac
+    if [ -n "$busy" ]; then wanted=$2; else wanted=$1; fi
+    [ "${up%.*}" -lt "$wanted" ] || break
+    sleep 1
+done
+echo "$busy"
+"""
 
 
 def release_name(text: str) -> str:
@@ -47,7 +62,7 @@ class Sweeper:
     host: RemoteHost
     file: StateFile
     say: Callable[[str], None]
-    settle_seconds: int = SETTLE_SECONDS
+    settle_seconds: int = _SETTLE_SECONDS
 
     def begin(self, plan: Plan, known: Releases) -> State:
         """Refuses what it can before the first reboot, and changes nothing on the host."""
@@ -175,6 +190,15 @@ class Sweeper:
             self.say(f"{self.host.name} may be measuring: waiting for that run to end")
             self.host.output("sh", "-c", _AWAIT_A_RUN)
 
+    def _settle(self) -> list[str]:
+        """Start-up jobs would compete with the first cases. Gives a warning if they never end."""
+        if not self.settle_seconds:
+            return []
+        longest = int(min(_PATIENCE * self.settle_seconds, self.host.timeout_seconds / 2))
+        least = min(self.settle_seconds, longest)
+        busy = self.host.output("sh", "-c", _AWAIT_QUIET, "settle", str(least), str(longest))
+        return [f"the host had not settled {longest} s after its boot: {busy}"] if busy else []
+
     def _visit(
         self, state: State, boot: Boot, before: str | None, cases: Collection[Case]
     ) -> RunResults:
@@ -188,7 +212,7 @@ class Sweeper:
                 raise WorkError("the host did not reboot")
         if (pin := self.host.read(PIN)) != release:
             raise WorkError(f"the pin reads {pin!r} after {self.host.playbook.name}")
-        if unsettled := settle(self.host, self.settle_seconds):
+        if unsettled := self._settle():
             self.say(f"warning: {unsettled[0]}")
         facts = self._facts()
         wanted = state.revisions.get(release) or spelled(self._declared().get("microcode", "none"))
@@ -222,7 +246,7 @@ class Sweeper:
         words, files = self._run(plan, db), [db, f"{db}-wal", f"{db}-shm"]
         if cases and state.planned:
             files.append(f"{db}.cases.json")
-            self.host._send(files[-1], cases_json(cases))
+            self.host.write(files[-1], cases_json(cases))
             words += ["--cases", files[-1]]
         reply = self.host.command(*words)
         # With status 1 some cases failed. The others are evidence, and compare sees the gaps.

@@ -11,9 +11,8 @@ from sgxbench.host._lock import host_lock
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
 from sgxbench.running.measuring._runner import carry_out
-from sgxbench.running.planning._modelled import with_twin
 from sgxbench.running.planning._plan import RunPlan
-from sgxbench.running.planning._preparation import Mode, prepare
+from sgxbench.running.planning._preparation import Mode, prepare, with_twin
 from sgxbench.running.planning._request import Request
 from sgxbench.store import Store
 

@@ -13,13 +13,19 @@ from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.definitions._headline_series import headline_cases, headline_series
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.operating._costs import Costs, usual_boot_seconds
 from sgxbench.operating._outlook import Noise, Outlook, noise_of, outlook
-from sgxbench.operating._rounds import BUDGET_HOURS, Ending, Standing, conduct, shared_boots
-from sgxbench.operating._settling import SETTLE_SECONDS
+from sgxbench.operating._rounds import (
+    BUDGET_HOURS,
+    Costs,
+    Ending,
+    Standing,
+    conduct,
+    shared_boots,
+    usual_boot_seconds,
+)
 from sgxbench.operating.remote import RemoteHost
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile
-from sgxbench.operating.sweeping import Sweeper
+from sgxbench.operating.sweeping import _SETTLE_SECONDS, Sweeper
 from sgxbench.records import Case, History, Run, Series
 from sgxbench.running.planning._chosen_cases import planned_cases
 from sgxbench.services._comparing import Comparer, Selection
@@ -60,7 +66,7 @@ class HostLab:
         playbook: Path,
         step_timeout: int,
         budget: float | None = None,
-        settle: int = SETTLE_SECONDS,
+        settle: int = _SETTLE_SECONDS,
     ) -> None:
         remote = RemoteHost(host, inventory, playbook, step_timeout)
         self.sweeper = Sweeper(remote, StateFile(db, host), say, settle)

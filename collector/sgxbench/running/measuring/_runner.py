@@ -24,9 +24,8 @@ from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.measuring._attesting import attest
 from sgxbench.running.measuring._progress import Progress
 from sgxbench.running.planning._job import Job
-from sgxbench.running.planning._modelled import modelled_twin, with_twin
 from sgxbench.running.planning._plan import gap_for
-from sgxbench.running.planning._preparation import Work
+from sgxbench.running.planning._preparation import Work, modelled_twin, with_twin
 from sgxbench.running.process import NoResultError, patience_seconds
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings

@@ -19,10 +19,9 @@ from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.records import Case, Run, _Steering
+from sgxbench.records import Case, Run, RunResults, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
-from sgxbench.running.planning._modelled import with_twin
 from sgxbench.running.planning._plan import RunPlan, make_plan
 from sgxbench.running.planning._request import Request
 from sgxbench.running.planning._resources import Resources, bound
@@ -68,6 +67,27 @@ def prepare(
         "run counts as the older, and a change between them would read backwards: set the clock"
     )
     return replace(work, run=replace(work.run, warnings=(*work.run.warnings, warning)))
+
+
+def modelled_twin(run: Run) -> Run:
+    """A run has one source, so this takes the modelled results. Only the code can move them."""
+    if run.source == "modelled":
+        return run
+    return replace(
+        run,
+        uuid=str(uuid.uuid5(uuid.UUID(run.uuid), "modelled")),
+        source="modelled",
+        environment={n: v for n, v in run.environment.items() if n.startswith("suite_code")},
+        warnings=(),
+        details={"beside": run.uuid},
+    )._steered(_Steering(sgxbench=run.steering.sgxbench))
+
+
+def with_twin(store: Store, run: Run) -> list[RunResults]:
+    """What is stored of a run, and then of its modelled twin, if it has one."""
+    twin = modelled_twin(run).uuid
+    has_twin = twin != run.uuid and any(each.uuid == twin for each in store.runs())
+    return [store.results(each) for each in (run.uuid, twin)[: 1 + has_twin]]
 
 
 def _unfinished(ours: list[Run], request: Request, mode: Mode) -> Run | None:
