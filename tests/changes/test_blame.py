@@ -168,6 +168,18 @@ def test_a_series_follows_only_its_own_suites_code(lab, findings):
     assert finding.cause == "microcode"
 
 
+@pytest.mark.parametrize("upgrade", [10, 15])
+@pytest.mark.parametrize(("code", "cause"), [("1", "microcode"), ("2", "confounded")])
+def test_gaining_each_suites_digest_makes_no_change_and_hides_none(
+    lab, findings, upgrade, code, cause
+):
+    lab.change(0, suite_code="1")
+    lab.change(10, suite_code=code, microcode=B)
+    lab.change(upgrade, **{"suite_code.join": "j"})
+    add(lab, STEP, "join/rho")
+    assert [finding.cause for finding in findings()] == [cause]
+
+
 @pytest.mark.parametrize("status", ["interrupted", "running"])
 def test_a_run_that_did_not_finish_is_no_night(lab, findings, status):
     add(lab, STEP)

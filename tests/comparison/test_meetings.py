@@ -265,6 +265,20 @@ def test_no_further_runs_are_promised_to_outweigh_a_step_under_b(host):
     assert (found["verdict"], found["more_runs"]) == ("undecided", None)
 
 
+@pytest.mark.parametrize("since", [5, 12])
+@pytest.mark.parametrize(("level", "verdict"), [(100, "safe"), (90, "unsafe")])
+def test_a_recent_step_is_not_taken_for_the_noise_between_runs(host, since, level, verdict):
+    host.add(20, A, None, join(75)).add(since + 1, A).add(1, A, None, join(level))
+    assert host.compared(sides=("previous", "latest"))["verdict"] == verdict
+
+
+def test_a_verdict_on_the_headline_names_the_other_series_that_fail(host, tmp_path):
+    (config := tmp_path / "lab.toml").write_text('[[headline]]\nbenchmark = "own/scan"\n')
+    host.add(8, A).add(8, B, None, join(FAILS))
+    found = host.compared("--headline", f"--config={config}")
+    assert "Failing or stopped under B: own/join" in found["reason"]
+
+
 def test_revisions_that_never_met_are_said_to_be_apart(host):
     notes = host.add(5, A).add(5, LATER).add(5, B).compared()["notes"]
     assert any("never met directly" in note for note in notes)

@@ -14,6 +14,7 @@ from sgxbench.analysis.changes.environments import (
     Cause,
     Changed,
     _felt_by,
+    _suite_named,
     carried_forward,
     cause_of,
     changed_facts,
@@ -42,7 +43,9 @@ class Surroundings:
     def __init__(self, environments: Sequence[Mapping[str, str]], routine: Flags) -> None:
         self._routine, self._suite = routine, ""
         stated = [each if own else {} for each, own in zip(environments, routine, strict=True)]
-        past, future = carried_forward(stated), carried_forward(stated[::-1])[::-1]
+        # A suite's digest must not reach back to runs that had only the digest of all suites.
+        ahead = ({n: v for n, v in each.items() if not _suite_named(n)} for each in stated[::-1])
+        past, future = carried_forward(stated), carried_forward(ahead)[::-1]
         # A fact as last stated, and as next stated. Its first or last mention is no change.
         numbers: dict[frozenset[tuple[str, str]], int] = {}
         self._last_state, self._next_state = (

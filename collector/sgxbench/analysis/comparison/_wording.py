@@ -16,6 +16,7 @@ _NAMED = 3
 _KINDS = {"new-cpu": "change of CPU", "indirect": "closest approach"}
 _CONFOUNDED = "Confounded: more than microcode differs, and may cause a change or hide one."
 _APART = "They never met directly, so whatever happened between the sides is in the ratios too."
+_STOPPED = "Failing or stopped under B: {}."
 _POOLED = (
     "The {} meetings are pooled. Where they differ by more than their noise, the ratio is that of "
     "the worst."
@@ -118,7 +119,7 @@ def ruling(comparison: Comparison) -> str | None:
         f"{tally['unsafe']} series unsafe, {tally['undecided']} undecided, {tally['safe']} safe.",
         others and f"Beyond the headline, {others} series unsafe.",
         outcome.disputed and _dispute(comparison),
-        outcome.stopped and f"Failing or stopped under B: {named(outcome.stopped)}.",
+        whole.stopped and _STOPPED.format(named(whole.stopped)),
         outcome.odd and _odd(comparison),
         unruled and f"That says nothing of what ran only under B: {named(unruled)}.",
         lost and f"B lacks {lost} of A's series, and cannot be safe without them.",
@@ -183,7 +184,6 @@ def notes(comparison: Comparison) -> list[str]:
     advisories = ", ".join(release.advisories if release else ()) or "no advisory"
     skipped = ", ".join(each.name for each in comparison.skipped)
     varied = ((name, *fact) for name, side in sides.items() for fact in side.varied.items())
-    stopped = () if outcome.verdict else outcome.stopped
     lines = (
         *(f"{name}: {_used(side)}" for name, side in sides.items()),
         cpus and f"CPU: {cpus}",
@@ -197,7 +197,7 @@ def notes(comparison: Comparison) -> list[str]:
         len(comparison.meetings) > 1 and _POOLED.format(len(comparison.meetings)),
         outcome.drifting and _DRIFTING.format(len(outcome.drifting)),
         outcome.odd and not (outcome.verdict and comparison.ruled.odd) and _odd(comparison),
-        stopped and f"Failing or stopped under B: {named(stopped)}.",
+        outcome.stopped and not outcome.verdict and _STOPPED.format(named(outcome.stopped)),
     )
     counts: Counter[str] = Counter(row.ratio.basis for row in rows)
     counts["outlying"] = sum(row.outliers > 0 for row in rows)

@@ -108,7 +108,8 @@ def differences(
     outliers = seen - n_a - n_b
     freedom = np.where(welch, welch_freedom, freedom) - outliers
     if others:
-        moments = [_moments(each) for each in _screened(others, linear)]
+        level = _screened([beside(each, 0, linear, grain) for each in others], linear)
+        moments = [*map(_moments, level)]
         lent = np.sum([np.maximum(n - 1, 0) for n, _, _ in moments], axis=0)
         noise = np.sum([squares for _, _, squares in moments], axis=0) / lent
         borrows = (n_a == 1) & (n_b == 1) & (lent >= LEAST_HISTORY)
