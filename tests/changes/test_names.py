@@ -12,7 +12,7 @@ import pytest
 
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
-from sgxbench.services._tracking import Tracker, found_in
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 from sgxbench.store.merging import dated_uuid
 
@@ -47,15 +47,13 @@ def moving(lab):
     values[30] = 103.5
 
 
-def test_a_finding_that_moves_keeps_its_name_through_a_rebuild(lab, db, findings):
+def test_a_finding_that_moves_keeps_its_name_through_a_rebuild(sgxbench, lab, db, findings):
     moving(lab)
     [early], [late] = findings(35), findings()
     assert (early.run != late.run, late.id) == (True, early.id)
 
-    edit(db, "DELETE FROM analyses")
+    sgxbench("regressions", "--rebuild", "--db", db)
     assert [finding.id for finding in findings()] == [early.id]
-    with Store.open(db) as store:
-        found_in(store, KEY, rebuild=True)
     assert named(db, early.id).run == late.run
 
 
@@ -126,6 +124,14 @@ def test_a_damaged_analysis_is_worked_out_again(lab, db, findings, damage):
     whole = findings()
     edit(db, f"UPDATE analyses SET document = {damage}")
     assert findings() == whole != []
+
+
+def test_a_rebuild_discards_every_part(sgxbench, lab, db):
+    lab.add(steps={30: 1.1})
+    sgxbench("claims", "--db", lab.save(db))
+    sgxbench("regressions", "--rebuild", "--db", db)
+    with Store.open(db) as store:
+        assert [part for part in ("claims", "found") if store._label(KEY, part)] == ["found"]
 
 
 def test_an_unchanged_store_is_not_searched_again(lab, db, findings, monkeypatch, tmp_path):

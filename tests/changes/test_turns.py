@@ -109,7 +109,8 @@ def test_night_by_night_gives_what_a_rebuild_gives(db, small_turns, seed):
             found, history = found_in(store, KEY)[1], store.history(*KEY)
             assert same(found.changes, find_changes(history))
             assert found.values == sum(len(track.values) for track in history.tracks)
-        rebuilt = found_in(store, KEY, rebuild=True)[1]
+        store._forget(KEY)
+        rebuilt = found_in(store, KEY)[1]
     assert same(found.changes, rebuilt.changes)
     assert replace(found, changes=[]) == replace(rebuilt, changes=[])
     assert {change.kind for change in found.changes} == {"step", "drift", "failing"}
@@ -132,7 +133,8 @@ def test_damaged_progress_means_a_rebuild(db, small_turns, damage):
         store.add_all([last])
         found_in(store, KEY)
         going_on = store._document(KEY, "progress")
-        found_in(store, KEY, rebuild=True)
+        store._forget(KEY)
+        found_in(store, KEY)
         assert going_on == store._document(KEY, "progress")
 
 

@@ -27,7 +27,7 @@ _ROWS, _REASONS = 8, 3
 @host_option
 @click.option("--all", "everything", is_flag=True, help="Show every series of every finding.")
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
-@click.option("--rebuild", is_flag=True, help="Search every run again, not only the new ones.")
+@click.option("--rebuild", is_flag=True, help="Discard the stored analysis first.")
 @json_option
 @config_option
 @db_option
@@ -45,7 +45,7 @@ def regressions(
     with Store.open(db) as store:
         keys = origins(store, host)
         for key in keys if rebuild else ():
-            found_in(store, key, rebuild=True)
+            store._forget(key)
         findings = tracker.findings(store, host)
         searched = findings or any(found_in(store, key)[1].searched for key in keys)
     if as_json:

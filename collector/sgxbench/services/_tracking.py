@@ -63,13 +63,13 @@ class Tracker:
         raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
 
 
-def found_in(store: Store, key: Key, rebuild: bool = False) -> tuple[Label, Found]:
-    """With `rebuild`, nothing that was stored of an earlier search is used."""
+def found_in(store: Store, key: Key) -> tuple[Label, Found]:
+    """As the store has it, once that is brought up to date."""
     basis = _kept.code_digest()
     with store._snapshot():
         stamp = store._stamps()[key]
         label = Label(basis, stamp.version, stamp.runs)
-        held = None if rebuild else FOUND.read(store, key, basis)
+        held = FOUND.read(store, key, basis)
         if held and held[0] == label:
             return held
         # SciPy takes longer to load than ten hosts' stored findings do.

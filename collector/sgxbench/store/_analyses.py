@@ -104,3 +104,7 @@ def write(connection: sqlite3.Connection, key: Key, of: Label, parts: Mapping[st
         "INSERT OR REPLACE INTO analyses VALUES (?, ?, ?, ?, ?, ?, ?)",
         [(*key, part, of.basis, of.version, of.runs, data) for part, data in parts.items()],
     )
+
+
+def forget(connection: sqlite3.Connection, key: Key) -> None:
+    connection.execute("DELETE FROM analyses WHERE (host, source) = (?, ?)", key)

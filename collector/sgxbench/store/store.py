@@ -156,6 +156,7 @@ class Store:
     _label = _method(_analyses.label)
     _document = _method(_analyses.read)
     _keep = _method(_analyses.write, write="in passing")
+    _forget = _method(_analyses.forget, write=True)
 
     def _stamps(self) -> dict[Key, Stamp]:
         return _method(_analyses.stamps)(self, self.path)
