@@ -216,5 +216,5 @@ $(OPS)/actionlint: | build/ops/installed
 	@echo "Building sgxbench" >&2
 	@touch $@.started
 	@SGX_SDK="$(SDK_IN_USE)" $(WITH_VENV) $(PIP) install --no-build-isolation --no-deps --editable .
-	@$(BIN)/python -m compileall -q collector dashboard
+	@$(BIN)/python -m compileall -q collector dashboard >&2
 	@mv $@.started $@

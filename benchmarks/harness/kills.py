@@ -188,11 +188,10 @@ def _make_sources(place: Place) -> None:
     place.finish("import", table, db=nights)
     with closing(sqlite3.connect(shutil.copy(nights, place.sources / "first-version.db"))) as old:
         first = {statement.split()[2] for statement in schema.MIGRATIONS[0]}
-        for (name,) in old.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'table'"
-        ).fetchall():
+        made = "SELECT type, name FROM sqlite_master WHERE sql IS NOT NULL"
+        for kind, name in old.execute(made).fetchall():
             if name not in first:
-                old.execute(f"DROP TABLE {name}")
+                old.execute(f"DROP {kind} IF EXISTS {name}")
         old.execute("PRAGMA user_version = 1")
 
 

@@ -138,7 +138,7 @@ def test_real_ansible_passes_words_on_as_they_are(tmp_path, monkeypatch):
     host = RemoteHost("icelake", inventory, playbook, 120)
     assert host.output("echo", "$HOME; `id` a=b") == "$HOME; `id` a=b"
     assert host.read(str(tmp_path / "absent")) is None
-    host._send(str(tmp_path / "sent"), "{{ 1 + 1 }}" * 20_000)
-    assert (tmp_path / "sent").read_text() == "{{ 1 + 1 }}" * 20_000
+    host.write(str(tmp_path / "sent"), "{{ 1 + 1 }}" * 20_000)
+    assert (tmp_path / "sent").read_text() == "{{ 1 + 1 }}" * 20_000 + "\n"
     with pytest.raises(UsageError, match="not one host"):
         RemoteHost("lab", inventory, playbook, 120).check()

@@ -12,13 +12,11 @@ from sgxbench.analysis.comparison._briefs import Brief, brief_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS
 from sgxbench.analysis.comparison._wording import interval_text, size_text
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
-from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.cli.job_summary import _escaped, _paragraphs, bullets, heading, table
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.cli.tables import _print_json, print_table
+from sgxbench.cli.tables import _SERIES, _print_json, _series, print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.records import Series
 from sgxbench.services._comparing import Comparer, Selection, parse_tolerance
 from sgxbench.services._documents.comparisons import comparison_document
 from sgxbench.store import Store
@@ -27,7 +25,6 @@ _Grid = Sequence[Sequence[str]]
 
 _WORST = 5
 _MARKDOWN_ROWS = 50
-_SERIES = ("setting", "benchmark", "metric", "case")
 
 
 def parse_percent(
@@ -207,9 +204,3 @@ def _row(outcome: Outcome, row: Row) -> tuple[str, ...]:
 def _ratio(ratio: Ratio) -> tuple[str, str]:
     value = f"{ratio.a:g} → {ratio.b:g}" if ratio.value is None else f"{ratio.value:.3f}"
     return value, " to ".join(f"{end:.3f}" for end in ratio.interval or ())
-
-
-def _series(series: Series) -> tuple[str, ...]:
-    case = series.case
-    where = f"{case.experiment} {case.params}".strip()
-    return setting_label(case.setting), case.benchmark, series.metric, where

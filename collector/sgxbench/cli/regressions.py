@@ -10,9 +10,8 @@ import click
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
-from sgxbench.cli.compare import _SERIES, _series
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
-from sgxbench.cli.tables import _print_json, print_table
+from sgxbench.cli.tables import _SERIES, _print_json, _series, print_table
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted

@@ -9,6 +9,10 @@ from collections.abc import Sequence
 import click
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
+from sgxbench.records import Series
+
+_SERIES = ("setting", "benchmark", "metric", "case")
+
 
 def _print_json(document: object) -> None:
     """It is ASCII, whatever the locale. A number that is not finite is null: JSON has no other."""
@@ -28,3 +32,9 @@ def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
     for row in rows:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         click.echo(indent + "  ".join(cells).rstrip())
+
+
+def _series(series: Series) -> tuple[str, ...]:
+    case = series.case
+    where = f"{case.experiment} {case.params}".strip()
+    return setting_label(case.setting), case.benchmark, series.metric, where
