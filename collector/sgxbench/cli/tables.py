@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import click
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
+from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.records import Series
 
 _SERIES = ("setting", "benchmark", "metric", "case")
