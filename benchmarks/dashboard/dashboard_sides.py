@@ -5,6 +5,7 @@ It needs Linux, whose /proc gives a command's memory.
 
 from __future__ import annotations
 
+import importlib.metadata
 import io
 import os
 import secrets
@@ -23,9 +24,11 @@ from typing import Any
 
 import click
 import requests
+from packaging.requirements import Requirement
 
 RELEASE = "10f4f9d"
 PATIENCE_SECONDS = 1200
+_PINS = "requirements/build.txt"
 _TOKEN = secrets.token_urlsafe()
 _ENTRY_POINTS = """[sgxbench.commands]
 report = sgxbench_dashboard.commands:report
@@ -107,7 +110,7 @@ def peer(folder: Path, program: str | None) -> Side:
         return Side("the peer", (str(Path(str(found)).absolute()),), folder)
     source, words = folder / "source", ("archive", RELEASE, "collector", "dashboard", "suites")
     git = ("git", "-C", str(Path(__file__).parents[2]))
-    done = subprocess.run((*git, *words), capture_output=True, check=False)
+    done = subprocess.run((*git, *words, _PINS), capture_output=True, check=False)
     require(done.stdout, f"git has no {RELEASE} here: fetch it, or give PEER=path/to/sgxbench")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
@@ -116,10 +119,21 @@ def peer(folder: Path, program: str | None) -> Side:
     (installed / "METADATA").write_text("Name: sgxbench\nVersion: 0.1.0\n")
     (installed / "entry_points.txt").write_text(_ENTRY_POINTS)
     subprocess.run((sys.executable, "-m", "compileall", "-q", source), check=True)
-    libraries = dict.fromkeys(map(sysconfig.get_path, ("purelib", "platlib")))
+    if pins := missing_pins((source / _PINS).read_text()):
+        pip = (sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+        done = subprocess.run((*pip, "--no-deps", "--target", folder / "lib", *pins), check=False)
+        require(not done.returncode, f"pip could not install {', '.join(pins)} for {RELEASE}")
+    libraries = [*dict.fromkeys(map(sysconfig.get_path, ("purelib", "platlib"))), folder / "lib"]
     path = os.pathsep.join(map(str, (source / "collector", source / "dashboard", *libraries)))
     # Without -S, the editable install would send every import to this checkout.
     return Side("the peer", (sys.executable, "-S", "-m", "sgxbench"), folder, {"PYTHONPATH": path})
+
+
+def missing_pins(requirements: str) -> list[str]:
+    """Those that apply to this Python, and of which it has no version."""
+    pins = [Requirement(line) for line in requirements.splitlines() if line[:1].isalnum()]
+    due = (pin for pin in pins if not pin.marker or pin.marker.evaluate())
+    return [str(pin) for pin in due if not any(importlib.metadata.distributions(name=pin.name))]
 
 
 class Server:

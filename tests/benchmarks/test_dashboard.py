@@ -74,3 +74,8 @@ def test_a_row_gives_both_figures_their_ratio_and_the_verdict(bench):
     ]
     assert str(bench.Row("503s", "", 1, 0, 0)).split() == ["503s", "0", "1", "0", "MISSED"]
     assert bench.Row("a fault", "", None, None).missed
+
+
+def test_only_the_pins_that_this_python_lacks_are_due(bench):
+    pins = "# A comment\npydantic-core==0.1\nabsent==1.0\nold==1.0 ; python_version < '3'\n"
+    assert importlib.import_module("dashboard_sides").missing_pins(pins) == ["absent==1.0"]
