@@ -1,4 +1,5 @@
 import socket
+import threading
 from dataclasses import replace
 
 import pytest
@@ -133,6 +134,27 @@ def test_many_runs_go_in_batches_and_a_conflict_holds_back_none(central, filled,
     assert (tally.sent, tally.refused, tally.samples) == (15, 1, 15 * 18)
     assert held(central.db)[0][4:] == nights[4:]
     assert len(central.uploads) < 10
+
+
+def test_reading_goes_on_during_an_upload_but_only_one_batch_ahead(
+    central, filled, night, monkeypatch
+):
+    read, ahead, results = [], threading.Event(), Store.results
+
+    def reading(store, uuid):
+        read.append(uuid)
+        if len(read) == 3:
+            ahead.set()
+        return results(store, uuid)
+
+    def slow(environ, start_response):
+        return Response(status=403 if ahead.wait(10) else 404)(environ, start_response)
+
+    db, central.faults = filled("own.db", map(night, range(8))), {1: slow}
+    monkeypatch.setattr(Store, "results", reading)
+    with pytest.raises(WorkError, match="403"):
+        send(db, central.url)
+    assert (len(read), len(central.uploads)) == (3, 1)
 
 
 def name_its_finding(db, name):

@@ -47,6 +47,7 @@ def push(url: str, host: str | None, db: Path) -> None:
 
     The server's token is read from SGXBENCH_TOKEN.
     """
+    gc.set_threshold(100_000)  # As in an import.
     tally = _copying.push(db, url, host, partial(click.echo, err=True))
     click.echo(
         f"sent {counted(tally.sent, 'run')}, with {counted(tally.samples, 'new sample')} and "

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -51,6 +53,29 @@ class _Parcel:
     is_run: bool = False
 
 
+class _Uploader:
+    """Uploads in a thread that, unlike an executor's, does not hold up Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._latest: Future[None] | None = None
+
+    def start(self, upload: Callable[[], None]) -> None:
+        def work() -> None:
+            try:
+                upload()
+                outcome.set_result(None)
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        outcome = self._latest = Future()
+        threading.Thread(target=work, daemon=True).start()
+
+    def wait(self) -> None:
+        """Raises what the upload raised."""
+        if self._latest:
+            self._latest.result()
+
+
 def send_missing(
     store: Store,
     client: Client,
@@ -59,10 +84,11 @@ def send_missing(
     piece_bytes: int = PIECE_BYTES,
 ) -> Tally:
     """Runs go in batches that grow as the server takes them. A refused one holds back no other."""
-    tally = Tally()
+    tally, uploader = Tally(), _Uploader()
 
     def parcels(host: str) -> Iterator[_Parcel]:
         keys = [key for key in store.versions() if key[0] == host]
+        uploader.wait()
         held = {each.uuid: each for each in client.items("runs", host, _HeldRun)}
         runs = [run for run in stored_runs if run.host == host]
         due = [r for r in runs if r.uuid not in held or held[r.uuid].lacks(r, store.size(r.uuid))]
@@ -79,6 +105,7 @@ def send_missing(
         yield from lacking("triage", host, [r for r in store.triage() if r.series.host == host])
 
     def lacking(route: str, host: str, own: Sequence[Any]) -> Iterator[_Parcel]:
+        uploader.wait()
         listed = client.items(route, host, RootModel[dict[str, Any]]) if own else ()
         known = {_spelled(each.root) for each in listed}
         if new := [each for each in own if _spelled(ruling_document(each)) not in known]:
@@ -105,12 +132,21 @@ def send_missing(
 
     stored_runs = store.runs()
     batch: list[_Parcel] = []
-    for parcel in chain.from_iterable(map(parcels, hosts)):
-        size = sum(len(each.lines) for each in (*batch, parcel))
-        if batch and (len(batch) >= tally.sent or size > piece_bytes):
-            send(batch, more=True)
-            batch = []
-        batch.append(parcel)
+    most = 0
+    try:
+        for parcel in chain.from_iterable(map(parcels, hosts)):
+            size = sum(len(each.lines) for each in (*batch, parcel))
+            if batch and (len(batch) >= most or size > piece_bytes):
+                uploader.wait()
+                most = tally.sent + len(batch)
+                # The next batch is read while the server stores this one.
+                uploader.start(partial(send, batch, more=True))
+                batch = []
+            batch.append(parcel)
+    except Exception:
+        uploader.wait()
+        raise
+    uploader.wait()
     if batch:
         send(batch, more=False)
     return tally
