@@ -37,7 +37,7 @@ def test_all_that_was_released_is_still_offered():
     binding = [line for line in RELEASED if line[0] not in {*CHANGED_ON_PURPOSE, *untried}]
     assert len(binding) > 1000
     broken = snapshot.breaks(binding, snapshot.parse(done.stdout))
-    assert not broken, "\n".join(["restore these, or add them to sgxbench._moved:", *broken])
+    assert not broken, "\n".join(["restore these, or add them to _moved.txt:", *broken])
 
 
 def test_new_python_is_private_or_in_the_manual():
