@@ -63,9 +63,9 @@ def small_turns(monkeypatch):
 @pytest.fixture
 def searched(monkeypatch):
     """How many series each search takes."""
-    counts, analysis = [], _turns._Analysis
+    counts, analysis = [], _turns._Detector
     monkeypatch.setattr(
-        _turns, "_Analysis", lambda *given: counts.append(len(given[0])) or analysis(*given)
+        _turns, "_Detector", lambda *given: counts.append(len(given[0])) or analysis(*given)
     )
     return counts
 

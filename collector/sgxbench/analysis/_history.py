@@ -32,7 +32,7 @@ from sgxbench.microcode.revisions import parse_revision
 from sgxbench.records import Run, Series
 
 MeetingKind = Literal["rollout", "rollback", "sweep", "new-cpu", "indirect"]
-Facts = Mapping[str, str]
+RunFacts = Mapping[str, str]
 
 _BETWEEN_SWEEPS = timedelta(days=2)
 
@@ -64,7 +64,7 @@ class Period:
     """Consecutive nights in one environment."""
 
     nights: tuple[Run, ...]
-    facts: Facts
+    facts: RunFacts
     changed: Changed
     """Since the period before."""
 
@@ -109,7 +109,7 @@ class Chronicle:
         self.nights = [run for run in runs if is_night(run)]
         self.places = {run.uuid: place for place, run in enumerate(runs)}
 
-    def facts(self, run: Run) -> Facts:
+    def facts(self, run: Run) -> RunFacts:
         """What a night does not state is as it last was. Any other run speaks for itself."""
         return self._nightly_facts.get(run.uuid) or known_facts(run.environment)
 
@@ -197,10 +197,10 @@ class Chronicle:
         return Surroundings([run.environment for run in self.runs], self.is_night)
 
     @cached_property
-    def _nightly_facts(self) -> dict[str, Facts]:
+    def _nightly_facts(self) -> dict[str, RunFacts]:
         stated = [run.environment for run in self.nights]
         ahead = carried_forward(stated[::-1])[::-1]
-        states: list[Facts] = []
+        states: list[RunFacts] = []
         for place, environment in enumerate(stated):
             state = states[-1] if states else {}
             if not place or environment != stated[place - 1]:

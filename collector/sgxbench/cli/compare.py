@@ -21,7 +21,7 @@ from sgxbench.services._comparing import Comparer, Selection, parse_tolerance
 from sgxbench.services._documents.comparisons import comparison_document
 from sgxbench.store import Store
 
-_Grid = Sequence[Sequence[str]]
+_TextRows = Sequence[Sequence[str]]
 
 _WORST = 5
 _MARKDOWN_ROWS = 50
@@ -165,7 +165,9 @@ def _opening(brief: Brief) -> list[str]:
     return [*filter(None, (brief.grounds, few, brief.also, worst))]
 
 
-def _tables(comparison: Comparison, brief: Brief, most: int | None) -> Iterator[tuple[_Grid, str]]:
+def _tables(
+    comparison: Comparison, brief: Brief, most: int | None
+) -> Iterator[tuple[_TextRows, str]]:
     """Each without its empty columns, and with a line on the rows that it leaves out."""
     outcome = comparison.outcome if most is None else comparison.ruled
     header = ("B ÷ A", "95% interval", "", "overhead B ÷ A", "95% interval", "verdict", *_SERIES)
@@ -175,7 +177,7 @@ def _tables(comparison: Comparison, brief: Brief, most: int | None) -> Iterator[
         (at.name, *map(str, at.runs), at.verdict or "", ", ".join(at.also_changed), at.worst)
         for at in (brief.meetings if brief.meetings[1:] else ())
     ]
-    tables: list[tuple[_Grid, int]] = [
+    tables: list[tuple[_TextRows, int]] = [
         ([("meeting", "runs of A", "of B", "verdict", "also changed", "worst"), *meetings], 0),
         ([header, *(_row(outcome, row) for row in outcome.rows[:most])], len(outcome.rows)),
         ([("only in", *_SERIES), *lone[:most]], len(lone)),

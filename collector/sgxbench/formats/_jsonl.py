@@ -78,17 +78,17 @@ Facts = Annotated[dict[Name, Text], Field(max_length=1000)]
 Time = Annotated[datetime, PlainValidator(_time), WithJsonSchema(_TIME_SCHEMA)]
 
 
-_Parameter = Annotated[records.Value, GetPydanticSchema(lambda *_: _PARAMETER)]
+_ParamValue = Annotated[records.Value, GetPydanticSchema(lambda *_: _PARAMETER)]
 
 
 class _Strict(BaseModel, extra="forbid", allow_inf_nan=False):
     pass
 
 
-class _Case(_Strict):
+class _OnCase(_Strict):
     experiment: Name
     benchmark: Name
-    params: Annotated[dict[Name, _Parameter], Field(max_length=100)]
+    params: Annotated[dict[Name, _ParamValue], Field(max_length=100)]
     setting: Annotated[str, AfterValidator(_setting)]
     simulated: bool | None = None
 
@@ -106,7 +106,7 @@ def _case(experiment: str, benchmark: str, params: tuple[Any, ...], setting: str
     return Case(experiment, benchmark, records.Params(dict(params)), setting)
 
 
-class _Metric(_Case):
+class _OnMetric(_OnCase):
     metric: Name
     unit: Name
     better: records.Better
@@ -116,7 +116,7 @@ class _Metric(_Case):
         return Series(host, source, self.case(line), self.metric, unit, self.better)
 
 
-class _Samples(_Metric):
+class _SamplesDocument(_OnMetric):
     repetitions: list[Annotated[int, Field(ge=0, le=LAST_REPETITION)]] = Field(fail_fast=True)
     values: list[float] = Field(fail_fast=True)
 
@@ -136,17 +136,17 @@ class _Samples(_Metric):
         return values
 
 
-class _Gap(_Case):
+class _GapDocument(_OnCase):
     kind: Literal["skipped", "failed"]
     reason: Text
 
 
-class _Evidence(_Case):
+class _EvidenceDocument(_OnCase):
     answer: Annotated[int, Field(ge=-LARGEST_WHOLE, le=LARGEST_WHOLE)] | None
     proofs: Facts
 
 
-class _Attestation(_Strict):
+class _AttestationDocument(_Strict):
     quote: Annotated[Text, Field(pattern="^([0-9a-f]{2})+$")]
     collateral: Annotated[str, Field(max_length=2**20)] | None
     time: Time
@@ -155,7 +155,7 @@ class _Attestation(_Strict):
         return records.Attestation(bytes.fromhex(self.quote), self.collateral, self.time)
 
 
-class _OnChange(_Metric):
+class _OnChange(_OnMetric):
     host: Name
     source: records.Source
     direction: records.Direction
@@ -167,7 +167,7 @@ class _OnChange(_Metric):
         return kind(series=self.series(self.host, self.source, line), **own)
 
 
-class _Ruling(_OnChange):
+class _RulingDocument(_OnChange):
     state: records.TriageState | None
     note: Text
 
@@ -178,7 +178,7 @@ class _FindingName(_OnChange):
     drift: bool
 
 
-class _Kind(BaseModel):
+class _AnyLine(BaseModel):
     sgxbench: int
     triage: Any = None
     finding: Any = None
@@ -186,7 +186,7 @@ class _Kind(BaseModel):
 
 class _RecordLine(_Strict):
     sgxbench: int
-    triage: _Ruling | None = None
+    triage: _RulingDocument | None = None
     finding: _FindingName | None = None
 
 
@@ -202,10 +202,10 @@ class _RunLine(_Strict):
     environment: Facts
     warnings: list[Text] = Field(max_length=1000)
     details: Facts
-    series: list[_Samples] = Field(fail_fast=True)
-    gaps: list[_Gap] = Field(fail_fast=True)
-    evidence: list[_Evidence] = Field(fail_fast=True)
-    attestation: _Attestation | None = None
+    series: list[_SamplesDocument] = Field(fail_fast=True)
+    gaps: list[_GapDocument] = Field(fail_fast=True)
+    evidence: list[_EvidenceDocument] = Field(fail_fast=True)
+    attestation: _AttestationDocument | None = None
 
 
 def write_jsonl(
@@ -234,7 +234,7 @@ def encoded(
 
 def ruling_document(ruling: Triage | _Naming) -> dict[str, Any]:
     times = {"window": [*map(_plain, ruling.window)], "time": _plain(ruling.time)}
-    model = _Ruling if isinstance(ruling, Triage) else _FindingName
+    model = _RulingDocument if isinstance(ruling, Triage) else _FindingName
     return _written(model, vars(ruling.series) | _keys_of(ruling.series) | vars(ruling) | times)
 
 
@@ -244,10 +244,10 @@ def _run_line(results: RunResults) -> dict[str, object]:
         {**_keys_of(s.series), "repetitions": [*s.values], "values": [*s.values.values()]}
         for s in results.samples
     ]
-    held["gaps"] = _on_cases(_Gap, results.gaps)
-    held["evidence"] = _on_cases(_Evidence, results.evidence)
+    held["gaps"] = _on_cases(_GapDocument, results.gaps)
+    held["evidence"] = _on_cases(_EvidenceDocument, results.evidence)
     if results.attestation:
-        held["attestation"] = _written(_Attestation, vars(results.attestation))
+        held["attestation"] = _written(_AttestationDocument, vars(results.attestation))
     return _written(_RunLine, held)
 
 
@@ -256,8 +256,8 @@ def _written(model: type[_Strict], held: Mapping[str, object]) -> dict[str, Any]
     return {key: held[key] for key in model.model_fields if key in held}
 
 
-def _on_cases(model: type[_Case], held: Iterable[records.Gap | records.Evidence]) -> list[object]:
-    own = [key for key in model.model_fields if key not in _Case.model_fields]
+def _on_cases(model: type[_OnCase], held: Iterable[records.Gap | records.Evidence]) -> list[object]:
+    own = [key for key in model.model_fields if key not in _OnCase.model_fields]
     return [_keys_of(each.case) | {key: getattr(each, key) for key in own} for each in held]
 
 
@@ -265,8 +265,8 @@ def _on_cases(model: type[_Case], held: Iterable[records.Gap | records.Evidence]
 def _keys_of(of: Series | Case) -> dict[str, object]:
     if isinstance(of, Case):
         own = {"params": dict(of.params), "simulated": of.runs_in.simulated}
-        return _written(_Case, vars(of) | own)
-    return _written(_Metric, _keys_of(of.case) | vars(of))
+        return _written(_OnCase, vars(of) | own)
+    return _written(_OnMetric, _keys_of(of.case) | vars(of))
 
 
 def _plain(value: datetime | bytes | Mapping[str, str]) -> object:
@@ -298,7 +298,7 @@ def _model_of(text: str, line: int) -> type[_RunLine | _RecordLine]:
     # A run is long, so one that starts as ours do is not parsed twice.
     if text.startswith(f'{{"sgxbench":{VERSION},"uuid":'):
         return _RunLine
-    kind = validated(_Kind, text, line)
+    kind = validated(_AnyLine, text, line)
     if kind.sgxbench != (VERSION if kind.finding is None else _NAMES_VERSION):
         reason = f"this sgxbench reads version {VERSION}, and {_NAMES_VERSION} for a name"
         raise bad_value(line, ["sgxbench"], kind.sgxbench, reason)

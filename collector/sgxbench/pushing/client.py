@@ -36,7 +36,7 @@ class Receipt(BaseModel):
     notices: list[str] = []
 
 
-class _Page(BaseModel, Generic[Model]):
+class _Paged(BaseModel, Generic[Model]):
     items: list[Model]
     total: int
 
@@ -74,7 +74,7 @@ class Client:
         offset = 0
         while True:
             query = {"host": host, "limit": LARGEST_PAGE, "offset": offset}
-            page = self._ask(_Page[model], "GET", path, params=query)  # type: ignore[valid-type]
+            page = self._ask(_Paged[model], "GET", path, params=query)  # type: ignore[valid-type]
             yield from page.items
             offset += len(page.items)
             if not page.items or offset >= page.total:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from sgxbench.analysis.changes._change import Change, Found
+from sgxbench.analysis.changes._change import Change, Searched
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.analysis.releases._costs import Reckoning, ReleaseCosts, digest_of
 from sgxbench.definitions._headline_series import headline_series
@@ -78,7 +78,7 @@ def stored_stamp(store: Store, key: Key) -> str | None:
     return label.runs if label else None
 
 
-def _joined(label: Label, found: Found, costs: ReleaseCosts, runs: list[Run]) -> Analysis:
+def _joined(label: Label, found: Searched, costs: ReleaseCosts, runs: list[Run]) -> Analysis:
     # An import can give a run its true UUID, which an older analysis does not have.
     known = {run.uuid: run for run in runs}
     changes = [change for change in found.changes if change.event in known]

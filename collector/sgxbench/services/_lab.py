@@ -22,7 +22,7 @@ from sgxbench.services._analysis import Analysis
 _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 _AWAITED = Analysis(0, 0, [], {}, ReleaseCosts([], {}))
 _Made = TypeVar("_Made")
-_Rest = ParamSpec("_Rest")
+_Args = ParamSpec("_Args")
 
 
 def _name(*parts: object) -> str:
@@ -130,11 +130,11 @@ class Origin:
 
 
 def _kept_with_origin(
-    make: Callable[Concatenate[Origin, _Rest], _Made],
-) -> Callable[Concatenate[Origin, _Rest], _Made]:
+    make: Callable[Concatenate[Origin, _Args], _Made],
+) -> Callable[Concatenate[Origin, _Args], _Made]:
     """Calls it once for each origin and positional arguments. A write gives a new origin."""
 
-    def kept(origin: Origin, /, *args: _Rest.args, **means: _Rest.kwargs) -> _Made:
+    def kept(origin: Origin, /, *args: _Args.args, **means: _Args.kwargs) -> _Made:
         if (make, args) not in origin._made:
             origin._made[make, args] = make(origin, *args, **means)
         return cast(_Made, origin._made[make, args])

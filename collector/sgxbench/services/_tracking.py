@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxbench.analysis.changes._change import Change, Found
+from sgxbench.analysis.changes._change import Change, Searched
 from sgxbench.analysis.changes._names import Names
 from sgxbench.analysis.changes.findings import Finding, findings_of
 from sgxbench.definitions.config import Config
@@ -21,7 +21,7 @@ from sgxbench.store._analyses import Key, Label
 if TYPE_CHECKING:
     from sgxbench.services._comparing import Comparer
 
-FOUND = _kept.Part("found", Found)
+FOUND = _kept.Part("found", Searched)
 
 
 class Tracker:
@@ -63,7 +63,7 @@ class Tracker:
         raise UsageError(f"there is no finding {name!r}: `sgxbench regressions` lists them")
 
 
-def found_in(store: Store, key: Key) -> tuple[Label, Found]:
+def found_in(store: Store, key: Key) -> tuple[Label, Searched]:
     """As the store has it, once that is brought up to date."""
     basis = _kept.code_digest()
     with store._snapshot():

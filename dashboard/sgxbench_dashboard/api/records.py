@@ -8,7 +8,13 @@ from operator import attrgetter
 
 from flask import Blueprint, Response, abort, request
 
-from sgxbench.formats._jsonl import _FindingName, _Ruling, _RunLine, encoded, ruling_document
+from sgxbench.formats._jsonl import (
+    _FindingName,
+    _RulingDocument,
+    _RunLine,
+    encoded,
+    ruling_document,
+)
 from sgxbench.records import Series
 from sgxbench.services._documents import records as documents
 from sgxbench_dashboard.api._openapi import route
@@ -79,7 +85,7 @@ def history(name: str) -> Response:
     return paged(points, lambda each: documents.point_document(chosen, known[each.run], each))
 
 
-@route(blueprint, "/triage?host&source&limit&offset", _PageOf[_Ruling])
+@route(blueprint, "/triage?host&source&limit&offset", _PageOf[_RulingDocument])
 def triage() -> Response:
     """Every ruling, oldest first"""
     return paged(_having(_store().triage(), "series.host", "series.source"), ruling_document)

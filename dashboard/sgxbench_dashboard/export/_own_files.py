@@ -13,7 +13,7 @@ import click
 
 from sgxbench.errors import UsageError, WorkError
 
-_Entry = tuple[str, str]
+_OwnFile = tuple[str, str]
 
 out_option = click.option(
     "--out",
@@ -74,7 +74,7 @@ def _move(source: Path, target: Path) -> None:
             shutil.move(path, target / path.name)
 
 
-def _remove_stale(out: Path, stale: Iterable[_Entry]) -> None:
+def _remove_stale(out: Path, stale: Iterable[_OwnFile]) -> None:
     for entry in stale:
         path = out / entry[1]
         inside = path.resolve().is_relative_to(out.resolve())
@@ -86,11 +86,11 @@ def _remove_stale(out: Path, stale: Iterable[_Entry]) -> None:
                 folder.rmdir()
 
 
-def _entry(folder: Path, path: Path) -> _Entry:
+def _entry(folder: Path, path: Path) -> _OwnFile:
     return hashlib.sha256(path.read_bytes()).hexdigest(), path.relative_to(folder).as_posix()
 
 
-def _write_manifest(staging: Path, path: Path, entries: Iterable[_Entry]) -> None:
+def _write_manifest(staging: Path, path: Path, entries: Iterable[_OwnFile]) -> None:
     lines = (f"{digest}  {name}\n" for digest, name in sorted(entries))
     (staging / path.name).write_text("".join(lines), encoding="utf-8")
     (staging / path.name).replace(path)

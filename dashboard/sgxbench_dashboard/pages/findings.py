@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as Redirect
 
-from sgxbench.analysis.changes._change import Kind
+from sgxbench.analysis.changes._change import ChangeKind
 from sgxbench.analysis.changes._names import Former, first_name
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -61,7 +61,7 @@ def index() -> str:
         page=paged(chosen, 50),
         statuses=_STATUSES,
         causes=get_args(Cause),
-        kinds=get_args(Kind),
+        kinds=get_args(ChangeKind),
     )
 
 

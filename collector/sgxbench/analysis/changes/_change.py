@@ -11,7 +11,7 @@ from sgxbench.analysis.changes.environments import Cause, Changed
 from sgxbench.records import Direction, Series
 
 Scope = Literal["enclave-only", "all-settings", "unknown"]
-Kind = Literal["step", "drift", "failing"]
+ChangeKind = Literal["step", "drift", "failing"]
 
 LEAST_RUNS = 4
 TRIAGE_RUNS = 3
@@ -42,7 +42,7 @@ class Change:
     scope: Scope
     window: tuple[datetime, datetime]
     """Where a later analysis, with more runs, might place it. It crosses no boundary."""
-    kind: Kind = "step"
+    kind: ChangeKind = "step"
     ended: datetime | None = None
     """The time from which the series was back at its old level."""
     until: datetime | None = None
@@ -72,7 +72,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Found:
+class Searched:
     """What a search of one host and source gives."""
 
     changes: list[Change]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from sgxbench.analysis._history import Chronicle
-from sgxbench.analysis.changes._change import LEAST_RUNS, Change, Found
+from sgxbench.analysis.changes._change import LEAST_RUNS, Change, Searched
 from sgxbench.analysis.changes._outages import find_outages
 from sgxbench.analysis.changes._turns import Turn, seen_in
 from sgxbench.analysis.changes.detection import _explained, _name
@@ -31,7 +31,7 @@ def find_changes(history: History) -> list[Change]:
 
 def search(
     runs: Sequence[Run], read: Callable[[int], History], progress: bytes, unchanged: int
-) -> tuple[Found, bytes]:
+) -> tuple[Searched, bytes]:
     """What is found, and the `progress` that saves a later search time, but changes nothing.
 
     `read` gives the values and failures of the runs from an index on. `unchanged` is how many of
@@ -41,7 +41,7 @@ def search(
     history, chronicle = _joined(old, read(len(old.runs))), Chronicle(runs)
     outages, tracks = find_outages(history, chronicle), history.tracks
     seen, turns = seen_in(tracks, chronicle, turns)
-    found = Found(
+    found = Searched(
         _explained(seen, outages, chronicle),
         [(each.track.series, runs[each.last].uuid) for each in outages if each.is_silent],
         [each.series for each in tracks if chronicle.is_night[each.runs].sum() >= LEAST_RUNS],

@@ -44,7 +44,7 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class Curve:
     terms: tuple[Term, ...]
     penalties: Floats
     sizes: Floats
@@ -87,10 +87,10 @@ class Regression:
         self._moments = _tail_sums(self._days[:, None] ** np.arange(3)).T
         self._grid = np.linspace(0, count - 1, _GRID).round().astype(np.intp)
 
-    def cost(self, model: Model) -> float:
+    def cost(self, model: Curve) -> float:
         return float(model.residuals @ model.residuals / self.variance + model.penalties.sum())
 
-    def best(self, cuts: Sequence[int]) -> Model:
+    def best(self, cuts: Sequence[int]) -> Curve:
         """The best of three searches: from a straight line, from steps on it, and from these."""
         line = Term(0, len(self._values) - 1)
         on_a_line = self.search([], [line], ramps=False).terms
@@ -104,7 +104,7 @@ class Regression:
             models.append(self.search(model.terms))
         return min(models, key=self.cost)
 
-    def snapped(self, model: Model) -> Model:
+    def snapped(self, model: Curve) -> Curve:
         """Lets a ramp begin or end at a step, where that fits about as well."""
         last_run = len(self._values) - 1
         for ramp in model.ramps:
@@ -119,7 +119,7 @@ class Regression:
 
     def search(
         self, terms: Iterable[Term], held: Collection[Term] = (), ramps: bool = True
-    ) -> Model:
+    ) -> Curve:
         """Drops, moves and adds terms while the cost falls. `held` ones stay as they are."""
         model = self._moved(self.pruned([*terms, *held], held), held, ramps)
         while len(model.terms) < _MOST_TERMS:
@@ -135,7 +135,7 @@ class Regression:
             model = self._moved(option, held, ramps)
         return model
 
-    def pruned(self, terms: Iterable[Term], held: Collection[Term] = ()) -> Model:
+    def pruned(self, terms: Iterable[Term], held: Collection[Term] = ()) -> Curve:
         """Backward elimination."""
         model = self.solve(terms)
         while model.terms:
@@ -147,7 +147,7 @@ class Regression:
             model = self.solve(term for term in model.terms if term != weakest)
         return model
 
-    def solve(self, terms: Iterable[Term]) -> Model:
+    def solve(self, terms: Iterable[Term]) -> Curve:
         ordered = tuple(sorted(set(terms)))
         design = np.ones((len(self._days), len(ordered) + 1))
         design[:, 1:] = columns(self._days, ordered)
@@ -159,7 +159,7 @@ class Regression:
         sizes = (inverse @ shares)[1:]
         gains = sizes**2 / (inverse[1:] ** 2).sum(axis=1)
         penalties = np.array([self._penalty(term) for term in ordered])
-        return Model(ordered, penalties, sizes, gains, basis, self._values - basis @ shares)
+        return Curve(ordered, penalties, sizes, gains, basis, self._values - basis @ shares)
 
     def _penalty(self, term: Term) -> float:
         if not term.is_ramp:
@@ -168,7 +168,7 @@ class Regression:
         knots = self._knot_penalties[term.first] + self._knot_penalties[term.last]
         return float(_FOR_A_SLOPE + knots + _FOR_A_GAP * gaps.max() / gaps.sum())
 
-    def _variance_of(self, model: Model) -> float:
+    def _variance_of(self, model: Curve) -> float:
         """The long-run variance of the residuals, which allows for their autocorrelation."""
         freedom = max(len(self._values) - len(model.terms) - 1, 1)
         variance = float(model.residuals @ model.residuals) / freedom
@@ -176,7 +176,7 @@ class Regression:
         least = least_noise(columns(self._days, model.terms) @ model.sizes, model.ramps)
         return max(variance, least**2)
 
-    def _moved(self, model: Model, held: Collection[Term], ramps: bool) -> Model:
+    def _moved(self, model: Curve, held: Collection[Term], ramps: bool) -> Curve:
         """Puts in the place of each ramp, and of each step in one, the best term there is."""
         spans = model.ramps
         for term in sorted(model.terms, key=lambda term: not term.is_ramp):
@@ -188,7 +188,7 @@ class Regression:
                         model = min(model, self.pruned([*rest.terms, other], held), key=self.cost)
         return model
 
-    def _additions(self, model: Model, ramps: bool) -> list[tuple[float, Term]]:
+    def _additions(self, model: Curve, ramps: bool) -> list[tuple[float, Term]]:
         """The best step and the best ramp to add, each with the cost that it would save."""
         vectors = np.column_stack([model.residuals, model.basis])
         tails = _tail_sums(vectors)

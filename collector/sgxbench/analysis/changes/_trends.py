@@ -17,7 +17,7 @@ import numpy as np
 from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
 from sgxbench.analysis.changes._segmented import (
     LEAST_DRIFT_RUNS,
-    Model,
+    Curve,
     Regression,
     Term,
     bent,
@@ -88,10 +88,10 @@ class _Voter:
         self.days, self._seeds = days[trail.runs], signal._seeds
         self._values = signal._without_outliers()
         self._regression = Regression(self._values, self.days, signal.boundaries, signal.noise)
-        self._rivals: dict[tuple[Term, Term | None], Model] = {}
+        self._rivals: dict[tuple[Term, Term | None], Curve] = {}
         self.model = self._own = self._best()
 
-    def _best(self) -> Model:
+    def _best(self) -> Curve:
         """By this series' own evidence."""
         scaled = self._values / self.trail.signal.noise
         if not _may_drift(scaled, self.days, self._seeds):
@@ -102,7 +102,7 @@ class _Voter:
         model = self._regression.best(self._seeds)
         return self._regression.snapped(self._straightened(model) if model.ramps else model)
 
-    def _straightened(self, model: Model) -> Model:
+    def _straightened(self, model: Curve) -> Curve:
         """Tries a drift that is linear in the value, or in its reciprocal, and keeps the best."""
         span = Term(model.ramps[0].first, max(ramp.last for ramp in model.ramps))
         size = float(model.sizes[[term.is_ramp for term in model.terms]].sum())
@@ -145,7 +145,7 @@ class _Voter:
         self.model = min(scored, key=lambda each: each[0])[1]
         return self.model is not earlier
 
-    def _rivals_at(self, drifting: Floats, stepping: Floats) -> Iterator[tuple[Model, float]]:
+    def _rivals_at(self, drifting: Floats, stepping: Floats) -> Iterator[tuple[Curve, float]]:
         """Models that are more like those of the others, each with the root of its prior odds."""
         own, odds = self._own, (1 + drifting) / (1 + stepping)
         boundaries = self.trail.signal.boundaries
@@ -173,7 +173,7 @@ class _Voter:
                     count = float(drifting[ramp.first : ramp.last + 1].mean())
                     yield rival, max((1 + count) / (self._series - count), 1)
 
-    def _rival(self, term: Term, instead_of: Term | None = None) -> Model:
+    def _rival(self, term: Term, instead_of: Term | None = None) -> Curve:
         if (term, instead_of) not in self._rivals:
             others = (other for other in self._own.terms if other != instead_of)
             self._rivals[term, instead_of] = self._regression.search(others, [term], ramps=False)

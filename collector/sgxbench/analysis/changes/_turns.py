@@ -17,7 +17,7 @@ import scipy
 from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._trends import _NEAR_RUNS
-from sgxbench.analysis.changes.detection import _Analysis, _in_setting, _name, _Seen
+from sgxbench.analysis.changes.detection import _Detector, _in_setting, _name, _Seen
 from sgxbench.analysis.changes.selection import _Rest, _restless, _Unrest
 from sgxbench.analysis.changes.steps import _LEAST_NOISE, _OUTLYING, Floats, _contrasts, _splits
 from sgxbench.records import Series, Track
@@ -59,7 +59,7 @@ def seen_in(
     seen = [each for turn in turns for each in turn.seen if each.change.series not in fresh]
     steps, drifts = [s.span[1] for s in seen if s.size], [s.span for s in seen if not s.size]
     rest = _Rest(0, len(tracks) - len(fresh), steps, drifts)
-    return [*seen, *_Analysis(list(fresh.values()), chronicle, rest).seen(restless)], turns
+    return [*seen, *_Detector(list(fresh.values()), chronicle, rest).seen(restless)], turns
 
 
 def _turn(
@@ -72,7 +72,7 @@ def _turn(
     then = chronicle if end == len(chronicle.runs) else Chronicle(chronicle.runs[:end])
     own = _nightly(group, then)
     rest = _Rest(sum(track.runs[LEAST_RUNS - 1] < end for track in tracks) - len(own))
-    analysis = _Analysis(own, then, rest)
+    analysis = _Detector(own, then, rest)
     unrest = analysis.unrest()
     return Turn(names, end, unrest, list(analysis.seen(_restless(unrest))))
 

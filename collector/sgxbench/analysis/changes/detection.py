@@ -132,7 +132,7 @@ def _failing(outage: Outage, chronicle: Chronicle) -> Change:
     return _with_cause(change, blame, chronicle)
 
 
-class _Analysis:
+class _Detector:
     def __init__(self, tracks: Sequence[Track], chronicle: Chronicle, rest: _Rest) -> None:
         self._runs, self._days, self._rest = chronicle.runs, _days(chronicle), rest
         self._scales: dict[Series, float | None] = {}

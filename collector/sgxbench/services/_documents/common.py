@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, PlainSerializer, SkipVali
 from sgxbench.definitions import SETTINGS
 from sgxbench.records import Better, Params, Source, Value
 
-_Kind = TypeVar("_Kind", bound="Document")
+_Self = TypeVar("_Self", bound="Document")
 
 
 def _finite(number: float) -> float | None:
@@ -42,7 +42,7 @@ FactChanges = Annotated[
 
 class Document(BaseModel, extra="forbid", from_attributes=True, defer_build=True):
     @classmethod
-    def of(cls: type[_Kind], *parts: Any, **keys: object) -> _Kind:
+    def of(cls: type[_Self], *parts: Any, **keys: object) -> _Self:
         """A key that is not given is the attribute of that name, of the first part with one."""
         for part in parts:
             for name in _shared(cls, part.__class__):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
-from sgxbench.analysis.changes._change import Kind, Scope
+from sgxbench.analysis.changes._change import ChangeKind, Scope
 from sgxbench.analysis.changes._names import Former
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -18,7 +18,7 @@ from sgxbench.services._documents.common import Bounds, FactChanges, Finite, Mom
 class ChangeDocument(common.CaseKeys, common.OriginKeys):
     time: Moment
     run: str
-    kind: Kind
+    kind: ChangeKind
     until: Moment | None
     ended: Moment | None
     reason: str | None
