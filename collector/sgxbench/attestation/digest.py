@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
 from datetime import timezone
 
 from sgxbench.records import Case, RunResults
@@ -29,23 +28,16 @@ def run_digest(results: RunResults) -> bytes:
         for each in results.samples
         if each.values
     )
-    document = [
-        _FORM,
-        [run.uuid, run.host, time, run.source, run.profile],
-        dict(run.environment),
-        _in_order(samples),
-        _in_order([*_case(gap.case), gap.kind, gap.reason] for gap in results.gaps),
-        _in_order([*_case(each.case), each.answer, {**each.proofs}] for each in results.evidence),
-    ]
+    gaps = ([*_case(gap.case), gap.kind, gap.reason] for gap in results.gaps)
+    evidence = ([*_case(each.case), each.answer, {**each.proofs}] for each in results.evidence)
+    own = [run.uuid, run.host, time, run.source, run.profile]
+    in_order = (sorted(records, key=_text) for records in (samples, gaps, evidence))
+    document = [_FORM, own, dict(run.environment), *in_order]
     return hashlib.sha512(_text(document).encode()).digest()
 
 
 def _case(case: Case) -> list[object]:
     return [case.experiment, case.benchmark, dict(case.params), case.setting]
-
-
-def _in_order(records: Iterable[object]) -> list[object]:
-    return sorted(records, key=_text)
 
 
 def _text(value: object) -> str:

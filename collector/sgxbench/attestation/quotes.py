@@ -12,18 +12,9 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from sgxbench.errors import WorkError
+from sgxbench.small_files import _own_data
 
-MEANINGS = {
-    "UpToDate": "the platform has the latest security versions",
-    "SWHardeningNeeded": "the platform is up to date, but enclaves need mitigations of their own",
-    "ConfigurationNeeded": "the platform is up to date, but needs other settings",
-    "ConfigurationAndSWHardeningNeeded": (
-        "the platform is up to date, but needs other settings, "
-        "and enclaves need mitigations of their own"
-    ),
-    "OutOfDate": "the platform lacks security updates",
-    "OutOfDateConfigurationNeeded": "the platform lacks security updates, and needs other settings",
-}
+MEANINGS: dict[str, str] = _own_data("attestation/statuses.toml")
 
 
 class RejectedError(WorkError):

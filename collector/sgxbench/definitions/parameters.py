@@ -68,18 +68,15 @@ class Parameter(Table):
             if self.type == "file":
                 return _path(text)
             if self.type == "choice":
-                return self._choice(text)
+                for choice in self.choices:
+                    if str(choice).lower() == text.strip().lower():
+                        return choice
+                raise ValueError(f"choose from {', '.join(map(str, self.choices))}")
             if self.type == "nodes":
                 return _nodes(text)
             if self.type == "threads" and text.strip().lower() == "all":
                 return "all"
             return self._number(text)
-
-    def _choice(self, text: str) -> Value:
-        for choice in self.choices:
-            if str(choice).lower() == text.strip().lower():
-                return choice
-        raise ValueError(f"choose from {', '.join(map(str, self.choices))}")
 
     def _number(self, text: str) -> int | float:
         number = parse_number(text)

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import io
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sgxbench.errors import UsageError
-from sgxbench.small_files import read_small
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from sgxbench.small_files import _read_toml
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -34,16 +27,10 @@ class _LaxTable(Table):
     model_config = ConfigDict(strict=False)
 
 
-def _own_data(name: str) -> dict[str, Any]:
-    """A TOML file of reference data that comes with sgxbench, by its path in the package."""
-    return tomllib.loads((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))
-
-
 def read_table(model: type[Model], path: Path) -> Model:
     with blame(path):
         try:
-            text = io.TextIOWrapper(io.BytesIO(read_small(path)), "utf-8-sig").read()
-            return model.model_validate(tomllib.loads(text))
+            return model.model_validate(_read_toml(path))
         except OSError as error:
             raise UsageError(str(error.strerror)) from None
         except RecursionError:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.parameters import node_ids
-from sgxbench.definitions.table import _own_data
 from sgxbench.records import Case, Params
+from sgxbench.small_files import _own_data
 
 
 @dataclass(frozen=True)

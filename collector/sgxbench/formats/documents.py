@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, ValidationError
 
+from sgxbench.definitions.table import Model
 from sgxbench.errors import UsageError
 from sgxbench.formats.fields import checked_name
 
-Model = TypeVar("Model", bound=BaseModel)
 Name = Annotated[str, AfterValidator(checked_name)]
 Place = Sequence[int | str]
 

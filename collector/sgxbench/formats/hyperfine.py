@@ -85,6 +85,5 @@ def _case(run: ToolRun, result: _Timings, place: Place) -> Case:
         name: parameter_value(value if isinstance(value, str) else value.value)
         for name, value in result.parameters.items()
     }
-    options = run.options
-    experiment = options.experiment or "hyperfine"
-    return Case(experiment, benchmark, Params(params), options.setting or "plain")
+    experiment = run.options.experiment or "hyperfine"
+    return Case(experiment, benchmark, Params(params), run.options.setting or "plain")

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-from sgxbench.definitions.table import _own_data
+from sgxbench.small_files import _own_data
 
 LARGEST = 1e100
 """No measurement is larger, and sums and squares of smaller ones stay finite."""

@@ -32,9 +32,8 @@ def scratch_folder() -> Iterator[Path]:
         raise WorkError(f"the temporary folder {str(place)!r} has a tab or the like: name another")
     with ExitStack() as stack:
         try:
-            folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX, dir=place))
-            )
+            made = tempfile.TemporaryDirectory(prefix=_PREFIX, dir=place)
+            folder = Path(stack.enter_context(made))
             stack.enter_context(_claimed(folder))
         except OSError as error:
             raise WorkError(

@@ -16,6 +16,7 @@ from sgxbench.host.sysfs import CPUS, ROOT, read_fields, read_int, read_text
 from sgxbench.host.topology import epc_by_node, online_cpus, online_nodes
 
 UNKNOWN = "unknown"
+_INVARIANT_TSC = {"constant_tsc", "nonstop_tsc"}
 
 
 def host_name() -> str:
@@ -30,6 +31,8 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
     sockets = len({read_int(cpu / "topology/physical_package_id") for cpu in folders} - {None})
     cores = len({cpu.core for cpu in cpus})
     cmdline = read_text(root / "proc/cmdline")
+    sgx = ("yes" if "sgx" in flags else "no") if flags else None
+    intel_turbo = _switch(root / CPUS / "intel_pstate/no_turbo", inverted=True)
     facts: dict[str, str | int | None] = {
         "cpu": " ".join(cpuinfo.get("model name", "").split()),
         "cpu_signature": _signature(cpuinfo),
@@ -40,12 +43,12 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
         "numa_nodes": len(online_nodes(root)) if cpus else None,
         "numa_balancing": _switch(root / "proc/sys/kernel/numa_balancing"),
         **_caches(root),
-        "turbo": _turbo(root),
+        "turbo": intel_turbo or _switch(root / CPUS / "cpufreq/boost"),
         "governor": _distinct(read_text(cpu / "cpufreq/scaling_governor") for cpu in folders),
         "huge_pages": _huge_pages(root),
-        "tsc": _tsc(flags),
-        "sgx": ("yes" if "sgx" in flags else "no") if flags else None,
-        "epc_bytes": _epc_bytes(root, flags),
+        "tsc": ("invariant" if flags >= _INVARIANT_TSC else "variable") if flags else None,
+        "sgx": sgx,
+        "epc_bytes": 0 if sgx == "no" else sum(epc_by_node(root).values()) or None,
         "hypervisor": _hypervisor(root, flags),
         "bios": _bios(root),
         "os": read_fields(root / "etc/os-release", "=").get("PRETTY_NAME", "").strip("\"'"),
@@ -93,27 +96,10 @@ def _caches(root: Path) -> dict[str, int | None]:
     return {"l1d_bytes": sizes.get("1"), "l2_bytes": sizes.get("2"), "l3_bytes": sizes.get("3")}
 
 
-def _turbo(root: Path) -> str | None:
-    intel = _switch(root / CPUS / "intel_pstate/no_turbo", inverted=True)
-    return intel or _switch(root / CPUS / "cpufreq/boost")
-
-
 def _huge_pages(root: Path) -> str | None:
     policies = read_text(root / "sys/kernel/mm/transparent_hugepage/enabled")
     chosen = re.search(r"\[(\w+)\]", policies or "")
     return chosen[1] if chosen else None
-
-
-def _tsc(flags: set[str]) -> str | None:
-    if not flags:
-        return None
-    return "invariant" if {"constant_tsc", "nonstop_tsc"} <= flags else "variable"
-
-
-def _epc_bytes(root: Path, flags: set[str]) -> int | None:
-    if flags and "sgx" not in flags:
-        return 0
-    return sum(epc_by_node(root).values()) or None
 
 
 def _hypervisor(root: Path, flags: set[str]) -> str | None:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sgxbench.host._advice import read_advice
 from sgxbench.host.sgx_errors import _NAMED
 from sgxbench.host.sysfs import ROOT, read_fields, read_text
 from sgxbench.quantities import format_size
+from sgxbench.small_files import _own_data
 
 _RUNTIME = "libsgx_urts.so.2"
 _LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib")
@@ -71,7 +71,7 @@ def read_sgx(cpuid: Mapping[str, int], root: Path = ROOT) -> Sgx:
     }
     words = {name: symptom.advice for name, symptom in _NAMED.items()}
     checks = {}
-    for name, problems in read_advice("checks").items():
+    for name, problems in _own_data("host/advice/checks.toml").items():
         problem = problems.get(states[name], "")
         problem = problem.format(**words, enclave_path=device, provision_path=provision)
         checks[name] = Check(found[name], problem or None)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from sgxbench.errors import unknown
-from sgxbench.host._advice import read_advice
+from sgxbench.small_files import _own_data
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def _symptom(name: str, error: str | None = None, **fields: str) -> Symptom:
     return Symptom(name, **fields)
 
 
-_NAMED = {name: _symptom(name, **fields) for name, fields in read_advice("symptoms").items()}
+_NAMED = {n: _symptom(n, **keys) for n, keys in _own_data("host/advice/symptoms.toml").items()}
 SYMPTOMS = tuple(_NAMED.values())
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sgxbench.host._advice import read_advice
 from sgxbench.host.environment import UNKNOWN
+from sgxbench.small_files import _own_data
 
-_RULES = read_advice("warnings")
+_RULES = _own_data("host/advice/warnings.toml")
 PLACEHOLDER_MICROCODE = frozenset(_RULES["placeholder"]["when"]["microcode"])
 
 

@@ -6,16 +6,15 @@ import ipaddress
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 from urllib.parse import urlsplit
 
 import requests
 from pydantic import BaseModel, ValidationError
 
+from sgxbench.definitions.table import Model
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.pushing.protocol import _MORE, LARGEST_PAGE, MEDIA_TYPE
-
-Model = TypeVar("Model", bound=BaseModel)
 
 PAUSES_SECONDS = (1, 2, 4, 8)
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120

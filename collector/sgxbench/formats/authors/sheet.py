@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from sgxbench.definitions import Catalogue
-from sgxbench.definitions.table import _own_data
 from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats._delimited import CsvRow
 from sgxbench.records import Case, Params, Value
+from sgxbench.small_files import _own_data
 
 _NAMES = _own_data("formats/authors/layouts.toml")
 PAPERS_TSC_HZ = 2.9e9

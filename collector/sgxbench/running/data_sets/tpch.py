@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sgxbench.definitions.table import _own_data
 from sgxbench.errors import WorkError
 from sgxbench.records import Params
 from sgxbench.running.data_sets.cache import DataSet
+from sgxbench.small_files import _own_data
 
 _TOOL = "tpchgen-cli"
 _BYTES_A_SCALE = 245_000_000
