@@ -111,3 +111,30 @@ def test_a_comparer_notices_a_store_replaced_by_one_with_as_many_writes(tmp_path
         with Store.open(shutil.copy(tmp_path / f"{slow}.db", tmp_path / "served.db")) as store:
             verdicts += [each.verdict for each in comparer.compare(store, A, B, None, 3)]
     assert verdicts == ["unsafe", "safe"]
+
+
+def test_an_answer_is_kept_until_a_write_touches_what_it_read(store):
+    tracker = Tracker(Config())
+
+    def answers(comparer):
+        return [comparer.compare(store, A, other, None, 2)[0] for other in (B, C)]
+
+    analysis_of(store, KEY, tracker)
+    for run, kept in ((night(20, C), [True, False]), (night(7.5, A), [False, False])):
+        before = answers(tracker.comparer)
+        store.add(run)
+        analysis_of(store, KEY, tracker)
+        after = answers(tracker.comparer)
+        assert [old is new for old, new in zip(before, after, strict=True)] == kept
+        assert after == answers(Comparer(Config()))
+
+
+def test_an_answer_is_not_kept_when_a_run_of_it_gets_more_values(store):
+    tracker = Tracker(Config())
+    store.add(night(20, C, extra=["late"]))
+    store.add(night(6.5, A, extra=["late"]))
+    analysis_of(store, KEY, tracker)
+    assert len(tracker.comparer.compare(store, A, B, None, 2)[0].outcome.only_a) == 4
+    late = night(9, B, extra=["late"])
+    store.add(RunResults(late.run, late.samples[4:6]))
+    assert len(tracker.comparer.compare(store, A, B, None, 2)[0].outcome.only_a) == 2

@@ -192,3 +192,6 @@ def test_of_several_hosts_only_the_one_that_is_shown_is_compared_again(tmp_path,
     assert compared == ["lab"]
     assert listed("&pair=1") == [("undecided", "calm", " , shown"), ("unsafe", "lab", "")]
     assert listed("&tolerance=50") == [("safe", "calm", " , shown"), ("safe", "lab", "")]
+    compared.clear()
+    assert listed("&tolerance=50") == [("safe", "calm", " , shown"), ("safe", "lab", "")]
+    assert compared == []

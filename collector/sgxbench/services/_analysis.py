@@ -12,14 +12,14 @@ from sgxbench.analysis.releases._costs import Reckoning, ReleaseCosts, digest_of
 from sgxbench.definitions._headline_series import headline_series
 from sgxbench.records import Run, Series
 from sgxbench.services import _kept
-from sgxbench.services._comparing import Selection
+from sgxbench.services._comparing import COSTS, Selection
 from sgxbench.services._tracking import FOUND, Tracker, found_in
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
 
 _VALUES_AT_ONCE = 30_000
 """A history with fewer values is analysed while the reader waits, and so is never behind."""
-_COSTS = _kept.Part("costs", ReleaseCosts)
+_COSTS = _kept.Part(COSTS, ReleaseCosts)
 
 
 @dataclass(frozen=True)

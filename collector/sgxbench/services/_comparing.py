@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from sgxbench.analysis._history import Chronicle, is_finished, revision_of
 from sgxbench.analysis.changes.steps import Floats
+from sgxbench.analysis.comparison._briefs import Brief, brief_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.analysis.comparison.sides import pairs, resolve
+from sgxbench.analysis.releases._costs import inputs_of
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
 from sgxbench.formats.releases import load_releases
 from sgxbench.quantities import parse_number
-from sgxbench.records import Gap, Run, Source
+from sgxbench.records import Gap, Run, Series, Source
+from sgxbench.services._kept import unchanged
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key
 
-_ANSWERS_A_HOST = 8
+COSTS = "costs"
+"""The part of a stored analysis that is worked out from these comparisons."""
+_Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,10 @@ class Selection:
         return run.tag == self.tag if self.tag else run.tag != "trial"
 
 
+_Asked = tuple[str, str, Selection, float]
+"""A and B, and the tolerance last."""
+
+
 def parse_tolerance(text: str) -> float:
     """In percent."""
     if (number := parse_number(text.strip().removesuffix("%"))) is None or not 0 <= number < 100:
@@ -54,16 +64,45 @@ def parse_tolerance(text: str) -> float:
     return float(number)
 
 
+class _Recent(Generic[_Made]):
+    """The results that were last asked for. One with no key is not kept."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._kept = most, dict[object, _Made]()
+
+    def get(self, key: object, make: Callable[[], _Made]) -> _Made:
+        found = self._kept.pop(key, None) or make()
+        if key:
+            self._kept[key] = found
+            for old in list(self._kept)[: -self._most]:
+                self._kept.pop(old, None)
+        return found
+
+
+class _Pending(NamedTuple):
+    """A comparison, to be worked out within the same snapshot if it is needed."""
+
+    terms: Terms
+    work: Callable[[Terms], Comparison]
+    key: object = None
+    """Of two revisions: all that it follows from."""
+
+    def in_short(self) -> Brief:
+        return brief_of(self.work(replace(self.terms, in_full=False)))
+
+
 class Comparer:
     """The one way to compare, for every face. Threads may share it.
 
-    It keeps what it has read of a host until that host's stamp changes, in this store or another.
+    It keeps what it has read of a host until that host's stamp changes, in this store or another,
+    and its latest answers on two revisions until something that they read is new.
     """
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
         self._hosts: dict[Key, _StoredLedger] = {}
+        self._wholes, self._briefs = _Recent[Comparison](64), _Recent[Brief](512)
 
     def compare(
         self,
@@ -79,15 +118,32 @@ class Comparer:
         """
         with store._snapshot():
             pending = self._pending(store, a, b, selection or Selection(), tolerance_percent)
-            return [work() for work in pending.values()]
+            return [*map(self._whole, pending.values())]
+
+    def _outline(
+        self, store: Store, asked: _Asked, stored: Mapping[object, Brief], number: int
+    ) -> tuple[list[Brief], Brief, Comparison]:
+        """Each answer's title and verdict, and in full the one with this number, from 1, or else
+        the first with the worst verdict."""
+        with store._snapshot():
+            pending = self._pending(store, *asked)
+            briefs = {
+                name: stored.get(name) or self._briefs.get(each.key, each.in_short)
+                for name, each in (pending.items() if len(pending) > 1 else ())
+            }
+            worst = min(briefs, key=lambda name: briefs[name].urgency, default=next(iter(pending)))
+            shown = dict(enumerate(pending, 1)).get(number, worst)
+            whole = self._whole(pending[shown])
+        briefs[shown] = stored.get(shown) or brief_of(whole)
+        return [*briefs.values()], briefs[shown], whole
+
+    def _whole(self, pending: _Pending) -> Comparison:
+        return self._wholes.get(pending.key, partial(pending.work, pending.terms))
 
     def _pending(
         self, store: Store, a: str, b: str, selection: Selection, percent: float | None
-    ) -> dict[object, Callable[[], Comparison]]:
-        """Each comparison, to be worked out within the same snapshot if it is needed.
-
-        That of two revisions is under its host, source and stamp, and those revisions.
-        """
+    ) -> dict[object, _Pending]:
+        """That of two revisions is under its host, source and stamp, and those revisions."""
         if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
             raise UsageError(typos[0])
         if selection.headline and percent is None:
@@ -97,16 +153,18 @@ class Comparer:
         runs = [run for each in ledgers.values() for run in each.chronicle.runs]
         eligible = [run for run in runs if selection.admits(run)]
         first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
-        kinds, pending = (first.kind, second.kind), dict[object, Callable[[], Comparison]]()
+        kinds, pending = (first.kind, second.kind), dict[object, _Pending]()
         for one, other in pairs(first, second):
             sides, ledger = _apart(first.runs[one], second.runs[other]), ledgers[one]
             if selection.source not in (None, one[1], other[1]) or not all(sides):
                 continue
             if one == other and {*kinds} <= {"rev", "release"}:
                 name = *one, ledger.stamp, *(revision_of(side[-1]) for side in sides)
-                pending[name] = partial(ledger.revisions, terms, selection, *sides)
+                pending[name] = ledger.revisions(terms, selection, *sides)
             else:
-                pending[one, other] = partial(terms.runs, [ledger, ledgers[other]], kinds, sides)
+                both = ledger, ledgers[other]
+                work = partial(Terms.runs, ledgers=both, kinds=kinds, candidates=sides)
+                pending[one, other] = _Pending(terms, work)
         if not pending:
             source = f", or are not {selection.source}" if selection.source else ""
             raise UsageError(f"{a!r} and {b!r} are the same runs{source}")
@@ -117,9 +175,17 @@ class Comparer:
         stamp, held = store._stamps()[key].runs, self._hosts.get(key)
         if held is None or held.stamp != stamp:
             numbered, config = store.numbered_series(*key), self.config
-            series, chronicle = [*numbered.values()], Chronicle(store._runs_of(key), self.releases)
+            series, runs = [*numbered.values()], store._runs_of(key)
             roster = cache(lambda: Roster(series, config.alerts, headline_series(series, config)))
-            held = self._hosts[key] = _StoredLedger(store, stamp, chronicle, [*numbered], roster)
+            # Only the stamp of a stored analysis shows that this state grew out of the one held.
+            label, since = store._label(key, COSTS), []
+            if held and label and (label.runs, numbered) == (held.stamp, held.numbered):
+                since = held.since[: unchanged(store, key, runs, label)]
+            since += [stamp] * (len(runs) - len(since))
+            chronicle = Chronicle(runs, self.releases)
+            held = self._hosts[key] = _StoredLedger(
+                store, stamp, since, chronicle, numbered, roster
+            )
         return replace(held, store=store)
 
 
@@ -129,44 +195,46 @@ class _StoredLedger:
 
     store: Store
     stamp: str
+    since: list[str]
+    """For each run, the stamp since which it and all before it are known to be as they are."""
     chronicle: Chronicle
-    numbers: list[int]
-    """The store's, of the roster's series."""
+    numbered: dict[int, Series]
+    """The roster's series, by the store's numbers."""
     _roster: Callable[[], Roster]
     _medians: dict[str, Floats] = field(default_factory=dict)
     _failures: dict[str, list[Gap]] = field(default_factory=dict)
-    _answers: dict[object, Comparison] = field(default_factory=dict)
+    _inputs: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
 
     @property
     def roster(self) -> Roster:
         return self._roster()
 
-    def revisions(self, terms: Terms, chosen: Selection, a: list[Run], b: list[Run]) -> Comparison:
-        """Each page of a long comparison asks for it again."""
-        answers, chronicle = self._answers, self.chronicle
-        asked = terms, *(tuple(run.uuid for run in side) for side in (a, b))
-        runs = [run for run in chronicle.runs if chosen.admits(run)]
-        if chosen.tag or len(runs) != sum(map(Selection().admits, chronicle.runs)):
-            return terms.revisions(self, Chronicle(runs, terms.releases), a, b)
-        answers[asked] = found = answers.pop(asked, None) or terms.revisions(self, chronicle, a, b)
-        for old in list(answers)[:-_ANSWERS_A_HOST]:
-            answers.pop(old, None)
-        return found
+    def revisions(self, terms: Terms, chosen: Selection, a: list[Run], b: list[Run]) -> _Pending:
+        work, runs = partial(Terms.revisions, ledger=self, a=a, b=b), self.chronicle.runs
+        if chosen.tag or chosen.since:
+            own = [*filter(chosen.admits, runs)]
+            if chosen.tag or len(own) != sum(map(Selection().admits, runs)):
+                return _Pending(terms, partial(work, chronicle=Chronicle(own, terms.releases)))
+        if (pair := (revision_of(a[-1]), revision_of(b[-1]))) not in self._inputs:
+            self._inputs[pair] = inputs_of(self, *pair)
+        digest, last = self._inputs[pair]
+        key = terms, digest, self.since[last], *(tuple(r.uuid for r in side) for side in (a, b))
+        return _Pending(terms, partial(work, chronicle=self.chronicle), key)
 
     def medians(self, runs: Sequence[Run]) -> Floats:
-        known, matrix = self._medians, np.empty((len(self.numbers), len(runs)))
+        known, matrix = self._medians, np.empty((len(self.numbered), len(runs)))
         for column, run in enumerate(runs):
             if run.uuid not in known:
                 values = dict(self.store.medians(run.uuid))
-                known[run.uuid] = np.array([values.get(n, np.nan) for n in self.numbers])
+                known[run.uuid] = np.array([values.get(n, np.nan) for n in self.numbered])
             matrix[:, column] = known[run.uuid]
         return matrix
 
     def repetitions(self, run: Run) -> Floats:
         rows = np.array(self.store.repetitions(run.uuid), dtype="i8,i8,f8")
         distinct, columns = np.unique(rows["f1"], return_inverse=True)
-        matrix = np.full((len(self.numbers), max(len(distinct), 1)), np.nan)
-        matrix[np.searchsorted(self.numbers, rows["f0"]), columns] = rows["f2"]
+        matrix = np.full((len(self.numbered), max(len(distinct), 1)), np.nan)
+        matrix[np.searchsorted([*self.numbered], rows["f0"]), columns] = rows["f2"]
         return matrix
 
     def failures(self, run: Run) -> list[Gap]:

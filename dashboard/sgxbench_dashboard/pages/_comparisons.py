@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
-from functools import cache
 
 from flask import abort, request
 
-from sgxbench.analysis.comparison._briefs import Brief, brief_of
+from sgxbench.analysis.comparison._briefs import Brief
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.errors import UsageError
 from sgxbench.services._comparing import Selection, parse_tolerance
@@ -43,23 +42,16 @@ class Question:
         return usual and not self.selection.headline
 
     def _outlined(self) -> tuple[list[Brief], Brief, Comparison]:
-        """Every answer in brief, from the store where it can be, and the one to show in full.
-
-        That is the one that the URL's `pair` numbers, or else the first with the worst verdict.
-        """
+        """From the stored briefs where it can be. The URL's `pair` numbers the one to show."""
         stored: dict[object, Brief] = {
             (each.host, each.source, each.analysis.stamp, pair.before, pair.after): pair.brief
             for each in (lab().origins.values() if self.is_usual else ())
             for pair in each.analysis.releases.pairs
         }
-        comparer = site().tracker.comparer
-        with site().open_store() as store, store._snapshot():
-            pending = comparer._pending(store, self.a, self.b, self.selection, self.tolerance)
-            works = {name: cache(work) for name, work in pending.items()}
-            briefs = {name: stored.get(name) or brief_of(work()) for name, work in works.items()}
-            numbered = dict(enumerate(briefs, 1)).get(request.args.get("pair", 0, type=int))
-            shown = numbered or min(briefs, key=lambda name: briefs[name].urgency)
-            return [*briefs.values()], briefs[shown], works[shown]()
+        asked = self.a, self.b, self.selection, self.tolerance
+        with site().open_store() as store:
+            comparer, number = site().tracker.comparer, request.args.get("pair", 0, type=int)
+            return comparer._outline(store, asked, stored, number)
 
 
 def question(a: str, b: str, origin: Origin | None) -> Question:

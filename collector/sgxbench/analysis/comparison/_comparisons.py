@@ -63,6 +63,8 @@ class Terms:
     tolerance_percent: float | None
     most_runs: int
     by_headline: bool
+    in_full: bool = True
+    """Or else with no overheads and no forecast of further runs, on which no verdict rests."""
 
     def revisions(self, ledger: Ledger, chronicle: Chronicle, a: Runs, b: Runs) -> Comparison:
         """`chronicle` has the runs that may stand for a side."""
@@ -120,8 +122,8 @@ class Terms:
         return replace(comparison, meeting=meeting, skipped=skipped), found
 
     def _scales(self, a: Ledger, b: Ledger, can_clear: bool = True) -> Scales:
-        percent = self.tolerance_percent
-        return Scales(Pairing(a.roster, b.roster), percent and percent / 100, can_clear)
+        percent, pairing = self.tolerance_percent, Pairing(a.roster, b.roster, self.in_full)
+        return Scales(pairing, percent and percent / 100, can_clear, self.in_full)
 
     def _comparison(
         self, parts: Iterable[tuple[Ledger, str, Runs, int]], most: int, outcome: Outcome

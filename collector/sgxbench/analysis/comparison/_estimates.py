@@ -69,7 +69,7 @@ class Values:
 class Pairing:
     """The series that two rosters share. Every estimate has them in this order."""
 
-    def __init__(self, a: Roster, b: Roster) -> None:
+    def __init__(self, a: Roster, b: Roster, overheads: bool = True) -> None:
         self.rosters = a, b
         of_a = {key: row for row, key in enumerate(a.keys)}
         shared = [(of_a[key], row) for row, key in enumerate(b.keys) if key in of_a]
@@ -81,7 +81,7 @@ class Pairing:
         twins = [
             (place, places[plain])
             for place, (_, row) in enumerate(shared)
-            if (plain := b.controls[row]) in places
+            if overheads and (plain := b.controls[row]) in places
         ]
         self.enclaves, self.controls = np.array(twins, dtype=np.intp).reshape(-1, 2).T
 

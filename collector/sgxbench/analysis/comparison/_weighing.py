@@ -31,7 +31,7 @@ class Decisions:
     def doubted(self) -> Flags:
         return self.test.doubted & ~self.safe
 
-    def ruled(self, outcome: Outcome, places: Flags) -> Outcome:
+    def ruled(self, outcome: Outcome, places: Flags, forecasts: bool) -> Outcome:
         """With the verdict on the whole of these series, or the runs that it needs."""
         test, found, complete = self.test, self.test.found, not (outcome.lost or outcome.stopped)
         counts, doubted = places & test.counts, places & self.doubted
@@ -39,7 +39,7 @@ class Decisions:
             return replace(outcome, verdict="unsafe")
         if self.safe[counts].all():
             return replace(outcome, verdict="safe" if counts.any() and complete else "undecided")
-        if outcome.disputed or outcome.odd or test.safe[counts].all():
+        if not forecasts or outcome.disputed or outcome.odd or test.safe[counts].all():
             return replace(outcome, verdict="undecided")
         # In a sequential sweep a series that is safe gets no more runs, so it stays safe.
         measured = counts & test.known & ~(self.safe & test.is_sequential)
@@ -62,9 +62,10 @@ class Scales:
     tolerance: float | None
     can_clear: bool = True
     """Not across a change of CPU, which can make up for any harm."""
+    forecasts: bool = True
 
     def one(self, found: Encounter) -> Outcome:
-        return _outcome(self.pairing, found, self._judged(found.own, found.is_sequential))
+        return _outcome(self, found, self._judged(found.own, found.is_sequential))
 
     def all(self, found: Sequence[Encounter], owed: Flags) -> Outcome:
         """`owed` marks further series of A, which no meeting may have measured."""
@@ -82,7 +83,7 @@ class Scales:
             stopped=np.any([each.stopped for each in found], axis=0),
             retired=~np.any([owed, *live], axis=0),
         )
-        return _outcome(pairing, whole, self._weighed(found, pool))
+        return _outcome(self, whole, self._weighed(found, pool))
 
     def _judged(self, estimate: Contrast, is_sequential: bool = False) -> Decisions | None:
         if self.tolerance is None:
@@ -114,12 +115,13 @@ class Scales:
         return Decisions(pooled.test, harmless & ~harmful & ~disputed, harmful, disputed)
 
 
-def _outcome(pairing: Pairing, found: Encounter, judged: Decisions | None) -> Outcome:
+def _outcome(scales: Scales, found: Encounter, judged: Decisions | None) -> Outcome:
     """Flags are by the pairing's places, unless they are of one side's roster."""
+    pairing = scales.pairing
     (a, b), own, shared = pairing.rosters, found.own, pairing.series
     paired, (only_a, only_b) = ~np.isnan(own.shown.size), (each.copy() for each in found.has)
     only_a[pairing.in_a[paired]] = only_b[pairing.in_b[paired]] = False
-    rows = _rows(pairing, found, judged, pairing.counts & paired)
+    rows = _rows(scales, found, judged, pairing.counts & paired)
     low, high = _ends(own.shown) - own.shown.level(0)
     spanned = np.flatnonzero(np.isfinite(low + high) & ~_has_ratio(own)).tolist()
     intervals = {shared[place]: (float(low[place]), float(high[place])) for place in spanned}
@@ -141,7 +143,7 @@ def _outcome(pairing: Pairing, found: Encounter, judged: Decisions | None) -> Ou
             drifting=_marked(shared, own.drifting & places),
             difference_intervals=intervals,
         )
-        return judged.ruled(outcome, places) if judged else outcome
+        return judged.ruled(outcome, places, scales.forecasts) if judged else outcome
 
     whole = among(np.ones_like(only_a), np.ones_like(only_b))
     of_a, of_b = a.headline & a.counts, b.headline & b.counts
@@ -149,9 +151,10 @@ def _outcome(pairing: Pairing, found: Encounter, judged: Decisions | None) -> Ou
 
 
 def _rows(
-    pairing: Pairing, found: Encounter, judged: Decisions | None, counts: Flags
+    scales: Scales, found: Encounter, judged: Decisions | None, counts: Flags
 ) -> list[tuple[int, Row]]:
     """Each with its place, in the order of `Outcome.rows`."""
+    pairing = scales.pairing
     overheads = dict(zip(pairing.enclaves.tolist(), _ratios(found.overheads), strict=True))
     verdicts: list[_Safety | None] = [None] * len(counts)
     own, more, ranks = found.own.found, np.full(len(counts), np.nan), np.zeros(len(counts))
@@ -162,7 +165,7 @@ def _rows(
         verdicts = np.where(counts, named.astype(object), np.array(None)).tolist()
         grounds = [judged.unsafe, stopped, judged.disputed, counts & ~safe]
         ranks = np.select(grounds, range(len(grounds)), len(grounds))
-        if (wanting := (ranks == len(grounds) - 1) & ~found.own.odd).any():
+        if scales.forecasts and (wanting := (ranks == len(grounds) - 1) & ~found.own.odd).any():
             more = np.where(wanting, judged.test.more_runs, np.nan)
     runs = [int(each) if math.isfinite(each) else None for each in more.tolist()]
     numbers = np.array([own.count_a, own.count_b, own.outliers], dtype=int).tolist()

@@ -65,10 +65,14 @@ class Differences:
 
 def t_quantile(freedom: Floats, share: Floats | float) -> Floats:
     """Freedom is rounded down, which errs wide and leaves few quantiles to compute."""
-    pairs = np.floor(np.fmax(freedom, 1) + 1e-9) + 1j * share
-    distinct, places = np.unique(pairs, return_inverse=True)
-    quantiles = np.asarray(scipy.special.stdtrit(distinct.real, distinct.imag), dtype=np.float64)
-    return np.reshape(quantiles[places], pairs.shape)
+    whole = np.floor(np.fmax(freedom, 1) + 1e-9)
+    freedoms, shares = np.unique(whole), np.unique(share)
+    places = np.searchsorted(freedoms, whole), np.searchsorted(shares, share)
+    needed = np.zeros((len(freedoms), len(shares)), dtype=bool)
+    needed[places] = True
+    table, (rows, columns) = np.empty(needed.shape), needed.nonzero()
+    table[needed] = scipy.special.stdtrit(freedoms[rows], shares[columns])
+    return np.asarray(table[places])
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")

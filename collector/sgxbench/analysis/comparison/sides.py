@@ -108,7 +108,7 @@ def _of_release(name: str, runs: Sequence[Run], releases: Releases) -> list[Run]
         for run in _of_revision(release.revision, runs)
         if known_facts(run.environment).get("cpu_signature") in (None, release.signature)
     }
-    return [run for run in runs if run.uuid in uuids]
+    return [run for run in runs if run.uuid in uuids] if uuids else []
 
 
 def _no_match(text: str, eligible: Sequence[Run], releases: Releases) -> UsageError:

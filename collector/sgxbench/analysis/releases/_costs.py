@@ -123,6 +123,24 @@ def digest_of(*terms: object) -> str:
     return hashlib.sha256(ascii(terms).encode()).hexdigest()
 
 
+def inputs_of(ledger: Ledger, a: str, b: str) -> tuple[str, int]:
+    """A digest of what comparing two revisions reads, and the place of the last run among it.
+
+    A night with no revision can lend its noise. A later night can fill in a period's facts, and
+    end a meeting. A new series changes the corrections for their number.
+    """
+    chronicle, revisions = ledger.chronicle, {a.strip(), b.strip(), ""}
+    stated = ((run, chronicle.facts(run).get("microcode", "")) for run in chronicle.runs)
+    runs = {r.uuid: place for place, (r, own) in enumerate(stated) if own.strip() in revisions}
+    periods = [
+        (each.nights[0].uuid, each.facts, each.changed)
+        for each in chronicle.periods
+        if each.nights[0].uuid in runs
+    ]
+    still_open = [at.is_open for at in chronicle.meetings if {at.before, at.after} == {a, b}]
+    return digest_of(a, b, runs, periods, still_open, len(ledger.roster.series)), max(runs.values())
+
+
 class Reckoning:
     """It compares two revisions again only if something that their comparison reads is new.
 
@@ -135,15 +153,11 @@ class Reckoning:
         compared: Callable[[str, str], Comparison],
         earlier: tuple[ReleaseCosts, int] | None,
     ) -> None:
-        self._chronicle, self._roster, self._compared = ledger.chronicle, ledger.roster, compared
+        self._ledger, self._compared = ledger, compared
         self._earlier, self._unchanged = earlier or (ReleaseCosts([], {}), 0)
-        self._runs = defaultdict(list)
-        for place, run in enumerate(self._chronicle.runs):
-            revision = self._chronicle.facts(run).get("microcode", "").strip()
-            self._runs[revision].append((place, run.uuid))
 
     def costs(self, changes: Sequence[Change], alerts: Alerts) -> ReleaseCosts:
-        meetings = self._chronicle.meetings
+        meetings = self._ledger.chronicle.meetings
         placed = _placed([c for c in changes if c.magnitude >= _least(c.series, alerts)], meetings)
         met = zip(meetings, placed, strict=True)
         found = [(at, own) for meeting, own in met if (at := self._boundary(meeting, own))]
@@ -153,7 +167,7 @@ class Reckoning:
                 ways[at.after, at.before] = False
             ways.setdefault((at.before, at.after), at.rollback)
         rows = defaultdict(set)
-        for each in self._roster.series:
+        for each in self._ledger.roster.series:
             if name := map_of(each):
                 rows[name].add(each.case.benchmark)
         if "enclave" in rows:
@@ -164,33 +178,15 @@ class Reckoning:
             [self._pair(*way, back, found) for way, back in ways.items()],
         )
 
-    def _inputs(self, a: str, b: str) -> tuple[str, bool]:
-        """A digest of what comparing two revisions reads, and whether its runs are as they were.
-
-        A night with no revision can lend its noise. A later night can fill in a period's facts, and
-        end a meeting. A new series changes the corrections for their number.
-        """
-        chronicle, revisions = self._chronicle, {a.strip(), b.strip(), ""}
-        runs = sorted(run for revision in revisions for run in self._runs[revision])
-        uuids = {uuid for _, uuid in runs}
-        periods = [
-            (each.nights[0].uuid, each.facts, each.changed)
-            for each in chronicle.periods
-            if each.nights[0].uuid in uuids
-        ]
-        still_open = [at.is_open for at in chronicle.meetings if {at.before, at.after} == {a, b}]
-        digest = digest_of(a, b, runs, periods, still_open, len(self._roster.series))
-        return digest, runs[-1][0] < self._unchanged
-
     def _boundary(self, meeting: Meeting, changes: Placed) -> Boundary | None:
         a, b = _sides(meeting)
-        inputs, settled = self._inputs(a, b)
+        inputs, last = inputs_of(self._ledger, a, b)
         marks = [
             (state, c.series, c.direction, c.scope) for state in changes for c in changes[state]
         ]
         digest = digest_of(inputs, meeting.run.uuid, marks)
         for at in self._earlier.boundaries:
-            if settled and at.digest == digest:
+            if last < self._unchanged and at.digest == digest:
                 return replace(at, cells=restated(at.cells, changes))
         whole = self._compared(a, b)
         forth, back = _at(whole, meeting), _at(self._compared(b, a), meeting)
@@ -218,8 +214,9 @@ class Reckoning:
     def _pair(
         self, a: str, b: str, back: bool, found: Sequence[tuple[Boundary, Placed]]
     ) -> RevisionPair:
-        digest, settled = self._inputs(a, b)
-        kept = (each.brief for each in self._earlier.pairs if settled and each.digest == digest)
+        digest, last = inputs_of(self._ledger, a, b)
+        earlier = self._earlier.pairs if last < self._unchanged else ()
+        kept = (each.brief for each in earlier if each.digest == digest)
         brief = next(kept, None) or brief_of(self._compared(a, b))
         places = [at for at, _ in found if {at.before, at.after} == {a, b}]
         met, first = {at.run.uuid: at.after == b for at in places}, places[0].run
