@@ -13,12 +13,12 @@ import numpy as np
 
 from sgxbench.analysis._history import Chronicle, is_finished, revision_of
 from sgxbench.analysis.changes.steps import Floats
-from sgxbench.analysis.comparison._briefs import Brief, brief_of
+from sgxbench.analysis.comparison._briefs import Brief, Gist, brief_of, gist_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.analysis.comparison.sides import pairs, resolve
-from sgxbench.analysis.releases._costs import inputs_of
+from sgxbench.analysis.releases._costs import digest_of, inputs_of
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
@@ -87,8 +87,8 @@ class _Pending(NamedTuple):
     key: object = None
     """Of two revisions: all that it follows from."""
 
-    def in_short(self) -> Brief:
-        return brief_of(self.work(replace(self.terms, in_full=False)))
+    def gist(self) -> Gist:
+        return gist_of(self.work(replace(self.terms, in_full=False)))
 
 
 class Comparer:
@@ -102,7 +102,7 @@ class Comparer:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
         self._hosts: dict[Key, _StoredLedger] = {}
-        self._wholes, self._briefs = _Recent[Comparison](64), _Recent[Brief](512)
+        self._wholes, self._gists = _Recent[Comparison](64), _Recent[Gist](1024)
 
     def compare(
         self,
@@ -122,20 +122,19 @@ class Comparer:
 
     def _outline(
         self, store: Store, asked: _Asked, stored: Mapping[object, Brief], number: int
-    ) -> tuple[list[Brief], Brief, Comparison]:
-        """Each answer's title and verdict, and in full the one with this number, from 1, or else
-        the first with the worst verdict."""
+    ) -> tuple[list[Gist], Brief, Comparison]:
+        """Every answer, and in full the one with this number, or else the first of the worst."""
         with store._snapshot():
             pending = self._pending(store, *asked)
-            briefs = {
-                name: stored.get(name) or self._briefs.get(each.key, each.in_short)
+            gists = {
+                name: stored.get(name) or self._gists.get(each.key, each.gist)
                 for name, each in (pending.items() if len(pending) > 1 else ())
             }
-            worst = min(briefs, key=lambda name: briefs[name].urgency, default=next(iter(pending)))
+            worst = min(gists, key=lambda name: gists[name].urgency, default=next(iter(pending)))
             shown = dict(enumerate(pending, 1)).get(number, worst)
             whole = self._whole(pending[shown])
-        briefs[shown] = stored.get(shown) or brief_of(whole)
-        return [*briefs.values()], briefs[shown], whole
+        gists[shown] = brief = stored.get(shown) or brief_of(whole)
+        return [*gists.values()], brief, whole
 
     def _whole(self, pending: _Pending) -> Comparison:
         return self._wholes.get(pending.key, partial(pending.work, pending.terms))
@@ -218,7 +217,7 @@ class _StoredLedger:
         if (pair := (revision_of(a[-1]), revision_of(b[-1]))) not in self._inputs:
             self._inputs[pair] = inputs_of(self, *pair)
         digest, last = self._inputs[pair]
-        key = terms, digest, self.since[last], *(tuple(r.uuid for r in side) for side in (a, b))
+        key = terms, self.since[last], digest_of(digest, [r.uuid for r in (*a, *b)])
         return _Pending(terms, partial(work, chronicle=self.chronicle), key)
 
     def medians(self, runs: Sequence[Run]) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from flask import abort, request
 
-from sgxbench.analysis.comparison._briefs import Brief
+from sgxbench.analysis.comparison._briefs import Brief, Gist
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.errors import UsageError
 from sgxbench.services._comparing import Selection, parse_tolerance
@@ -41,7 +41,7 @@ class Question:
         usual = self.tolerance == site().tracker.config.alerts.least_percent
         return usual and not self.selection.headline
 
-    def _outlined(self) -> tuple[list[Brief], Brief, Comparison]:
+    def _outlined(self) -> tuple[list[Gist], Brief, Comparison]:
         """From the stored briefs where it can be. The URL's `pair` numbers the one to show."""
         stored: dict[object, Brief] = {
             (each.host, each.source, each.analysis.stamp, pair.before, pair.after): pair.brief

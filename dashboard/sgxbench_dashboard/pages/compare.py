@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
-from sgxbench.analysis.comparison._briefs import Brief
+from sgxbench.analysis.comparison._briefs import Gist
 from sgxbench.analysis.comparison._wording import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
@@ -68,7 +68,7 @@ def _saved(host: str, name: str) -> Question:
 
 
 def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") -> tuple[str, int]:
-    answers: list[Brief] = []
+    answers: list[Gist] = []
     brief = shown = problem = None
     try:
         if asked:

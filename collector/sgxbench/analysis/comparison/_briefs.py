@@ -110,16 +110,25 @@ class BriefRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Brief:
-    """Each pair is of A and of B."""
+class Gist:
+    """What a list of hosts shows of each. Each pair is of A and of B."""
 
     title: str
-    labels: tuple[str, str]
     sources: tuple[Source, Source]
+    verdict: _Safety | None
+
+    @property
+    def urgency(self) -> tuple[bool, bool]:
+        """Sorts unsafe first, and safe last."""
+        return self.verdict != "unsafe", self.verdict == "safe"
+
+
+@dataclass(frozen=True)
+class Brief(Gist):
+    labels: tuple[str, str]
     cpus: tuple[str | None, str | None]
     releases: tuple[Release | None, Release | None]
     skipped: tuple[Release, ...]
-    verdict: _Safety | None
     headline: _Safety | None
     """None where the host has no headline series."""
     few: bool
@@ -137,22 +146,21 @@ class Brief:
     """None of them if the verdict is the headline's."""
     stopped: tuple[Series, ...]
 
-    @property
-    def urgency(self) -> tuple[bool, bool]:
-        """Sorts unsafe first, and safe last."""
-        return self.verdict != "unsafe", self.verdict == "safe"
+
+def gist_of(whole: Comparison) -> Gist:
+    return Gist(_wording.title(whole), (whole.a.source, whole.b.source), whole.verdict)
 
 
 def brief_of(whole: Comparison) -> Brief:
     a, b, outcome, ruled = whole.a, whole.b, whole.outcome, whole.ruled
     return Brief(
         _wording.title(whole),
-        (a.label, b.label),
         (a.source, b.source),
+        whole.verdict,
+        (a.label, b.label),
         (a.cpu, b.cpu),
         (a.release, b.release),
         whole.skipped,
-        whole.verdict,
         None if outcome.headline is outcome else outcome.headline.verdict,
         too_few(whole),
         whole.cause == "confounded",

@@ -64,7 +64,7 @@ class Terms:
     most_runs: int
     by_headline: bool
     in_full: bool = True
-    """Or else with no overheads and no forecast of further runs, on which no verdict rests."""
+    """Or else only its `Gist` is wanted, which takes less than half the time."""
 
     def revisions(self, ledger: Ledger, chronicle: Chronicle, a: Runs, b: Runs) -> Comparison:
         """`chronicle` has the runs that may stand for a side."""
@@ -73,7 +73,9 @@ class Terms:
         a = [run for run in a if revision_of(run) == last[0]]
         b = [run for run in b if revision_of(run) == last[1]]
         places = chronicle.meetings_of(a, b)
-        scales = self._scales(ledger, ledger, any(each.kind != "new-cpu" for each in places))
+        # Of several meetings, the rows decide which one names the sides.
+        terms = replace(self, in_full=self.in_full or len(places) > 1)
+        scales = terms._scales(ledger, ledger, any(each.kind != "new-cpu" for each in places))
         found = [self._at(scales, ledger, each, a, b) for each in places]
         meetings = tuple(comparison for comparison, _ in found)
         encounters = [encounter for _, encounter in found]

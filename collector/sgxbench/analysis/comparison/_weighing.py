@@ -62,7 +62,8 @@ class Scales:
     tolerance: float | None
     can_clear: bool = True
     """Not across a change of CPU, which can make up for any harm."""
-    forecasts: bool = True
+    in_full: bool = True
+    """Or else with no rows and no forecast of further runs."""
 
     def one(self, found: Encounter) -> Outcome:
         return _outcome(self, found, self._judged(found.own, found.is_sequential))
@@ -121,7 +122,7 @@ def _outcome(scales: Scales, found: Encounter, judged: Decisions | None) -> Outc
     (a, b), own, shared = pairing.rosters, found.own, pairing.series
     paired, (only_a, only_b) = ~np.isnan(own.shown.size), (each.copy() for each in found.has)
     only_a[pairing.in_a[paired]] = only_b[pairing.in_b[paired]] = False
-    rows = _rows(scales, found, judged, pairing.counts & paired)
+    rows = _rows(pairing, found, judged, pairing.counts & paired) if scales.in_full else []
     low, high = _ends(own.shown) - own.shown.level(0)
     spanned = np.flatnonzero(np.isfinite(low + high) & ~_has_ratio(own)).tolist()
     intervals = {shared[place]: (float(low[place]), float(high[place])) for place in spanned}
@@ -143,7 +144,7 @@ def _outcome(scales: Scales, found: Encounter, judged: Decisions | None) -> Outc
             drifting=_marked(shared, own.drifting & places),
             difference_intervals=intervals,
         )
-        return judged.ruled(outcome, places, scales.forecasts) if judged else outcome
+        return judged.ruled(outcome, places, scales.in_full) if judged else outcome
 
     whole = among(np.ones_like(only_a), np.ones_like(only_b))
     of_a, of_b = a.headline & a.counts, b.headline & b.counts
@@ -151,10 +152,9 @@ def _outcome(scales: Scales, found: Encounter, judged: Decisions | None) -> Outc
 
 
 def _rows(
-    scales: Scales, found: Encounter, judged: Decisions | None, counts: Flags
+    pairing: Pairing, found: Encounter, judged: Decisions | None, counts: Flags
 ) -> list[tuple[int, Row]]:
     """Each with its place, in the order of `Outcome.rows`."""
-    pairing = scales.pairing
     overheads = dict(zip(pairing.enclaves.tolist(), _ratios(found.overheads), strict=True))
     verdicts: list[_Safety | None] = [None] * len(counts)
     own, more, ranks = found.own.found, np.full(len(counts), np.nan), np.zeros(len(counts))
@@ -165,7 +165,7 @@ def _rows(
         verdicts = np.where(counts, named.astype(object), np.array(None)).tolist()
         grounds = [judged.unsafe, stopped, judged.disputed, counts & ~safe]
         ranks = np.select(grounds, range(len(grounds)), len(grounds))
-        if scales.forecasts and (wanting := (ranks == len(grounds) - 1) & ~found.own.odd).any():
+        if (wanting := (ranks == len(grounds) - 1) & ~found.own.odd).any():
             more = np.where(wanting, judged.test.more_runs, np.nan)
     runs = [int(each) if math.isfinite(each) else None for each in more.tolist()]
     numbers = np.array([own.count_a, own.count_b, own.outliers], dtype=int).tolist()
