@@ -68,6 +68,27 @@ def test_it_is_named_and_no_backup_is_made(db, tmp_path, table, column, byte):
 
 
 @pytest.mark.parametrize(
+    ("table", "column", "text"),
+    [
+        ("runs", "environment", "[1]"),
+        ("runs", "environment", '{"microcode": 1}'),
+        ("runs", "details", "null"),
+        ("runs", "warnings", '"text"'),
+        ("cases", "params", "[1]"),
+        ("evidence", "proofs", '{"ssbd": []}'),
+    ],
+)
+def test_json_of_the_wrong_shape_is_named(db, tmp_path, table, column, text):
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute(
+            f"UPDATE {table} SET {column} = ? WHERE {column} = (SELECT max({column}) FROM {table})",
+            (text,),
+        )
+    assert f"malformed {column} in" in said(db, "export", status=2)
+    assert f"malformed {column} in" in said(db, "backup", tmp_path, status=1)
+
+
+@pytest.mark.parametrize(
     ("good", "bad"),
     [
         (b"01-07T02:00:00.0", b"01-0xT02:00:00.0"),

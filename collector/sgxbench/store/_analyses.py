@@ -6,8 +6,9 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from sgxbench.records import Run, Series, Source
+from sgxbench.records import Run, Source
 
 Key = tuple[str, Source]
 
@@ -44,14 +45,10 @@ def note_run(connection: sqlite3.Connection, run: Run, run_id: int) -> None:
         SELECT ?, version FROM versions WHERE (host, source) = (?, ?)""",
         (run_id, *key),
     )
-    _mark(connection, key, "runs")
+    mark(connection, key, "runs")
 
 
-def note_record(connection: sqlite3.Connection, series: Series) -> None:
-    _mark(connection, (series.host, series.source), "records")
-
-
-def _mark(connection: sqlite3.Connection, key: Key, column: str) -> None:
+def mark(connection: sqlite3.Connection, key: Key, column: Literal["runs", "records"]) -> None:
     connection.execute(
         f"""INSERT INTO stamps (host, source) VALUES (?, ?)
         ON CONFLICT DO UPDATE SET {column} = hex(randomblob(8))""",
@@ -62,11 +59,11 @@ def _mark(connection: sqlite3.Connection, key: Key, column: str) -> None:
 def stamps(connection: sqlite3.Connection, path: Path) -> dict[Key, Stamp]:
     """A read-only store of an older version has no marks, so its file's stand for them."""
     file = path.stat()
-    mark = f"{file.st_ino} {file.st_size} {file.st_mtime_ns}"
+    own = f"{file.st_ino} {file.st_size} {file.st_mtime_ns}"
     rows = connection.execute(
         """SELECT host, source, version, coalesce(runs, version || :mark), coalesce(records, :mark)
         FROM versions LEFT JOIN stamps USING (host, source) ORDER BY host, source""",
-        {"mark": mark},
+        {"mark": own},
     )
     return {(host, source): Stamp(*rest) for host, source, *rest in rows}
 

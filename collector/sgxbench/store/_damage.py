@@ -8,7 +8,9 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import get_args
+from functools import lru_cache, partial
+from types import UnionType
+from typing import Any, get_args
 
 from sgxbench import records
 
@@ -20,8 +22,14 @@ _WORDS = {
     "state": (*records.TRIAGE_STATES, None),
     "kind": ("skipped", "failed"),
 }
+_SHAPES: dict[str, tuple[type, type | UnionType]] = {
+    **dict.fromkeys(("params", "proofs"), (dict, records.Value)),
+    "environment": (dict, str),
+    "details": (dict, object),
+    "warnings": (list, str),
+}
+"""For each column of JSON, what it is and what that holds."""
 _READERS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("environment", "warnings", "details", "params", "proofs"), json.loads),
     **dict.fromkeys(("time", "window_start", "window_end"), datetime.fromisoformat),
     **{column: words.index for column, words in _WORDS.items()},
     "answer": int,
@@ -49,6 +57,17 @@ def check(**words: str | None) -> None:
             raise ValueError(f"bad {column} {word!r}")
 
 
+# The same facts come back in run after run.
+@lru_cache(maxsize=64)
+def parsed(column: str, text: str) -> Any:
+    """JSON of the wrong shape is damage too."""
+    value, (kind, inner) = json.loads(text), _SHAPES[column]
+    items = value.values() if isinstance(value, dict) else value
+    if type(value) is not kind or not all(isinstance(item, inner) for item in items):
+        raise ValueError(f"bad {column} {text!r}")
+    return value
+
+
 def blame(connection: sqlite3.Connection, error: object) -> None:
     """If damage can cause such an error, and the store has some, it raises that instead."""
     undecoded = isinstance(error, sqlite3.OperationalError) and re.search("UTF-8|JSON", str(error))
@@ -70,12 +89,13 @@ def find(connection: sqlite3.Connection) -> None:
     for table, (what, which) in _ROWS.items():
         query = "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'"
         for (column,) in connection.execute(query, (table,)).fetchall():
+            read = partial(parsed, column) if column in _SHAPES else _READERS.get(column, str)
             value = f"typeof({column}), CAST({column} AS BLOB)"
             # An index has a copy of its own.
             rows = f"FROM {table} NOT INDEXED WHERE typeof({column}) != 'null'"
             for kind, data in connection.execute(f"SELECT DISTINCT {value} {rows}"):
                 with suppress(ValueError, RecursionError):
-                    _READERS.get(column, str)(data.decode())
+                    read(data.decode())
                     if kind == "text":
                         continue
                 query = f"SELECT CAST({which} AS BLOB) {rows} AND ({value}) = (?, ?)"

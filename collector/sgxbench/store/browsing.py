@@ -1,19 +1,24 @@
-"""One series over its runs, and parts of one run, without reading the rest."""
+"""One series over its runs, and parts of runs, without reading the rest."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sgxbench.records import Evidence, Gap, Series
-from sgxbench.store.reading import case_columns, evidence, gaps
+from sgxbench.records import Evidence, Gap, Run, RunResults, Samples, Series
+from sgxbench.store import reading
 
 _SERIES = """(SELECT series.id FROM series JOIN cases ON cases.id = case_id
     WHERE host = ? AND source = ? AND metric = ?
     AND experiment = ? AND benchmark = ? AND params = ? AND setting = ?)"""
 _SUMMARIES = f"""SELECT uuid, count, median, least, most
     FROM summaries CROSS JOIN runs ON runs.id = run_id WHERE series_id = {_SERIES}"""
+_OUTLINE = """SELECT id,
+    (SELECT group_concat(series_id) || ' ' || sum(count) FROM summaries WHERE run_id = runs.id),
+    (SELECT group_concat(case_id) FROM gaps WHERE run_id = runs.id)
+    FROM runs WHERE uuid = ?"""
 
 
 class Summary(NamedTuple):
@@ -27,7 +32,7 @@ class Summary(NamedTuple):
 
 
 def _key(series: Series) -> tuple[str, ...]:
-    return series.host, series.source, series.metric, *case_columns(series.case)
+    return series.host, series.source, series.metric, *reading.case_columns(series.case)
 
 
 def summaries(connection: sqlite3.Connection, series: Series) -> list[Summary]:
@@ -78,4 +83,40 @@ def outcomes(
     connection: sqlite3.Connection, uuid: str
 ) -> tuple[tuple[Gap, ...], tuple[Evidence, ...]]:
     (run_id,) = connection.execute("SELECT id FROM runs WHERE uuid = ?", (uuid,)).fetchone()
-    return gaps(connection, run_id), evidence(connection, run_id)
+    return reading.gaps(connection, run_id), reading.evidence(connection, run_id)
+
+
+def _distinct(
+    connection: sqlite3.Connection, runs: Sequence[Run], experiments: Collection[str]
+) -> Iterator[RunResults]:
+    """It does not read the samples of a run that only repeats an earlier one's cases."""
+    series = reading._numbered(connection, runs[0].host, runs[0].source)
+    seen: set[object] = set()
+    for run in runs:
+        run_id, *outline = connection.execute(_OUTLINE, (run.uuid,)).fetchone()
+        # The cache's size decides which claims a case tests, and undated files are read together.
+        kind = (run.environment.get("l3_bytes"), run.steering.paper, run.time is None)
+        if (kind, *outline) in seen:
+            continue
+        seen.add((kind, *outline))
+        counts: dict[str, dict[int, int]] = defaultdict(dict)
+        query = "SELECT series_id, count FROM summaries WHERE run_id = ? ORDER BY 1"
+        for number, count in connection.execute(query, (run_id,)):
+            counts[series[number].case.experiment][number] = count
+        gaps: dict[str, list[Gap]] = defaultdict(list)
+        for gap in reading.gaps(connection, run_id):
+            gaps[gap.case.experiment].append(gap)
+        new = []
+        for name in dict.fromkeys([*counts, *gaps]):
+            held = (kind, tuple(counts[name].items()), tuple(gap.case for gap in gaps[name]))
+            if run is runs[0] or (name in experiments and held not in seen):
+                new.append(name)
+                seen.add(held)
+        if new or run is runs[0]:
+            numbers = sorted(number for name in new for number in counts[name])
+            values = reading._values(connection, run_id, numbers)
+            yield RunResults(
+                run,
+                tuple(Samples(series[n], values[n]) for n in numbers),
+                tuple(gap for name in new for gap in gaps[name]),
+            )

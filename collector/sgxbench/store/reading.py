@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -14,11 +14,13 @@ from typing import Any
 
 from sgxbench import records
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
-from sgxbench.store import _damage
+from sgxbench.store._damage import check, parsed
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
 _CASE = "experiment, benchmark, params, setting"
 _OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
+_OF_HOST = "(host, source) = (?, ?)"
+_NUMBER = "(SELECT id FROM runs WHERE uuid = ?)"
 _SERIES = f"host, source, metric, unit, better, {_CASE}"
 _SAMPLED = "EXISTS (SELECT 1 FROM summaries WHERE series_id = series.id)"
 """An import may bring a ruling or a name of a series, and none of its runs."""
@@ -35,8 +37,28 @@ class _Size:
 
 def runs(connection: sqlite3.Connection) -> list[Run]:
     """Every run, oldest first. Undated ones come before all others."""
-    rows = connection.execute(f"SELECT {RUN_COLUMNS} FROM runs ORDER BY time, id")
-    return [run_from(row) for row in rows]
+    return _runs(connection, "1")
+
+
+def _runs_of(connection: sqlite3.Connection, key: tuple[str, Source]) -> list[Run]:
+    return _runs(connection, _OF_HOST, *key)
+
+
+def _runs_among(connection: sqlite3.Connection, uuids: Iterable[str]) -> list[Run]:
+    """Those that the store has, oldest first."""
+    return _runs(connection, "uuid IN (SELECT value FROM json_each(?))", json.dumps([*uuids]))
+
+
+def _runs(connection: sqlite3.Connection, where: str, *values: object) -> list[Run]:
+    query = f"SELECT {RUN_COLUMNS} FROM runs WHERE {where} ORDER BY time, id"
+    return list(map(run_from, connection.execute(query, values)))
+
+
+def _uuids(connection: sqlite3.Connection, host: str | None, source: str | None) -> list[str]:
+    """Of the runs of that host and source, or of any, oldest first."""
+    query = """SELECT uuid FROM runs
+        WHERE host = coalesce(?, host) AND source = coalesce(?, source) ORDER BY time, id"""
+    return [uuid for (uuid,) in connection.execute(query, (host, source))]
 
 
 def _run(connection: sqlite3.Connection, where: str, *values: object) -> tuple[int, Run] | None:
@@ -97,24 +119,21 @@ def gaps(connection: sqlite3.Connection, run_id: int) -> tuple[Gap, ...]:
 # The same cases are skipped in run after run.
 @lru_cache(maxsize=4096)
 def _gap(kind: Any, reason: str, *case: str) -> Gap:
-    _damage.check(kind=kind)
+    check(kind=kind)
     return Gap(_case(*case), kind, reason)
 
 
 def _failures(connection: sqlite3.Connection, uuid: str) -> list[Gap]:
-    rows = connection.execute(
-        f"""SELECT reason, {_CASE} FROM gaps JOIN cases ON cases.id = case_id
-        WHERE run_id = (SELECT id FROM runs WHERE uuid = ?) AND kind = 'failed' ORDER BY case_id""",
-        (uuid,),
-    )
-    return [Gap(_case(*case), "failed", reason) for reason, *case in rows]
+    query = f"""SELECT kind, reason, {_CASE} FROM gaps JOIN cases ON cases.id = case_id
+        WHERE run_id = {_NUMBER} AND kind = 'failed' ORDER BY case_id"""
+    return list(starmap(_gap, connection.execute(query, (uuid,))))
 
 
 def evidence(connection: sqlite3.Connection, run_id: int) -> tuple[Evidence, ...]:
     rows = connection.execute(f"SELECT answer, proofs, {_CASE} FROM evidence {_OF_RUN}", (run_id,))
     return tuple(
-        Evidence(_case(*case), None if answer is None else int(answer), json.loads(proofs))
-        for answer, proofs, *case in rows.fetchall()
+        Evidence(_case(*case), None if answer is None else int(answer), {**parsed("proofs", text)})
+        for answer, text, *case in rows.fetchall()
     )
 
 
@@ -141,6 +160,46 @@ def all_series(connection: sqlite3.Connection) -> list[Series]:
     return [series for _, _, series in _series(connection, _SAMPLED)]
 
 
+def _numbered(connection: sqlite3.Connection, host: str, source: Source) -> dict[int, Series]:
+    """By the numbers that `medians` and `repetitions` use."""
+    rows = _series(connection, f"{_OF_HOST} AND {_SAMPLED}", host, source)
+    return {number: series for number, _, series in rows}
+
+
+def _medians(connection: sqlite3.Connection, uuid: str) -> list[tuple[int, float]]:
+    query = f"SELECT series_id, median FROM summaries WHERE run_id = {_NUMBER}"
+    return connection.execute(query, (uuid,)).fetchall()
+
+
+def _repetitions(connection: sqlite3.Connection, uuid: str) -> list[tuple[int, int, float]]:
+    query = f"SELECT series_id, repetition, value FROM samples WHERE run_id = {_NUMBER}"
+    return connection.execute(query, (uuid,)).fetchall()
+
+
+def _history(connection: sqlite3.Connection, host: str, source: Source) -> records.History:
+    """Undated runs come first."""
+    return _history_from(connection, (host, source), _runs_of(connection, (host, source)), 0)
+
+
+def _newest_time(connection: sqlite3.Connection, key: tuple[str, Source]) -> datetime:
+    query = f"SELECT max(time) FROM runs WHERE {_OF_HOST}"
+    return datetime.fromisoformat(connection.execute(query, key).fetchone()[0])
+
+
+def _history_from(
+    connection: sqlite3.Connection, key: tuple[str, Source], runs: Sequence[Run], start: int
+) -> records.History:
+    places, values, failures = defaultdict(list), defaultdict(list), []
+    for place, run in enumerate(runs[start:], start):
+        for number, value in _medians(connection, run.uuid):
+            places[number].append(place)
+            values[number].append(value)
+        failures += [(place, gap) for gap in _failures(connection, run.uuid)]
+    series = _numbered(connection, *key)
+    tracks = (records.Track(series[n], (*places[n],), (*values[n],)) for n in sorted(places))
+    return records.History(tuple(runs), tuple(tracks), tuple(failures))
+
+
 def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:
     """For each host and source, a number that grows with every change to its runs."""
     rows = connection.execute("SELECT host, source, version FROM versions")
@@ -154,23 +213,19 @@ def case_columns(case: Case) -> tuple[str, str, str, str]:
 
 def run_from(row: Sequence[Any]) -> Run:
     uuid, host, time, source, environment, status, profile, tag, warnings, details = row
-    _damage.check(source=source, status=status)
-    when, texts = time and datetime.fromisoformat(time), tuple(_parsed(warnings))
-    facts = dict(_parsed(environment))
-    return Run(uuid, host, when, source, facts, status, profile, tag, texts, dict(_parsed(details)))
-
-
-# The same facts and cases come back in run after run.
-_parsed = lru_cache(maxsize=64)(json.loads)
+    check(source=source, status=status)
+    when, texts = time and datetime.fromisoformat(time), tuple(parsed("warnings", warnings))
+    facts, more = dict(parsed("environment", environment)), dict(parsed("details", details))
+    return Run(uuid, host, when, source, facts, status, profile, tag, texts, more)
 
 
 @lru_cache(maxsize=65536)
 def _case(experiment: str, benchmark: str, params: str, setting: str) -> Case:
-    return Case(experiment, benchmark, Params(json.loads(params)), setting)
+    return Case(experiment, benchmark, Params(parsed("params", params)), setting)
 
 
 @lru_cache(maxsize=65536)
 def series_from(row: tuple[Any, ...]) -> Series:
     host, source, metric, unit, better, *case = row
-    _damage.check(source=source, better=better)
+    check(source=source, better=better)
     return Series(host, source, _case(*case), metric, unit, better)

@@ -12,18 +12,7 @@ from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunResults, Series, Triage
-from sgxbench.store import (
-    _analyses,
-    _damage,
-    backups,
-    browsing,
-    distinct,
-    merging,
-    reading,
-    summaries,
-    triage,
-    writing,
-)
+from sgxbench.store import _analyses, _damage, backups, browsing, merging, reading, triage, writing
 from sgxbench.store._analyses import Key, Stamp
 from sgxbench.store.connection import _in_passing, connect, exists, explained, transaction
 
@@ -103,16 +92,16 @@ class Store:
         """The samples and gaps of the first of one host's and source's runs, and of the others
         those of the `experiments` whose cases no run before them in `runs` has just the same."""
         with self._snapshot():
-            return list(distinct.results(self._connection, runs, experiments))
+            return list(browsing._distinct(self._connection, runs, experiments))
 
-    history = _method(summaries._history)
-    _runs_of = _method(summaries._runs_of)
-    _newest_time = _method(summaries._newest_time)
-    _history_from = _method(summaries._history_from)
+    history = _method(reading._history)
+    _runs_of = _method(reading._runs_of)
+    _newest_time = _method(reading._newest_time)
+    _history_from = _method(reading._history_from)
 
-    numbered_series = _method(summaries.numbered_series)
-    medians = _method(summaries.medians)
-    repetitions = _method(summaries.repetitions)
+    numbered_series = _method(reading._numbered)
+    medians = _method(reading._medians)
+    repetitions = _method(reading._repetitions)
 
     summaries = _method(browsing.summaries)
     latest = _method(browsing.latest)
@@ -134,7 +123,12 @@ class Store:
         later = (ruling.time + tick for ruling in self.triage() if ruling.series in own)
         return max([datetime.now(timezone.utc), *later])
 
-    add = _method(writing.add, write=True)
+    def add(self, results: RunResults) -> int:
+        """Adds the samples that are missing, and returns how many. A conflict adds nothing.
+
+        The run's status and details, and each case's gap and evidence, replace the stored ones.
+        """
+        return self.add_all([results])[0]
 
     def add_all(self, runs: Iterable[RunResults]) -> list[int]:
         """As `add` for each run, but a conflict in one adds nothing of any."""
@@ -149,8 +143,8 @@ class Store:
         """As `add_all`, with triage, for imported runs: each first finds what is stored of it."""
         return self._merge(runs, rulings).samples
 
-    _uuids = _method(distinct._uuids)
-    _runs_among = _method(distinct._runs_among)
+    _uuids = _method(reading._uuids)
+    _runs_among = _method(reading._runs_among)
     _size_of = _method(_analyses.size)
     _written_since = _method(_analyses.written_since)
     _label = _method(_analyses.label)

@@ -22,14 +22,6 @@ _ROWS_AT_ONCE = 250
 _FEW_SERIES = 50
 
 
-def add(connection: sqlite3.Connection, results: RunResults) -> int:
-    """Adds the samples that are missing, and returns how many. A conflict adds nothing.
-
-    The run's status and details, and each case's gap and evidence, replace the stored ones.
-    """
-    return _Writer(connection).add(results)
-
-
 class _Writer:
     """For one transaction, through which it remembers the numbers of series and cases."""
 
@@ -61,7 +53,7 @@ class _Writer:
         times = (t.astimezone(timezone.utc).isoformat() for t in (*record.window, record.time))
         row = (self.series_id(record.series), record.direction, *own, *times)
         if new := self._connection.execute(insert, row).rowcount > 0:
-            _analyses.note_record(self._connection, record.series)
+            _analyses.mark(self._connection, (record.series.host, record.series.source), "records")
         return new
 
     def _run_id(self, run: Run) -> int:
