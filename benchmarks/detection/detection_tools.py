@@ -11,8 +11,8 @@ from pathlib import Path
 from detection_model import numbered_series
 from detection_scores import Reports
 
+from sgxbench._released.changes import find_changes
 from sgxbench.analysis.changes._change import Change
-from sgxbench.analysis.changes._search import find_changes
 from sgxbench.records import History, Run, Track
 
 THRESHOLDS = {"Otava": (0.01, 0.0001, 0.00001), "ruptures": (1.0, 1.5, 2.0)}

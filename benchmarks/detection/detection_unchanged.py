@@ -16,8 +16,8 @@ import click
 import numpy as np
 from detection_scores import print_header, print_row
 
+from sgxbench._released.changes import find_changes
 from sgxbench.analysis._history import Chronicle
-from sgxbench.analysis.changes._search import find_changes
 from sgxbench.analysis.changes.findings import Finding, findings_of
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError

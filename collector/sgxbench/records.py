@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
+from sgxbench._keys import grouped_by
 from sgxbench._settings import Setting, setting_named
 
 Source = Literal["measured", "imported", "modelled", "synthetic"]
@@ -222,10 +223,7 @@ class RunResults:
 
     @cached_property
     def _index(self) -> dict[tuple[str, str], list[Samples]]:
-        index: dict[tuple[str, str], list[Samples]] = {}
-        for each in self.samples:
-            index.setdefault((each.series.case.experiment, each.series.metric), []).append(each)
-        return index
+        return grouped_by(self.samples, lambda s: (s.series.case.experiment, s.series.metric))
 
 
 @dataclass(frozen=True)

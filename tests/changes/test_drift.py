@@ -6,7 +6,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from sgxbench.analysis.changes._search import find_changes
+from sgxbench._released.changes import find_changes
 from sgxbench.analysis.changes._segmented import Regression, Term
 from sgxbench.store import Store
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from sgxbench.analysis.changes._search import find_changes
+from sgxbench._released.changes import find_changes
 from sgxbench.records import Case, History, Params, Run, Series, Track
 
 DRAWS, LEAST_RIGHT = 40, 36

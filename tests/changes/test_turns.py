@@ -9,8 +9,8 @@ from uuid import UUID
 import numpy as np
 import pytest
 
+from sgxbench._released.changes import find_changes
 from sgxbench.analysis.changes import _turns
-from sgxbench.analysis.changes._search import find_changes
 from sgxbench.records import Case, Gap, History, Params, Run, RunResults, Samples, Series, Track
 from sgxbench.services._tracking import found_in
 from sgxbench.store import Store

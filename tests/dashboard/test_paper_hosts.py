@@ -11,8 +11,9 @@ import pytest
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
-from sgxbench.services._paper import PaperView, readings
+from sgxbench.services._paper import readings
 from sgxbench.store import Store
+from sgxbench_dashboard._released.views import PaperView
 from sgxbench_dashboard.app import create_app
 from sgxbench_dashboard.export._figure_files import figures
 

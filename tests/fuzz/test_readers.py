@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgxbench.analysis.changes._search import find_changes
+from sgxbench._released.changes import find_changes
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import load_config

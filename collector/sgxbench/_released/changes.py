@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.changes._outages import find_outages
+from sgxbench.analysis.changes._turns import seen_in
+from sgxbench.analysis.changes.detection import _explained
 from sgxbench.analysis.changes.findings import Entry, rule_on
 from sgxbench.records import History, Run, Series, TriageState
 from sgxbench.store import Store
@@ -23,3 +26,10 @@ def record_ruling(
     """Stores a ruling on these changes, so that it overrides the earlier ones."""
     time = store.ruling_time(entry.change.series for entry in entries)
     store.add_triage(rule_on(entries, state, note, time))
+
+
+def find_changes(history: History) -> list[Change]:
+    """Oldest first. They depend on nothing but the history."""
+    chronicle = Chronicle(history.runs)
+    seen, _ = seen_in(history.tracks, chronicle, [])
+    return _explained(seen, find_outages(history, chronicle), chronicle)

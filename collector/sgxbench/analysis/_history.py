@@ -17,6 +17,7 @@ from typing import Literal
 
 import numpy as np
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.blame import Surroundings
 from sgxbench.analysis.changes.environments import (
@@ -328,10 +329,8 @@ def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
     # not balanced against its boots.
     rounds = [{r.steering.sweep_round for r in boots if revision_of(r) == n} for n in pair]
     shared = set.intersection(*rounds)
-    sides: dict[str, list[Run]] = {}
-    for run in boots:
-        if (revision := revision_of(run)) in pair and run.steering.sweep_round in shared:
-            sides.setdefault(revision, []).append(run)
+    own = (r for r in boots if revision_of(r) in pair and r.steering.sweep_round in shared)
+    sides = grouped_by(own, revision_of)
     return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis.chart_parts import Chart, Panel, ReferenceLine, Trace, _ChartPoint
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
@@ -201,10 +202,7 @@ class _Arrangement:
     def _split(
         self, cells: Sequence[_Cell], names: Sequence[str]
     ) -> list[tuple[tuple[Level, ...], list[_Cell]]]:
-        parts: dict[tuple[Level, ...], list[_Cell]] = {}
-        for cell in cells:
-            parts.setdefault(self._levels(cell, names), []).append(cell)
-        return sorted(parts.items(), key=lambda part: part[0])
+        return sorted(grouped_by(cells, lambda cell: self._levels(cell, names)).items())
 
     def _collision(self) -> str | None:
         figure = self._figure

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from sgxbench._keys import digest_of
 from sgxbench.analysis.changes._change import Change, Searched
 from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.analysis.releases._costs import Reckoning, ReleaseCosts, digest_of
+from sgxbench.analysis.releases._costs import Reckoning, ReleaseCosts
 from sgxbench.definitions._headline_series import headline_series
 from sgxbench.records import Run, Series
 from sgxbench.services import _kept
@@ -36,10 +37,6 @@ class Analysis:
     """The series with enough nights for a change to be sought in them."""
     stamp: str = ""
     """Names the state of the host's runs that it is of, in this store and no other."""
-
-    @property
-    def is_small(self) -> bool:
-        return self.values < _VALUES_AT_ONCE
 
 
 def is_quick(store: Store, key: Key) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis._history import is_finished, is_night
 from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.analysis.changes.steps import Floats, Indexes
@@ -88,10 +89,7 @@ _quantity = attrgetter("case.experiment", "case.benchmark", "case.params", "metr
 
 @_kept_with_origin
 def _alike(origin: Origin) -> dict[object, list[Series]]:
-    found: dict[object, list[Series]] = {}
-    for each in origin.series:
-        found.setdefault(_quantity(each), []).append(each)
-    return found
+    return grouped_by(origin.series, _quantity)
 
 
 class SeriesNews(NamedTuple):

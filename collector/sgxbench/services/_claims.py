@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 
+from sgxbench._keys import digest_of
 from sgxbench.analysis.claims import Judgement, by_precedence, judge
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.analysis.verdicts import Verdict
@@ -77,5 +77,4 @@ def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) 
 @lru_cache(maxsize=1)
 def _basis(of: Catalogue) -> str:
     sources = {name: of.experiments[each.experiment].source for name, each in of.figures.items()}
-    read = (_kept.code_digest(), of.claims, of.papers, of.benchmarks, of.figures, sources)
-    return hashlib.sha256(ascii(read).encode()).hexdigest()
+    return digest_of(_kept.code_digest(), of.claims, of.papers, of.benchmarks, of.figures, sources)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
+from sgxbench._keys import digest_of, grouped_by
 from sgxbench.analysis._history import Chronicle, is_overdue
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._names import Former, Names
@@ -27,7 +26,7 @@ _Args = ParamSpec("_Args")
 
 def _name(*parts: object) -> str:
     """Safe in a URL and as a file name, and the same in every store."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+    return digest_of(*parts)[:12]
 
 
 _origin_name = lru_cache(_name)
@@ -178,11 +177,8 @@ class Lab:
     @cached_property
     def changes_of(self) -> Mapping[Series, list[tuple[Finding, Entry]]]:
         """Oldest first, for each series that has any."""
-        found: dict[Series, list[tuple[Finding, Entry]]] = defaultdict(list)
-        for finding in reversed(self.findings.values()):
-            for entry in finding.entries:
-                found[entry.change.series].append((finding, entry))
-        return dict(found)
+        pairs = ((each, e) for each in reversed(self.findings.values()) for e in each.entries)
+        return grouped_by(pairs, lambda pair: pair[1].change.series)
 
     def recovery(self, finding: Finding) -> Finding | None:
         """The later finding at which its leading regression ended."""

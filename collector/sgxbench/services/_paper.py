@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 
+from sgxbench._keys import grouped_by
 from sgxbench._settings import all_settings, setting_named
 from sgxbench.analysis.chart_parts import Chart, Panel
 from sgxbench.analysis.charts import chart_of, drawn_cases
-from sgxbench.analysis.claims import Judgement, by_precedence, host_differences, judge
+from sgxbench.analysis.claims import Judgement, by_precedence, host_differences
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
@@ -54,10 +55,8 @@ def is_authors(run: Run) -> bool:
 def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[DrawnRuns]:
     """What a claim or figure could use of one host's and source's runs, by precedence."""
     drawn = {figure.experiment for figure in catalogue.figures.values()}
-    groups: dict[object, list[RunResults]] = {}
-    for results in store.distinct_results(by_precedence(oldest_first), drawn):
-        run = results.run
-        groups.setdefault(run.uuid if run.time else run.steering.paper, []).append(results)
+    results = store.distinct_results(by_precedence(oldest_first), drawn)
+    groups = grouped_by(results, lambda r: r.run.uuid if r.run.time else r.run.steering.paper)
     return [DrawnRuns(members) for members in groups.values()]
 
 
@@ -132,14 +131,13 @@ class PaperView:
     """
 
     def __init__(
-        self, readings: Sequence[DrawnRuns], catalogue: Catalogue, _judged: Sequence[Judgement] = ()
+        self, readings: Sequence[DrawnRuns], catalogue: Catalogue, judgements: Sequence[Judgement]
     ) -> None:
         self._catalogue, self._words = catalogue, vocabulary_of(catalogue)
         self._held = readings
         self.pages: dict[object, str] = {}
         """What has been rendered of it."""
-        members = [member for reading in readings for member in reading.members]
-        self.verdicts = {each.id: each for each in _judged or judge(catalogue, members)}
+        self.verdicts = {each.id: each for each in judgements}
         self.figures = {name: self._shown(name, each) for name, each in catalogue.figures.items()}
         tested = {each.run.uuid for each in self.verdicts.values() if each.estimate}
         drawn = {each.reading for each in self.figures.values() if each.drawn or each.gaps}
@@ -158,13 +156,14 @@ class PaperView:
 
     @cached_property
     def unavailable(self) -> dict[str, list[str]]:
-        samples = tuple(each for reading in self.readings for each in reading.results.samples)
-        return _unavailable(RunResults(self.run, samples, self._gaps))
-
-    @property
-    def host_differences(self) -> list[str]:
-        judgements = self.verdicts.values()
-        return list(dict.fromkeys(text for each in judgements for text in each.host_differences))
+        """The enclave settings whose every case was skipped for one reason, by that reason."""
+        measured = {case.setting for case in self._measured}
+        settings: dict[str, list[str]] = {}
+        for setting in (s.name for s in all_settings() if s.on_sgx and s.name not in measured):
+            groups = grouped(gap for gap in self._gaps if gap.case.setting == setting)
+            if [group.kind for group in groups] == ["skipped"]:
+                settings.setdefault(groups[0].reason, []).append(setting)
+        return settings
 
     def differences_from(self, paper: str) -> list[str]:
         """How the host differs from that paper's."""
@@ -293,20 +292,7 @@ def charts_to_print(
     return charts
 
 
-def _unavailable(results: RunResults) -> dict[str, list[str]]:
-    """The enclave settings whose every case was skipped for one reason, by that reason."""
-    measured = {samples.series.case.setting for samples in results.samples}
-    settings: dict[str, list[str]] = {}
-    for setting in (each.name for each in all_settings() if each.on_sgx):
-        groups = grouped(gap for gap in results.gaps if gap.case.setting == setting)
-        if setting not in measured and [group.kind for group in groups] == ["skipped"]:
-            settings.setdefault(groups[0].reason, []).append(setting)
-    return settings
-
-
 def grouped(gaps: Iterable[Gap]) -> list[GapGroup]:
     """Failures come first."""
-    groups: dict[tuple[str, str], list[Case]] = {}
-    for gap in gaps:
-        groups.setdefault((gap.kind, gap.reason), []).append(gap.case)
-    return [GapGroup(*key, tuple(cases)) for key, cases in sorted(groups.items())]
+    groups = grouped_by(gaps, lambda gap: (gap.kind, gap.reason))
+    return [GapGroup(*key, tuple(gap.case for gap in groups[key])) for key in sorted(groups)]

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from sgxbench._keys import grouped_by
 from sgxbench.records import Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.store import reading
 
@@ -103,12 +104,10 @@ def _distinct(
         query = "SELECT series_id, count FROM summaries WHERE run_id = ? ORDER BY 1"
         for number, count in connection.execute(query, (run_id,)):
             counts[series[number].case.experiment][number] = count
-        gaps: dict[str, list[Gap]] = defaultdict(list)
-        for gap in reading.gaps(connection, run_id):
-            gaps[gap.case.experiment].append(gap)
+        gaps = grouped_by(reading.gaps(connection, run_id), lambda gap: gap.case.experiment)
         new = []
         for name in dict.fromkeys([*counts, *gaps]):
-            held = (kind, tuple(counts[name].items()), tuple(gap.case for gap in gaps[name]))
+            held = (kind, tuple(counts[name].items()), *(gap.case for gap in gaps.get(name, ())))
             if run is runs[0] or (name in experiments and held not in seen):
                 new.append(name)
                 seen.add(held)
@@ -118,5 +117,5 @@ def _distinct(
             yield RunResults(
                 run,
                 tuple(Samples(series[n], values[n]) for n in numbers),
-                tuple(gap for name in new for gap in gaps[name]),
+                tuple(gap for name in new for gap in gaps.get(name, ())),
             )

@@ -10,15 +10,21 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 
 from sgxbench.definitions.config import Config
-from sgxbench.services._analysis import Analysis, analysis_of
+from sgxbench.services import _analysis
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key
 
 
+class Analysis(_analysis.Analysis):
+    @property
+    def is_small(self) -> bool:
+        return self.values < _analysis._VALUES_AT_ONCE
+
+
 def analyse(db: Path, key: Key, config: Config) -> Analysis:
     with Store.open(db) as store:
-        return analysis_of(store, key, Tracker(config))
+        return Analysis(**vars(_analysis.analysis_of(store, key, Tracker(config))))
 
 
 class AnalysisCache:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, count
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import Change
-from sgxbench.records import Run, Series, _Naming
+from sgxbench.records import Run, _Naming
 
 Onset = tuple[str, bool]
 """What a finding's changes share: the UUID of a run, and whether they are drifts."""
@@ -56,15 +57,11 @@ def first_name(event: Onset, attempt: int = 0) -> str:
 class Names:
     """Of one host and source. They follow from the changes and the records, in whatever order."""
 
-    def __init__(self, changes: Iterable[Change], records: Iterable[_Naming]) -> None:
-        self._events: dict[Onset, list[Change]] = defaultdict(list)
-        self._changes: dict[Series, list[Change]] = defaultdict(list)
-        for change in changes:
-            self._events[event_of(change)].append(change)
-            self._changes[change.series].append(change)
-        self._records: dict[str, list[_Naming]] = defaultdict(list)
-        for record in sorted(records, key=lambda each: (each.time, each.name, each.run)):
-            self._records[record.name].append(record)
+    def __init__(self, changes: Sequence[Change], records: Iterable[_Naming]) -> None:
+        self._events = grouped_by(changes, event_of)
+        self._changes = grouped_by(changes, lambda change: change.series)
+        ordered = sorted(records, key=lambda each: (each.time, each.name, each.run))
+        self._records = grouped_by(ordered, lambda record: record.name)
         self._claims = {name: self._claim(own) for name, own in self._records.items()}
         self.held: dict[Onset, str] = {}
         """Where several names lead to a finding, the firmest holds, and then the oldest."""

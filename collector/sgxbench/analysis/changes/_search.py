@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis._history import Chronicle
-from sgxbench.analysis.changes._change import LEAST_RUNS, Change, Searched
+from sgxbench.analysis.changes._change import LEAST_RUNS, Searched
 from sgxbench.analysis.changes._outages import find_outages
 from sgxbench.analysis.changes._turns import Turn, seen_in
 from sgxbench.analysis.changes.detection import _explained, _name
@@ -20,13 +21,6 @@ from sgxbench.records import Gap, History, Run, Series, Track
 _Notes = tuple[list[str], list[tuple[Series, int]], list[tuple[int, Gap]], list[Turn]]
 """The runs' UUIDs, each series with the count of its values, the failures, and the last turns."""
 _JSON = TypeAdapter(_Notes, config=ConfigDict(ser_json_inf_nan="constants"))
-
-
-def find_changes(history: History) -> list[Change]:
-    """Oldest first. They depend on nothing but the history."""
-    chronicle = Chronicle(history.runs)
-    seen, _ = seen_in(history.tracks, chronicle, [])
-    return _explained(seen, find_outages(history, chronicle), chronicle)
 
 
 def search(
@@ -52,13 +46,12 @@ def search(
 
 def _joined(*parts: History) -> History:
     """In an order that does not depend on where the parts meet."""
-    pieces: dict[Series, list[tuple[Sequence[int], Sequence[float]]]] = {}
-    for track in (track for part in parts for track in part.tracks if len(track.runs)):
-        pieces.setdefault(track.series, []).append((track.runs, track.values))
-    tracks = []
+    held = (track for part in parts for track in part.tracks if len(track.runs))
+    pieces, tracks = grouped_by(held, lambda track: track.series), []
     for series in sorted(pieces, key=_name):
-        columns: Any = (np.concatenate(each) for each in zip(*pieces[series], strict=True))
-        tracks.append(Track(series, *columns))
+        runs: Any = np.concatenate([each.runs for each in pieces[series]])
+        values: Any = np.concatenate([each.values for each in pieces[series]])
+        tracks.append(Track(series, runs, values))
     return History(parts[-1].runs, tuple(tracks), sum((part.failures for part in parts), ()))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._trends import _NEAR_RUNS
@@ -47,10 +48,7 @@ def seen_in(
     if len(chronicle.nights) <= SHORT or len(tracks) <= GROUP:
         return _turn(tracks, len(chronicle.runs), tracks, chronicle, []).seen, []
     # Each metric of a case is searched in all its settings together.
-    twins: dict[Series, list[Track]] = {}
-    for track in tracks:
-        twins.setdefault(_in_setting(track.series, ""), []).append(track)
-    cases = list(twins.values())
+    cases = list(grouped_by(tracks, lambda track: _in_setting(track.series, "")).values())
     turns = [_turn(*each, tracks, chronicle, held) for each in _groups(cases, chronicle)]
     # The unsettled series are the odd ones, so they cannot speak for the host.
     restless = _restless(*(turn.unrest for turn in turns))

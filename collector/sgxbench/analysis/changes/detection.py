@@ -15,8 +15,7 @@ import numpy as np
 from sgxbench._settings import all_settings
 from sgxbench.analysis._history import Chronicle, suite_of
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change, Scope
-from sgxbench.analysis.changes._drifts import Drift, DriftingSignal
-from sgxbench.analysis.changes._endings import Course
+from sgxbench.analysis.changes._drifts import Course, Drift, DriftingSignal
 from sgxbench.analysis.changes._outages import Outage
 from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
 from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
 from sgxbench.analysis.changes._names import Onset, event_of, first_name
 from sgxbench.analysis.changes._wording import what_happened
@@ -114,13 +115,11 @@ def findings_of(
     names: Mapping[Onset, str] | None = None,
 ) -> list[Finding]:
     """Newest first. `runs` is by UUID, and `triage` is oldest first. `names` are the kept ones."""
-    own: dict[Series, list[Change]] = defaultdict(list)
     ordered = sorted(changes, key=lambda change: change.time)
-    for change in ordered:
-        own[change.series].append(change)
+    own = grouped_by(ordered, lambda change: change.series)
     rulings: dict[tuple[Series, str, str], Triage] = {}
     for ruling in triage:
-        fitting = [change for change in own[ruling.series] if _fits(ruling, change)]
+        fitting = [change for change in own.get(ruling.series, ()) if _fits(ruling, change)]
         if fitting:
             covered = min(fitting, key=lambda c: (c.window != ruling.window, c.kind != "drift"))
             rulings[covered.series, covered.run, covered.kind] = ruling

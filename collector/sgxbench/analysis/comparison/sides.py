@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sgxbench._keys import grouped_by
 from sgxbench.analysis._history import is_finished
 from sgxbench.analysis.changes.environments import known_facts
 from sgxbench.errors import UsageError, unknown
@@ -83,10 +83,7 @@ def pairs(a: Named, b: Named) -> list[tuple[_HostSource, _HostSource]]:
 
 
 def _by_origin(runs: Sequence[Run]) -> dict[_HostSource, list[Run]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[run.host, run.source].append(run)
-    return dict(groups)
+    return grouped_by(runs, lambda run: (run.host, run.source))
 
 
 def _of_revision(number: int, runs: Sequence[Run]) -> list[Run]:

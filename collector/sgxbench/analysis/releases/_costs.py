@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from sgxbench._keys import digest_of
 from sgxbench.analysis._history import Meeting, MeetingKind
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.comparison._briefs import Brief, brief_of, too_few
@@ -117,10 +117,6 @@ class ReleaseCosts:
     def states(self) -> set[str]:
         cells = (c for at in self.boundaries for own in at.cells.values() for c in own.values())
         return {shift.state for cell in cells for shift in cell.shifts}
-
-
-def digest_of(*terms: object) -> str:
-    return hashlib.sha256(ascii(terms).encode()).hexdigest()
 
 
 def inputs_of(ledger: Ledger, a: str, b: str) -> tuple[str, int]:
