@@ -279,12 +279,11 @@ def charts_to_print(
     runs, words, charts = store.runs(), vocabulary_of(catalogue), dict[str, tuple[Chart, Run]]()
     if host is not None and runs and host not in (hosts := sorted({run.host for run in runs})):
         raise unknown("host", host, hosts)
+    groups = grouped_by(runs, lambda run: (run.host, run.source, is_authors(run)))
     keys = dict.fromkeys((r.host, r.source, is_authors(r)) for r in by_precedence(runs))
     own = [key for key in keys if not key[2] and host in (None, key[0])]
     for key in own[:1] + sorted((key for key in keys if key[2]), key=lambda key: key[0] != host):
-        held = readings(
-            store, [r for r in runs if (r.host, r.source, is_authors(r)) == key], catalogue
-        )
+        held = readings(store, groups[key], catalogue)
         for name, figure in catalogue.figures.items():
             best = best_reading(figure, held, words)
             if best and (chart := chart_of(figure, best.results, words)):

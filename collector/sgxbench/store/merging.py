@@ -13,7 +13,7 @@ from typing import Literal
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunResults, Samples, Series, Source, Triage, _Naming
-from sgxbench.store import _analyses, reading, triage, writing
+from sgxbench.store import _analyses, reading, writing
 
 Form = Literal["whole", "numbered", "unnumbered"]
 """What a file gives: the run itself, or only its samples, with or without their repetitions."""
@@ -53,7 +53,7 @@ def _merge(
     connection.execute("PRAGMA cache_size = -65536")
     merger = Merger(connection)
     added = [merger.add(results, form) for results, form in runs]
-    new = triage.add(connection, rulings), triage._add_names(connection, names)
+    new = writing._add_triage(connection, rulings), writing._add_names(connection, names)
     return _Merged(added, *new, merger._notices)
 
 

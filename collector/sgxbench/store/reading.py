@@ -229,3 +229,34 @@ def series_from(row: tuple[Any, ...]) -> Series:
     host, source, metric, unit, better, *case = row
     check(source=source, better=better)
     return Series(host, source, _case(*case), metric, unit, better)
+
+
+def _triage(connection: sqlite3.Connection) -> list[records.Triage]:
+    """Oldest first, by when each was made, since an import may bring one late. The newest holds."""
+    where = "series.id IN (SELECT series_id FROM triage)"
+    series = {number: each for number, _, each in _series(connection, where)}
+    rulings = []
+    query = "SELECT * FROM triage ORDER BY id"
+    for _, key, direction, state, note, *times in connection.execute(query):
+        check(direction=direction, state=state)
+        start, end, time = map(datetime.fromisoformat, times)
+        rulings.append(records.Triage(series[key], direction, (start, end), state, note, time))
+    return sorted(rulings, key=lambda ruling: ruling.time)
+
+
+def _triage_count(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(id), 0) FROM triage").fetchone()[0])
+
+
+def _names(connection: sqlite3.Connection, origin: tuple[str, Source]) -> list[records._Naming]:
+    """Oldest first."""
+    where = f"{_OF_HOST} AND series.id IN (SELECT series_id FROM names)"
+    series = {number: each for number, _, each in _series(connection, where, *origin)}
+    query = f"SELECT * FROM names WHERE series_id IN ({','.join(map(str, series))})"
+    names = []
+    for key, name, direction, run, drift, *times in connection.execute(query):
+        check(direction=direction)
+        start, end, time = map(datetime.fromisoformat, times)
+        change = series[key], direction, (start, end)
+        names.append(records._Naming(name, *change, run, bool(drift), time))
+    return sorted(names, key=lambda record: (record.time, record.name))

@@ -12,7 +12,7 @@ from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunResults, Series, Triage
-from sgxbench.store import _analyses, _damage, backups, browsing, merging, reading, triage, writing
+from sgxbench.store import _analyses, _damage, backups, browsing, merging, reading, writing
 from sgxbench.store._analyses import Key, Stamp
 from sgxbench.store.connection import _in_passing, connect, exists, explained, transaction
 
@@ -111,11 +111,11 @@ class Store:
     _columns = _method(browsing._columns)
     _run_numbers = _method(browsing._run_numbers)
 
-    triage_count = _method(triage.count)
-    add_triage = _method(triage.add, write=True)
-    _namings = _method(triage._names)
-    _add_namings = _method(triage._add_names, write="in passing")
-    triage = _method(triage.read)
+    triage_count = _method(reading._triage_count)
+    add_triage = _method(writing._add_triage, write=True)
+    _namings = _method(reading._names)
+    _add_namings = _method(writing._add_names, write="in passing")
+    triage = _method(reading._triage)
 
     def ruling_time(self, series: Iterable[Series]) -> datetime:
         """Now, for a new ruling. It follows the others on these series, whatever the clock did."""

@@ -10,7 +10,7 @@ import math
 import sqlite3
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from itertools import chain
 
@@ -169,6 +169,20 @@ def _add_attestation(connection: sqlite3.Connection, uuid: str, attestation: Att
         "INSERT OR IGNORE INTO attestations SELECT id, ?, ?, ? FROM runs WHERE uuid = ?",
         (attestation.quote, attestation.collateral, attestation.time.isoformat(), uuid),
     )
+
+
+def _add_triage(connection: sqlite3.Connection, rulings: Iterable[Triage]) -> int:
+    """Adds those that are missing, and returns how many."""
+    writer = _Writer(connection)
+    insert = "INSERT OR IGNORE INTO triage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+    return sum(writer.add_record(insert, r, r.state, r.note) for r in rulings)
+
+
+def _add_names(connection: sqlite3.Connection, records: Iterable[_Naming]) -> int:
+    """Adds those that are missing, and returns of how many names they are."""
+    writer = _Writer(connection)
+    insert = "INSERT OR IGNORE INTO names VALUES (?1, ?3, ?2, ?4, ?5, ?6, ?7, ?8)"
+    return len({r.name for r in records if writer.add_record(insert, r, r.name, r.run, r.drift)})
 
 
 def _is_late(status: str, stored: str) -> bool:
