@@ -14,14 +14,14 @@ from sgxbench.analysis.comparison._wording import series_name
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
 from sgxbench.cli.compare import _markdown, parse_percent, print_comparison
-from sgxbench.cli.options import config_option, db_option
+from sgxbench.cli.options import _FILE, config_option, db_option
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.operating._outlook import LEAST_RUNS, Length
-from sgxbench.operating._rounds import BUDGET_HOURS, MOST_ROUNDS, Ending
+from sgxbench.operating._rounds import BUDGET_HOURS, MOST_ROUNDS
 from sgxbench.operating.remote import plain_word
 from sgxbench.operating.sweep_state import Plan, State
 from sgxbench.operating.sweeping import _SETTLE_SECONDS, release_name
@@ -30,7 +30,6 @@ from sgxbench.services._confirming import Confirmer
 from sgxbench.services._sweeping import HostLab
 
 UNDECIDED, NOT_RESTORED = 3, 4
-_FILE = click.Path(path_type=Path, readable=False)
 _PLAN = ("ruled on", "series", "half of sweeps", "9 sweeps in 10", "safe within the budget")
 _TRIALS = ("release", "verdict", "boots", "worst series")
 
@@ -171,12 +170,10 @@ def confirm(name: str, summary: Path | None, config: Path | None, **terms: Any) 
     """
     lab = Confirmer(name, config=load_config(config), **terms)
     with rebooting(lab, lab.plan, summary) as state:
-        trials, notes = lab.trials(state), [*boot_notes(state)]
+        trials = lab.trials(state)
         rows = [(each.release, each.verdict, str(each.boots), each.worst) for each in trials]
-        if source := trials[0].source:
-            baseline = state.plan.releases[0]
-            notes.append(f"The values are {source}, and each is against {baseline}")
-        opening = _worded("confirmation", lab=lab, trials=trials, short=shortage(lab.ending, state))
+        notes = _worded("confirmation_notes", state=state, source=trials[0].source)
+        opening = _worded("confirmation", lab=lab, trials=trials, state=state)
         report([*lab.alarms, *opening], [_TRIALS, *rows], notes, summary)
     if trials[0].verdict == "unsafe":
         raise WorkError(f"{name} is confirmed on {lab.host}")
@@ -201,17 +198,8 @@ def rebooting(lab: HostLab, plan: Plan, summary: Path | None) -> Iterator[State]
 def _print_comparisons(
     lab: HostLab, state: State, found: Mapping[str, Comparison], summary: Path | None
 ) -> None:
-    baseline, *others = state.plan.releases
-    opening = [*lab.alarms]
-    if len(others) > 1 or not found:
-        verdicts = (f"{n} {found[n].verdict if n in found else 'undecided'}" for n in others)
-        terms = f"against {baseline} on {lab.host}, at a tolerance of {lab.tolerance_percent:g}%"
-        opening.append(f"{', '.join(verdicts)}: {terms}.")
-    if (short := shortage(lab.ending, state)) and not found:
-        opening.append("Next: raise --budget, or sweep with --headline. --plan forecasts both.")
-    notes = [*filter(None, [short]), *boot_notes(state)]
-    if part := [*state.plan.suites, *state.plan.experiments]:
-        notes.insert(0, f"The verdict is only on what was swept: {', '.join(part)}")
+    opening = [*lab.alarms, *_worded("verdicts", lab=lab, state=state, found=found)]
+    notes = _worded("sweep_notes", lab=lab, state=state)
     ranks = {"unsafe": 0, "undecided": 1}
     comparisons = sorted(found.values(), key=lambda c: ranks.get(str(c.verdict), 2))
     for line in opening:
@@ -225,7 +213,7 @@ def _print_comparisons(
 
 def _print_plan(lab: HostLab, plan: Plan, summary: Path | None) -> None:
     found = lab.forecast(plan)
-    lines = _worded("forecast", lab=lab, plan=plan, found=found, least_runs=LEAST_RUNS)
+    lines = _worded("forecast", lab=lab, plan=plan, found=found)
     rows = [
         (name, str(o.series), _length(o.usual), _length(o.long), f"{o.within_budget:.0%}")
         for name, o in found.outlooks.items()
@@ -250,35 +238,9 @@ def _worded(name: str, **values: object) -> list[str]:
     wording.filters.update(
         counted=counted, duration=format_duration, boots=_length, name=series_name, quoted=repr
     )
+    wording.globals.update(least_runs=LEAST_RUNS, most_rounds=MOST_ROUNDS)
     paragraphs = wording.get_template(f"{name}.txt").render(values).split("\n\n")
     return [text.strip().replace("\n", " ") for text in paragraphs if text.strip()]
-
-
-def shortage(ending: Ending, state: State) -> str | None:
-    """The limit that ended it, if one did."""
-    if ending.why == "budget":
-        which = "another" if state.every_boot else "its first"
-        needed = format_duration(ending.needed_seconds)
-        return f"The budget did not allow {which} round, for which it had to be {needed}."
-    if ending.why == "rounds":
-        return f"It ended after {MOST_ROUNDS} rounds, the most that a sweep makes."
-    return None
-
-
-def boot_notes(state: State) -> Iterator[str]:
-    boots = state.every_boot
-    done = [boot.release for boot in boots if boot.run]
-    if state.plan.rounds:
-        yield f"Measured {len(done)} of {len(boots)} boots: {' '.join(done) or 'none'}"
-    elif boots:
-        each = ", ".join(f"{done.count(name)} of {name}" for name in dict.fromkeys(done))
-        spent = format_duration(sum(boot.seconds for boot in boots))
-        yield f"Measured {counted(len(done), 'boot')} in {spent}: {each or 'none'}"
-    for number, boot in enumerate(boots, 1):
-        for failure in boot.failures:
-            yield f"Boot {number} ({boot.release}) failed: {failure}"
-    if done and len(done) < len(boots):
-        yield "Boots are missing, so the order may not be balanced against drift"
 
 
 def report(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from sgxbench.cli.options import _file_option
 from sgxbench.definitions import load_catalogue
 from sgxbench.demo._lab import DemoLab
 from sgxbench.demo._story import DISCLAIMER, HOSTS, NIGHTS
@@ -15,11 +16,9 @@ from sgxbench.demo.filling import fill
 
 
 @click.command()
-@click.option(
+@_file_option(
     "--db",
-    type=click.Path(path_type=Path, readable=False),
     default="demo.db",
-    metavar="FILE",
     show_default=True,
     help="The demo's own store. SGXBENCH_DB is ignored.",
 )

@@ -5,29 +5,24 @@ from __future__ import annotations
 import gc
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sgxbench.cli.options import _time, db_option
+from sgxbench.cli.options import _FILE, _time, db_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.fields import checked_name
 from sgxbench.formats.source import Options
-from sgxbench.formats.times import NO_ZONE, DateOrder
+from sgxbench.formats.times import NO_ZONE
 from sgxbench.microcode.revisions import parse_revision
 from sgxbench.quantities import counted
 from sgxbench.services._importing import ImportedFile, import_files
 
 
 @click.command("import")
-@click.argument(
-    "paths",
-    metavar="PATH...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, readable=False),
-)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_FILE)
 @click.option("--host", metavar="H", help="The host's lasting name, in place of the files' own.")
 @click.option("--microcode", metavar="REV", help="That host's microcode, such as 0xd0003d1.")
 @click.option("--time", metavar="TIME", help="When a file with no time was measured.")
@@ -41,29 +36,17 @@ from sgxbench.services._importing import ImportedFile, import_files
     "--setting", type=click.Choice(SETTINGS), help="Where another tool ran.  [default: plain]"
 )
 @db_option
-def import_(
-    paths: tuple[Path, ...],
-    host: str | None,
-    microcode: str | None,
-    time: str | None,
-    date_order: DateOrder | None,
-    experiment: str | None,
-    setting: str | None,
-    db: Path,
-) -> None:
+def import_(paths: tuple[Path, ...], time: str | None, db: Path, **given: Any) -> None:
     """Add result files, or folders of them, to the store."""
-    moment, zoned = (None, True) if time is None else _time(time, "--time", date_order)
-    options = Options(
-        host=_name(host, "--host"),
-        microcode=None if microcode is None else _revision(microcode),
+    moment, zoned = (None, True) if time is None else _time(time, "--time", given["date_order"])
+    given.update(
+        host=_name(given["host"], "--host"),
+        microcode=None if given["microcode"] is None else _revision(given["microcode"]),
         own_host=_name(os.environ.get("SGXBENCH_HOST") or None, "SGXBENCH_HOST"),
-        time=moment,
-        date_order=date_order,
-        experiment=_name(experiment, "--experiment"),
-        setting=setting,
+        experiment=_name(given["experiment"], "--experiment"),
     )
     gc.set_threshold(100_000)  # Records form no cycles, and looking for some takes a fifth longer.
-    files, hosts, notes = import_files(db, paths, options)
+    files, hosts, notes = import_files(db, paths, Options(time=moment, **given))
     print_table([("file", "samples", "new", "experiments"), *map(_row, files)])
     for note in dict.fromkeys(notes if zoned else [NO_ZONE, *notes]):
         click.echo(note)

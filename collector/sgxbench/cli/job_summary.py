@@ -6,17 +6,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import click
+from sgxbench.cli.options import _file_option
 
 _MARKUP = re.compile(r"(?i)[\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.")
 
-summary_option = click.option(
-    "--summary",
-    type=click.Path(path_type=Path, readable=False),
-    envvar="GITHUB_STEP_SUMMARY",
-    metavar="FILE",
-    show_envvar=True,
-    help="Add a Markdown summary to this file.",
+summary_option = _file_option(
+    "--summary", envvar="GITHUB_STEP_SUMMARY", help="Add a Markdown summary to this file."
 )
 
 

@@ -14,7 +14,7 @@ from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli._copying import push
-from sgxbench.cli.options import config_option
+from sgxbench.cli.options import _FILE, _file_option, config_option
 from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run
 from sgxbench.definitions.config import load_config
@@ -30,7 +30,6 @@ from sgxbench.store import Store
 DRIFTED, NOT_PUSHED = 3, 4
 _FINDINGS, _ROWS = 10, 10
 _HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
-_FILE = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
@@ -48,18 +47,13 @@ _FILE = click.Path(path_type=Path, readable=False)
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
 @job_summary.summary_option
 @config_option
-@click.option(
+@_file_option(
     "--db",
-    type=_FILE,
     envvar="SGXBENCH_DB",
     default=lambda: user_data_path("sgxbench") / "nightly.db",
-    show_envvar=True,
-    metavar="FILE",
     help="The lasting store.  [default: ~/.local/share/sgxbench/nightly.db]",
 )
-@click.pass_context
 def nightly(
-    context: click.Context,
     suites: tuple[str, ...],
     profile: str,
     url: str | None,
@@ -96,7 +90,7 @@ def nightly(
             tell(f"The run failed: {error}")
             status = 2 if isinstance(error, UsageError) else 1
     if not Store.exists(db):
-        context.exit(status)
+        raise click.exceptions.Exit(status)
 
     if url:
         try:
@@ -115,7 +109,7 @@ def nightly(
         outcome = findings_summary(findings)
     click.echo(outcome)
     job_summary.append(summary, [outcome, *_markdown(findings)])
-    context.exit(status or int(fail and any(finding.open for finding in findings)))
+    raise click.exceptions.Exit(status or int(fail and any(finding.open for finding in findings)))
 
 
 def _invoke(command: click.Command, *words: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,23 +14,16 @@ from sgxbench.formats.times import DateOrder, parse_time
 from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import parse_number
 
-db_option = click.option(
-    "--db",
-    type=click.Path(path_type=Path, readable=False),
-    envvar="SGXBENCH_DB",
-    default="results/results.db",
-    metavar="FILE",
-    show_default=True,
-    show_envvar=True,
-    help="The store.",
+_FILE = click.Path(path_type=Path, readable=False)
+_file_option = partial(click.option, type=_FILE, metavar="FILE", show_envvar=True)
+
+db_option = _file_option(
+    "--db", envvar="SGXBENCH_DB", default="results/results.db", show_default=True, help="The store."
 )
 
-config_option = click.option(
+config_option = _file_option(
     "--config",
-    type=click.Path(path_type=Path, readable=False),
     envvar="SGXBENCH_CONFIG",
-    metavar="FILE",
-    show_envvar=True,
     help="What alerts, and further releases.  [default: sgxbench.toml, if there is one]",
 )
 

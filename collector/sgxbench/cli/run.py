@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from sgxbench._telling import gap_lines, say
-from sgxbench.cli.options import _measuring_options, db_option, json_option
+from sgxbench.cli.options import _file_option, _measuring_options, db_option, json_option
 from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import PROFILES
 from sgxbench.errors import UsageError, WorkError
@@ -40,11 +40,9 @@ def _size(text: str) -> int:
 @click.option(
     "--experiment", "experiments", multiple=True, metavar="NAME", help="Only these experiments."
 )
-@click.option(
+@_file_option(
     "--cases",
-    type=click.Path(path_type=Path, readable=False),
     callback=lambda context, option, path: path and pack(read_cases(path)),
-    metavar="FILE",
     help="Only the cases in this JSON list.",
 )
 @click.option(
@@ -107,9 +105,7 @@ def run(
 
 
 def stop_on_signals() -> None:
-    def interrupt(number: int, frame: object) -> None:
-        raise KeyboardInterrupt
-
+    interrupt = signal.default_int_handler
     # SIGINT too, since a shell starts its background jobs with it ignored.
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)

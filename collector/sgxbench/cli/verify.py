@@ -9,19 +9,17 @@ from pathlib import Path
 import click
 
 from sgxbench.attestation.quotes import BadCollateralError, RejectedError, Verified, verify_quote
-from sgxbench.cli.options import _time, db_option, json_option
+from sgxbench.cli.options import _file_option, _time, db_option, json_option
 from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.times import NO_ZONE
 from sgxbench.services._verifying import run_named, verify_stored
 from sgxbench.small_files import read_small
 from sgxbench.store import Store
 
-_FILE = click.Path(path_type=Path, readable=False)
-
 
 @click.command()
-@click.option("--quote", type=_FILE, metavar="FILE", help="A binary DCAP quote.")
-@click.option("--collateral", type=_FILE, metavar="FILE", help="Collateral, in dcap-qvl's JSON.")
+@_file_option("--quote", help="A binary DCAP quote.")
+@_file_option("--collateral", help="Collateral, in dcap-qvl's JSON.")
 @click.option("--run", metavar="RUN", help="A stored run, by its UUID or the start of it.")
 @click.option(
     "--at",

@@ -33,20 +33,7 @@ _HOST_STORES = "/var/tmp"
 _RELEASED_ROUNDS = 2
 _SETTLE_SECONDS = 120
 _PATIENCE = 3
-# It waits for an uptime of $1 seconds, then for quiet until one of $2, and prints what is amiss.
-_AWAIT_QUIET = """
-while read -r up _ </proc/uptime && read -r load _ </proc/loadavg; do
-    busy=
-    [ "${load%.*}" -lt 1 ] || busy="its load was $load"
-    case $(systemctl is-system-running 2>/dev/null) in
-        initializing | starting) busy="systemd was still starting" ;;
-    esac
-    if [ -n "$busy" ]; then wanted=$2; else wanted=$1; fi
-    [ "${up%.*}" -lt "$wanted" ] || break
-    sleep 1
-done
-echo "$busy"
-"""
+_AWAIT_QUIET = Path(__file__).with_name("await_quiet.sh").read_text("utf-8")
 
 
 def release_name(text: str) -> str:

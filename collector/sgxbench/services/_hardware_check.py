@@ -17,6 +17,7 @@ from typing import Literal
 from sgxbench._settings import setting_named
 from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
+from sgxbench.definitions.table import _own_data
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
@@ -68,30 +69,13 @@ class HardwareCheck:
         """Each point as it ends."""
         first = self._outcome("A production enclave starts", self._production)
         yield first
-        points: dict[str, Callable[[], str]] = {
-            "A debug enclave starts": self._debug,
-            "Every kernel runs, at every level": self._kernels,
-            "What only an enclave does gives its answer": self._enclave_only,
-            "The servers run under Gramine": self._gramine,
-            "Data can stay outside": self._outside,
-            "Files reach the enclave": self._files,
-            "The enclave's clock is right": self._clock,
-            "An enclave disables store bypass": self._store_bypass,
-            "A transition is dear, and a switchless call less so": self._transitions,
-            "Two enclaves run at once": self._together,
-            "An enclave larger than the EPC pages": self._paging,
-            "A heap grows with EDMM": self._growth,
-            "The mutex leaves the enclave": self._mutex,
-            "An enclave's memory is on its node": self._nodes,
-            "The paper's join fits the EPC": self._large,
-            "An enclave's quote verifies": self._quote,
-            "The kernel shows the microcode, the governor and turbo": self._facts,
-        }
-        for point, check in points.items():
-            if first.result == "pass":
-                yield self._outcome(point, check)
+        for name, point in _own_data("services/hardware_points.toml").items():
+            if first.result != "pass":
+                yield CheckedPoint(point["title"], "skip", "no enclave starts")
+            elif "not_simulated" in point and setting_named(self._setting).simulated:
+                yield CheckedPoint(point["title"], "skip", point["not_simulated"])
             else:
-                yield CheckedPoint(point, "skip", "no enclave starts")
+                yield self._outcome(point["title"], getattr(self, f"_{name}"))
 
     @staticmethod
     def _outcome(point: str, check: Callable[[], str]) -> CheckedPoint:
@@ -174,7 +158,6 @@ class HardwareCheck:
         return f"{counted(len(points), 'case')} served every request"
 
     def _outside(self) -> str:
-        self._not_simulated("sgx-outside needs SGX")
         self._same_answer("join/rho", _SMALL_JOIN, "sgx-outside")
         self._same_answer("scan/range", {"bytes": "64MB", "output": "bitmap"}, "sgx-outside")
         return "the join and the scan answer as in plain"
@@ -197,13 +180,7 @@ class HardwareCheck:
         detail = f"a cached scan runs at {ratio:.2f} of plain"
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
 
-    def _not_simulated(self, reason: str) -> None:
-        if setting_named(self._setting).simulated:
-            raise _NotHereError(reason)
-
     def _store_bypass(self) -> str:
-        self._not_simulated("simulation leaves it as it is")
-
         def seconds(setting: str) -> float:
             case: dict[str, Value] = {"variant": "naive", "bins": 512}
             return self._measure("join/histogram", case, setting).metrics["time"]
@@ -215,7 +192,6 @@ class HardwareCheck:
         return _require(abs(ratio - 1) <= _CLOCK_TOLERANCE, detail)
 
     def _transitions(self) -> str:
-        self._not_simulated("a simulated transition is a function call")
         ordinary, switchless = (
             self._measure("calls/one", {"call": call, "count": 100_000, "threads": "all"})
             for call in ("ocall", "switchless-ocall")
@@ -230,7 +206,6 @@ class HardwareCheck:
         return "both answer as in plain"
 
     def _paging(self) -> str:
-        self._not_simulated("simulation has no EPC")
         if sum(self._topology.epc_bytes.values()) > _MOST_EPC_TO_OUTGROW:
             raise _NotHereError("to outgrow this EPC takes too long: lower it to 16 GB in the BIOS")
         cases = ({"epc_multiple": times, "steps": 100_000} for times in (0.1, 1.5))
@@ -247,7 +222,6 @@ class HardwareCheck:
         return _require(known, " ".join(f"{name}={value}" for name, value in shown.items()))
 
     def _growth(self) -> str:
-        self._not_simulated("the SDK's simulation has no EDMM")
         result = self._measure("edmm/join", {**_SMALL_JOIN, "heap": "growing", "threads": "all"})
         detail = f"{result.metrics['pages_added']:.0f} pages were added on the clock"
         return _require(result.proofs["heap"] == "grown", detail)
@@ -284,7 +258,6 @@ class HardwareCheck:
         return f"100 MB × 400 MB gives {answer} checked matches"
 
     def _quote(self) -> str:
-        self._not_simulated("only an SGX CPU can make a quote")
         data = secrets.token_bytes(64)
         with Settings(Target(self._levels[-1])).enclave_driver(self._setting) as driver:
             mrenclave = driver.probe(min(os.sched_getaffinity(0)))["mrenclave"]
