@@ -10,11 +10,10 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.host.topology import Cpu
 from sgxbench.records import Case
 from sgxbench.running.drivers import Target
-from sgxbench.running.enclaves.fitting import fit_enclave
 from sgxbench.running.planning._job import Job, share_enclaves
 from sgxbench.running.planning._plan import Batch
 from sgxbench.running.planning._resources import Resources, place
-from sgxbench.running.settings import Settings
+from sgxbench.running.settings import Settings, fit_enclave
 
 ROOT = Path(__file__).parents[1]
 GUIDE = ROOT / "ARTIFACT.md"

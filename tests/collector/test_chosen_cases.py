@@ -9,7 +9,7 @@ import pytest
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Params
-from sgxbench.running.planning._chosen_cases import cases_json, planned_cases, unpack
+from sgxbench.running.planning._request import cases_json, planned_cases, unpack
 
 SMOKE = ("run", "--profile", "smoke")
 

@@ -13,7 +13,7 @@ from sgxbench.definitions.config import Config, load_config
 from sgxbench.errors import UsageError
 from sgxbench.host.topology import Cpu
 from sgxbench.records import Case, Params, Series
-from sgxbench.running.planning._chosen_cases import planned_cases
+from sgxbench.running.planning._request import planned_cases
 from sgxbench.running.planning._resources import Resources, place
 
 CATALOGUE = load_catalogue()

@@ -15,8 +15,7 @@ import pytest
 from sgxbench.cli.run import run as run_cli
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
-from sgxbench.running.planning._chosen_cases import pack
-from sgxbench.running.planning._request import Request
+from sgxbench.running.planning._request import Request, pack
 from sgxbench.services._lab import origin_id, series_id
 from sgxbench.services._repeating import measure_command, run_command
 from sgxbench.store import Store

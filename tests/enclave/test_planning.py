@@ -10,11 +10,11 @@ from hypothesis import given, strategies
 from sgxbench.definitions import load_catalogue
 from sgxbench.host.topology import Cpu
 from sgxbench.records import Case
-from sgxbench.running.enclaves.fitting import fit_enclave
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.planning._job import Job, share_enclaves
 from sgxbench.running.planning._resources import Resources, place
 from sgxbench.running.replies import Needs
+from sgxbench.running.settings import fit_enclave
 
 GIB = 2**30
 BENCHMARKS = load_catalogue().benchmarks

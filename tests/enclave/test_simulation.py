@@ -17,13 +17,12 @@ from sgxbench.host.topology import read_topology
 from sgxbench.records import Case
 from sgxbench.running import drivers
 from sgxbench.running.enclaves.driver import EnclaveDriver
-from sgxbench.running.enclaves.fitting import fit_enclave
 from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.enclaves.signing import signed
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError
-from sgxbench.running.settings import Settings
+from sgxbench.running.settings import Settings, fit_enclave
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(

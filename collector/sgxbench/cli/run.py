@@ -17,10 +17,9 @@ from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
 from sgxbench.records import RunResults
-from sgxbench.running.planning._chosen_cases import pack, plan_document, read_cases
 from sgxbench.running.planning._plan import RunPlan
 from sgxbench.running.planning._preparation import Mode
-from sgxbench.running.planning._request import Request
+from sgxbench.running.planning._request import Request, pack, plan_document, read_cases
 from sgxbench.services._running import plan_run, run_experiments
 from sgxbench.store import Store
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.attestation.quotes import BadCollateralError, RejectedError, Verified, verify_quote
+from sgxbench.attestation.quotes import BadCollateralError, RejectedError, verify_quote
 from sgxbench.cli.options import _file_option, _time, db_option, json_option
 from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.times import NO_ZONE
@@ -58,23 +58,19 @@ def verify(
         if as_json:
             click.echo(json.dumps({"status": "Rejected", "advisories": [], "reason": str(error)}))
         raise RejectedError(f"{subject} does not verify: {error}") from None
-    _show(verified, subject, as_json, of_run=run is not None)
+    valid = verified.at.isoformat(timespec="seconds")
+    if as_json:
+        written = {"report_data": verified.report_data.hex(), "at": valid}
+        click.echo(json.dumps(vars(verified) | written))
+        return
+    click.echo(f"{subject} verifies, by collateral that was valid at {valid}")
+    click.echo(f"TCB status  {verified.status}: {verified.meaning}")
+    click.echo(f"advisories  {', '.join(verified.advisories) or 'none'}")
+    click.echo(f"MRENCLAVE   {verified.mrenclave}")
+    if run is not None:
+        click.echo("That enclave measured in the run, whose samples and facts are as quoted.")
 
 
 def _read(path: Path) -> bytes:
     with _refusing(f"cannot read {str(path)!r}: ", OSError):
         return read_small(path)
-
-
-def _show(verified: Verified, subject: str, as_json: bool, of_run: bool) -> None:
-    at = verified.at.isoformat(timespec="seconds")
-    if as_json:
-        written = {"report_data": verified.report_data.hex(), "at": at}
-        click.echo(json.dumps(vars(verified) | written))
-        return
-    click.echo(f"{subject} verifies, by collateral that was valid at {at}")
-    click.echo(f"TCB status  {verified.status}: {verified.meaning}")
-    click.echo(f"advisories  {', '.join(verified.advisories) or 'none'}")
-    click.echo(f"MRENCLAVE   {verified.mrenclave}")
-    if of_run:
-        click.echo("That enclave measured in the run, whose samples and facts are as quoted.")

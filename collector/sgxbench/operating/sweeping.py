@@ -23,7 +23,7 @@ from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
 from sgxbench.quantities import counted
 from sgxbench.records import Case, RunResults, _Steering
-from sgxbench.running.planning._chosen_cases import cases_json, planned_cases
+from sgxbench.running.planning._request import cases_json, planned_cases
 from sgxbench.store import Store
 
 # A reboot would cut short a run that is under way, so this waits for the lock that a run holds.

@@ -27,7 +27,7 @@ from sgxbench.operating.remote import RemoteHost
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile
 from sgxbench.operating.sweeping import _SETTLE_SECONDS, Sweeper
 from sgxbench.records import Case, History, Run, Series
-from sgxbench.running.planning._chosen_cases import planned_cases
+from sgxbench.running.planning._request import planned_cases
 from sgxbench.services._comparing import Comparer, Selection
 from sgxbench.store import Store
 

@@ -16,9 +16,8 @@ from sgxbench.quantities import counted, format_duration, format_size
 from sgxbench.records import Case, Gap, Params
 from sgxbench.running.data_sets.cache import DataSet
 from sgxbench.running.drivers import Target, installed_sdk
-from sgxbench.running.planning._chosen_cases import unpack
 from sgxbench.running.planning._job import Job, share_enclaves
-from sgxbench.running.planning._request import Request
+from sgxbench.running.planning._request import Request, unpack
 from sgxbench.running.planning._resources import Placement, Resources, place
 from sgxbench.running.process import Driver, NoResultError
 from sgxbench.running.replies import Needs

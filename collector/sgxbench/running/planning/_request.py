@@ -1,12 +1,24 @@
-"""What the user asked `run` for. It is stored with the run, so that the run can be resumed."""
+"""What `run` is asked for, down to single cases. A run keeps it, so that it can be resumed."""
 
 from __future__ import annotations
 
-from pydantic import BaseModel, ConfigDict
+import base64
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from sgxbench.definitions import PROFILES, Catalogue, Experiment
-from sgxbench.errors import UsageError, _known
-from sgxbench.running.planning._chosen_cases import unpack
+from sgxbench.definitions.benchmarks import OwnSource
+from sgxbench.errors import UsageError, _known, _refusing
+from sgxbench.records import Case, Params
+from sgxbench.small_files import MAX_BYTES, read_small
+
+_Parsed = TypeVar("_Parsed")
+_CaseWord = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 
 
 class Request(BaseModel):
@@ -53,3 +65,89 @@ class Request(BaseModel):
             and experiment.name in (self.experiments or catalogue.experiments)
             and (listed is None or experiment.name in listed)
         ]
+
+
+class _Listed(BaseModel):
+    """Other keys are ignored, so that the entries of a plan can be handed back as they are."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    experiment: _CaseWord
+    benchmark: _CaseWord
+    params: dict[_CaseWord, int | float | str]
+    setting: _CaseWord
+
+    @property
+    def case(self) -> Case:
+        return Case(self.experiment, self.benchmark, Params(self.params), self.setting)
+
+
+class _Planned(_Listed):
+    seconds: float = Field(ge=0)
+    source: OwnSource
+
+
+class _PlanDocument(BaseModel):
+    cases: list[_Planned]
+    seconds: float
+
+
+_CASES = TypeAdapter(list[_Listed])
+_PLAN = TypeAdapter(_PlanDocument)
+
+
+def cases_json(cases: Iterable[Case]) -> str:
+    """The file for `run --cases`. The same set of cases gives the same text."""
+    return to_json([_listed(case) for case in sorted(set(cases), key=repr)]).decode()
+
+
+def read_cases(path: Path) -> list[Case]:
+    """What `cases_json` wrote."""
+    with _refusing(f"cannot read the cases in {str(path)!r}: ", OSError):
+        content = read_small(path).removeprefix(b"\xef\xbb\xbf")
+    if not (listed := _parse(_CASES, content, f"{str(path)!r} is not a list of cases")):
+        raise UsageError(f"{str(path)!r} lists no case, so there is nothing to measure")
+    return [each.case for each in listed]
+
+
+def plan_document(
+    seconds: Mapping[Case, float], modelled: frozenset[str], total: float
+) -> dict[str, object]:
+    """What `run --dry-run --json` prints. `modelled` names experiments."""
+    source = {case: "modelled" if case.experiment in modelled else "measured" for case in seconds}
+    cases = [_listed(case, seconds=seconds[case], source=source[case]) for case in seconds]
+    return {"cases": cases, "seconds": float(total)}
+
+
+def planned_cases(text: str) -> dict[Case, float]:
+    """The measured cases in a `plan_document`, each with its seconds over all blocks."""
+    plan = _parse(_PLAN, text, "this is not the output of `sgxbench run --dry-run --json`")
+    return {each.case: each.seconds for each in plan.cases if each.source == "measured"}
+
+
+def pack(cases: Iterable[Case]) -> str:
+    """For a request, of which every round of a sweep stores one."""
+    return base64.b64encode(zlib.compress(cases_json(cases).encode(), 9)).decode()
+
+
+def unpack(packed: str) -> list[Case]:
+    """What `pack` was given."""
+    try:
+        # A request may have come with an import, so what it unpacks to is bounded.
+        content = zlib.decompressobj().decompress(base64.b64decode(packed), 2 * MAX_BYTES)
+    except (ValueError, zlib.error):
+        content = b""
+    return [each.case for each in _parse(_CASES, content, "the run's stored cases are damaged")]
+
+
+def _listed(case: Case, **more: object) -> dict[str, object]:
+    return {**vars(case), "params": dict(case.params), **more}
+
+
+def _parse(document: TypeAdapter[_Parsed], content: str | bytes, complaint: str) -> _Parsed:
+    try:
+        return document.validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+        raise UsageError(f"{complaint}{where}: {first['msg']}: {first['input']!r:.80}") from None
