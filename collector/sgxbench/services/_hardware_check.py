@@ -17,7 +17,6 @@ from typing import Literal
 from sgxbench._settings import setting_named
 from sgxbench.attestation.quotes import verify_quote
 from sgxbench.definitions import Catalogue, Point
-from sgxbench.definitions.table import _own_data
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
@@ -31,6 +30,7 @@ from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 from sgxbench.services._measuring import measure_case
+from sgxbench.small_files import _own_data
 
 _SMALL_JOIN: Mapping[str, Value] = {"build_rows": "4MB", "probe_rows": "16MB"}
 _CLOCK_TOLERANCE = 0.25
