@@ -13,7 +13,7 @@ from sgxbench.running.drivers import Target
 from sgxbench.running.planning._job import Job, share_enclaves
 from sgxbench.running.planning._plan import Batch
 from sgxbench.running.planning._resources import Resources, place
-from sgxbench.running.settings import Settings, fit_enclave
+from sgxbench.running.settings import Settings, _fit_enclave
 
 ROOT = Path(__file__).parents[1]
 GUIDE = ROOT / "ARTIFACT.md"
@@ -40,7 +40,7 @@ def cost(name):
             case = Case(experiment.name, benchmark.name, placement.params, setting)
             job = Job(case, benchmark, placement, needs, 0)
             if setting == "sgx":
-                job = fit_enclave(job, PAPERS_HOST, 128 * GIB)
+                job = _fit_enclave(job, PAPERS_HOST, 128 * GIB)
                 assert isinstance(job, Job), f"{case} does not fit the paper's host: {job}"
             by_setting.setdefault(setting, []).append(job)
     batches = [

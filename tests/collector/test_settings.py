@@ -75,7 +75,7 @@ def every_setting(monkeypatch):
     """A host that seems to have SGX, the SDK and Gramine."""
     monkeypatch.setattr(settings.Settings, "obstacle", lambda *_, **__: None)
     monkeypatch.setattr(settings.Settings, "_sgx", SimpleNamespace(epc_bytes=2**40))
-    monkeypatch.setattr(settings, "epc_shortage", lambda *_: None)
+    monkeypatch.setattr(settings, "_epc_shortage", lambda *_: None)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from sgxbench.running.enclaves.layout import Layout
 from sgxbench.running.planning._job import Job, share_enclaves
 from sgxbench.running.planning._resources import Resources, place
 from sgxbench.running.replies import Needs
-from sgxbench.running.settings import fit_enclave
+from sgxbench.running.settings import _fit_enclave
 
 GIB = 2**30
 BENCHMARKS = load_catalogue().benchmarks
@@ -28,7 +28,7 @@ def fitted(name, size=GIB, setting="sgx", host=HOST, inputs="a", paging=False, *
     placement = place(benchmark, benchmark.resolve(params), host)
     needs = Needs(memory_bytes=size, setup_seconds=1, seconds=1, inputs=inputs)
     job = Job(Case("e", name, placement.params, setting), benchmark, placement, needs, 0)
-    return fit_enclave(job, host, 72 * GIB)
+    return _fit_enclave(job, host, 72 * GIB)
 
 
 def configuration(job, debug=False):

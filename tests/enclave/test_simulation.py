@@ -22,7 +22,7 @@ from sgxbench.running.enclaves.signing import signed
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._resources import bound, place
 from sgxbench.running.process import NoResultError
-from sgxbench.running.settings import Settings, fit_enclave
+from sgxbench.running.settings import Settings, _fit_enclave
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(
@@ -43,7 +43,7 @@ def job_of(name, setting="sim", **params):
     with Settings(drivers.Target("baseline")).driver("plain") as plain:
         needs = plain.needs(benchmark, placement.params, placement.cpus)
     job = Job(Case("", name, placement.params, setting), benchmark, placement, needs, 2**30)
-    return fit_enclave(job, resources, 2**40)
+    return _fit_enclave(job, resources, 2**40)
 
 
 @pytest.mark.parametrize("cpus", [1, 2])

@@ -127,6 +127,7 @@ def test_a_host_settles_when_it_is_up_and_quiet(tmp_path, uptime, load, state, s
     (tmp_path / "uptime").write_text(f"{uptime} 1.0\n")
     (tmp_path / "loadavg").write_text(f"{load} 0.1 0.1 1/100 7\n")
     stand_ins = f"systemctl() {{ echo {state}; }}; sleep() {{ echo waits; exit; }}"
-    command = ["sh", "-c", stand_ins + _AWAIT_QUIET.replace("/proc/", ""), "settle", "120", "360"]
+    script = _AWAIT_QUIET.replace("/proc/", "")
+    command = ["sh", "-c", f"{stand_ins}\n{script}", "settle", "120", "360"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.strip() == said

@@ -86,8 +86,8 @@ class Settings:
         if isinstance(case.runs_in.launcher, ByScript):
             node = next(cpu.node for cpu in resources.cpus if cpu.id == placement.cpus[0])
             all_bytes = needs.enclaves * needs.heap_bytes
-            return epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
-        return fit_enclave(job, resources, self._sgx.epc_bytes)
+            return _epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
+        return _fit_enclave(job, resources, self._sgx.epc_bytes)
 
     @cached_property
     def _sgx(self) -> Sgx:
@@ -140,7 +140,7 @@ def _unfit(setting: str, script: Path | None) -> str | None:
     return None
 
 
-def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | str:
+def _fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | str:
     """The job with its enclave, or the reason to skip it."""
     params, setting = job.placement.params, job.case.runs_in
     if params.get("pages") == "huge":
@@ -167,13 +167,13 @@ def fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | s
         # What is paged out, and the kernel's records of every page.
         reason = resources.memory_shortage(all_bytes * 17 // 16 - total_epc_bytes)
     else:
-        reason = epc_shortage(all_bytes, node, resources, total_epc_bytes)
+        reason = _epc_shortage(all_bytes, node, resources, total_epc_bytes)
     # What a case takes beyond its needs must come from a heap whose size is fixed by now.
     spare = job.spare_bytes if outside else max(layout.heap_bytes - share_bytes, 0) // 2
     return reason or replace(job, enclave=Enclave(layout, builders[0]), spare_bytes=spare)
 
 
-def epc_shortage(needed: int, node: int, resources: Resources, total_bytes: int) -> str | None:
+def _epc_shortage(needed: int, node: int, resources: Resources, total_bytes: int) -> str | None:
     """Why enclaves of that size, built on that node, would not fit its EPC; None if they would."""
     if not resources.epc_bytes and len(resources.nodes) > 1:
         return "the kernel does not give the EPC of each NUMA node: it needs Linux 5.17"
