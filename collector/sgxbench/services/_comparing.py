@@ -210,7 +210,8 @@ class _StoredLedger:
 
     def revisions(self, terms: Terms, chosen: Selection, a: list[Run], b: list[Run]) -> _Pending:
         work, runs = partial(Terms.revisions, ledger=self, a=a, b=b), self.chronicle.runs
-        if chosen.tag or chosen.since:
+        # A subclass, such as a sweep's own runs, admits by a rule of its own.
+        if chosen.tag or chosen.since or type(chosen) is not Selection:
             own = [*filter(chosen.admits, runs)]
             if chosen.tag or len(own) != sum(map(Selection().admits, runs)):
                 return _Pending(terms, partial(work, chronicle=Chronicle(own, terms.releases)))
