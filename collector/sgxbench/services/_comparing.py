@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from sgxbench._keys import digest_of
 from sgxbench.analysis._history import Chronicle, is_finished, revision_of
 from sgxbench.analysis.changes.steps import Floats
 from sgxbench.analysis.comparison._briefs import Brief, Gist, brief_of, gist_of
@@ -18,7 +19,7 @@ from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.analysis.comparison.sides import pairs, resolve
-from sgxbench.analysis.releases._costs import digest_of, inputs_of
+from sgxbench.analysis.releases._costs import inputs_of
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
