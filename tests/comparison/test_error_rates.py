@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from sgxbench.analysis.comparison._equivalence import _Test
 from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
 from sgxbench.analysis.comparison._pooling import pool_of
 from sgxbench.analysis.comparison._trend import Nights
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.analysis.comparison.differences import differences
-from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.definitions.config import Alerts
 from sgxbench.records import Case, Params, Series
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from scipy.special import stdtr
 
+from sgxbench.analysis.comparison._equivalence import safe_level, unsafe_level
 from sgxbench.analysis.comparison._estimates import Pairing, Roster, Values, encounter_of
-from sgxbench.analysis.comparison._sequential import safe_level, unsafe_level
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.definitions.config import Alerts
 from sgxbench.operating._rounds import MOST_ROUNDS, Costs, Ending, Standing, conduct

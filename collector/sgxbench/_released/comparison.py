@@ -9,10 +9,10 @@ import numpy as np
 
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.comparison._equivalence import _Test
 from sgxbench.analysis.comparison._estimates import Pairing, Values, encounter_of
 from sgxbench.analysis.comparison._weighing import Scales
 from sgxbench.analysis.comparison.differences import Differences
-from sgxbench.analysis.comparison.equivalence import _Test
 from sgxbench.analysis.comparison.results import Outcome
 from sgxbench.analysis.releases._costs import ReleaseCosts
 from sgxbench.records import History

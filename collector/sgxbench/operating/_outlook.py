@@ -17,8 +17,8 @@ from scipy.special import stdtrit
 
 from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes.steps import Floats
+from sgxbench.analysis.comparison._equivalence import RUNS_A_ROUND, safe_level
 from sgxbench.analysis.comparison._forecast import shrunk_variances
-from sgxbench.analysis.comparison._sequential import RUNS_A_ROUND, safe_level
 from sgxbench.operating._rounds import MOST_ROUNDS, Costs
 from sgxbench.records import Case, History, Run, Series
 

@@ -1,7 +1,7 @@
 """A sequential sweep: after each round it stops, or says what the next one boots and measures.
 
 All of it follows from the boots so far, so a resumed sweep decides as an unbroken one would.
-`analysis.comparison._sequential` has the levels that allow for the repeated looks.
+`analysis.comparison._equivalence` has the levels that allow for the repeated looks.
 """
 
 from __future__ import annotations

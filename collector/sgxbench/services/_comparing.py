@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -65,21 +65,6 @@ def parse_tolerance(text: str) -> float:
     return float(number)
 
 
-class _Recent(Generic[_Made]):
-    """The results that were last asked for. One with no key is not kept."""
-
-    def __init__(self, most: int) -> None:
-        self._most, self._kept = most, dict[object, _Made]()
-
-    def get(self, key: object, make: Callable[[], _Made]) -> _Made:
-        found = self._kept.pop(key, None) or make()
-        if key:
-            self._kept[key] = found
-            for old in list(self._kept)[: -self._most]:
-                self._kept.pop(old, None)
-        return found
-
-
 class _Pending(NamedTuple):
     """A comparison, to be worked out within the same snapshot if it is needed."""
 
@@ -88,8 +73,17 @@ class _Pending(NamedTuple):
     key: object = None
     """Of two revisions: all that it follows from."""
 
-    def gist(self) -> Gist:
-        return gist_of(self.work(replace(self.terms, in_full=False)))
+    def whole(self, slots: Callable[[object], list[Comparison]]) -> Comparison:
+        return self._kept(slots, partial(self.work, self.terms))
+
+    def gist(self, slots: Callable[[object], list[Gist]]) -> Gist:
+        return self._kept(slots, lambda: gist_of(self.work(replace(self.terms, in_full=False))))
+
+    def _kept(self, slots: Callable[[object], list[_Made]], make: Callable[[], _Made]) -> _Made:
+        """`slots` has a list for each of the latest keys. A result with no key is not kept."""
+        if not (slot := slots(self.key) if self.key else []):
+            slot.append(make())
+        return slot[0]
 
 
 class Comparer:
@@ -103,7 +97,8 @@ class Comparer:
         self.config = config
         self.releases = load_releases(map(Path, config.releases))
         self._hosts: dict[Key, _StoredLedger] = {}
-        self._wholes, self._gists = _Recent[Comparison](64), _Recent[Gist](1024)
+        self._wholes = lru_cache(64)(lambda key: list[Comparison]())
+        self._gists = lru_cache(1024)(lambda key: list[Gist]())
 
     def compare(
         self,
@@ -119,7 +114,7 @@ class Comparer:
         """
         with store._snapshot():
             pending = self._pending(store, a, b, selection or Selection(), tolerance_percent)
-            return [*map(self._whole, pending.values())]
+            return [each.whole(self._wholes) for each in pending.values()]
 
     def _outline(
         self, store: Store, asked: _Asked, stored: Mapping[object, Brief], number: int
@@ -128,17 +123,14 @@ class Comparer:
         with store._snapshot():
             pending = self._pending(store, *asked)
             gists = {
-                name: stored.get(name) or self._gists.get(each.key, each.gist)
+                name: stored.get(name) or each.gist(self._gists)
                 for name, each in (pending.items() if len(pending) > 1 else ())
             }
             worst = min(gists, key=lambda name: gists[name].urgency, default=next(iter(pending)))
             shown = dict(enumerate(pending, 1)).get(number, worst)
-            whole = self._whole(pending[shown])
+            whole = pending[shown].whole(self._wholes)
         gists[shown] = brief = stored.get(shown) or brief_of(whole)
         return [*gists.values()], brief, whole
-
-    def _whole(self, pending: _Pending) -> Comparison:
-        return self._wholes.get(pending.key, partial(pending.work, pending.terms))
 
     def _pending(
         self, store: Store, a: str, b: str, selection: Selection, percent: float | None

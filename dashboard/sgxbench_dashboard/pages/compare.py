@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
 
@@ -77,7 +76,6 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         problem = str(error)
     listed = shown and _listed(shown, meeting)
     rows = _matching(listed.outcome.rows) if listed else []
-    cases = [row.series.case for row in listed.outcome.rows] if listed else []
     kept = {name: text for name, text in request.args.items() if name != "page"}
     page = render_template(
         "compare.html",
@@ -94,9 +92,7 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         rows=rows,
         page=paged(rows, 50),
         kept=kept,
-        download=f"{csv_url}?{urlencode(kept)}" if kept else csv_url,
-        benchmarks=sorted({case.benchmark for case in cases}),
-        settings=sorted({case.setting for case in cases}),
+        csv_url=csv_url,
         suggestions={} if site().static else _suggestions(),
         has_two_runs=_has_two_runs,
     )

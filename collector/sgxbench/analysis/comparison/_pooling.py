@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from sgxbench.analysis.changes.steps import Flags, Floats, Indexes
+from sgxbench.analysis.comparison._equivalence import ERROR_RATE
 from sgxbench.analysis.comparison._estimates import Contrast, SideRuns
 from sgxbench.analysis.comparison.differences import Differences
-from sgxbench.analysis.comparison.equivalence import ERROR_RATE
 
 _TIED = 1e-9
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgxbench.analysis.changes.steps import Flags, Floats
+from sgxbench.analysis.comparison._equivalence import _RUNS_TO_SEE_NOISE, _Test
 from sgxbench.analysis.comparison._estimates import Contrast, Encounter, Pairing
 from sgxbench.analysis.comparison._pooling import Pool, pool_of
 from sgxbench.analysis.comparison.differences import _FEW_RUNS, Differences
-from sgxbench.analysis.comparison.equivalence import _RUNS_TO_SEE_NOISE, _Test
 from sgxbench.analysis.comparison.results import Basis, Outcome, Ratio, Row, _Safety
 from sgxbench.records import Series
 

@@ -17,6 +17,10 @@ _KINDS = {"new-cpu": "change of CPU", "indirect": "closest approach"}
 _CONFOUNDED = "Confounded: more than microcode differs, and may cause a change or hide one."
 _APART = "They never met directly, so whatever happened between the sides is in the ratios too."
 _STOPPED = "Failing or stopped under B: {}."
+_ODD = (
+    "A is the odd one in {}: it is far from the host's usual level, and an odd night is no "
+    "baseline."
+)
 _POOLED = (
     "The {} meetings are pooled. Where they differ by more than their noise, the ratio is that of "
     "the worst."
@@ -78,9 +82,8 @@ def worst_text(outcome: Outcome, with_interval: bool = True) -> str | None:
     if row is None:
         return None
     interval = interval_text(outcome, row) if with_interval else ""
-    return f"{series_name(row.series)} {size_text(row)}" + (
-        interval and f" (95% interval {interval})"
-    )
+    text = f"{series_name(row.series)} {size_text(row)}"
+    return f"{text} (95% interval {interval})" if interval else text
 
 
 def headline_text(comparison: Comparison) -> str | None:
@@ -120,7 +123,7 @@ def ruling(comparison: Comparison) -> str | None:
         others and f"Beyond the headline, {others} series unsafe.",
         outcome.disputed and _dispute(comparison),
         whole.stopped and _STOPPED.format(named(whole.stopped)),
-        outcome.odd and _odd(comparison),
+        outcome.odd and _ODD.format(named(whole.odd)),
         unruled and f"That says nothing of what ran only under B: {named(unruled)}.",
         lost and f"B lacks {lost} of A's series, and cannot be safe without them.",
         doubted and f"In {doubted} series, a left-out run or a possible drift points to more harm.",
@@ -169,13 +172,6 @@ def _dispute(comparison: Comparison) -> str:
     return f"The meetings disagree on {named(disputed)}: {sizes}."
 
 
-def _odd(comparison: Comparison) -> str:
-    return (
-        f"A is the odd one in {named(comparison.outcome.odd)}: it is far from the host's usual "
-        "level, and an odd night is no baseline."
-    )
-
-
 def notes(comparison: Comparison) -> list[str]:
     """Which runs were used, what else differed, and what limits the evidence."""
     sides, outcome = {"A": comparison.a, "B": comparison.b}, comparison.outcome
@@ -184,6 +180,7 @@ def notes(comparison: Comparison) -> list[str]:
     advisories = ", ".join(release.advisories if release else ()) or "no advisory"
     skipped = ", ".join(each.name for each in comparison.skipped)
     varied = ((name, *fact) for name, side in sides.items() for fact in side.varied.items())
+    odd = () if outcome.verdict and comparison.ruled.odd else outcome.odd
     lines = (
         *(f"{name}: {_used(side)}" for name, side in sides.items()),
         cpus and f"CPU: {cpus}",
@@ -196,7 +193,7 @@ def notes(comparison: Comparison) -> list[str]:
         any(at.meeting and at.meeting.kind == "indirect" for at in comparison.places) and _APART,
         len(comparison.meetings) > 1 and _POOLED.format(len(comparison.meetings)),
         outcome.drifting and _DRIFTING.format(len(outcome.drifting)),
-        outcome.odd and not (outcome.verdict and comparison.ruled.odd) and _odd(comparison),
+        odd and _ODD.format(named(odd)),
         outcome.stopped and not outcome.verdict and _STOPPED.format(named(outcome.stopped)),
     )
     counts: Counter[str] = Counter(row.ratio.basis for row in rows)

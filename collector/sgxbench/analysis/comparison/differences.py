@@ -146,8 +146,7 @@ def _aside(
 
 
 def _count(matrix: Floats) -> Floats:
-    counts: Floats = (~np.isnan(matrix)).sum(axis=1, dtype=np.float64)
-    return counts
+    return np.asarray((~np.isnan(matrix)).sum(axis=1, dtype=np.float64))
 
 
 def _moments(matrix: Floats) -> tuple[Floats, Floats, Floats]:
@@ -160,8 +159,7 @@ def _median(matrix: Floats) -> Floats:
     """Several times as fast as `nanmedian`. NaN sorts last."""
     count = _count(matrix).astype(np.intp)
     middle = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
-    medians: Floats = np.take_along_axis(np.sort(matrix, axis=1), middle, axis=1).mean(axis=1)
-    return medians
+    return np.asarray(np.take_along_axis(np.sort(matrix, axis=1), middle, axis=1).mean(axis=1))
 
 
 def _screened(groups: Sequence[Floats], linear: Flags) -> list[Floats]:

@@ -185,7 +185,10 @@ class Reckoning:
             if last < self._unchanged and at.digest == digest:
                 return replace(at, cells=restated(at.cells, changes))
         whole = self._compared(a, b)
-        forth, back = _at(whole, meeting), _at(self._compared(b, a), meeting)
+        forth, back = (
+            next((c for c in way.meetings if c.meeting and c.meeting.run == meeting.run), None)
+            for way in (whole, self._compared(b, a))
+        )
         if not forth or not back:
             return None
         others = {*forth.changed, *forth.a.varied, *forth.b.varied} - {"microcode", "mitigations"}
@@ -244,10 +247,6 @@ def _sides(meeting: Meeting) -> tuple[str, str]:
     if meeting.kind == "sweep" and old and new and new < old:
         return meeting.after, meeting.before
     return meeting.before, meeting.after
-
-
-def _at(whole: Comparison, meeting: Meeting) -> Comparison | None:
-    return next((c for c in whole.meetings if c.meeting and c.meeting.run == meeting.run), None)
 
 
 def _placed(changes: Sequence[Change], meetings: Sequence[Meeting]) -> Sequence[Placed]:
