@@ -67,8 +67,7 @@ def index() -> str:
 
 @blueprint.get("/findings/<name>/")
 def show(name: str) -> str:
-    finding = _named(lab(), name)
-    if isinstance(finding, Former):
+    if isinstance(finding := _named(lab(), name), Former):
         successor = lab().findings.get(finding.successor or "")
         return render_template("former_finding.html", former=finding, successor=successor)
     return render_template(

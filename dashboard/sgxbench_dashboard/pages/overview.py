@@ -11,8 +11,6 @@ from sgxbench_dashboard.server._site import lab
 
 blueprint = Blueprint("overview", __name__)
 
-_SETTLED_SHOWN = 5
-
 
 @blueprint.get("/")
 def index() -> str:
@@ -35,5 +33,4 @@ def index() -> str:
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
         largest=next((each for each in entries if each[1].kind != "failing"), None),
         failing=next((each for each in entries if each[1].kind == "failing"), None),
-        settled=[finding for finding in findings if not finding.open][:_SETTLED_SHOWN],
     )

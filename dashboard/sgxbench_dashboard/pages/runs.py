@@ -92,11 +92,8 @@ def show(uuid: str) -> str:
         next=origin.runs[place + 1] if place + 1 < len(origin.runs) else None,
         baseline=baseline,
         changed=changed_facts(before, chronicle.facts(run)),
-        findings=[each for each in origin.findings if each.run.uuid == uuid],
         series_count=len(numbers),
         gaps=grouped(gaps),
-        failed=sum(gap.kind == "failed" for gap in gaps),
-        skipped=sum(gap.kind == "skipped" for gap in gaps),
         proofs=proofs_by_setting(evidence),
         checked=sum(each.answer is not None for each in evidence),
         quote=checked_quote(attestation, evidence) if attestation else None,
@@ -151,9 +148,7 @@ def host(name: str) -> str:
     return render_template(
         "host.html",
         origin=origin,
-        last=origin.last,
         overdue=origin.is_overdue(datetime.now(timezone.utc)),
         shifts=turns_of(origin)[::-1],
-        findings=sorted(origin.findings, key=lambda finding: not finding.open),
         page=paged(origin.runs[::-1], 30),
     )

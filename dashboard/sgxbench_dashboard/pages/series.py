@@ -91,7 +91,6 @@ def show(name: str) -> str:
     return render_template(
         "series.html",
         series=series,
-        origin=own.origin,
         course=own,
         run=run,
         latest=latest,

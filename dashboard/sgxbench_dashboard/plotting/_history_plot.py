@@ -117,10 +117,8 @@ def shared_data(own: SeriesRuns, others: Sequence[Series]) -> Json:
         hosts = {each.origin.id: _host(each.origin, False) for each in courses}
         return hosts | {series_id(each.series): _points(each) for each in courses}
     files = g.setdefault("files", {})
-    for name, data in (
-        (series_id(own.series), _points(own)),
-        (own.origin.id, _host(own.origin, True)),
-    ):
+    parts = {series_id(own.series): _points(own), own.origin.id: _host(own.origin, True)}
+    for name, data in parts.items():
         files[f"data/{name}.js"] = partial(_script, name, data)
     return dict.fromkeys([own.origin.id, *map(series_id, (own.series, *others))])
 

@@ -130,11 +130,9 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
     if trace.layer is None:
         # A bar of no height would look like a case that is missing.
         zeros = ["0" if estimate.value == 0 else "" for estimate in estimates]
-        drawn |= {"text": zeros, "textposition": "outside", "constraintext": "none"}
-        drawn["textfont"] = {"color": colour, "size": 14}
+        drawn |= _styled(_STYLE["zero"], {"text": zeros, "textfont": {"color": colour}})
     elif _names_stacks(chart):
-        drawn |= {"text": _stack_names(panel, trace), "textposition": "outside", "textangle": -90}
-        drawn |= {"constraintext": "none", "cliponaxis": False, "textfont": {"size": 11}}
+        drawn |= _STYLE["stack_name"] | {"text": _stack_names(panel, trace)}
     drawn |= {"offsetgroup": _offset(panel, trace), "showlegend": trace.layer is None}
     drawn["marker"] = _fill(colour, trace.layer.rank if trace.layer else trace.group)
     return _styled(_STYLE["bar"], drawn)

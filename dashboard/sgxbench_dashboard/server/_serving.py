@@ -51,8 +51,9 @@ def answer_only_to(app: Flask, names: Collection[str]) -> None:
     @app.before_request
     def check_host() -> Response | None:
         name = _host_name(request.headers.get("Host", "localhost"))
-        if name in allowed or _is_address(name):
-            return None
+        with suppress(ValueError):
+            if name in allowed or ipaddress.ip_address(name):
+                return None
         return problem(400, f"This server answers to {name!r} only if --allow-host names it.")
 
 
@@ -79,14 +80,6 @@ def _host_name(text: str) -> str:
         return (urlsplit(text if "://" in text else f"//{text}").hostname or text).rstrip(".")
     except ValueError:
         return text
-
-
-def _is_address(name: str) -> bool:
-    try:
-        ipaddress.ip_address(name)
-    except ValueError:
-        return False
-    return True
 
 
 class _JsonErrorTask(ErrorTask):
