@@ -18,12 +18,9 @@ from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
 from sgxbench_dashboard.pages._browsing import _table_file, microcode_label, paged
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
-from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.server._site import lab, site
 
 blueprint = Blueprint("compare", __name__)
-
-_RUNS_OFFERED = 60
 
 
 @blueprint.get("/compare/")
@@ -93,7 +90,7 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         page=paged(rows, 50),
         kept=kept,
         csv_url=csv_url,
-        suggestions={} if site().static else _suggestions(),
+        revisions=_revisions,
         has_two_runs=_has_two_runs,
     )
     return page, 400 if problem else 200
@@ -138,19 +135,12 @@ def _has_two_runs(origin: Origin) -> bool:
     return sum(Selection().admits(run) for run in origin.runs if run.time) >= 2
 
 
-def _suggestions() -> dict[str, str]:
-    """Names for a side, each with what it stands for."""
-    names = {"latest": "each host's last run", "previous": "the run before the last"}
-    for origin in lab().origins.values():
-        names[f"host:{origin.host}"] = "its latest runs"
-        chronicle = origin.chronicle
-        boots = (run for sweep in chronicle.sweeps for run in sweep)
-        for facts in map(chronicle.facts, (origin.runs[0], *chronicle.arrivals, *boots)):
-            if revision := facts.get("microcode"):
-                names[f"rev:{revision}"] = microcode_label(facts)
-    for run in list(lab().runs.values())[: -_RUNS_OFFERED - 1 : -1]:
-        names[run.uuid] = f"{run.host} ({run.source}), {moment(run.time)} {run.tag or ''}"
-    return names
+def _revisions(origin: Origin) -> dict[str, str]:
+    """Those that it has run, each with its label."""
+    chronicle = origin.chronicle
+    boots = (run for sweep in chronicle.sweeps for run in sweep)
+    stated = map(chronicle.facts, (origin.runs[0], *chronicle.arrivals, *boots))
+    return {each["microcode"]: microcode_label(each) for each in stated if each.get("microcode")}
 
 
 def _csv(asked: Question, meeting: str = "") -> Response:
