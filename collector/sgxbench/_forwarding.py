@@ -1,4 +1,4 @@
-"""The import hook that serves the table in `_moved`. It imports a target only when it is used."""
+"""The import hook that serves the table in `_moved.txt`. It imports a target only when used."""
 
 import sys
 import warnings
@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from os.path import exists
+from os.path import dirname, exists
 from types import ModuleType
 from typing import Any
 
-from sgxbench._moved import MOVED
+# Every start reads the table, so it is in a form that needs no parser to be imported.
+with open(dirname(__file__) + "/_moved.txt", encoding="utf-8") as _table:  # noqa: PTH120, PTH123
+    _lines = [line.strip() for line in _table if line.strip() and not line.startswith("#")]
+MOVED: dict[str, str] = dict(line.split(" -> ") for line in _lines)
 
 
 def serve(package: str, table: Mapping[str, str] = MOVED) -> None:

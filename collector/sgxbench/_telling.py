@@ -1,11 +1,11 @@
 """What the user is told while work goes on."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterable
 
+from sgxbench._keys import grouped_by
 from sgxbench.quantities import counted
-from sgxbench.records import Case, Gap
+from sgxbench.records import Gap
 
 
 def say(message: str) -> None:
@@ -15,18 +15,13 @@ def say(message: str) -> None:
 
 def gap_lines(gaps: Iterable[Gap]) -> list[str]:
     """A line for each failure, and for each reason that cases were skipped."""
-    lines = []
-    skips: dict[str, list[Case]] = defaultdict(list)
-    for gap in gaps:
-        case = gap.case
-        if gap.kind == "failed":
-            where = f"{case.experiment}, {case.setting}"
-            lines.append(f"failed {case.benchmark} {case.params} ({where}): {gap.reason}")
-        else:
-            skips[gap.reason].append(case)
-    for reason, cases in skips.items():
-        names = dict.fromkeys(case.experiment for case in cases)
+    kinds, lines = grouped_by(gaps, lambda gap: gap.kind), []
+    for gap in kinds.get("failed", ()):
+        where = f"{gap.case.experiment}, {gap.case.setting}"
+        lines.append(f"failed {gap.case.benchmark} {gap.case.params} ({where}): {gap.reason}")
+    for reason, own in grouped_by(kinds.get("skipped", ()), lambda gap: gap.reason).items():
+        names = dict.fromkeys(gap.case.experiment for gap in own)
         where = ", ".join(names) if len(names) <= 3 else f"{len(names)} experiments"
-        settings = ", ".join(dict.fromkeys(case.setting for case in cases))
-        lines.append(f"skipped {counted(len(cases), 'case')} of {where} in {settings}: {reason}")
+        settings = ", ".join(dict.fromkeys(gap.case.setting for gap in own))
+        lines.append(f"skipped {counted(len(own), 'case')} of {where} in {settings}: {reason}")
     return lines

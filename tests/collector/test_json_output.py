@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 
 from click.testing import CliRunner
 
-from sgxbench.cli.doctor import doctor
+from sgxbench.cli._checking import doctor
 from sgxbench.cli.tables import _print_json
 from sgxbench.records import Params
 from sgxbench.services._documents.common import CaseKeys, Moment

@@ -4,7 +4,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from sgxbench.cli.doctor import doctor
+from sgxbench.cli._checking import doctor
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import WorkError
 from sgxbench.running.drivers import describe

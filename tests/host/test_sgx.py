@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from sgxbench.cli.doctor import doctor
+from sgxbench.cli._checking import doctor
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.sgx import read_sgx

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sgxbench._moved import MOVED
+from sgxbench._forwarding import MOVED
 
 from . import answers, names, snapshot
 

@@ -15,8 +15,8 @@ from sgxbench.errors import UsageError, WorkError
 
 _GROUP = "sgxbench.commands"
 _OWN = {
-    "doctor": "sgxbench.cli.doctor:doctor",
-    "hardware-check": "sgxbench.cli.hardware_check:hardware_check",
+    "doctor": "sgxbench.cli._checking:doctor",
+    "hardware-check": "sgxbench.cli._checking:hardware_check",
     "list": "sgxbench.cli.listing:list_",
     "measure": "sgxbench.cli.measure:measure",
     "run": "sgxbench.cli.run:run",

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import chain, product
 
+from sgxbench._keys import grouped_by
 from sgxbench.definitions._headline_marks import PREFERRED_SETTINGS, HeadlineRule, Mark
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.catalogue import Catalogue, load_catalogue
@@ -67,12 +68,10 @@ def _choose(candidates: Collection[_Candidate], config: Config) -> set[_Candidat
     catalogue = _shipped()
     if config.headline:
         return {each for rule in config.headline for each in _by_rule(rule, candidates, catalogue)}
-    cases: dict[tuple[str, str, str], list[Case]] = defaultdict(list)
-    for case, metric in candidates:
-        cases[case.experiment, case.benchmark, metric].append(case)
+    alike = grouped_by(candidates, lambda each: (each[0].experiment, each[0].benchmark, each[1]))
     chosen = set()
     for mark in catalogue.headline_marks:
-        own = cases[mark.experiment, mark.benchmark, mark.metric]
+        own = [case for case, _ in alike.get((mark.experiment, mark.benchmark, mark.metric), ())]
         if marked := _by_mark(mark, own, catalogue.benchmarks[mark.benchmark]):
             chosen.add((marked, mark.metric))
     return chosen

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+from sgxbench._keys import grouped_by
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats._spool import Spool
@@ -90,14 +91,9 @@ def _unparked(reading: Reading, held: Counter[str]) -> Iterator[tuple[RunResults
 
 
 def _near_namesakes(hosts: set[str]) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for host in sorted(hosts):
-        spellings.setdefault(host.casefold().rstrip("."), []).append(repr(host))
-    return [
-        f"The hosts {' and '.join(names)} are kept apart. If they are one, name it with --host."
-        for names in spellings.values()
-        if len(names) > 1
-    ]
+    spellings = grouped_by(sorted(hosts), lambda host: host.casefold().rstrip("."))
+    alike = (" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1)
+    return [f"The hosts {a} are kept apart. If they are one, name it with --host." for a in alike]
 
 
 def _notes(run: Run) -> Iterator[str]:

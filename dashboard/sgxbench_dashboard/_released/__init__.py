@@ -1,1 +1,1 @@
-"""Released code that the product has no use for. Only `sgxbench._moved` leads here."""
+"""Released code that the product has no use for. Only `_moved.txt` leads here."""

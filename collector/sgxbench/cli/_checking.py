@@ -1,4 +1,4 @@
-"""`sgxbench doctor`: what this host is, and what it can measure."""
+"""`sgxbench doctor` and `hardware-check`: what this host is, and what it can measure."""
 
 from __future__ import annotations
 
@@ -10,10 +10,15 @@ import click
 
 from sgxbench.cli.options import json_option
 from sgxbench.cli.tables import _print_json, print_table
+from sgxbench.definitions import load_catalogue
+from sgxbench.errors import WorkError
 from sgxbench.host.sgx_errors import explain
 from sgxbench.quantities import counted, format_size
 from sgxbench.running import drivers
 from sgxbench.services._diagnosing import diagnose
+from sgxbench.services._hardware_check import HardwareCheck
+
+_COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
 
 
 @click.command()
@@ -88,3 +93,18 @@ def _print(diagnosis: Mapping[str, Any]) -> None:
         _print_section(heading, rows)
         click.echo()
     _print_section("Warnings", [[warning] for warning in diagnosis["warnings"] or ["none"]])
+
+
+@click.command("hardware-check")
+@click.option("--rehearse", is_flag=True, help="Run the points in simulation, which needs no SGX.")
+def hardware_check(rehearse: bool) -> None:
+    """Try on this host what simulation cannot show."""
+    if rehearse:
+        click.echo("This is a rehearsal in the SDK's simulation. It shows nothing about SGX.")
+    failures = 0
+    for outcome in HardwareCheck(load_catalogue(), "sim" if rehearse else "sgx").outcomes():
+        result = click.style(outcome.result.upper(), fg=_COLOURS[outcome.result])
+        click.echo(f"{result}  {outcome.point}: {outcome.detail}")
+        failures += outcome.result == "fail"
+    if failures:
+        raise WorkError(f"{counted(failures, 'point')} failed: see `sgxbench doctor`")
