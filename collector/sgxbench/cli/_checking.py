@@ -29,7 +29,7 @@ _COLOURS = {"pass": "green", "fail": "red", "skip": "yellow"}
     flag_value="all",
     default=None,
     metavar="[SYMPTOM]",
-    help="Give the cause and the fix of an SGX error, such as 0x2006, or of all known ones.",
+    help="Give the cause and the fix of a pasted SGX error, a code such as 0x2006, or all.",
 )
 @json_option
 def doctor(symptom: str | None, as_json: bool) -> None:
@@ -40,8 +40,11 @@ def doctor(symptom: str | None, as_json: bool) -> None:
         keys = ("name", "seen", "cause", "fix")
         _print_json([{key: getattr(each, key) for key in keys} for each in explain(symptom)])
     else:
+        headings: dict[tuple[str, str], list[str]] = {}
         for each in explain(symptom):
-            _print_section(each.seen, [("cause", each.cause), ("fix", each.fix)])
+            headings.setdefault((each.cause, each.fix), []).append(each.seen)
+        for (cause, fix), seen in headings.items():
+            _print_section("\n".join(seen), [("cause", cause), ("fix", fix)])
 
 
 def _print_section(heading: str, rows: Iterable[Sequence[str]]) -> None:

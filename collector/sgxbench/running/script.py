@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
+from sgxbench.host.sgx_errors import with_advice
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement, Needs
 
@@ -44,7 +45,8 @@ def serve(needs: Callable[[Asked], Needs], run: Callable[[Asked], Measurement]) 
         try:
             _say({"status": "ok", **(needs if verb == "needs" else run)(asked).model_dump()})
         except NoResultError as error:
-            _say({"status": error.status, "reason": error.reason})
+            reason = with_advice(error.reason) if setting == "gramine" else error.reason
+            _say({"status": error.status, "reason": reason})
 
 
 def _listen(lines: queue.SimpleQueue[bytes]) -> None:
