@@ -12,10 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 from sgxbench.cli._checking import doctor
-from sgxbench.errors import UsageError, WorkError
+from sgxbench.errors import WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.sgx import read_sgx
-from sgxbench.host.sgx_errors import SYMPTOMS, explain, with_advice
 from sgxbench.host.topology import read_topology
 from sgxbench.running import drivers
 

@@ -21,17 +21,25 @@ _OF_AESMD = (
     r"(?![-.,:/]\d)",
     r"error(?: code)?[ :=]*(\d\d?) from (?:the )?aesm",
 )
+# libsgx_enclave_common, the loader below the SDK, gives the SDK's numbers other meanings.
+_OF_LOADER = r"\benclave_(?:create|initialize|load_data)\b.{0,60}?\berr(?:or)?[ :=]*0x([0-9a-f]+)\b"
 
 
-def code_name(number: int, of_aesmd: bool = False) -> str:
-    return f"aesm-{number}" if of_aesmd else f"{number:#06x}"
+def code_name(number: int, error: str = "") -> str:
+    """The start of Intel's name for the error tells which table the number is from."""
+    if error.startswith("AESM_"):
+        return f"aesm-{number}"
+    return f"loader-{number:#06x}" if error.startswith("ENCLAVE_") else f"{number:#06x}"
 
 
 def codes_in(message: str) -> Iterator[tuple[int, str]]:
     """The place and the name of each number that may be a code, in a message in lower case."""
     for pattern in _OF_AESMD:
         for match in re.finditer(pattern, message):
-            yield match.start(), code_name(int(match[1]), of_aesmd=True)
+            yield match.start(), code_name(int(match[1]), "AESM_")
+    for match in re.finditer(_OF_LOADER, message):
+        yield match.start(), code_name(int(match[1], 16), "ENCLAVE_")
+    message = re.sub(_OF_LOADER, lambda match: "_" * len(match[0]), message)
     alone = bool(re.fullmatch(rf"({_FAILURE}[ :=]*){{0,3}}{_NUMBER}\.?", message))
     about_sgx = bool(re.search(_ABOUT_SGX, message))
     for match in re.finditer(_NUMBER, message):

@@ -44,7 +44,7 @@ def _read() -> dict[str, _Known]:
             pattern = "|".join(entry.get("pattern", ())) or None
             known[title] = _Known(Symptom(title, entry["seen"], *advice, pattern), entry)
         for error, number in entry.get("errors", {}).items():
-            code = code_name(number, of_aesmd=error.startswith("AESM_"))
+            code = code_name(number, error)
             name = error.lower() if code in known else code  # Two tables share a number.
             symptom = Symptom(name, f"{error} ({code})", *advice, rf"\b({error}|{code})\b")
             known[name] = _Known(symptom, entry, error.lower(), code)
@@ -63,13 +63,13 @@ def _places(message: str) -> dict[str, int]:
     named = {known.code for known in _KNOWN.values() if known.error in words}
     places = {}
     for name, known in _KNOWN.items():
+        pattern = None if known.code else known.symptom.pattern
         if known.error in words:
             places[name] = words[known.error]
         elif known.code in codes and known.code not in named:
             places[name] = codes[known.code]
-        elif not known.code and (pattern := known.symptom.pattern):
-            if match := re.search(pattern, message, re.IGNORECASE):
-                places[name] = match.start()
+        elif pattern and (match := re.search(pattern, message, re.IGNORECASE)):
+            places[name] = match.start()
     return places
 
 
@@ -79,7 +79,9 @@ def symptoms_in(message: str) -> list[Symptom]:
     for symptom in SYMPTOMS:  # A failed case's reason has advice, whose words are no symptom.
         message = message.replace(symptom.advice.lower(), "")
     places = _places(message.strip())
-    names = [name for name in places if places.keys().isdisjoint(_KNOWN[name].entry.get("unless", ()))]
+    names = [
+        name for name in places if places.keys().isdisjoint(_KNOWN[name].entry.get("unless", ()))
+    ]
     names.sort(key=lambda name: (_KNOWN[name].entry.get("vague", False), places[name]))
     return [_NAMED[name] for name in names]
 
