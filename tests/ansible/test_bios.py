@@ -13,20 +13,37 @@ PLAYBOOK = Path(__file__).parents[2] / "build/ops/bin/ansible-playbook"
 mock = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("redfish_mock.py"))))
 DELL, LENOVO, HPE = mock.MAKERS
 
-pytestmark = [
-    pytest.mark.skipif(not mock.CAPTURES.is_dir(), reason="needs ../shared/data/redfish"),
-    pytest.mark.xdist_group("bios"),
-]
+MADE_UP = mock.MADE_UP
+
+pytestmark = pytest.mark.xdist_group("bios")
 
 WANTED = {
     DELL: "IntelSgx=On PrmrrSize=64G MemoryEncryption=SingleKey ProcTurboMode=Disabled "
-    "LogicalProc=Disabled SgxFactoryReset=Off",
+    "LogicalProc=Disabled SgxFactoryReset=Off ProcPwrPerf=OsDbpm UncoreFrequency=MaxUFS "
+    "SgxAutoRegistrationAgent=Enabled SgxLeWr=Enabled",
     LENOVO: "Processors_SWGuardExtensions=Enabled Processors_PRMRRSize=PRMRRSize_64G "
     "Processors_TotalMemoryEncryption=Enabled Processors_TurboMode=Disabled "
-    "Processors_HyperThreading=Disabled Processors_SGXFactoryReset=Disabled",
+    "Processors_HyperThreading=Disabled Processors_SGXFactoryReset=Disabled "
+    "Processors_CPUPstateControl=Legacy Processors_UncoreFrequencyScaling=Disabled",
     HPE: "SgxEnable=Enabled SgxPrmrrSize=64Gb Tme=Enabled ProcTurbo=Disabled "
-    "ProcHyperthreading=Disabled SgxFactoryReset=Disabled",
+    "ProcHyperthreading=Disabled SgxFactoryReset=Disabled PowerRegulator=OsControl "
+    "UncoreFreqScaling=Maximum SgxAutoMpRegistrationAgent=Enabled "
+    "SgxLePublicKeyWriteEnable=Enabled SgxLaunchControlPolicy=IntelLocked",
 }
+WANTED[MADE_UP] = WANTED[DELL]
+
+
+def available(model):
+    return model == MADE_UP or mock.CAPTURES.is_dir()
+
+
+def need(model):
+    if not available(model):
+        pytest.skip("needs ../shared/data/redfish")
+
+
+def pairs(text):
+    return dict(pair.split("=") for pair in text.split())
 
 
 def table(maker, *stages):
@@ -37,11 +54,42 @@ def pending(**settings):
     return lambda machine: machine.pending.update(settings)
 
 
+def having(text):
+    return lambda machine: machine.values.update(pairs(text))
+
+
+def replace(**fields):
+    return lambda machine: vars(machine).update(fields)
+
+
+def offer_unlocked(machine):
+    having(WANTED[HPE] + " WorkloadProfile=Custom")(machine)
+    machine.allowed["SgxLaunchControlPolicy"] = ["IntelLocked", "Unlocked"]
+
+
+LEFT = {"bios_auto_registration": False, "bios_fixed_uncore": False, "bios_os_frequency": False}
+UNTOUCHED = " SgxAutoRegistrationAgent=Disabled UncoreFrequency=DynamicUFS ProcPwrPerf=MaxPerf"
+ALL_ELSE = having(f"{WANTED[DELL]} SysProfile=Custom {UNTOUCHED}")
+OWN = {"bios_host_ids": ["serial-1", "NA"]}
+
+# name: the model, the host's variables, what was done to the BMC, the reboots, and the values.
+ACCEPTED = {
+    MADE_UP: (MADE_UP, OWN, None, 3, WANTED[MADE_UP]),
+    DELL: (DELL, OWN, None, 3, WANTED[DELL]),
+    LENOVO: (LENOVO, OWN, None, 3, WANTED[LENOVO]),
+    HPE: (HPE, OWN, None, 2, WANTED[HPE]),
+    "unlocked": (HPE, {}, offer_unlocked, 1, "SgxLaunchControlPolicy=Unlocked"),
+    "two_chains": (MADE_UP, {}, ALL_ELSE, 1, WANTED[MADE_UP]),
+    "left_alone": (MADE_UP, LEFT, ALL_ELSE, 0, UNTOUCHED),
+}
+
 # name: the model, the host's variables, what was done to the BMC, and the message.
 REFUSED = {
-    "another_server": (DELL, {"bios_host_ids": ["serial-2"]}, None, "another server"),
-    "no_reboot": (DELL, {"lab_allow_reboot": False}, None, "needs 4 reboot.*lab_allow_reboot"),
-    "reset_in_table": (HPE, table("HPE", {"SgxFactoryReset": "Enabled"}), None, "destroy the SGX"),
+    "another_server": (MADE_UP, {"bios_host_ids": ["serial-2"]}, None, "another server"),
+    "another_vendor": (MADE_UP, {}, replace(maker="Acme"), "no manufacturer 'Acme'"),
+    "no_reboot": (MADE_UP, {"lab_allow_reboot": False}, None, "needs 3 reboot.*lab_allow_reboot"),
+    "no_shutdown": (MADE_UP, {}, replace(resets=["On", "ForceOff"]), "cannot shut the host down"),
+    "reset_in_table": (MADE_UP, table("Dell", {"SgxFactoryReset": "On"}), None, "destroy the SGX"),
     "reset_pending": (
         LENOVO,
         {"bios_accept_pending": True},
@@ -49,10 +97,17 @@ REFUSED = {
         "destroy the SGX keys, as Processors_SGXFactoryReset",
     ),
     "others_pending": (HPE, {}, pending(F11BootMenu="Disabled"), "pending .F11BootMenu"),
-    "absent": (DELL, table("Dell", {"PrmrrSize": "64G"}), None, "does not show PrmrrSize"),
-    "bad_value": (LENOVO, table("Lenovo", {"Processors_SNC": "No"}), None, "400.*not in the list"),
-    "password": (DELL, {"bios_bmc_user": "nobody"}, None, "refused the login"),
-    "untrusted": (DELL, {"bios_bmc_ca_file": ""}, None, "CERTIFICATE_VERIFY_FAILED"),
+    "absent": (MADE_UP, table("Dell", {"PrmrrSize": "64G"}), None, "does not show PrmrrSize"),
+    "misspelt": (
+        MADE_UP,
+        table("Dell", {"SysProfile": "Custom"}, {"Turbo": "Disabled"}),
+        None,
+        "does not show Turbo",
+    ),
+    "read_only": (MADE_UP, table("Dell", {"IntelSgx": "On"}), None, "IntelSgx is read-only"),
+    "too_large": (DELL, {"bios_epc_gib": 128}, None, "PrmrrSize cannot be 128G, only 2G, .* 64G"),
+    "password": (MADE_UP, {"bios_bmc_user": "nobody"}, None, "refused the login"),
+    "untrusted": (MADE_UP, {"bios_bmc_ca_file": ""}, None, "CERTIFICATE_VERIFY_FAILED"),
 }
 
 
@@ -67,9 +122,10 @@ def fake_host(folder, flags="sgx sgx_lc", epc_gib=63.5):
     return str(folder)
 
 
-def provision(environment, folder, hosts, *options):
+def provision(environment, folder, hosts, *options, tasks="main"):
     (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
-    play = {"hosts": "all", "gather_facts": False, "roles": ["bios"]}
+    role = {"import_role": {"name": "bios", "tasks_from": tasks}}
+    play = {"hosts": "all", "gather_facts": False, "tasks": [role]}
     (folder / "play.json").write_text(json.dumps([play]))
     done = subprocess.run(
         [PLAYBOOK, "-i", "hosts.json", "play.json", "-v", *options],
@@ -110,8 +166,12 @@ def lab(tmp_path_factory, ansible_environment):
     }
     machines, hosts, servers = {}, {}, []
 
-    def add(name, model, variables):
+    def add(name, model, variables, tamper=None):
+        if not available(model):
+            return
         machines[name] = mock.Machine(model)
+        if tamper:
+            tamper(machines[name])
         servers.append(mock.serve(machines[name], folder / "certificate", folder / "key"))
         hosts[name] = {
             **local,
@@ -125,28 +185,27 @@ def lab(tmp_path_factory, ansible_environment):
             **variables,
         }
 
-    for model in mock.MAKERS:
-        add(model, model, {"bios_host_ids": ["serial-1", "NA"]})
-    for name, (model, variables, tamper, _) in REFUSED.items():
-        add(name, model, variables)
-        if tamper:
-            tamper(machines[name])
+    for name, (model, variables, tamper, *_) in (ACCEPTED | REFUSED).items():
+        add(name, model, variables, tamper)
     too_early = table("Lenovo", {"Processors_SWGuardExtensions": "Enabled"})
     add("hidden", LENOVO, {**too_early, "bios_timeout_seconds": 2})
-    add("checked", DELL, {})
-    checked = {"checked": hosts.pop("checked")}
+    add("no_registry", MADE_UP, table("Dell", {"LogicalProc": "No"}), replace(registry_file=None))
+    add("checked", MADE_UP, {"lab_allow_reboot": False})
+    add("ready", MADE_UP, {})
     hosts["no_sgx"] = {**local, "bios_host_root": fake_host(folder / "off", flags="sgx_lc")}
     hosts["locked"] = {**local, "bios_host_root": fake_host(folder / "locked", flags="sgx")}
     hosts["small_epc"] = {**local, "bios_host_root": fake_host(folder / "small", epc_gib=31.8)}
 
+    def run(names, *options, **which):
+        chosen = {name: hosts[name] for name in names if name in hosts}
+        return provision(ansible_environment, folder, chosen, *options, **which)
+
     try:
         yield SimpleNamespace(
             machines=machines,
-            first=provision(ansible_environment, folder, hosts),
-            second=provision(
-                ansible_environment, folder, {model: hosts[model] for model in mock.MAKERS}
-            ),
-            check=provision(ansible_environment, folder, checked, "--check"),
+            before=run([*REFUSED, "ready", "no_sgx", "locked"], tasks="check"),
+            first=run([*ACCEPTED, "hidden", "no_registry", "small_epc"]),
+            second=run([*WANTED, "checked"], "--check"),
         )
     finally:
         for server in servers:
@@ -154,34 +213,70 @@ def lab(tmp_path_factory, ansible_environment):
             server.server_close()
 
 
-@pytest.mark.parametrize(("model", "boots"), [(DELL, 4), (LENOVO, 4), (HPE, 3)])
-def test_it_converges_and_a_second_run_changes_nothing(lab, model, boots):
-    machine = lab.machines[model]
-    wanted = dict(pair.split("=") for pair in WANTED[model].split())
-    assert recap(lab.first, model) == {"changed": boots, "failed": 0}, lab.first
-    assert recap(lab.second, model) == {"changed": 0, "failed": 0}
-    assert {name: machine.values[name] for name in wanted} == wanted
+@pytest.mark.parametrize("name", ACCEPTED)
+def test_it_converges_in_the_fewest_reboots(lab, name):
+    model, _, _, boots, wanted = ACCEPTED[name]
+    need(model)
+    machine = lab.machines[name]
+    assert recap(lab.first, name) == {"changed": boots, "failed": 0}, lab.first
+    assert {each: machine.values[each] for each in pairs(wanted)} == pairs(wanted)
     assert (machine.boots, len(machine.writes), machine.power) == (boots, boots, "On")
 
 
+@pytest.mark.parametrize("model", WANTED)
+def test_a_second_run_has_nothing_to_change(lab, model):
+    need(model)
+    assert recap(lab.second, model) == {"changed": 0, "failed": 0}
+
+
 @pytest.mark.parametrize("name", REFUSED)
-def test_a_refusal_names_its_cause_and_changes_nothing(lab, name):
-    assert re.search(REFUSED[name][-1], failure(lab.first, name))
+def test_the_check_names_what_would_stop_the_role_and_changes_nothing(lab, name):
+    need(REFUSED[name][0])
+    assert re.search(REFUSED[name][-1], failure(lab.before, name))
     assert (lab.machines[name].boots, lab.machines[name].writes) == (0, [])
 
 
+def test_the_check_passes_a_new_server_untouched_and_says_that_intel_is_contacted(lab):
+    assert recap(lab.before, "ready") == {"changed": 0, "failed": 0}
+    assert (lab.machines["ready"].boots, lab.machines["ready"].writes) == (0, [])
+    assert "contact Intel: see bios_auto_registration" in " ".join(lab.before.split())
+
+
+def test_without_a_registry_the_bmc_judges_the_value(lab):
+    assert "not checked beforehand" in " ".join(lab.first.split())
+    assert re.search("400.*not in the list", failure(lab.first, "no_registry"))
+
+
+@pytest.mark.parametrize(
+    ("terms", "result"),
+    [
+        ("1 0", True),
+        ("1 0:AND", False),
+        ("1:AND 0", False),
+        ("1 1:OR 0:AND", False),
+        ("0:AND 0:OR 1", True),
+    ],
+)
+def test_the_mock_joins_terms_from_left_to_right(terms, result):
+    keys = "MapFromValue", "MapTerms"
+    test = {"MapFromAttribute": "A", "MapFromCondition": "EQU"}
+    parsed = [test | dict(zip(keys, term.split(":"), strict=False)) for term in terms.split()]
+    assert mock.holds(parsed, {"A": "1"}) is result
+
+
 def test_a_hidden_attribute_that_the_bmc_accepts_does_not_pass_as_set(lab):
+    need(LENOVO)
     assert lab.machines["hidden"].writes == [{"Processors_SWGuardExtensions": "Enabled"}]
     assert "has not taken Processors_SWGuardExtensions=Enabled" in failure(lab.first, "hidden")
 
 
 def test_check_mode_gives_the_plan_and_writes_nothing(lab):
-    assert recap(lab.check, "checked") == {"changed": 1, "failed": 0}
-    assert "then IntelSgx=On; then PrmrrSize=64G" in " ".join(lab.check.split())
+    assert recap(lab.second, "checked") == {"changed": 1, "failed": 0}
+    assert re.search("then IntelSgx=On, .*; then PrmrrSize=64G", " ".join(lab.second.split()))
     assert (lab.machines["checked"].boots, lab.machines["checked"].writes) == (0, [])
 
 
 def test_without_a_bmc_it_says_what_to_set(lab):
-    assert "turn on memory encryption (TME); turn on SGX" in failure(lab.first, "no_sgx")
+    assert "turn on memory encryption (TME); turn on SGX" in failure(lab.before, "no_sgx")
     assert "31.8 GiB of EPC. Set the PRMRR size to 64 GB" in failure(lab.first, "small_epc")
-    assert "launch control is locked" in failure(lab.first, "locked")
+    assert "launch control is locked" in failure(lab.before, "locked")

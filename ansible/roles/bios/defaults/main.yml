@@ -11,6 +11,16 @@ bios_epc_gib: 64
 bios_turbo: "{{ not quiet_cpu_turbo_off | default(true) | bool }}"
 bios_smt: "{{ not quiet_cpu_smt_off | default(true) | bool }}"
 
+# true hands the cores' frequency to the OS, which otherwise has no governor. false leaves it.
+bios_os_frequency: "{{ not quiet_cpu_trust_firmware | default(false) | bool }}"
+
+# true stops the uncore's frequency from following the load. false leaves it.
+bios_fixed_uncore: true
+
+# true lets Intel's agent on the host register the platform, which CONTACTS INTEL and identifies
+# the machine to it. Quotes need a registered platform. false leaves the setting as it is.
+bios_auto_registration: true
+
 # The BMC, as HOST or HOST:PORT, which the controller must reach. Keep the password in the vault.
 # With no BMC, the role only checks the host, and says what to set by hand.
 bios_bmc_address: ""
@@ -30,6 +40,9 @@ bios_bmc_verify: true
 
 # A reboot also applies changes that someone else left pending. true accepts those.
 bios_accept_pending: false
+
+# false skips the check of names and values against the BMC's attribute registry.
+bios_use_registry: true
 
 # The longest wait for a shutdown, for the BIOS to apply a stage, and for the OS to come back.
 bios_timeout_seconds: 1800

@@ -9,6 +9,7 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 _GIB = 1 << 30
+_UNLOCK = "in the BIOS, unlock its policy and allow writes to the launch enclave's key hash"
 
 
 def read(path: Path) -> str:
@@ -29,10 +30,11 @@ def sgx_faults(root: Path, epc_gib: int) -> Iterator[str]:
             "The kernel reports no SGX. In the BIOS, with a reboot after each step: turn off node "
             "interleaving, memory mirroring and UMA-based clustering; turn on memory encryption "
             f"(TME); turn on SGX{size}. Leave SGX Factory Reset off. If SGX is not offered, check "
-            "the CPU and the vendor's rules for DIMMs. For a host without SGX, set lab_sgx: false."
+            "the CPU and the vendor's rules for DIMMs. If it is on already, a locked launch "
+            f"control may hide it: {_UNLOCK}. For a host without SGX, set lab_sgx: false."
         )
     elif "sgx_lc" not in flags:
-        yield "Linux starts no enclave while SGX launch control is locked: unlock it in the BIOS."
+        yield f"Linux starts no enclave while SGX launch control is locked: {_UNLOCK}."
     elif nodes := epc_by_node(root):
         cpus = root.glob("sys/devices/system/cpu/cpu*/topology/physical_package_id")
         each = sum(nodes) / max(len({read(path) for path in cpus}), 1) / _GIB

@@ -73,6 +73,8 @@
     - "'governor' in quiet_cpu_report.unavailable"
     - ansible_facts.virtualization_role | default('guest') != 'guest'
     - not quiet_cpu_trust_firmware | bool
+    # A real run would have had the BIOS role hand it over by now.
+    - not (ansible_check_mode and bios_stage | default({}) is changed)
 
 - name: Declare what was read back
   ansible.builtin.include_role:
