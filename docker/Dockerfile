@@ -1,7 +1,7 @@
 # The targets are suites, suites-sgx and dashboard. `make images` builds them: see docs/lab/docker.md.
 # The secret `ca`, if given, holds the certificates that downloads trust. It stays out of the layers.
 
-# Debian 12, or Ubuntu 22.04 or 24.04.
+# Debian 12 or 13, or Ubuntu 22.04, 24.04 or 26.04.
 ARG BASE_IMAGE=debian:12-slim
 
 FROM ${BASE_IMAGE} AS system
@@ -56,7 +56,17 @@ RUN chmod -R a+rX . \
  && SGX_SDK=/opt/intel/sgxsdk pip install --no-build-isolation --no-deps . \
  && pip uninstall --yes cmake ninja scikit-build-core
 
-FROM system AS suites-sgx
+# What the benchmarks calls/memcached, calls/nginx and calls/apache run.
+FROM system AS servers
+ARG DEBIAN_FRONTEND=noninteractive
+RUN printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d \
+ && chmod 755 /usr/sbin/policy-rc.d \
+ && apt-get update \
+ && apt-get install --yes --no-install-recommends \
+        apache2-bin apache2-utils libmemcached-tools memcached nginx \
+ && rm -rf /var/lib/apt/lists/*
+
+FROM servers AS suites-sgx
 ARG DEBIAN_FRONTEND=noninteractive
 # The repository's archive was checked against its SHA-256, which is why apt may trust it.
 RUN --mount=from=intel,source=/opt/intel/sgx_debian_local_repo,target=/mnt/intel \
@@ -76,12 +86,10 @@ WORKDIR /results
 ENTRYPOINT ["sgxbench"]
 CMD ["doctor"]
 
-FROM system AS installed
+FROM system AS dashboard
 COPY --from=build /opt/sgxbench /opt/sgxbench
 WORKDIR /results
 ENTRYPOINT ["sgxbench"]
-
-FROM installed AS dashboard
 USER 10001:10001
 VOLUME /results
 EXPOSE 8050
@@ -89,7 +97,10 @@ HEALTHCHECK --interval=10s --timeout=10s --start-period=60s \
     CMD ["python3", "-c", "import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8050/api/v1/health')"]
 CMD ["serve", "--bind", "0.0.0.0", "--allow-host", "localhost"]
 
-FROM installed AS suites
+FROM servers AS suites
+COPY --from=build /opt/sgxbench /opt/sgxbench
+WORKDIR /results
+ENTRYPOINT ["sgxbench"]
 RUN --mount=source=docker/record-image,target=/mnt/record-image sh /mnt/record-image suites
 USER 10001:10001
 CMD ["doctor"]

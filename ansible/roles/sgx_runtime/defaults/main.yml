@@ -8,8 +8,10 @@ sgx_runtime_key_url: "{{ sgx_runtime_repository }}/intel-sgx-deb.key"
 sgx_runtime_key_sha256: ""
 
 # Debian: Intel gives an archive of a repository instead. Its SHA-256 is required, and is in the
-# SHA256SUM file under https://download.01.org/intel-sgx/sgx-dcap/1.23/linux/
-sgx_runtime_archive_url: https://download.01.org/intel-sgx/sgx-dcap/1.23/linux/distro/Debian12/sgx_debian_local_repo.tgz
+# SHA256SUM file of the DCAP release: 1.23 for Debian 12, and 1.27 for Debian 13.
+sgx_runtime_dcap_url: https://download.01.org/intel-sgx/sgx-dcap/{{ sgx_runtime_system.dcap | default('') }}/linux
+sgx_runtime_archive_url: >-
+  {{ sgx_runtime_dcap_url }}/distro/Debian{{ ansible_facts.distribution_major_version }}/sgx_debian_local_repo.tgz
 sgx_runtime_archive_sha256: ""
 
 # Your certificate cache (PCCS), such as https://pccs.example.org:8081/sgx/certification/v4/
@@ -19,6 +21,12 @@ sgx_runtime_pccs_url: ""
 
 # false accepts any certificate from the PCCS, such as a self-signed one.
 sgx_runtime_pccs_verify: true
+
+# The tools that register the platform, which quotes need. PCKIDRetrievalTool does nothing until you
+# run it. The agent in sgx-ra-service sends the platform's manifest to Intel, as it is installed and
+# at each boot that has a new one, so it comes only with a PCCS.
+sgx_runtime_registration_packages: >-
+  {{ ['sgx-pck-id-retrieval-tool'] + (['sgx-ra-service'] if sgx_runtime_pccs_url | length > 0 else []) }}
 
 # Existing users to add to the groups sgx (enclaves) and sgx_prv (quotes). The runner has its own list.
 sgx_runtime_users: []

@@ -1,12 +1,4 @@
 ---
-- name: Check that the archive's checksum is given
-  ansible.builtin.assert:
-    that: sgx_runtime_archive_sha256 | string is match('[0-9a-fA-F]{64}$')
-    fail_msg: >-
-      Set sgx_runtime_archive_sha256 to the SHA-256 of {{ sgx_runtime_archive_url }}.
-      Intel lists it in the SHA256SUM file of that DCAP release.
-    quiet: true
-
 - name: Make the repository's folder
   ansible.builtin.file:
     path: "{{ sgx_runtime_unpacked }}"

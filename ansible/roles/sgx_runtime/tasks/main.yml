@@ -1,9 +1,6 @@
 ---
-- name: Check the PCCS's address
-  ansible.builtin.assert:
-    that: sgx_runtime_pccs_url is match('(https?://[^ ]+/sgx/certification/v[0-9]+/)?$')
-    fail_msg: sgx_runtime_pccs_url is '{{ sgx_runtime_pccs_url }}', not like https://HOST:8081/sgx/certification/v4/
-    quiet: true
+- name: Check the variables
+  ansible.builtin.import_tasks: check.yml
 
 - name: Add the groups of the SGX devices
   ansible.builtin.group:
@@ -57,7 +54,8 @@
   block:
     - name: Install Intel's packages
       ansible.builtin.apt:
-        name: "{{ sgx_runtime_packages }}"
+        # The quote provider loads libcurl with dlopen, so its package does not depend on it.
+        name: "{{ sgx_runtime_packages + sgx_runtime_registration_packages + [sgx_runtime_system.curl] }}"
         install_recommends: true
         update_cache: true
 

@@ -1,4 +1,12 @@
 ---
+# Debian's archives are of the DCAP release that goes with the SDK of `make sdk`.
+sgx_runtime_systems:
+  bookworm: { curl: libcurl4, dcap: "1.23" }
+  trixie: { curl: libcurl4t64, dcap: "1.27" }
+  jammy: { curl: libcurl4 }
+  noble: { curl: libcurl4t64 }
+  resolute: { curl: libcurl4t64 }
+sgx_runtime_system: "{{ sgx_runtime_systems[ansible_facts.distribution_release] | default({}) }}"
 sgx_runtime_keyring: /etc/apt/keyrings/intel-sgx-keyring.asc
 sgx_runtime_unpacked: /opt/intel/sgx-repository-{{ sgx_runtime_archive_sha256[:12] | lower }}
 sgx_runtime_source: >-

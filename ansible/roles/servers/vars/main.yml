@@ -1,0 +1,2 @@
+---
+servers_gramine_keyring: /etc/apt/keyrings/gramine-keyring.gpg
