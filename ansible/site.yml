@@ -67,6 +67,10 @@
     - { role: microcode, tags: microcode }
     - { role: sgx_runtime, tags: sgx_runtime, when: with_sgx | bool }
     - { role: docker, tags: docker }
+    - role: servers
+      tags: servers
+      servers_with_gramine: "{{ with_sgx }}"
+      when: sgxbench_measure_in | default('container') == 'host'
     - { role: sgxbench, tags: sgxbench, sgxbench_needs_enclaves: "{{ with_sgx }}" }
   post_tasks:
     - name: Check that this host reaches the dashboard

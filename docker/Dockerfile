@@ -39,7 +39,7 @@ RUN chmod -R a+rX . \
  && pip uninstall --yes cmake ninja scikit-build-core
 
 FROM toolchain AS intel
-ARG SDK_VERSION=2.26.100.0
+ARG SDK_VERSION
 ARG SDK_SHA256
 ARG SGX_RUNTIME_SHA256
 ARG SGX_DOWNLOADS=https://download.01.org/intel-sgx/sgx-linux
@@ -49,6 +49,12 @@ RUN --mount=type=secret,id=ca \
         export SSL_CERT_FILE=/run/secrets/ca CURL_CA_BUNDLE=/run/secrets/ca; \
     fi \
  && bash /fetch/fetch-sgx /opt/intel
+
+FROM toolchain AS gramine
+ARG GRAMINE_REPOSITORY
+RUN --mount=type=secret,id=ca --mount=source=docker/fetch-gramine,target=/mnt/fetch-gramine \
+    if [ -s /run/secrets/ca ]; then export CURL_CA_BUNDLE=/run/secrets/ca; fi \
+ && bash /mnt/fetch-gramine /mnt/gramine
 
 FROM intel AS build-sgx
 COPY . .
@@ -69,17 +75,27 @@ RUN printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d \
 FROM servers AS suites-sgx
 ARG DEBIAN_FRONTEND=noninteractive
 # The repository's archive was checked against its SHA-256, which is why apt may trust it.
+# The quote provider loads libcurl with dlopen, so its package does not depend on it.
 RUN --mount=from=intel,source=/opt/intel/sgx_debian_local_repo,target=/mnt/intel \
     . /etc/os-release \
  && echo "deb [trusted=yes arch=amd64] file:/mnt/intel $VERSION_CODENAME main" \
         > /etc/apt/sources.list.d/intel.list \
  && apt-get update \
  && apt-get install --yes --no-install-recommends \
-        libsgx-dcap-default-qpl libsgx-dcap-ql libsgx-quote-ex libsgx-urts \
+        libcurl4 libsgx-dcap-default-qpl libsgx-dcap-ql libsgx-quote-ex libsgx-urts \
  && rm -rf /var/lib/apt/lists/* /etc/apt/sources.list.d/intel.list
+RUN --mount=from=gramine,source=/mnt/gramine,target=/mnt/gramine \
+    --mount=type=secret,id=ca,mode=0444 \
+    [ -e /mnt/gramine/gramine.list ] || exit 0; \
+    if [ -s /run/secrets/ca ]; then set -- -o Acquire::https::CaInfo=/run/secrets/ca; fi \
+ && cp /mnt/gramine/gramine.list /etc/apt/sources.list.d/ \
+ && apt-get "$@" update \
+ && apt-get "$@" install --yes --no-install-recommends gramine \
+ && rm -rf /var/lib/apt/lists/* /etc/apt/sources.list.d/gramine.list
 # Enclaves are signed when they are needed, and simulation loads the SDK's libraries.
 COPY --from=intel /opt/intel/sgxsdk /opt/intel/sgxsdk
 COPY --from=build-sgx /opt/sgxbench /opt/sgxbench
+RUN --mount=source=docker/check-loads,target=/mnt/check-loads sh /mnt/check-loads
 RUN --mount=source=docker/record-image,target=/mnt/record-image sh /mnt/record-image suites-sgx
 USER 10001:10001
 WORKDIR /results

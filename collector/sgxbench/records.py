@@ -272,3 +272,10 @@ class _Naming:
     drift: bool
     time: datetime
     """Of the host's newest run then. No clock is asked, so that two stores agree."""
+
+
+def _same_fact(name: str, one: str | None, other: str | None) -> bool:
+    """The first release gave `sgx_runtime` as a file's name alone, without its release."""
+    if name == "sgx_runtime" and one and other:
+        return one == other or one == other.partition(" (")[0] or other == one.partition(" (")[0]
+    return one == other

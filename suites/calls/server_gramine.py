@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -44,6 +45,8 @@ fs.mounts = [
 
 sgx.debug = false
 sgx.edmm_enable = false
+# Or the first touch of each page would leave the enclave on the clock, exitless or not.
+sgx.preheat_enclave = true
 sgx.enclave_size = "{enclave_bytes >> 20}M"
 sgx.max_threads = {threads}
 sgx.insecure__rpc_thread_num = {threads if exitless else 0}
@@ -72,9 +75,12 @@ def version(folder: Path) -> str:
 
 
 def _tool(folder: Path, name: str, *words: str) -> str:
+    tool = Path(program(name, "gramine"))
     done = subprocess.run(
-        [program(name, "gramine"), *words],
+        [tool, *words],
         cwd=folder,
+        # It takes the first python3 on the PATH, and sgxbench's own lacks Gramine's modules.
+        env=os.environ | {"PATH": os.pathsep.join([str(tool.parent), *os.get_exec_path()])},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

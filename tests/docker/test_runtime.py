@@ -235,5 +235,3 @@ def test_the_versions_in_docker_are_the_projects():
 
     version = found(r'^version = "(.*)"', "pyproject.toml")
     assert found(r"sgxbench-dashboard:(.*)\}", "docker/compose.yaml") == version
-    sdk = found(r"sdk_([\d.]+)\.bin", "collector/sgxbench/host/sdk_install.py")
-    assert found(r"^ARG SDK_VERSION=(.*)", "docker/Dockerfile") == sdk

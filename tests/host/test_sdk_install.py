@@ -109,5 +109,11 @@ def test_another_prefix_comes_with_the_step_that_it_needs(user):
 def test_the_installer_is_the_distributions_own():
     assert "/ubuntu22.04-server/" in installer_url({"ID": "ubuntu", "VERSION_ID": "22.04"})
     assert "/Debian12/" in installer_url({"ID": "debian", "VERSION_ID": "12"})
+    for name, number, ending in (
+        ("ubuntu", "24.04", "/2.26/distro/ubuntu24.04-server/sgx_linux_x64_sdk_2.26.100.0.bin"),
+        ("ubuntu", "26.04", "/2.30/distro/ubuntu26.04-server/sgx_linux_x64_sdk_2.30.100.1.bin"),
+        ("debian", "13", "/2.30/distro/Debian13/sgx_linux_x64_sdk_2.30.100.1.bin"),
+    ):
+        assert installer_url({"ID": name, "VERSION_ID": number}).endswith(f"/sgx-linux{ending}")
     with pytest.raises(InstallError, match="set SDK_URL"):
         installer_url({"ID": "debian", "VERSION_ID": "11"})

@@ -126,3 +126,4 @@ def test_a_manifest_trusts_what_it_runs_and_has_a_responder_a_thread(modules, se
     assert sgx["max_threads"] >= launch.threads + 3
     assert sgx["insecure__rpc_thread_num"] == sgx["max_threads"] * exitless
     assert (sgx["debug"], sgx["enclave_size"]) == (False, "1024M")
+    assert (sgx["preheat_enclave"], sgx["edmm_enable"]) == (True, False)

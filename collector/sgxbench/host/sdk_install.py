@@ -18,13 +18,14 @@ from collections.abc import Mapping
 from http.client import HTTPException
 from pathlib import Path
 
-_RELEASE = "https://download.01.org/intel-sgx/sgx-linux/2.26/distro"
-_INSTALLER = "sgx_linux_x64_sdk_2.26.100.0.bin"
-_CHECKSUMS = "https://download.01.org/intel-sgx/sgx-dcap/1.23/linux/"
-_DISTRIBUTIONS = {
-    ("ubuntu", "22.04"): "ubuntu22.04-server",
-    ("ubuntu", "24.04"): "ubuntu24.04-server",
-    ("debian", "12"): "Debian12",
+_DOWNLOADS = "https://download.01.org/intel-sgx"
+# By Intel's name for each system. SDK 2.26, which sgxbench has been built with, is older than two.
+_VERSIONS = {
+    "ubuntu22.04-server": "2.26.100.0",
+    "ubuntu24.04-server": "2.26.100.0",
+    "ubuntu26.04-server": "2.30.100.1",
+    "Debian12": "2.26.100.0",
+    "Debian13": "2.30.100.1",
 }
 _LARGEST_BYTES = 1 << 30
 _PATIENCE_SECONDS = 60
@@ -35,13 +36,16 @@ class InstallError(Exception):
 
 
 def installer_url(os_release: Mapping[str, str]) -> str:
-    folder = _DISTRIBUTIONS.get((os_release.get("ID", ""), os_release.get("VERSION_ID", "")))
-    if folder is None:
+    name, number = os_release.get("ID", ""), os_release.get("VERSION_ID", "")
+    system = f"Debian{number}" if name == "debian" else f"{name}{number}-server"
+    if (version := _VERSIONS.get(system)) is None:
         raise InstallError(
             f"no installer is known for {os_release.get('PRETTY_NAME', 'this system')}, only for "
-            f"Ubuntu 22.04 and 24.04 and Debian 12: set SDK_URL to one under {_RELEASE}/"
+            "Ubuntu 22.04, 24.04 and 26.04 and Debian 12 and 13: "
+            f"set SDK_URL to one under {_DOWNLOADS}/sgx-linux/"
         )
-    return f"{_RELEASE}/{folder}/{_INSTALLER}"
+    release = version.rsplit(".", 2)[0]
+    return f"{_DOWNLOADS}/sgx-linux/{release}/distro/{system}/sgx_linux_x64_sdk_{version}.bin"
 
 
 def install(url: str, checksum: str, prefix: Path) -> Path:
@@ -80,7 +84,8 @@ def _digest_in(checksum: str, url: str) -> str:
     if len(digests) != 1:
         raise InstallError(
             f"set SDK_SHA256 to the SHA-256 (64 hex digits) of {url}; Intel lists its checksums "
-            f"in the SHA256SUM file of the matching DCAP release, for SDK 2.26 under {_CHECKSUMS}"
+            "in the SHA256SUM file of its DCAP release (1.23 for SDK 2.26, 1.27 for 2.30), "
+            f"as under {_DOWNLOADS}/sgx-dcap/1.23/linux/"
         )
     return digests[0]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -143,6 +144,18 @@ def _runtime(root: Path) -> tuple[str | None, bool]:
 
 
 def runtime_version(root: Path = ROOT) -> str | None:
-    """The file behind Intel's runtime, whose name ends in its version. It is updated by itself."""
+    """The file behind Intel's runtime, and its release, since several give the file one name."""
     library, is_stub = _runtime(root)
-    return (root / library.lstrip("/")).resolve().name if library and not is_stub else None
+    if not library or is_stub:
+        return None
+    file = (root / library.lstrip("/")).resolve()
+    content = file.read_bytes()
+    if stated := re.search(rb"SGX_URTS_VERSION_(\d[\d.]*)", content):
+        return f"{file.name} (release {stated[1].decode()})"
+    return f"{file.name} (digest {hashlib.sha256(content).hexdigest()[:12]})"
+
+
+def _asks_no_pccs(root: Path = ROOT) -> bool:
+    """Whether Intel's quote provider keeps to its own cache, as provisioned without a PCCS."""
+    configuration = read_text(root / "etc/sgx_default_qcnl.conf") or ""
+    return bool(re.search(r'^[\s{,]*"local_cache_only"\s*:\s*true', configuration, re.MULTILINE))

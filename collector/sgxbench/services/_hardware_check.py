@@ -20,6 +20,7 @@ from sgxbench.definitions import Catalogue, Point
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
+from sgxbench.host.sgx import _asks_no_pccs
 from sgxbench.host.topology import read_topology
 from sgxbench.quantities import counted
 from sgxbench.records import Value
@@ -261,8 +262,14 @@ class HardwareCheck:
         data = secrets.token_bytes(64)
         with Settings(Target(self._levels[-1])).enclave_driver(self._setting) as driver:
             mrenclave = driver.probe(min(os.sched_getaffinity(0)))["mrenclave"]
-            quote = driver.quote(data)
-            collateral = fetch_collateral(driver, quote)
+            try:
+                quote = driver.quote(data)
+                collateral = fetch_collateral(driver, quote)
+            except (NoResultError, WorkError) as error:
+                # It is tried all the same, since the provider's cache can be filled by hand.
+                if _asks_no_pccs():
+                    raise _NotHereError(f"this host has no PCCS yet ({error})") from None
+                raise
         verified = verify_quote(quote, collateral, datetime.now(timezone.utc))
         ours = (verified.mrenclave, verified.report_data) == (mrenclave, data)
         _require(ours, "the quote holds another MRENCLAVE or other report data")

@@ -4,4 +4,6 @@ runner_archive: /var/cache/sgxbench-runner.tar.gz
 runner_icu:
   jammy: libicu70
   noble: libicu74
+  resolute: libicu78
   bookworm: libicu72
+  trixie: libicu76

@@ -1,6 +1,7 @@
 ---
 - name: Check the variables
   ansible.builtin.import_tasks: check.yml
+  when: not lab_checked | default(false)
 
 - name: Add the groups of the SGX devices
   ansible.builtin.group:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
 from sgxbench.microcode.revisions import spelled
+from sgxbench.records import _same_fact
 
 Cause = Literal["microcode", "confounded", "environment", "unexplained"]
 Changed = Mapping[str, tuple[str, str]]
@@ -42,7 +43,10 @@ def changed_facts(before: Mapping[str, str], after: Mapping[str, str]) -> Change
     if before is after:
         return {}
     shared = before.keys() & after.keys()
-    changed = {n: (before[n], after[n]) for n in sorted(shared) if before[n] != after[n]}
+    differing = sorted(name for name in shared if before[name] != after[name])
+    changed = {
+        n: (before[n], after[n]) for n in differing if not _same_fact(n, before[n], after[n])
+    }
     # The digest of all suites stands in only where a side has none for each suite.
     if _CODE in changed and any(map(_suite_named, shared)):
         del changed[_CODE]

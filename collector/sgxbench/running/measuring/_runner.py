@@ -17,6 +17,7 @@ from sgxbench.records import (
     RunResults,
     Samples,
     Series,
+    _same_fact,
     _Steering,
 )
 from sgxbench.running import drivers
@@ -128,9 +129,8 @@ def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
 
 def _require_same_build(run: Run) -> None:
     facts = drivers.build_facts(drivers.describe(), Target.of(run.environment))
-    if any(
-        run.environment.get(name) != value for name, value in _without_each_suite(facts).items()
-    ):
+    stated = _without_each_suite(facts).items()
+    if not all(_same_fact(name, run.environment.get(name), value) for name, value in stated):
         raise WorkError(
             "the driver was rebuilt during the run, so its numbers would be mislabelled. "
             "What was measured is stored: start a new run"

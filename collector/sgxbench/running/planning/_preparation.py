@@ -19,7 +19,7 @@ from sgxbench.host.environment import read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.records import Case, Run, RunResults, _Steering
+from sgxbench.records import Case, Run, RunResults, _same_fact, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.planning._plan import RunPlan, make_plan
@@ -195,7 +195,7 @@ def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[st
     return [
         f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
         for fact in sorted({*before, *after})
-        if before.get(fact) != after.get(fact)
+        if not _same_fact(fact, before.get(fact), after.get(fact))
     ]
 
 
