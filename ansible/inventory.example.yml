@@ -22,6 +22,8 @@ sgx_hosts:
     # The BMC's certificate, as a file on the controller, unless a known authority signed it.
     bios_bmc_ca_file: ""
     bios_epc_gib: 64
+    # Lets Intel's agent register the platform, which contacts Intel. false leaves the setting alone.
+    bios_auto_registration: true
 
     # The paper's release. It must not be older than the BIOS's own microcode.
     microcode_release: "20240312"
