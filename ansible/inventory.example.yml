@@ -28,7 +28,11 @@ sgx_hosts:
     # The paper's release. It must not be older than the BIOS's own microcode.
     microcode_release: "20240312"
 
-    # From Intel's list of checksums (docs/lab/hosts.md). Debian needs the second one too.
+    # The image that measures: NAME@sha256:DIGEST, or a name on the controller. Empty builds this
+    # checkout's last commit there. `sgxbench_measure_in: host` uses no container.
+    sgxbench_image: ""
+
+    # From Intel's list of checksums (docs/lab/hosts.md). Debian and a built image need the second too.
     sgxbench_sdk_sha256: ""
     sgx_runtime_archive_sha256: ""
     # Your PCCS. Without one, runs have no quote (docs/lab/operations.md).

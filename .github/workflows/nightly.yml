@@ -1,4 +1,4 @@
-# It checks nothing out: a lab host runs only the sgxbench that `make provision` installed.
+# It checks nothing out: a lab host runs only the sgxbench and the image that `make provision` installed.
 name: Nightly
 
 on:
@@ -23,8 +23,12 @@ jobs:
     timeout-minutes: 720
     steps:
       # With exec, a cancellation reaches sgxbench and not just the shell.
-      - run: exec sgxbench nightly --profile "$PROFILE"
+      # SUITES is split into words, which are neither patterns nor options.
+      - run: |
+          read -r -d '' -a suites <<< "${SUITES//,/ }" || true
+          exec sgxbench nightly --profile "$PROFILE" -- "${suites[@]}"
         env:
+          SUITES: ${{ vars.NIGHTLY_SUITES }}
           PROFILE: ${{ vars.NIGHTLY_PROFILE || 'quick' }}
           SGXBENCH_HOST: ${{ matrix.host }}
           SGXBENCH_URL: ${{ vars.SGXBENCH_URL }}

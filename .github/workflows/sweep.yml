@@ -23,6 +23,8 @@ on:
       tolerance:
         description: How many percent worse a release may be
         default: "3"
+      image:
+        description: A Docker image that the host has or can pull, in place of the provisioned one
       plan:
         description: Only forecast the boots and hours
         type: boolean
@@ -52,12 +54,14 @@ jobs:
           exec .venv/bin/sgxbench sweep --host "$HOST" --profile "$PROFILE"
           --tolerance "$TOLERANCE" --inventory "${INVENTORY:-$HOME/inventory.yml}"
           --db "$HOME/sweeps/results.db" ${HEADLINE:+--headline} ${BUDGET:+--budget="$BUDGET"}
-          ${ROUNDS:+--rounds="$ROUNDS"} ${PLAN:+--plan} ${ABANDON:+--abandon} -- "$RELEASES"
+          ${ROUNDS:+--rounds="$ROUNDS"} ${IMAGE:+--image="$IMAGE"} ${PLAN:+--plan}
+          ${ABANDON:+--abandon} -- "$RELEASES"
         env:
           HOST: ${{ inputs.host }}
           RELEASES: ${{ inputs.releases }}
           HEADLINE: ${{ inputs.headline && 'yes' || '' }}
           BUDGET: ${{ inputs.budget }}
+          IMAGE: ${{ inputs.image }}
           PLAN: ${{ inputs.plan && 'yes' || '' }}
           ROUNDS: ${{ inputs.rounds }}
           PROFILE: ${{ inputs.profile }}

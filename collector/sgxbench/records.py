@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -128,6 +129,13 @@ _NOT_TEXT: dict[str, Callable[[str], Any]] = {
     "sweep_round": int,
     "sweep_boot_seconds": float,
 }
+
+
+def _in_todays_terms(facts: Mapping[str, str]) -> Mapping[str, str]:
+    """The first release's images put their version in `image`, and gave their own `os`."""
+    if not (old := re.fullmatch(r"(sgxbench-[\w-]+):\S+( \(libraries \w+\))", facts.get("image", ""))):
+        return facts
+    return {name: value for name, value in facts.items() if name != "os"} | {"image": old[1] + old[2]}
 
 
 @dataclass(frozen=True)

@@ -14,21 +14,23 @@ from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli._copying import push
-from sgxbench.cli.options import _FILE, _file_option, config_option
+from sgxbench.cli.options import _FILE, _file_option, config_option, image_option
 from sgxbench.cli.regressions import _remarks, change_row, findings_summary
-from sgxbench.cli.run import run
+from sgxbench.cli.run import run, stop_on_signals
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
-from sgxbench.operating.declared import DECLARED
+from sgxbench.operating._container import Container
+from sgxbench.operating.declared import DECLARED, read_declared
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
-from sgxbench.services._nightly import drift_from, nights_and_findings, require_enclave
+from sgxbench.services._nightly import drift_from, measure_in, nights_and_findings, require_enclave
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
 DRIFTED, NOT_PUSHED = 3, 4
 _FINDINGS, _ROWS = 10, 10
+_IMAGE = ("image_digest", "image_commit")
 _HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metric", "case")
 
 
@@ -45,6 +47,7 @@ _HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metri
     "--host", envvar="SGXBENCH_HOST", show_envvar=True, metavar="NAME", help="As for run."
 )
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
+@image_option
 @job_summary.summary_option
 @config_option
 @_file_option(
@@ -63,11 +66,16 @@ def nightly(
     summary: Path | None,
     config: Path | None,
     db: Path,
+    image: str | None = None,
 ) -> None:
     """Check this host against its declared state, measure, push, and sum up the findings."""
     host = (host or host_name()).strip()
     tracker = Tracker(load_config(config))
-    differences = drift_from(declared)
+    if container := Container.chosen(image, db):
+        stop_on_signals()
+    # With an image, a host that was never provisioned has all that it needs.
+    if checked := not image or declared != Path(DECLARED) or declared.exists():
+        read_declared(declared)
     job_summary.append(summary, [job_summary.heading(f"Nightly run of {host}")])
 
     def tell(*lines: str) -> None:
@@ -75,20 +83,26 @@ def nightly(
         job_summary.append(summary, [job_summary.bullets(lines)])
 
     status = 0
-    if differences:
-        tell("Nothing was measured, since the host is not in its declared state:", *differences)
-        status = DRIFTED
-    else:
-        try:
-            words = (f"--profile={profile}", f"--host={host}", f"--db={db}", "--", *suites)
-            last: RunResults = _invoke(run, *words)
-            tell(f"Measured the {profile} profile into {db}")
+    if not checked:
+        tell(f"No drift can be seen, since there is no {declared}")
+    try:
+        facts = container.facts() if container else None
+        if checked and (differences := drift_from(declared, facts)):
+            tell("Nothing was measured, since the host is not in its declared state:", *differences)
+            status = DRIFTED
+        else:
+            words = (f"--profile={profile}", f"--host={host}", "--", *suites)
+            last: RunResults = measure_in(container, db, *words) if container else _invoke(run, f"--db={db}", *words)
+            details = last.run.details
+            image_lines = [f"{name}: {details[name]}" for name in _IMAGE if name in details]
+            tell(f"Measured the {profile} profile into {db}", *image_lines)
             if remarks := [*last.run.warnings, *gap_lines(last.gaps)]:
                 tell("Its warnings and skips:", *remarks)
-            require_enclave(declared, last)
-        except (WorkError, UsageError) as error:
-            tell(f"The run failed: {error}")
-            status = 2 if isinstance(error, UsageError) else 1
+            if checked:
+                require_enclave(declared, last)
+    except (WorkError, UsageError) as error:
+        tell(f"The run failed: {error}")
+        status = 2 if isinstance(error, UsageError) else 1
     if not Store.exists(db):
         raise click.exceptions.Exit(status)
 

@@ -12,6 +12,7 @@ import click
 from sgxbench.errors import _refusing
 from sgxbench.formats.times import DateOrder, parse_time
 from sgxbench.host import _scratch as scratch
+from sgxbench.operating._images import image_reference
 from sgxbench.quantities import parse_number
 
 _FILE = click.Path(path_type=Path, readable=False)
@@ -28,6 +29,13 @@ config_option = _file_option(
 )
 
 host_option = click.option("--host", metavar="H", help="Only this host.")
+
+image_option = click.option(
+    "--image",
+    metavar="REF",
+    callback=lambda context, option, text: None if text is None else image_reference(text),
+    help="Measure in this Docker image.  [default: the one that provisioning chose, if any]",
+)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -129,7 +129,7 @@ def _conclude(stored: list[RunResults], db: Path) -> None:
     for results in stored:
         count = sum(len(each.values) for each in results.samples)
         failed = [gap for gap in results.gaps if gap.kind == "failed"]
-        noun = "modelled sample" if results.run.source == "modelled" else "sample"
+        noun = f"{results.run.source} sample".removeprefix("measured ")
         click.echo(
             f"run {results.run.uuid}: {counted(count, noun)} in {db}; "
             f"{counted(len(results.gaps) - len(failed), 'case')} skipped, {len(failed)} failed"

@@ -6,6 +6,7 @@ with the process's affinity.
 
 from __future__ import annotations
 
+import os
 import platform
 import re
 from collections.abc import Iterable, Mapping
@@ -16,11 +17,26 @@ from sgxbench.host.sysfs import CPUS, ROOT, read_fields, read_int, read_text
 from sgxbench.host.topology import epc_by_node, online_cpus, online_nodes
 
 UNKNOWN = "unknown"
+_REHEARSAL = "/etc/sgxbench/rehearsal"
+_REHEARSAL_WARNING = (
+    f"this host declares itself a rehearsal in {_REHEARSAL}, so its numbers are synthetic: "
+    "do not quote them"
+)
 _INVARIANT_TSC = {"constant_tsc", "nonstop_tsc"}
 
 
 def host_name() -> str:
     return platform.node() or UNKNOWN
+
+
+def _is_rehearsal() -> bool:
+    return Path(_REHEARSAL).exists()
+
+
+def _image_details() -> dict[str, str]:
+    """Which build of an image this is, as whoever started its container said. They are no facts."""
+    given = {f"image_{n}": os.environ.get(f"SGXBENCH_IMAGE_{n.upper()}") for n in ("digest", "commit")}
+    return {name: value for name, value in given.items() if value}
 
 
 def read_environment(root: Path = ROOT) -> dict[str, str]:
@@ -51,7 +67,7 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
         "epc_bytes": 0 if sgx == "no" else sum(epc_by_node(root).values()) or None,
         "hypervisor": _hypervisor(root, flags),
         "bios": _bios(root),
-        "os": read_fields(root / "etc/os-release", "=").get("PRETTY_NAME", "").strip("\"'"),
+        "os": _os(root),
         "image": _image(root) if flags else None,
         "kernel": read_text(root / "proc/sys/kernel/osrelease"),
         "kernel_cmdline": cmdline and public_cmdline(cmdline),
@@ -114,6 +130,12 @@ def _bios(root: Path) -> str:
         read_text(root / f"sys/class/dmi/id/bios_{part}") for part in ("vendor", "version", "date")
     )
     return " ".join(filter(None, parts))
+
+
+def _os(root: Path) -> str:
+    """In one of our images it is the host's, since `image` has what matters of the image's own."""
+    file = "run/host/os-release" if read_text(root / "etc/sgxbench/image") else "etc/os-release"
+    return read_fields(root / file, "=").get("PRETTY_NAME", "").strip("\"'")
 
 
 def _image(root: Path) -> str:

@@ -35,14 +35,17 @@ class Plan(BaseModel):
     headline: bool = False
     finding: str | None = None
     """The one that `confirm` is sweeping."""
+    image: str | None = None
+    """None is what provisioning chose."""
 
     def __str__(self) -> str:
+        image = [f"--image {self.image}"] if self.image else []
         if self.finding:
-            return f"sgxbench confirm {self.finding}"
+            return " ".join(["sgxbench confirm", self.finding, *image])
         options = [f"--rounds {self.rounds}"] if self.rounds else []
         options += [f"--profile {self.profile}", *(f"--suite {suite}" for suite in self.suites)]
         options += [f"--experiment {name}" for name in self.experiments]
-        return " ".join([*self.releases, *options, *["--headline"] * self.headline])
+        return " ".join([*self.releases, *options, *image, *["--headline"] * self.headline])
 
 
 class Boot(BaseModel):

@@ -10,14 +10,19 @@ import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.formats.readers import read_file
 from sgxbench.formats.source import Options
+from sgxbench.host.environment import _REHEARSAL
 from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import spelled
+from sgxbench.operating._images import TOO_OLD_TO_REHEARSE, with_image
+from sgxbench.operating._places import Place
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
@@ -29,7 +34,6 @@ from sgxbench.store import Store
 # A reboot would cut short a run that is under way, so this waits for the lock that a run holds.
 _AWAIT_A_RUN = "[ ! -e /tmp/sgxbench.lock ] || flock 0 </tmp/sgxbench.lock"
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
-_HOST_STORES = "/var/tmp"
 _RELEASED_ROUNDS = 2
 _SETTLE_SECONDS = 120
 _PATIENCE = 3
@@ -50,11 +54,16 @@ class Sweeper:
     file: StateFile
     say: Callable[[str], None]
     settle_seconds: int = _SETTLE_SECONDS
+    image: str | None = None
+    """None is what provisioning chose."""
 
     def begin(self, plan: Plan, known: Releases) -> State:
         """Refuses what it can before the first reboot, and changes nothing on the host."""
         self._await_a_run()
-        facts = self._facts()
+        diagnosis = self._diagnosis()
+        if "rehearsal" not in diagnosis and self.host.read(_REHEARSAL) is not None:
+            raise UsageError(TOO_OLD_TO_REHEARSE)
+        facts = diagnosis["environment"]
         if differences := self._drift(facts):
             raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
         planned = self._rehearse(plan, as_json=plan.rounds is None or plan.headline)
@@ -111,13 +120,18 @@ class Sweeper:
             raise WorkError(f"the host runs {running}, not {wanted}")
         self.host.remove(SWEEP_MARK)
 
+    @cached_property
+    def _place(self) -> Place:
+        return Place.on(self.host, self.image)
+
     def _resumed(self, plan: Plan) -> State | None:
         if (state := self.file.load()) is None:
             return None
         if state.id is None and plan.rounds is None:
             # It began when no --rounds meant two, and the same command must still resume it.
             plan = plan.model_copy(update={"rounds": _RELEASED_ROUNDS})
-        if state.plan != plan and not (plan.finding and plan.finding == state.plan.finding):
+        confirms = plan.finding and (plan.finding, plan.image) == (state.plan.finding, state.plan.image)
+        if state.plan != plan and not confirms:
             raise UsageError(
                 f"{self.host.name} has an unfinished sweep, `{state.plan}`: repeat that to resume "
                 f"it, or end it with `sgxbench sweep --host {self.host.name} --abandon`"
@@ -147,7 +161,7 @@ class Sweeper:
             pin = state.original_pin if (state := self.file.load()) else self.host.read(SWEEP_MARK)
             if pin is None:
                 self.say(f"{self.host.name} has no unfinished sweep")
-            elif self._put_back(pin):
+            elif replace(self, image=state.plan.image if state else self.image)._put_back(pin):
                 return False
             self.file.forget()
         return True
@@ -163,8 +177,8 @@ class Sweeper:
 
     def _rehearse(self, plan: Plan, as_json: bool) -> str | None:
         """A dry run. Gives the host's plan, unless its sgxbench is too old to print one."""
-        words = [*self._run(plan, self._fresh_store()), "--dry-run"]
-        trial = self.host.command(*words, *["--json"] * as_json)
+        words = [*self._run(plan, self._place.fresh_store()[1]), "--dry-run"]
+        trial = self._place.command(*words, *["--json"] * as_json)
         if as_json and trial.status == 2 and "No such option" in trial.err:
             return self._rehearse(plan, as_json=False)
         if trial.status:
@@ -225,21 +239,21 @@ class Sweeper:
         return replace(results, run=run._steered(steering))
 
     def _measure(self, state: State, cases: Collection[Case]) -> RunResults:
-        db, plan = self._fresh_store(), state.plan
+        (stored, db), plan = self._place.fresh_store(), state.plan
         if cases and not state.planned:
             # The host's sgxbench can choose experiments, but no cases.
             names = sorted({plain_word(case.experiment, "an experiment") for case in cases})
             plan = plan.model_copy(update={"experiments": names})
-        words, files = self._run(plan, db), [db, f"{db}-wal", f"{db}-shm"]
+        words, files = self._run(plan, db), [stored, f"{stored}-wal", f"{stored}-shm"]
         if cases and state.planned:
-            files.append(f"{db}.cases.json")
+            files.append(f"{stored}.cases.json")
             self.host.write(files[-1], cases_json(cases))
-            words += ["--cases", files[-1]]
-        reply = self.host.command(*words)
+            words += ["--cases", f"{db}.cases.json"]
+        reply = self._place.command(*words)
         # With status 1 some cases failed. The others are evidence, and compare sees the gaps.
         if reply.status not in (0, 1):
             raise WorkError(f"the run ended with status {reply.status}: {reply.err[-500:]}")
-        exported = self.host.output("sgxbench", "export", "--db", db)
+        exported = self._place.output("export", "--db", db)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run.jsonl")
             path.write_text(f"{exported}\n", encoding="utf-8")
@@ -255,6 +269,8 @@ class Sweeper:
             raise WorkError(f"the run did not finish: {reply.err[-500:]}")
         if reply.status:
             self.say(f"some cases failed: {reply.err[-500:]}")
+        if self._place.is_container:
+            runs = with_image(runs, lambda: self._place.output("--describe"))
         with suppress(WorkError):
             self.host.command("rm", "-f", *files)
         return runs[0]
@@ -262,16 +278,17 @@ class Sweeper:
     def _run(self, plan: Plan, db: str) -> list[str]:
         options = ["--profile", plan.profile, "--host", self.host.name, "--db", db]
         options += [word for name in plan.experiments for word in ("--experiment", name)]
-        return ["sgxbench", "run", *plan.suites, "--tag", "sweep", *options]
-
-    def _fresh_store(self) -> str:
-        return f"{_HOST_STORES}/sgxbench-sweep-{uuid.uuid4().hex}.db"
+        return ["run", *plan.suites, "--tag", "sweep", *options]
 
     def _facts(self) -> dict[str, str]:
-        report = self.host.output("sgxbench", "doctor", "--json")
+        return dict(self._diagnosis()["environment"])
+
+    def _diagnosis(self) -> dict[str, Any]:
+        report = self._place.output("doctor", "--json")
         try:
-            return dict(json.loads(report)["environment"])
-        except (ValueError, LookupError):
+            found = json.loads(report)
+            return {**found, "environment": dict(found["environment"])}
+        except (ValueError, LookupError, TypeError):
             raise WorkError(f"`sgxbench doctor` printed {report[:80]!r}") from None
 
     def _declared(self) -> dict[str, str]:

@@ -95,6 +95,7 @@ class Confirmer(HostLab):
             suites=[],
             experiments=sorted(experiments),
             finding=self.finding.id,
+            image=terms.get("image"),
         )
         if tolerance is None:
             # From half of the smallest change, it is as easy to confirm as to refute.

@@ -7,7 +7,7 @@ from typing import Any
 
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import WorkError
-from sgxbench.host.environment import host_name, read_environment
+from sgxbench.host.environment import _REHEARSAL_WARNING, _is_rehearsal, host_name, read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.sgx import Check, read_sgx
 from sgxbench.host.topology import read_topology
@@ -47,7 +47,8 @@ def diagnose() -> dict[str, Any]:
         "levels": levels,
         "sgx": enclaves,
         "settings": {name: {"available": not why, "reason": why} for name, why in reasons.items()},
-        "warnings": warnings_for(environment),
+        "rehearsal": _is_rehearsal(),
+        "warnings": (*[_REHEARSAL_WARNING] * _is_rehearsal(), *warnings_for(environment)),
     }
 
 

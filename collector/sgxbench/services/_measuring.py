@@ -12,6 +12,7 @@ from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.definitions import Benchmark, load_catalogue
 from sgxbench.errors import UsageError, WorkError, _known
 from sgxbench.host._lock import host_lock
+from sgxbench.host.environment import _REHEARSAL_WARNING, _is_rehearsal
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.records import Case, Params, Value
@@ -39,6 +40,8 @@ def measure_named(
     benchmark = catalogue.benchmarks[_known("benchmark", name, catalogue.benchmarks)]
     done = measure_case(benchmark, benchmark.resolve(written), setting, **how)
     case, last = Case("", name, done.params, setting), done.measurements[-1]
+    if rehearsed := benchmark.source == "measured" and _is_rehearsal():
+        say(f"warning: {_REHEARSAL_WARNING}")
     metrics = {
         key: {
             "unit": benchmark.metrics[key].unit,
@@ -54,7 +57,7 @@ def measure_named(
         "answer": last.answer,
         "metrics": metrics,
         "proofs": last.proofs,
-        "source": benchmark.source,
+        "source": "synthetic" if rehearsed else benchmark.source,
         "simulated": case.runs_in.simulated,
         "note": " ".join(vocabulary_of(catalogue).notes([case])) or None,
     }

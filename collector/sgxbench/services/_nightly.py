@@ -1,30 +1,68 @@
-"""What a night checks before and after it measures."""
+"""What a night checks before and after it measures, and how it measures in a container."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
+from sgxbench._telling import say
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes.findings import Finding
-from sgxbench.errors import WorkError
+from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
+from sgxbench.operating._container import Container
 from sgxbench.operating.declared import SWEEP_MARK, drift, read_declared
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
+from sgxbench.running.planning._preparation import with_clock_checked
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
 
-def drift_from(declared: Path) -> list[str]:
-    """Each reason why this host may not be measured."""
-    wanted, facts = read_declared(declared), read_environment()
-    if wanted.keys() - facts.keys():
+def drift_from(declared: Path, in_container: dict[str, str] | None = None) -> list[str]:
+    """Each reason why this host may not be measured. `in_container` has the facts seen there."""
+    wanted, facts = read_declared(declared), in_container or read_environment()
+    if not in_container and wanted.keys() - facts.keys():
         built = drivers.describe()
         facts |= drivers.build_facts(built, drivers.Target(drivers.choose_level(built, None)))
     differences = drift(wanted, facts)
     if declared.with_name(Path(SWEEP_MARK).name).exists():
         differences.append("a sweep has not restored the microcode pin: resume it, or --abandon it")
     return differences
+
+
+def measure_in(container: Container, db: Path, *words: str) -> RunResults:
+    """However the run ends, what it measured reaches `db`: now, or after a kill on the next night."""
+    with Store.open(db, create=True) as store, container.scratch_stores(db) as (scratch, left):
+
+        def bring_home(path: Path) -> list[RunResults]:
+            if not path.exists():
+                return []
+            with container.emptied(path) as runs:
+                if path == scratch and runs:
+                    runs[-1] = replace(runs[-1], run=with_clock_checked(runs[-1].run, store.runs()))
+                store.add_all(runs)
+            return runs
+
+        def try_to_bring_home(path: Path) -> None:
+            try:
+                bring_home(path)
+            except (WorkError, UsageError) as error:
+                say(f"warning: the run in {path} stays there until a night can read it: {error}")
+
+        for path in left:
+            try_to_bring_home(path)
+        try:
+            container.measure(scratch, *words)
+        except (WorkError, UsageError):
+            try_to_bring_home(scratch)
+            raise
+        except KeyboardInterrupt:
+            try_to_bring_home(scratch)
+            raise KeyboardInterrupt("interrupted. What was measured is kept") from None
+        if not (runs := bring_home(scratch)):
+            raise WorkError("the container stored no run")
+        return runs[-1]
 
 
 def require_enclave(declared: Path, night: RunResults) -> None:

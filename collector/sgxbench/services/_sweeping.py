@@ -67,9 +67,10 @@ class HostLab:
         step_timeout: int,
         budget: float | None = None,
         settle: int = _SETTLE_SECONDS,
+        image: str | None = None,
     ) -> None:
         remote = RemoteHost(host, inventory, playbook, step_timeout)
-        self.sweeper = Sweeper(remote, StateFile(db, host), say, settle)
+        self.sweeper = Sweeper(remote, StateFile(db, host), say, settle, image)
         self.host, self.db, self.comparer = host, db, Comparer(config)
         self.tolerance_percent = config.alerts.least_percent if tolerance is None else tolerance
         self.budget_seconds = 3600 * (budget or BUDGET_HOURS)

@@ -1,3 +1,4 @@
 ---
 dependencies:
   - role: sgxbench
+    sgxbench_sets_up_measuring: false

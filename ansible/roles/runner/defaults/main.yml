@@ -22,6 +22,7 @@ runner_labels: [sgx, "{{ inventory_hostname }}"]
 runner_user: sgxbench-runner
 runner_home: /var/lib/sgxbench-runner
 
-# The user's only groups: sgx opens enclaves, and sgx_prv makes quotes. It gets no sudo.
+# sgx opens enclaves, and sgx_prv makes quotes. The user's only other group is sgxbench-container,
+# which may start the one container that measures. It gets no sudo.
 # Adding docker would make every job root on this host. The nightly does not need it.
 runner_groups: [sgx, sgx_prv]

@@ -26,7 +26,7 @@
   ansible.builtin.group:
     name: "{{ item }}"
     system: true
-  loop: "{{ runner_groups }}"
+  loop: "{{ runner_every_group }}"
 
 - name: Add the runner's user
   ansible.builtin.user:
@@ -34,7 +34,7 @@
     system: true
     home: "{{ runner_home }}"
     shell: /usr/sbin/nologin
-    groups: "{{ runner_groups }}"
+    groups: "{{ runner_every_group }}"
     append: false
   register: runner_account
 

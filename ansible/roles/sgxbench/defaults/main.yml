@@ -6,18 +6,36 @@
 # The git checkout on the controller.
 sgxbench_checkout: "{{ role_path }}/../../.."
 
-# Whether to compile the benchmarks. A host that only serves the dashboard needs no compiler.
+# false for a host that only serves the dashboard.
 sgxbench_measures: "{{ 'sgx_hosts' in group_names }}"
 
-# The SHA-256 of Intel's SDK installer, as for `make sdk` (docs/lab/hosts.md). With it, the SDK is
-# installed in /opt/intel/sgxsdk. With no SDK there, the host gets no enclaves.
+# Where nights and sweeps measure. `container` needs the role docker, and leaves the host with no
+# compiler and no benchmarks of its own. `host` compiles them there.
+sgxbench_measure_in: container
+
+# The image. NAME@sha256:DIGEST is pulled by the host. Another name, or an id, is loaded from the
+# controller's engine. Empty builds the checkout's last commit there. The host keeps the last three.
+sgxbench_image: ""
+
+# To build an image with enclaves: the SHA-256 of the sgx_debian_local_repo.tgz that lies beside the
+# SDK's installer for the host's OS.
+sgxbench_image_runtime_sha256: "{{ sgx_runtime_archive_sha256 | default('') }}"
+
+# More variables for that build, such as SGX_DOWNLOADS or BASE_IMAGE (docs/lab/docker.md).
+sgxbench_image_build: {}
+
+# The SHA-256 of Intel's SDK installer for the host's OS, as for `make sdk` (docs/lab/hosts.md). The
+# SDK goes into the image, or else into /opt/intel/sgxsdk. With no SDK, there are no enclaves.
 sgxbench_sdk_sha256: ""
 
-# Another installer, a mirror, or a copy on the host as file:///PATH.
+# To measure on the host: another installer, a mirror, or a copy on the host as file:///PATH.
 sgxbench_sdk_url: ""
 
 # Variables for pip on the host, such as PIP_INDEX_URL or https_proxy.
 sgxbench_pip_environment: {}
 
-# true refuses a host that has no SDK and is given none. site.yml sets it from lab_sgx.
+# true refuses an image or a host that would have no enclaves. site.yml sets it from lab_sgx.
 sgxbench_needs_enclaves: false
+
+# false installs only the command. The dashboard's role asks for that, since it comes before Docker.
+sgxbench_sets_up_measuring: true

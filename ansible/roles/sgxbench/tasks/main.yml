@@ -1,7 +1,11 @@
 ---
+- name: Check what can be known beforehand
+  ansible.builtin.include_tasks: check.yml
+  when: sgxbench_measures | bool and sgxbench_sets_up_measuring | bool
+
 - name: Install what the build needs
   ansible.builtin.apt:
-    name: "{{ ['python3-venv', 'ca-certificates'] + (['g++', 'make'] if sgxbench_measures | bool else []) }}"
+    name: "{{ ['python3-venv', 'ca-certificates'] + (['g++', 'make'] if sgxbench_compiles | bool else []) }}"
     install_recommends: false
     cache_valid_time: 3600
 
@@ -18,11 +22,7 @@
   ansible.builtin.stat:
     path: /opt/intel/sgxsdk/bin/x64/sgx_sign
   register: sgxbench_sdk
-
-- name: Refuse to build an SGX host's command without enclaves
-  ansible.builtin.fail:
-    msg: This host has no SGX SDK, so it could not measure in an enclave. Set sgxbench_sdk_sha256.
-  when: sgxbench_kind == 'native' and sgxbench_needs_enclaves | bool
+  when: sgxbench_compiles | bool
 
 - name: Name the release
   ansible.builtin.set_fact:
@@ -49,3 +49,25 @@
   ansible.builtin.debug:
     msg: This host has no SGX SDK, so it cannot measure in an enclave. Set sgxbench_sdk_sha256.
   when: sgxbench_kind == 'native'
+
+- name: Set up the container
+  when: sgxbench_in_container | bool and sgxbench_sets_up_measuring | bool
+  block:
+    - name: Put the image on the host
+      ansible.builtin.include_tasks: image.yml
+      when: sgxbench_source | length > 0
+
+    - name: Say that the image would be built
+      ansible.builtin.debug:
+        msg: The controller would build the image of this commit, and load it into the host.
+      changed_when: true
+      when: sgxbench_source | length == 0
+
+    - name: Give the runner a gate to it
+      ansible.builtin.include_tasks: gate.yml
+
+- name: Close the gate of a host that measured in a container  # noqa: command-instead-of-module
+  ansible.builtin.shell:
+    cmd: systemctl disable --now sgxbench-container.socket; rm /etc/sgxbench/container.env
+    removes: /etc/sgxbench/container.env
+  when: sgxbench_compiles | bool and sgxbench_sets_up_measuring | bool

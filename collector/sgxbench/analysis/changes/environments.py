@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
 from sgxbench.microcode.revisions import spelled
-from sgxbench.records import _same_fact
+from sgxbench.records import _in_todays_terms, _same_fact
 
 Cause = Literal["microcode", "confounded", "environment", "unexplained"]
 Changed = Mapping[str, tuple[str, str]]
@@ -22,7 +22,7 @@ def known_facts(environment: Mapping[str, str]) -> dict[str, str]:
     """The facts that have a value, with the revision in one spelling."""
     return {
         name: spelled(value) if name == "microcode" else value
-        for name, value in environment.items()
+        for name, value in _in_todays_terms(environment).items()
         if value.strip().casefold() not in _NO_VALUE
     }
 

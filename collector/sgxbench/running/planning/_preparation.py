@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from importlib import metadata
@@ -15,11 +15,11 @@ from pydantic import TypeAdapter
 from sgxbench._telling import say
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.host.environment import read_environment
+from sgxbench.host.environment import _REHEARSAL_WARNING, _image_details, _is_rehearsal, read_environment
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
-from sgxbench.records import Case, Run, RunResults, _same_fact, _Steering
+from sgxbench.records import Case, Run, RunResults, Source, _in_todays_terms, _same_fact, _Steering
 from sgxbench.running import drivers
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.planning._plan import RunPlan, make_plan
@@ -58,15 +58,20 @@ def prepare(
         if mode == "resume":
             say(f"{host!r} has no run to resume: starting one")
         work = _start(catalogue, host, request)
-    assert work.run.time
-    latest = max((run.time for run in ours if run.time), default=work.run.time)
-    if work.whole or latest <= work.run.time:
-        return work
+    return work if work.whole else replace(work, run=with_clock_checked(work.run, ours))
+
+
+def with_clock_checked(new: Run, stored: Iterable[Run]) -> Run:
+    """With a warning if one of its host's own runs is dated later."""
+    assert new.time
+    ours = (run for run in stored if run.host == new.host and run.steering.request is not None)
+    if (latest := max((run.time for run in ours if run.time), default=new.time)) <= new.time:
+        return new
     warning = (
         f"the clock is behind this host's run of {latest.isoformat(timespec='seconds')}, so this "
         "run counts as the older, and a change between them would read backwards: set the clock"
     )
-    return replace(work, run=replace(work.run, warnings=(*work.run.warnings, warning)))
+    return replace(new, warnings=(*new.warnings, warning))
 
 
 def modelled_twin(run: Run) -> Run:
@@ -118,17 +123,17 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
     definitions = _digest(catalogue, request)
     environment = _environment(request)
     resources = _resources(request)
-    only_models = {each.source for each in request.select(catalogue)} == {"modelled"}
     run = Run(
         uuid=str(uuid.uuid4()),
         host=host,
         time=datetime.now(timezone.utc),
-        source="modelled" if only_models else "measured",
+        source=_source(catalogue, request),
         environment=environment,
         status="running",
         profile=request.profile,
         tag=request.tag,
-        warnings=warnings_for(environment),
+        warnings=(*[_REHEARSAL_WARNING] * _is_rehearsal(), *warnings_for(environment)),
+        details=_image_details(),
     )
     steering = _Steering(
         sgxbench=metadata.version("sgxbench"),
@@ -140,6 +145,12 @@ def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
     return Work(run._steered(steering), request, plan)
 
 
+def _source(catalogue: Catalogue, request: Request) -> Source:
+    if {each.source for each in request.select(catalogue)} == {"modelled"}:
+        return "modelled"
+    return "synthetic" if _is_rehearsal() else "measured"
+
+
 def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float | None) -> Work:
     request = _request_of(run)
     if timeout_seconds:
@@ -148,6 +159,8 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
     then = _RESOURCES.validate_python(run.steering.resources)
     now = _resources(request)
     changes = _differences(run.environment, _environment(request))
+    if run.source != _source(catalogue, request):
+        changes.append("whether the host is a rehearsal")
     if run.steering.definitions != _digest(catalogue, request):
         changes.append("the experiments in suite.toml")
     if not set(then.cpus) <= set(now.cpus) or then.max_threads > now.max_threads:
@@ -191,7 +204,9 @@ def _resources(request: Request) -> Resources:
 
 
 def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    before, after = _without_each_suite(before), _without_each_suite(after)
+    before, after = _without_each_suite(_in_todays_terms(before)), _without_each_suite(after)
+    if "os" not in before:
+        after.pop("os", None)
     return [
         f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
         for fact in sorted({*before, *after})

@@ -1,0 +1,51 @@
+"""Where a sweep's host runs sgxbench: on itself, or in a container."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass
+
+from sgxbench.errors import WorkError
+from sgxbench.operating import _gate, _images
+from sgxbench.operating.remote import RemoteHost, Reply
+
+_OWN_RESULTS = "/var/lib/sgxbench-sweep"
+
+
+@dataclass(frozen=True)
+class Place:
+    host: RemoteHost
+    program: tuple[str, ...]
+    folder: str
+    """For its stores, on the host."""
+    seen_as: str
+    """The same folder, as the program sees it."""
+
+    @staticmethod
+    def on(host: RemoteHost, image: str | None) -> Place:
+        if image:
+            # The script goes along, so the host needs only Docker. To Ansible it is no template.
+            script = f"{{% raw %}}{_gate.SCRIPT.read_text('utf-8')}{{% endraw %}}"
+            program = "env", f"IMAGE={image}", f"OUT={_OWN_RESULTS}", "bash", "-c", script, "sgxbench"
+            return Place(host, program, _OWN_RESULTS, _images.SEEN_AS)
+        if host.read(_images.CHOICE) is None:
+            return Place(host, ("sgxbench",), "/var/tmp", "/var/tmp")
+        folders = (f"{results}/sweeps" for results in (_images.RESULTS, _images.SEEN_AS))
+        return Place(host, (_images.COMMAND,), *folders)
+
+    @property
+    def is_container(self) -> bool:
+        return self.folder != self.seen_as
+
+    def fresh_store(self) -> tuple[str, str]:
+        """Its path on the host, and for the program."""
+        name = f"sgxbench-sweep-{uuid.uuid4().hex}.db"
+        return f"{self.folder}/{name}", f"{self.seen_as}/{name}"
+
+    def command(self, *words: str) -> Reply:
+        return self.host.command(*self.program, *words)
+
+    def output(self, *words: str) -> str:
+        if (reply := self.command(*words)).status:
+            raise WorkError(f"`sgxbench {words[0]}` failed on {self.host.name}: {reply.err}")
+        return reply.out
