@@ -7,12 +7,16 @@ import platform
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import uuid
 from pathlib import Path
 
 import pytest
 import requests
+
+from sgxbench.operating._places import Place
+from sgxbench.operating.remote import RemoteHost
 
 ROOT = Path(__file__).parents[2]
 BASE_IMAGE = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
@@ -31,6 +35,10 @@ def output(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def id_of(image):
+    return output("docker", "image", "inspect", "--format={{.Id}}", image)
 
 
 def read_up_to(words, lines):
@@ -128,8 +136,35 @@ def test_artifact_waits_for_the_hosts_lock_resumes_and_leaves_the_callers_files(
     _, run = runs()  # The modelled run comes first.
     assert run["uuid"] == interrupted["uuid"]
     assert (run["host"], run["status"]) == (platform.node(), "complete")
-    assert run["environment"]["image"].startswith("sgxbench-suites:")
+    assert run["environment"]["image"].startswith("sgxbench-suites (libraries ")
+    assert run["environment"]["os"] == platform.freedesktop_os_release()["PRETTY_NAME"]
+    assert run["details"]["image_digest"] == id_of(images["suites"])
     assert "force" not in run["environment"]["store_bypass"]
+
+
+def test_a_night_needs_only_docker_and_keeps_what_it_measured_when_cancelled(
+    images, sgxbench, tmp_path
+):
+    night = ["nightly", "scan", "--db=night.db", f"--image={images['suites']}"]
+    pipe = {"stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
+    with subprocess.Popen([sys.executable, "-m", "sgxbench", *night], **pipe) as cancelled:
+        for _ in range(2):
+            read_up_to(", block ", cancelled.stderr)
+        cancelled.terminate()
+        assert "What was measured is kept" in cancelled.stderr.read()
+    assert not output("docker", "ps", "-aq", "--filter", f"ancestor={images['suites']}")
+    run = json.loads(sgxbench("export", "--db=night.db").stdout)
+    assert (run["status"], run["details"]["image_digest"]) == ("interrupted", id_of(images["suites"]))
+    assert run["series"]
+
+
+def test_a_sweeps_script_reaches_its_host_as_it_is(images, tmp_path, monkeypatch):
+    host = {"ansible_connection": "local", "ansible_become": False}
+    (inventory := tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"h": host}}}))
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("sgxbench.operating._places._OWN_RESULTS", str(tmp_path / "results"))
+    place = Place.on(RemoteHost("h", inventory, ROOT / "ansible/microcode.yml", 600), images["suites"])
+    assert json.loads(place.output("doctor", "--json"))["environment"]["image"] != "none"
 
 
 def test_compose_keeps_an_upload_when_its_container_is_replaced(images, sgxbench, tmp_path):

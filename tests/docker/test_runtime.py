@@ -133,6 +133,16 @@ def test_an_sgx_host_passes_its_device_and_aesmd(checkout):
     assert values(run, "--network") == ["host"]
 
 
+def test_the_container_sees_what_the_host_declares_but_keeps_its_own_name(checkout):
+    for name in ("os-release", "sgxbench/rehearsal", "sgxbench/image"):
+        checkout.write(f"host/etc/{name}")
+    checkout.artifact(f"IMAGE=example/suites@sha256:{SUM}")
+    run = checkout.calls("run")[0]
+    assert mounts(run)["/run/host/os-release"] == Path("/etc/os-release")
+    assert [name for name in mounts(run) if name.startswith("/etc")] == ["/etc/sgxbench/rehearsal"]
+    assert f"SGXBENCH_IMAGE_DIGEST=sha256:{SUM}" in values(run, "--env")
+
+
 @pytest.mark.parametrize(("mode", "lifted"), [("prctl", False), ("prctl and seccomp", True)])
 def test_seccomp_is_lifted_only_where_it_forces_ssbd_on_a_measurement(checkout, mode, lifted):
     checkout.write(

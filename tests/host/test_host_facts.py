@@ -65,6 +65,10 @@ def test_a_container_is_told_from_the_host_and_our_images_by_name(host):
     (root / "etc/sgxbench").mkdir()
     (root / "etc/sgxbench/image").write_text("sgxbench-suites:1.2.3 (libraries 0a)\n")
     assert read_environment(root)["image"] == "sgxbench-suites:1.2.3 (libraries 0a)"
+    assert read_environment(root)["os"] == "unknown"
+    (root / "run/host").mkdir(parents=True)
+    (root / "run/host/os-release").write_text('PRETTY_NAME="The host\'s"')
+    assert read_environment(root)["os"] == "The host's"
 
 
 def test_a_host_without_sgx_has_no_epc(host):

@@ -97,6 +97,10 @@ def measure(argv):
 
 
 def command(argv):
+    if {"run", "doctor", "export"} & {*argv}:
+        lab.setdefault("programs", []).append(argv[argv[0] == "env"])
+    if "--describe" in argv:
+        return "sha256:1 abc"
     if argv[-1].endswith("boot_id"):
         return f"boot-{len(lab['boots'])}"
     if "cat" in argv or "export" in argv:
@@ -104,7 +108,7 @@ def command(argv):
     if "doctor" in argv:
         return json.dumps({"environment": facts()})
     if argv[0] == "rm":
-        del files[argv[2]]
+        del files[next(name for name in files if argv[2].endswith(name))]
     elif "--json" in argv:
         return plan(argv)
     elif "settle" in argv:

@@ -79,6 +79,18 @@ def test_a_sweep_and_a_night_take_turns_on_a_host():
     assert night["cancel-in-progress"] == sweep["cancel-in-progress"] == "false"
 
 
+@pytest.mark.parametrize(
+    ("suites", "words"), [("", []), ("join,\n* $(id) --db=x", ["join", "*", "$(id)", "--db=x"])]
+)
+def test_the_nights_suites_stay_words(tmp_path, suites, words):
+    (tmp_path / "sgxbench").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / "sgxbench").chmod(0o755)
+    step = parsed(WORKFLOWS["nightly.yml"])["jobs"]["measure"]["steps"][0]["run"]
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "PROFILE": "quick", "SUITES": suites}
+    said = subprocess.check_output(["bash", "-ec", step], env=env, cwd=tmp_path, text=True)
+    assert said.split() == ["nightly", "--profile", "quick", "--", *words]
+
+
 @pytest.fixture
 def script(tmp_path):
     """Runs a workflow's script among programs that only print."""

@@ -1,7 +1,7 @@
 ---
 - name: Check what can be known beforehand
   ansible.builtin.include_tasks: check.yml
-  when: sgxbench_measures | bool and sgxbench_sets_up_measuring | bool
+  when: sgxbench_measures | bool and sgxbench_sets_up_measuring | bool and not lab_checked | default(false)
 
 - name: Install what the build needs
   ansible.builtin.apt:

@@ -204,7 +204,7 @@ def _resources(request: Request) -> Resources:
 
 
 def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    before, after = _without_each_suite(_in_todays_terms(before)), _without_each_suite(after)
+    before, after = (_without_each_suite(_in_todays_terms(facts)) for facts in (before, after))
     if "os" not in before:
         after.pop("os", None)
     return [
