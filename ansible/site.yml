@@ -11,6 +11,8 @@
   become: true
   vars:
     with_sgx: "{{ lab_sgx | default(true) | bool }}"
+    rehearses: "{{ lab_rehearsal | default(false) | bool }}"
+    with_enclaves: "{{ with_sgx | bool and not rehearses | bool }}"
   pre_tasks:
     - name: Refuse an OS that the roles do not know
       ansible.builtin.assert:
@@ -42,6 +44,12 @@
       changed_when: false
       tags: always
 
+    - name: Check the image, or build it on the controller
+      ansible.builtin.import_role: { name: sgxbench, tasks_from: check.yml }
+      vars:
+        sgxbench_needs_enclaves: "{{ with_enclaves }}"
+      tags: sgxbench
+
     # The BIOS role reboots with SGX on, into whatever microcode the OS loads by then.
     - name: Refuse to turn on SGX under microcode that may hang
       ansible.builtin.import_role:
@@ -56,8 +64,23 @@
         name: declare
       vars:
         declare_facts:
-          sgx: "{{ 'yes' if with_sgx | bool else '' }}"
-          enclave: "{{ 'production' if with_sgx | bool else '' }}"
+          sgx: "{{ 'yes' if with_enclaves | bool else '' }}"
+          enclave: "{{ 'production' if with_enclaves | bool else '' }}"
+      tags: always
+
+    - name: Declare a rehearsal, whose numbers are synthetic
+      ansible.builtin.copy:
+        content: "While this file exists, sgxbench labels this host's numbers synthetic.\n"
+        dest: /etc/sgxbench/rehearsal
+        mode: "0644"
+      when: rehearses | bool
+      tags: always
+
+    - name: End a rehearsal
+      ansible.builtin.file:
+        path: /etc/sgxbench/rehearsal
+        state: absent
+      when: not rehearses | bool
       tags: always
   roles:
     # First, since its token lasts an hour. A job that comes before the rest is done fails.
@@ -71,7 +94,7 @@
       tags: servers
       servers_with_gramine: "{{ with_sgx }}"
       when: sgxbench_measure_in | default('container') == 'host'
-    - { role: sgxbench, tags: sgxbench, sgxbench_needs_enclaves: "{{ with_sgx }}" }
+    - { role: sgxbench, tags: sgxbench, sgxbench_needs_enclaves: "{{ with_enclaves }}" }
   post_tasks:
     - name: Check that this host reaches the dashboard
       ansible.builtin.uri:

@@ -133,9 +133,13 @@ _NOT_TEXT: dict[str, Callable[[str], Any]] = {
 
 def _in_todays_terms(facts: Mapping[str, str]) -> Mapping[str, str]:
     """The first release's images put their version in `image`, and gave their own `os`."""
-    if not (old := re.fullmatch(r"(sgxbench-[\w-]+):\S+( \(libraries \w+\))", facts.get("image", ""))):
+    if not (
+        old := re.fullmatch(r"(sgxbench-[\w-]+):\S+( \(libraries \w+\))", facts.get("image", ""))
+    ):
         return facts
-    return {name: value for name, value in facts.items() if name != "os"} | {"image": old[1] + old[2]}
+    return {name: value for name, value in facts.items() if name != "os"} | {
+        "image": old[1] + old[2]
+    }
 
 
 @dataclass(frozen=True)

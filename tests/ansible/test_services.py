@@ -23,11 +23,13 @@ printf '[Service]\\nExecStart=\\nExecStart=unshare --net dockerd -H fd://\\n' \\
     >/etc/systemd/system/docker.service.d/network.conf
 sed -i s/vfs/overlay2/ /etc/docker/daemon.json
 """
-# The same code and libraries under another version and commit, in a registry on the engine's loopback.
+# The same code and libraries under another version and commit, in a registry on loopback.
 PUBLISH = """
 apt-get install -qq --no-install-recommends iproute2 >&2
 cd /tmp && apt-get download -qq docker-registry && dpkg-deb -x docker-registry_*.deb registry
-printf 'version: 0.1\\nstorage: {filesystem: {rootdirectory: /tmp/blobs}}\\nhttp: {addr: "127.0.0.1:5000"}' >r.yml
+echo 'version: 0.1
+storage: {filesystem: {rootdirectory: /tmp/blobs}}
+http: {addr: "127.0.0.1:5000"}' >r.yml
 there="nsenter --net --target $(systemctl show --value -p MainPID docker.service)"
 $there ip link set lo up
 systemd-run --quiet $there /tmp/registry/usr/bin/docker-registry serve /tmp/r.yml

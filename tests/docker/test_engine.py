@@ -154,7 +154,10 @@ def test_a_night_needs_only_docker_and_keeps_what_it_measured_when_cancelled(
         assert "What was measured is kept" in cancelled.stderr.read()
     assert not output("docker", "ps", "-aq", "--filter", f"ancestor={images['suites']}")
     run = json.loads(sgxbench("export", "--db=night.db").stdout)
-    assert (run["status"], run["details"]["image_digest"]) == ("interrupted", id_of(images["suites"]))
+    assert (run["status"], run["details"]["image_digest"]) == (
+        "interrupted",
+        id_of(images["suites"]),
+    )
     assert run["series"]
 
 
@@ -163,7 +166,9 @@ def test_a_sweeps_script_reaches_its_host_as_it_is(images, tmp_path, monkeypatch
     (inventory := tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"h": host}}}))
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sgxbench.operating._places._OWN_RESULTS", str(tmp_path / "results"))
-    place = Place.on(RemoteHost("h", inventory, ROOT / "ansible/microcode.yml", 600), images["suites"])
+    place = Place.on(
+        RemoteHost("h", inventory, ROOT / "ansible/microcode.yml", 600), images["suites"]
+    )
     assert json.loads(place.output("doctor", "--json"))["environment"]["image"] != "none"
 
 

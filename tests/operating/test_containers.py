@@ -98,7 +98,10 @@ def test_the_gate_refuses_what_is_not_a_measurement(docker, words, lock, status,
     ours, theirs = socket.socketpair()
     env = os.environ | {"IMAGE": ID, "CONTAINER_USER": "1:1", "SGXBENCH_LOCK": lock}
     heard = bytearray()
-    with theirs, subprocess.Popen([sys.executable, "-IS", _gate.__file__, "--serve"], stdin=theirs, env=env):
+    with (
+        theirs,
+        subprocess.Popen([sys.executable, "-IS", _gate.__file__, "--serve"], stdin=theirs, env=env),
+    ):
         assert _gate.call(ours, words, heard.extend, heard.extend) == status
     assert why in heard.decode()
     assert docker("run") == []
@@ -108,7 +111,9 @@ def test_a_sweep_measures_where_provisioning_chose(lab):
     lab.set(files=lab.now["files"] | {_images.CHOICE: f"IMAGE={ID}"})
     lab.sweep(A, B)
     assert set(lab.now["programs"]) == {_images.COMMAND}
-    assert {each.run.details["image_digest"] for each in stored("results/results.db")} == {"sha256:1"}
+    assert {each.run.details["image_digest"] for each in stored("results/results.db")} == {
+        "sha256:1"
+    }
 
 
 def test_a_sweep_resumes_only_in_its_own_image(lab):

@@ -92,7 +92,11 @@ def nightly(
             status = DRIFTED
         else:
             words = (f"--profile={profile}", f"--host={host}", "--", *suites)
-            last: RunResults = measure_in(container, db, *words) if container else _invoke(run, f"--db={db}", *words)
+            last: RunResults = (
+                measure_in(container, db, *words)
+                if container
+                else _invoke(run, f"--db={db}", *words)
+            )
             details = last.run.details
             image_lines = [f"{name}: {details[name]}" for name in _IMAGE if name in details]
             tell(f"Measured the {profile} profile into {db}", *image_lines)

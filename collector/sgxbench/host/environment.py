@@ -35,7 +35,9 @@ def _is_rehearsal() -> bool:
 
 def _image_details() -> dict[str, str]:
     """Which build of an image this is, as whoever started its container said. They are no facts."""
-    given = {f"image_{n}": os.environ.get(f"SGXBENCH_IMAGE_{n.upper()}") for n in ("digest", "commit")}
+    given = {
+        f"image_{n}": os.environ.get(f"SGXBENCH_IMAGE_{n.upper()}") for n in ("digest", "commit")
+    }
     return {name: value for name, value in given.items() if value}
 
 

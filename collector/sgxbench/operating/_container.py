@@ -87,7 +87,9 @@ class Container:
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
             self._call(["export", self._db(scratch)], file.write)
             file.flush()
-            runs = read_file(Path(file.name), load_catalogue(), Options()).runs if file.tell() else ()
+            runs = (
+                read_file(Path(file.name), load_catalogue(), Options()).runs if file.tell() else ()
+            )
         runs = tuple(sorted(runs, key=lambda each: "beside" not in each.run.details))
         yield _images.with_image(runs, lambda: self.output("--describe"))
         for suffix in ("", "-wal", "-shm"):

@@ -1,7 +1,7 @@
 """Runs `sgxbench ARGUMENTS` in a container, for a caller at the other end of a socket.
 
-The caller sends its arguments as a line of JSON, and chooses nothing else. It gets frames of output,
-and then the status. If it closes its side, or dies, the container is stopped.
+The caller sends its arguments as a line of JSON, and chooses nothing else. It gets frames of
+output, and then the status. If it closes its side, or dies, the container is stopped.
 
 On a provisioned host systemd starts the server as root, so this imports only Python's own library.
 """

@@ -26,7 +26,15 @@ class Place:
         if image:
             # The script goes along, so the host needs only Docker. To Ansible it is no template.
             script = f"{{% raw %}}{_gate.SCRIPT.read_text('utf-8')}{{% endraw %}}"
-            program = "env", f"IMAGE={image}", f"OUT={_OWN_RESULTS}", "bash", "-c", script, "sgxbench"
+            program = (
+                "env",
+                f"IMAGE={image}",
+                f"OUT={_OWN_RESULTS}",
+                "bash",
+                "-c",
+                script,
+                "sgxbench",
+            )
             return Place(host, program, _OWN_RESULTS, _images.SEEN_AS)
         if host.read(_images.CHOICE) is None:
             return Place(host, ("sgxbench",), "/var/tmp", "/var/tmp")

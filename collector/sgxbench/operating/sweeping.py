@@ -130,7 +130,10 @@ class Sweeper:
         if state.id is None and plan.rounds is None:
             # It began when no --rounds meant two, and the same command must still resume it.
             plan = plan.model_copy(update={"rounds": _RELEASED_ROUNDS})
-        confirms = plan.finding and (plan.finding, plan.image) == (state.plan.finding, state.plan.image)
+        confirms = plan.finding and (plan.finding, plan.image) == (
+            state.plan.finding,
+            state.plan.image,
+        )
         if state.plan != plan and not confirms:
             raise UsageError(
                 f"{self.host.name} has an unfinished sweep, `{state.plan}`: repeat that to resume "

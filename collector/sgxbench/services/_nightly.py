@@ -32,7 +32,7 @@ def drift_from(declared: Path, in_container: dict[str, str] | None = None) -> li
 
 
 def measure_in(container: Container, db: Path, *words: str) -> RunResults:
-    """However the run ends, what it measured reaches `db`: now, or after a kill on the next night."""
+    """However the run ends, what it measured reaches `db`: after a kill, on the next night."""
     with Store.open(db, create=True) as store, container.scratch_stores(db) as (scratch, left):
 
         def bring_home(path: Path) -> list[RunResults]:

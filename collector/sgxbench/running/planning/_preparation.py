@@ -15,7 +15,12 @@ from pydantic import TypeAdapter
 from sgxbench._telling import say
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.host.environment import _REHEARSAL_WARNING, _image_details, _is_rehearsal, read_environment
+from sgxbench.host.environment import (
+    _REHEARSAL_WARNING,
+    _image_details,
+    _is_rehearsal,
+    read_environment,
+)
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
