@@ -25,8 +25,9 @@ sgx_hosts:
     # Lets Intel's agent register the platform, which contacts Intel. false leaves the setting alone.
     bios_auto_registration: true
 
-    # The paper's release. It must not be older than the BIOS's own microcode.
-    microcode_release: "20240312"
+    # Empty leaves the microcode to the BIOS and the OS. A release to pin must not be older than the
+    # BIOS's own: the paper's "20240312" is, on most servers. CHECK=yes tells (docs/lab/operations.md).
+    microcode_release: ""
 
     # The image that measures: NAME@sha256:DIGEST, or a name on the controller. Empty builds this
     # checkout's last commit there. `sgxbench_measure_in: host` uses no container.

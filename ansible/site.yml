@@ -1,19 +1,24 @@
 ---
 # Everything, from a fresh OS to nightly results. Each role's name is also its tag.
-- name: Set up the dashboard
+# The first two plays change nothing, and a refusal on one host stops them all.
+- name: Check the dashboard
   hosts: dashboard
   become: true
-  roles:
-    - { role: dashboard, tags: dashboard }
+  any_errors_fatal: true
+  tasks:
+    - name: Check the dashboard's settings
+      ansible.builtin.import_role: { name: dashboard, tasks_from: check.yml }
+      tags: dashboard
 
-- name: Set up the hosts that measure
+- name: Check the hosts that measure
   hosts: sgx_hosts
   become: true
-  vars:
+  any_errors_fatal: true
+  vars: &sgx
     with_sgx: "{{ lab_sgx | default(true) | bool }}"
     rehearses: "{{ lab_rehearsal | default(false) | bool }}"
     with_enclaves: "{{ with_sgx | bool and not rehearses | bool }}"
-  pre_tasks:
+  tasks:
     - name: Refuse an OS that the roles do not know
       ansible.builtin.assert:
         that: release in ['Ubuntu 22.04', 'Ubuntu 24.04', 'Debian 12']
@@ -44,20 +49,63 @@
       changed_when: false
       tags: always
 
+    - name: Check the runner's settings
+      ansible.builtin.import_role: { name: runner, tasks_from: check.yml }
+      tags: runner
+
+    - name: Check the CPU's settings
+      ansible.builtin.import_role: { name: quiet_cpu, tasks_from: check.yml }
+      tags: quiet_cpu
+
+    - name: Check the microcode
+      ansible.builtin.import_role: { name: microcode, tasks_from: check.yml }
+      tags: microcode
+
+    # The BIOS role reboots with SGX on, into whatever microcode the OS loads by then.
+    - name: Check the microcode under which SGX comes on
+      ansible.builtin.import_role: { name: microcode, tasks_from: crossing.yml }
+      when: with_sgx | bool
+      tags: bios
+
+    - name: Check Intel's packages
+      ansible.builtin.import_role: { name: sgx_runtime, tasks_from: check.yml }
+      when: with_sgx | bool
+      tags: sgx_runtime
+
+    # Last, since it may take minutes.
     - name: Check the image, or build it on the controller
       ansible.builtin.import_role: { name: sgxbench, tasks_from: check.yml }
       vars:
         sgxbench_needs_enclaves: "{{ with_enclaves }}"
       tags: sgxbench
 
-    # The BIOS role reboots with SGX on, into whatever microcode the OS loads by then.
-    - name: Refuse to turn on SGX under microcode that may hang
-      ansible.builtin.import_role:
-        name: microcode
-        tasks_from: crossing.yml
-      when: with_sgx | bool
-      tags: bios
+- name: Finish the checks that need a boot
+  hosts: sgx_hosts
+  become: true
+  any_errors_fatal: true
+  gather_facts: false
+  tasks:
+    - name: Learn the BIOS's microcode
+      ansible.builtin.import_role: { name: microcode, tasks_from: learn.yml }
+      tags: always
 
+- name: Set up the dashboard
+  hosts: dashboard
+  become: true
+  gather_facts: false
+  vars:
+    lab_checked: true
+  roles:
+    - { role: dashboard, tags: dashboard }
+
+- name: Set up the hosts that measure
+  hosts: sgx_hosts
+  become: true
+  gather_facts: false
+  vars:
+    <<: *sgx
+    lab_checked: true
+  pre_tasks:
     # Before the roles, so that the nightly refuses a host on which one of them failed to give SGX.
     - name: Declare whether the host must have SGX
       ansible.builtin.import_role:

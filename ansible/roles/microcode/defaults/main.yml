@@ -9,6 +9,10 @@ microcode_files: {}
 # Release → the SHA-256 that its blob must have. Intel's releases come with no such list.
 microcode_sha256: {}
 
+# The revision that the BIOS loads, such as 0xd0003d1. Where the kernel's log does not tell it, this
+# saves the boot that would learn it.
+microcode_bios_revision: ""
+
 # Intel warns that an Ice Lake host with SGX on may hang when it loads release 20230214 or a later
 # one over an older BIOS. Set this only if you can reach the host's console.
 microcode_allow_crossing_20230214: false

@@ -1,81 +1,208 @@
-"""Reads a host's microcode, and judges a blob for it. It writes only beside the blob."""
+"""Reads a host's microcode, and judges a change to it. It writes nothing."""
 
 from __future__ import annotations
 
+import base64
 import hashlib
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils import microcode_formats as formats
 from ansible.module_utils import microcode_rules as rules
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import open_url
 
 DOCUMENTATION = """
 module: microcode_inspect
-short_description: Read a host's microcode, and judge a blob for it
-description: Fails with the cause if the host could not run the blob.
+short_description: Read a host's microcode, and judge a change to it
+description: Fails with the cause if the host could not take the change.
 author: sgxbench
 options:
-  release: {description: The release's name., type: str, required: true}
-  root: {description: Where /proc and /sys are., type: path, default: /}
-  blob: {description: The file to judge. BLOB.cpio is made from it., type: path}
-  sha256: {description: The checksum that it must have., type: str, default: ""}
-  table: {description: The lines of releases.csv., type: list, elements: str, default: []}
-  unpin: {description: Whether to judge what would load without a pin., type: bool, default: false}
-  may_cross: {description: Whether release 20230214 may be crossed., type: bool, default: false}
+  change: {description: What to judge., type: str, default: none, choices: [none, pin, unpin, sgx]}
+  host:
+    description: The role's root, paths, may_cross, may_reboot and bios_revision.
+    type: dict
+    required: true
+  pin:
+    description: Its release, mirror or content (in base64), sha256, table and hook.
+    type: dict
+    default: {}
 """
 EXAMPLES = """
 - name: Read the running revision
   microcode_inspect:
-    release: "20240312"
+    host: "{{ microcode_settings }}"
 """
+BOOT = Path("/boot")
 
 
-def judge(cpu: rules.Cpu, floor: int | None, options: dict[str, Any]) -> dict[str, Any]:
-    blob = Path(options["blob"])
-    digest = hashlib.sha256(blob.read_bytes()).hexdigest()
-    if options["sha256"].strip().lower() not in ("", digest):
-        raise rules.RefusalError(f"its SHA-256 is {digest}, not '{options['sha256']}'")
-    revision = rules.revision_in(cpu, blob)
-    if revision is None:
-        raise rules.RefusalError(f"it has no blob for this CPU ({cpu.signature}; {cpu.selector})")
-    for release, _, signature, known, *_ in (line.split(",") for line in options["table"]):
-        if (release, signature) == (options["release"], cpu.signature) and known != hex(revision):
-            raise rules.RefusalError(f"the blob is {revision:#x}, but that release has {known}")
-    rules.check_revision(cpu, revision, floor, may_cross=options["may_cross"])
-    rules.iucode_tool(cpu, "--overwrite", f"--write-earlyfw={blob}.cpio", "-tb", blob)
-    images = rules.initramfs_images(Path("/boot"))
-    stale = [str(image) for image in images if rules.revision_in(cpu, image, "r") != revision]
-    return {"revision": hex(revision), "sha256": digest, "stale": stale}
+def kernel_log(module: AnsibleModule) -> str:
+    """The journal keeps the start that a long uptime pushes out of the kernel's own buffer."""
+    log = ""
+    for program, *options in (["dmesg"], ["journalctl", "--dmesg", "--boot", "--output=cat"]):
+        if "Linux version" not in log and module.get_bin_path(program):
+            log += module.run_command([program, *options])[1]
+    return log
+
+
+def newest(cpu: rules.Cpu, updates: list[formats.Update]) -> formats.Update | None:
+    fitting = (each for each in updates if each.fits(cpu.cpuid, cpu.platform))
+    return max(fitting, key=lambda each: each.revision, default=None)
+
+
+def carried_by(cpu: rules.Cpu, image: Path) -> formats.Update | None:
+    return newest(cpu, formats.early_updates(image.read_bytes())) if image.exists() else None
+
+
+def fetch(cpu: rules.Cpu, pin: dict[str, Any]) -> bytes:
+    if pin["content"] is not None:
+        return base64.b64decode(pin["content"])
+    url = f"{pin['mirror']}/microcode-{pin['release']}/intel-ucode/{cpu.signature}"
+    try:
+        return bytes(open_url(url, timeout=30).read())
+    except (OSError, ValueError, HTTPException) as error:
+        if getattr(error, "code", None) == 404:
+            raise rules.RefusalError(
+                f"there is no such release, or it has no blob for this CPU ({cpu.signature}), "
+                f"as {url} is not found"
+            ) from None
+        raise rules.RefusalError(f"cannot download {url}: {error}") from None
+
+
+def update_to_pin(cpu: rules.Cpu, pin: dict[str, Any]) -> formats.Update:
+    blob = fetch(cpu, pin)
+    digest = hashlib.sha256(blob).hexdigest()
+    if str(pin["sha256"]).strip().lower() not in ("", digest):
+        raise rules.RefusalError(f"its SHA-256 is {digest}, not '{pin['sha256']}'")
+    try:
+        updates = formats.updates_in(blob)
+    except ValueError as cause:
+        raise rules.RefusalError(f"the file is not Intel microcode: {cause}") from None
+    if (update := newest(cpu, updates)) is None:
+        raise rules.RefusalError(
+            f"it has no blob for this CPU ({cpu.signature}, platform {cpu.platform:#x})"
+        )
+    # The table has one platform's revision, and Xeon Max shares a file with Sapphire Rapids.
+    revisions = [hex(each.revision) for each in updates]
+    for _, _, signature, known, *_ in (line.split(",") for line in pin["table"]):
+        if signature == cpu.signature and known not in revisions:
+            raise rules.RefusalError(
+                f"the blob is {update.revision:#x}, but that release has {known}"
+            )
+    return update
+
+
+def pin_state(
+    cpu: rules.Cpu, update: formats.Update, pin: dict[str, Any], paths: dict[str, Path]
+) -> dict[str, Any]:
+    """How much of this pin the host has. `archive` is empty if it has that."""
+    kept = carried_by(cpu, paths["archive"]) == update
+    stale = [str(x) for x in rules.initramfs_images(BOOT) if carried_by(cpu, x) != update]
+    diversions = rules.text_of(Path("/var/lib/dpkg/diversions")).splitlines()
+    hooked = (
+        rules.text_of(paths["hook"]) == pin["hook"].strip()
+        and paths["hook"].stat().st_mode & 0o100 != 0
+        and str(paths["diverted_hook"]) in diversions
+    )
+    named = rules.text_of(paths["release"]) == pin["release"]
+    declared = rules.object_in(paths["declared"]).get("microcode") == hex(update.revision)
+    return {
+        "revision": hex(update.revision),
+        "archive": "" if kept else base64.b64encode(formats.early_archive(update)).decode(),
+        "stale": stale,
+        "hooked": hooked,
+        "installed": kept and hooked and named and declared and not stale,
+    }
+
+
+def packaged_revision(cpu: rules.Cpu, root: Path) -> int:
+    """Without a pin, the package intel-microcode loads the newest revision that it finds."""
+    updates = []
+    for pattern in (f"lib/firmware/intel-ucode/{cpu.signature}*", "usr/share/misc/intel-microcode*"):
+        for file in root.glob(pattern):
+            with suppress(ValueError, OSError):
+                updates += formats.updates_in(file.read_bytes())
+    return update.revision if (update := newest(cpu, updates)) else 0
+
+
+def images() -> list[Path]:
+    """None where an initramfs does not decide the microcode."""
+    with suppress(rules.RefusalError):
+        return rules.initramfs_images(BOOT)
+    return []
+
+
+def inspect(module: AnsibleModule) -> dict[str, Any]:
+    change, host, pin = (module.params[name] for name in ("change", "host", "pin"))
+    root, paths = Path(host["root"]), {name: Path(x) for name, x in host["paths"].items()}
+    found: dict[str, Any] = {
+        "pinned": paths["release"].exists(),
+        "pending": paths["pending"].exists(),
+    }
+    try:
+        cpu = rules.read_cpu(root)
+    except rules.RefusalError:
+        # Such a host loads nothing. dis_ucode_ldr is also the way back from a pin that hangs it.
+        if change == "pin":
+            raise
+        return found | {"running": "unknown", "floor": "unknown"}
+    kept, given = rules.object_in(paths["record"]), rules.given_floor(cpu, host["bios_revision"])
+    logged = rules.logged_floor(cpu, kernel_log(module))
+    record = rules.floor_record(rules.identity(cpu, root), logged, kept, given)
+    floor = int(record["revision"], 16) if record else None
+    if given not in (None, floor):
+        why = f"the kernel found {floor:#x}" if floor else f"{paths['record']} has it for another BIOS"
+        module.warn(f"microcode_bios_revision {given:#x} is not used, as {why}")
+    carried = {str(x): getattr(carried_by(cpu, x), "revision", 0) for x in images()}
+    can_learn = bool(host["may_reboot"] and carried)
+    removes_a_pin = change == "unpin" and found["pinned"]
+    found |= {
+        "running": ",".join(map(hex, cpu.running)),
+        "floor": record.get("revision", "unknown"),
+        "new_record": {} if record == kept else record,
+        "learn": floor is None and not removes_a_pin and can_learn,
+        "carried": {image: hex(revision) for image, revision in carried.items()},
+    }
+    try:
+        if change == "pin":
+            update = update_to_pin(cpu, pin)
+            found |= pin_state(cpu, update, pin, paths)
+            rules.check_revision(cpu, update.revision, floor, may_cross=host["may_cross"])
+        elif removes_a_pin and (revision := packaged_revision(cpu, root)) > max(cpu.running):
+            rules.check_crossing(cpu, revision, floor, may_cross=host["may_cross"])
+        elif change == "sgx":
+            revision = max([*cpu.running, *carried.values()])
+            rules.check_crossing(cpu, revision, floor, may_cross=host["may_cross"])
+    except rules.UnknownFloorError as doubt:
+        if not can_learn:
+            raise rules.RefusalError(
+                f"{doubt}, and the kernel's log does not give the BIOS's revision: set "
+                "lab_allow_reboot to learn it by a boot, or give it as microcode_bios_revision"
+            ) from None
+        found["learn"] = True
+    return found
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "release": {"type": "str", "required": True},
-            "root": {"type": "path", "default": "/"},
-            "blob": {"type": "path"},
-            "sha256": {"type": "str", "default": ""},
-            "table": {"type": "list", "elements": "str", "default": []},
-            "unpin": {"type": "bool", "default": False},
-            "may_cross": {"type": "bool", "default": False},
+            "change": {"default": "none", "choices": ["none", "pin", "unpin", "sgx"]},
+            "host": {"type": "dict", "required": True},
+            "pin": {"type": "dict", "default": {}},
         },
         supports_check_mode=True,
     )
+    work = {
+        "none": "read the microcode",
+        "pin": f"pin release {module.params['pin'].get('release')}",
+        "unpin": "go without a pin",
+        "sgx": "turn on SGX",
+    }[module.params["change"]]
     try:
-        cpu = rules.read_cpu(Path(module.params["root"]))
-        floor = rules.bios_revision(cpu, module.run_command(["dmesg"])[1])
-        if module.params["unpin"]:
-            root, may_cross = Path(module.params["root"]), module.params["may_cross"]
-            rules.check_unpinned(cpu, root, floor, may_cross=may_cross)
-        module.exit_json(
-            signature=cpu.signature,
-            running=",".join(map(hex, cpu.running)),
-            floor="unknown" if floor is None else hex(floor),
-            **(judge(cpu, floor, module.params) if module.params["blob"] else {}),
-        )
-    except rules.RefusalError as cause:
-        release = module.params["release"]
-        work = "remove the pin" if module.params["unpin"] else f"pin release {release}"
+        module.exit_json(**inspect(module))
+    except (rules.RefusalError, OSError) as cause:
         module.fail_json(msg=f"cannot {work}: {cause}")
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +17,29 @@ class RefusalError(Exception):
     """Its text is the cause, for the operator."""
 
 
+class UnknownFloorError(RefusalError):
+    """The answer depends on the BIOS's revision."""
+
+
 @dataclass(frozen=True)
 class Cpu:
     signature: str
-    # As iucode_tool's -s takes it: the CPUID signature, and the platform's flag.
-    selector: str
+    cpuid: int
+    platform: int
     running: tuple[int, ...]
+    name: str = ""
+
+
+def text_of(path: Path) -> str:
+    return path.read_text(errors="replace").strip() if path.exists() else ""
+
+
+def object_in(path: Path) -> dict[str, str]:
+    """Empty if the file is missing or damaged."""
+    try:
+        return {name: str(value) for name, value in json.loads(text_of(path)).items()}
+    except (ValueError, AttributeError):
+        return {}
 
 
 def read_cpu(root: Path) -> Cpu:
@@ -44,34 +61,71 @@ def read_cpu(root: Path) -> Cpu:
     running = {int(value, 16) for name, value in fields if name == "microcode"}
     return Cpu(
         f"{family:02x}-{model:02x}-{stepping:02x}",
-        f"{cpuid:#x},{flags_file.read_text().strip()}",
+        cpuid,
+        int(flags_file.read_text(), 16),
         tuple(sorted(running)),
+        " ".join(facts.get("model name", "").split()),
     )
 
 
-def bios_revision(cpu: Cpu, kernel_log: str) -> int | None:
-    """None if the log has lost its start, or names only the new revision, as older kernels do."""
+def identity(cpu: Cpu, root: Path) -> dict[str, str]:
+    """What the BIOS's revision holds for, spelled as a run's facts are."""
+    parts = (text_of(root / f"sys/class/dmi/id/bios_{x}") for x in ("vendor", "version", "date"))
+    bios = " ".join(filter(None, parts)) or "unknown"
+    return {"bios": bios, "cpu": cpu.name or "unknown", "cpu_signature": cpu.signature}
+
+
+def logged_floor(cpu: Cpu, kernel_log: str) -> int | None:
+    """None if the log has lost its start, or names only the new revision, as Linux 6.1 does."""
     if old := re.search(r"microcode: updated early(?: from)?: (0x[0-9a-f]+)", kernel_log, re.I):
-        return int(old[1], 16)
+        return int(old[1], 16) or None
     updated = re.search(r"microcode.*(updated|reload)", kernel_log, re.I)
     return min(cpu.running) if "Linux version" in kernel_log and not updated else None
 
 
-def iucode_tool(cpu: Cpu, *arguments: str | Path) -> str:
-    command = ["iucode_tool", "-s", cpu.selector, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RefusalError(f"the file is not Intel microcode: {done.stderr.strip()}")
-    return done.stdout
+def given_floor(cpu: Cpu, value: object) -> int | None:
+    """YAML reads an unquoted 0xd0003d1 as a number."""
+    if value in (None, ""):
+        return None
+    text = hex(value) if isinstance(value, int) else str(value).strip()
+    if not re.fullmatch(r"0x[0-9a-f]{1,8}", text, re.I):
+        raise RefusalError(f"microcode_bios_revision '{value}' is no revision, such as 0xd0003d1")
+    # The top byte is the same in all of a CPU's revisions.
+    if not max(min(cpu.running) & 0xFF000000, 2) <= int(text, 16) <= min(cpu.running):
+        raise RefusalError(
+            f"microcode_bios_revision {text} cannot be right: the host runs {min(cpu.running):#x}"
+        )
+    return int(text, 16)
 
 
-def revision_in(cpu: Cpu, file: Path, kind: str = "b") -> int | None:
-    """The newest for this CPU. With none, iucode_tool succeeds and lists nothing.
+def floor_record(
+    host: dict[str, str], logged: int | None, kept: dict[str, str], given: int | None
+) -> dict[str, str]:
+    """The record to keep of the BIOS's revision, or an empty one. The kernel's word goes first."""
+    if logged is not None:
+        return host | {"revision": hex(logged), "source": "kernel"}
+    readable = re.fullmatch(r"0x[0-9a-f]+", kept.get("revision", ""))
+    holds = readable and host.items() <= kept.items()
+    if holds and (given is None or kept.get("source") == "kernel"):
+        return kept
+    # An inventory that still gives the last BIOS's revision says nothing of this one.
+    if given is None or (not holds and kept.get("revision") == hex(given)):
+        return {}
+    return host | {"revision": hex(given), "source": "inventory"}
 
-    Kind `r` searches any file, such as an initramfs.
-    """
-    listed = re.findall(r", rev (0x[0-9a-f]+)", iucode_tool(cpu, "--list", f"-t{kind}", file))
-    return max((int(revision, 16) for revision in listed), default=None)
+
+def check_crossing(cpu: Cpu, revision: int, floor: int | None, *, may_cross: bool) -> None:
+    if cpu.signature != ICE_LAKE_SP or revision < REVISION_OF_20230214 or may_cross:
+        return
+    # The BIOS's revision is at most the running one.
+    start = min(cpu.running) if floor is None else floor
+    if start < REVISION_OF_20230214:
+        raise RefusalError(
+            f"going from {start:#x} to {revision:#x} crosses release 20230214, which Intel warns "
+            "may hang a host with SGX on: update the BIOS, or set microcode_allow_crossing_20230214"
+        )
+    if floor is None:
+        raise UnknownFloorError(f"loading {revision:#x} may cross release 20230214")
 
 
 def check_revision(cpu: Cpu, revision: int, floor: int | None, *, may_cross: bool) -> None:
@@ -80,24 +134,9 @@ def check_revision(cpu: Cpu, revision: int, floor: int | None, *, may_cross: boo
             f"its revision {revision:#x} is below the BIOS's {floor:#x}, and the kernel never "
             "loads an older one: choose a later release, or install an older BIOS"
         )
-    # With the floor unknown, a host that runs a later revision has shown that it can.
-    start = min(cpu.running) if floor is None else floor
-    if cpu.signature == ICE_LAKE_SP and start < REVISION_OF_20230214 <= revision and not may_cross:
-        raise RefusalError(
-            f"going from {start:#x} to {revision:#x} crosses release 20230214, which Intel warns "
-            "may hang a host with SGX on: update the BIOS, or set microcode_allow_crossing_20230214"
-        )
-
-
-def check_unpinned(cpu: Cpu, root: Path, floor: int | None, *, may_cross: bool) -> None:
-    """Without a pin, the package intel-microcode loads the newest revision that it finds."""
-    files = [
-        *root.glob(f"lib/firmware/intel-ucode/{cpu.signature}*"),
-        *root.glob("usr/share/misc/intel-microcode*.bin"),
-    ]
-    newest = max((revision_in(cpu, file) or 0 for file in files), default=0)
-    if newest > max(cpu.running):
-        check_revision(cpu, newest, floor, may_cross=may_cross)
+    check_crossing(cpu, revision, floor, may_cross=may_cross)
+    if floor is None and revision < min(cpu.running):
+        raise UnknownFloorError(f"{revision:#x} may be too old to load")
 
 
 def initramfs_images(boot: Path) -> list[Path]:

@@ -1,9 +1,24 @@
 ---
-- name: Check the release's name
-  ansible.builtin.assert:
-    that: microcode_name | string is match('([0-9]{8}[a-z0-9-]*)?$')
-    fail_msg: "microcode_release '{{ microcode_release }}' is not the name of a release, such as 20240312"
-    quiet: true
+- name: Check before anything changes, unless the playbook has
+  ansible.builtin.include_tasks: check.yml
+  when: not (lab_checked | default(false) and microcode_host is defined)
 
-- name: Pin the release, or remove the pin
-  ansible.builtin.include_tasks: "{{ 'pin' if microcode_name else 'unpin' }}.yml"
+- name: Learn the BIOS's revision
+  ansible.builtin.import_tasks: learn.yml
+  when: not lab_checked | default(false)
+
+- name: Record the BIOS's revision
+  ansible.builtin.import_tasks: record.yml
+  vars:
+    microcode_seen: "{{ microcode_host }}"
+
+- name: Install the pin
+  ansible.builtin.include_tasks: install.yml
+  when: microcode_name != '' and not microcode_host.installed
+
+- name: Remove the pin
+  ansible.builtin.include_tasks: unpin.yml
+  when: microcode_name == '' and microcode_host.pinned
+
+- name: Bring the change into effect
+  ansible.builtin.import_tasks: activate.yml

@@ -1,10 +1,4 @@
 ---
-- name: Note that a boot is due
-  ansible.builtin.copy:
-    content: ""
-    dest: "{{ microcode_pending }}"
-    mode: "0644"
-
-- name: Rebuild every initramfs
-  ansible.builtin.command: update-initramfs -u -k all
+- name: Note that a boot is due, and rebuild every initramfs
+  ansible.builtin.shell: touch {{ microcode_pending }} && update-initramfs -u -k all
   changed_when: true

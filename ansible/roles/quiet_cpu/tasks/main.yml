@@ -1,9 +1,6 @@
 ---
-- name: Check the state asked for
-  ansible.builtin.assert:
-    that: quiet_cpu_state in ['present', 'absent']
-    fail_msg: "unknown quiet_cpu_state '{{ quiet_cpu_state }}': choose from present, absent"
-    quiet: true
+- name: Check before anything changes
+  ansible.builtin.import_tasks: check.yml
 
 - name: Quiet the CPU, or undo that
   ansible.builtin.include_tasks: "{{ quiet_cpu_state }}.yml"

@@ -1,4 +1,0 @@
----
-dependencies:
-  - role: sgxbench
-    sgxbench_sets_up_measuring: false
