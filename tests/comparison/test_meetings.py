@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis.changes.blame import Surroundings
 from sgxbench.cli.main import main
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
@@ -334,3 +335,44 @@ def test_the_text_opens_with_the_verdict_and_is_short(host):
         assert ["Worst: own/join" in lines[2], "Next: Hold B back" in lines[3]] == [True, True]
         assert len(lines) < 25
         assert len(host.text(A, B, "--tolerance=3", "--all", *form).splitlines()) > 200
+
+
+def test_a_verdict_says_that_the_os_loaded_the_microcode(tmp_path):
+    # The fact appears with B, and confounds nothing.
+    host = Host(tmp_path / "db").add(5, A).add(5, B, {"bios_microcode": "0x0D000390"})
+    sentence = (
+        "The OS loaded B's microcode over the BIOS's revision 0xd000390: the same revision from a "
+        "BIOS may act otherwise, and SGX's TCB follows the BIOS's."
+    )
+    found = host.compared()
+    assert (found["cause"], found["os_loaded"]) == ("microcode", sentence)
+    assert host.text(A, B).count(sentence) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause", "loaded"),
+    [
+        ({"bios_microcode": A}, {"bios_microcode": B}, "microcode", None),
+        (
+            {"bios_microcode": A, "bios": "1"},
+            {"bios_microcode": B, "bios": "2"},
+            "confounded",
+            None,
+        ),
+        ({"bios_microcode": "0xd000390"}, {"bios_microcode": B}, "confounded", "A's microcode"),
+        ({"bios_microcode": "0xd000390"}, {"bios_microcode": "0xd000390"}, "microcode", "the mi"),
+    ],
+)
+def test_the_bioss_revision_is_a_cause_only_apart_from_the_running_one(
+    tmp_path, before, after, cause, loaded
+):
+    found = Host(tmp_path / "db").add(5, A, before).add(5, B, after).compared()
+    assert found["cause"] == cause
+    assert loaded in found["os_loaded"] if loaded else found["os_loaded"] is None
+
+
+def test_the_revision_of_a_new_bios_is_no_change_when_it_is_learned():
+    stated = [("1", "0xd000390"), ("2", "unknown"), ("2", "unknown"), ("2", A)]
+    facts = [{"bios": bios, "bios_microcode": revision} for bios, revision in stated]
+    around = Surroundings(facts, np.ones(4, dtype=bool))
+    assert [around.is_boundary(run) for run in (1, 2, 3)] == [True, False, False]

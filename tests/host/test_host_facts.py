@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def test_the_papers_host_is_described_and_draws_no_warning(host):
         "cpu": "Intel(R) Xeon(R) Gold 6326 CPU @ 2.90GHz",
         "cpu_signature": "06-6a-06",
         "microcode": "0xd0003d1",
+        "bios_microcode": "unknown",
         "sockets": "2",
         "cores_per_socket": "16",
         "smt": "off",
@@ -41,6 +43,19 @@ def test_the_papers_host_is_described_and_draws_no_warning(host):
         "store_bypass": "thread vulnerable",
     }
     assert warnings_for(environment) == ()
+
+
+def test_the_bioss_revision_holds_only_for_its_bios_and_cpu(host):
+    facts = read_environment(host.ice_lake())
+    record = {name: facts[name] for name in ("bios", "cpu", "cpu_signature")}
+    record["revision"] = "0x0D000390"
+    file = host.root / "etc/sgxbench/bios-microcode.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(record))
+    assert read_environment(host.root) == facts | {"bios_microcode": "0xd000390"}
+    for text in ("{", "[]", *(json.dumps(record | {name: "other"}) for name in record)):
+        file.write_text(text)
+        assert read_environment(host.root) == facts
 
 
 def test_what_varies_on_an_unchanged_host_is_no_fact(host):

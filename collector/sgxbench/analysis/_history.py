@@ -270,7 +270,8 @@ def adjoining(
         return changed_facts(facts[one.uuid], facts[other.uuid])
 
     def rest(run: Run) -> object:
-        return frozenset({**facts[run.uuid], "microcode": "", "mitigations": ""}.items())
+        blanks = dict.fromkeys(("microcode", "mitigations", "bios_microcode"), "")
+        return frozenset((facts[run.uuid] | blanks).items())
 
     anchors = a[-1], b[-1]
     if not latest:

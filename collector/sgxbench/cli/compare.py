@@ -162,7 +162,7 @@ def _heading(brief: Brief) -> str:
 def _opening(brief: Brief) -> list[str]:
     worst = brief.verdict and brief.worst and f"Worst: {brief.worst}"
     few = "That holds only so far: a side has too few runs." if brief.verdict and brief.few else ""
-    return [*filter(None, (brief.grounds, few, brief.also, worst))]
+    return [*filter(None, (brief.grounds, few, brief.also, worst, brief.os_loaded))]
 
 
 def _tables(

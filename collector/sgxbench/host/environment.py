@@ -6,6 +6,7 @@ with the process's affinity.
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 import re
@@ -76,7 +77,8 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
         "mitigations": _mitigations(root),
         "store_bypass": read_fields(root / "proc/self/status").get("Speculation_Store_Bypass"),
     }
-    return {name: UNKNOWN if value in (None, "") else str(value) for name, value in facts.items()}
+    stated = {name: UNKNOWN if value in (None, "") else str(value) for name, value in facts.items()}
+    return stated | {"bios_microcode": _bios_microcode(root, stated)}
 
 
 def _on_off(state: bool) -> str:
@@ -103,6 +105,16 @@ def _microcode(root: Path) -> str:
     cpuinfo = read_text(root / "proc/cpuinfo") or ""
     revisions = re.findall(r"^microcode\s*:\s*(0x[0-9a-fA-F]+)", cpuinfo, re.MULTILINE)
     return _distinct(hex(int(revision, 16)) for revision in revisions)
+
+
+def _bios_microcode(root: Path, facts: Mapping[str, str]) -> str:
+    """As the role `microcode` recorded it, if that was under this BIOS and on this CPU."""
+    try:
+        record = json.loads(read_text(root / "etc/sgxbench/bios-microcode.json") or "")
+        holds = all(record[name] == facts[name] for name in ("bios", "cpu", "cpu_signature"))
+        return hex(int(record["revision"], 16)) if holds else UNKNOWN
+    except (ValueError, LookupError, TypeError):
+        return UNKNOWN
 
 
 def _caches(root: Path) -> dict[str, int | None]:

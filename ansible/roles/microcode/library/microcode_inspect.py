@@ -120,7 +120,10 @@ def pin_state(
 def packaged_revision(cpu: rules.Cpu, root: Path) -> int:
     """Without a pin, the package intel-microcode loads the newest revision that it finds."""
     updates = []
-    for pattern in (f"lib/firmware/intel-ucode/{cpu.signature}*", "usr/share/misc/intel-microcode*"):
+    for pattern in (
+        f"lib/firmware/intel-ucode/{cpu.signature}*",
+        "usr/share/misc/intel-microcode*",
+    ):
         for file in root.glob(pattern):
             with suppress(ValueError, OSError):
                 updates += formats.updates_in(file.read_bytes())
@@ -153,7 +156,11 @@ def inspect(module: AnsibleModule) -> dict[str, Any]:
     record = rules.floor_record(rules.identity(cpu, root), logged, kept, given)
     floor = int(record["revision"], 16) if record else None
     if given not in (None, floor):
-        why = f"the kernel found {floor:#x}" if floor else f"{paths['record']} has it for another BIOS"
+        why = (
+            f"the kernel found {floor:#x}"
+            if floor
+            else f"{paths['record']} has it for another BIOS"
+        )
         module.warn(f"microcode_bios_revision {given:#x} is not used, as {why}")
     carried = {str(x): getattr(carried_by(cpu, x), "revision", 0) for x in images()}
     can_learn = bool(host["may_reboot"] and carried)

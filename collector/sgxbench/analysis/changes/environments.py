@@ -13,6 +13,7 @@ Changed = Mapping[str, tuple[str, str]]
 
 # The kernel's report on each vulnerability changes because the microcode did.
 _FOLLOW_MICROCODE = frozenset({"microcode", "mitigations"})
+_FROM_BIOS = "bios_microcode"
 _CODE = "suite_code"
 _CODE_OF = f"{_CODE}."
 _NO_VALUE = frozenset({"", "unknown", "n/a"})
@@ -21,7 +22,7 @@ _NO_VALUE = frozenset({"", "unknown", "n/a"})
 def known_facts(environment: Mapping[str, str]) -> dict[str, str]:
     """The facts that have a value, with the revision in one spelling."""
     return {
-        name: spelled(value) if name == "microcode" else value
+        name: spelled(value) if name in ("microcode", _FROM_BIOS) else value
         for name, value in _in_todays_terms(environment).items()
         if value.strip().casefold() not in _NO_VALUE
     }
@@ -33,9 +34,18 @@ def carried_forward(environments: Iterable[Mapping[str, str]]) -> list[dict[str,
     previous = None
     for environment in environments:
         state = states[-1] if states else {}
-        states.append(state if environment == previous else state | known_facts(environment))
+        states.append(state if environment == previous else _then(state, known_facts(environment)))
         previous = environment
     return states
+
+
+def _then(state: dict[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    """The BIOS's revision is not carried over to another BIOS or CPU."""
+    merged = {**state, **own}
+    carried = _FROM_BIOS in state and _FROM_BIOS not in own
+    if carried and changed_facts(state, own).keys() & {"bios", "cpu", "cpu_signature"}:
+        del merged[_FROM_BIOS]
+    return merged
 
 
 def changed_facts(before: Mapping[str, str], after: Mapping[str, str]) -> Changed:
@@ -67,7 +77,17 @@ def _felt_by(changed: Changed, suites: Container[str]) -> Changed:
     }
 
 
+def _besides_microcode(changed: Changed) -> list[str]:
+    """Where the BIOS loads the microcode, its revision and the running one are one change."""
+    return [
+        name
+        for name, values in changed.items()
+        if name not in _FOLLOW_MICROCODE
+        and (name, values) != (_FROM_BIOS, changed.get("microcode"))
+    ]
+
+
 def cause_of(changed: Changed) -> Cause:
     if "microcode" in changed:
-        return "microcode" if changed.keys() <= _FOLLOW_MICROCODE else "confounded"
+        return "confounded" if _besides_microcode(changed) else "microcode"
     return "environment" if changed else "unexplained"

@@ -12,7 +12,13 @@ from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
 from sgxbench.analysis.changes._names import Onset, event_of, first_name
 from sgxbench.analysis.changes._wording import what_happened
-from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, known_facts
+from sgxbench.analysis.changes.environments import (
+    Cause,
+    Changed,
+    _besides_microcode,
+    _felt_by,
+    known_facts,
+)
 from sgxbench.definitions.config import Alerts
 from sgxbench.microcode.releases import Release, Releases
 from sgxbench.quantities import counted
@@ -183,7 +189,7 @@ def _vagueness(change: Change) -> tuple[bool, int, bool, int]:
 
 
 def _why(changed: Changed, suspects: Mapping[str, Release | None]) -> str:
-    others = [name for name in changed if name not in ("microcode", "mitigations")]
+    others = _besides_microcode(changed)
     if "microcode" not in changed:
         if len(changed) > 3:
             return f"{counted(len(changed), 'fact')} changed: {', '.join(changed)}"

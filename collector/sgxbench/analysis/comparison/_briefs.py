@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sgxbench.analysis.changes.environments import _besides_microcode
 from sgxbench.analysis.comparison import _wording
 from sgxbench.analysis.comparison._wording import interval_text, meeting_name, worst_text
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, _Safety
@@ -139,6 +140,7 @@ class Brief(Gist):
     step: NextStep | None
     grounds: str | None
     also: str | None
+    os_loaded: str | None
     notes: list[str]
     meetings: list[MeetingBrief]
     worst_rows: list[BriefRow]
@@ -170,6 +172,7 @@ def brief_of(whole: Comparison) -> Brief:
         next_step(whole),
         _wording.ruling(whole),
         _wording.headline_text(whole),
+        _wording.os_loaded(whole),
         _wording.notes(whole),
         [_meeting(each, each.meeting.run.uuid) for each in whole.meetings if each.meeting],
         _rows(ruled, _WORST_ROWS),
@@ -179,7 +182,7 @@ def brief_of(whole: Comparison) -> Brief:
 
 
 def _meeting(at: Comparison, uuid: str) -> MeetingBrief:
-    others = [fact for fact in at.changed if fact not in ("microcode", "mitigations")]
+    others = _besides_microcode(at.changed)
     runs, worst = (len(at.a.runs), len(at.b.runs)), worst_text(at.ruled, with_interval=False) or ""
     return MeetingBrief(uuid, meeting_name(at), runs, at.verdict, too_few(at), others, worst)
 

@@ -9,6 +9,7 @@ from sgxbench.analysis.changes._wording import _signed
 from sgxbench.analysis.comparison._forecast import MOST_RUNS
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, Side
 from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.microcode.revisions import parse_revision
 from sgxbench.quantities import counted, percent
 from sgxbench.records import Series
 
@@ -26,6 +27,10 @@ _POOLED = (
     "the worst."
 )
 _DRIFTING = "The host drifts: the ratios of {} series are net of that."
+_OS_LOADED = (
+    "The OS loaded {}: the same revision from a BIOS may act otherwise, and SGX's TCB follows the "
+    "BIOS's."
+)
 _LIMITS = {
     "history": "One run against one: for {} series the noise between runs comes from the host's "
     "other runs. A bad night of B cannot be told from a change.",
@@ -170,6 +175,30 @@ def _dispute(comparison: Comparison) -> str:
         if row.series == disputed[0]
     )
     return f"The meetings disagree on {named(disputed)}: {sizes}."
+
+
+def os_loaded(comparison: Comparison) -> str | None:
+    """The limit of a verdict on microcode that did not come from the BIOS."""
+    sides = {"A": comparison.a, "B": comparison.b}
+    floors = {name: over for name, side in sides.items() if (over := _loaded_over(side))}
+    if len(floors) == 2 and floors["A"] == floors["B"]:
+        return _OS_LOADED.format(f"the microcode over the BIOS's revision {floors['A']}")
+    parts = [f"{name}'s microcode over the BIOS's revision {x}" for name, x in floors.items()]
+    # A sweep has no other way to change the microcode, whatever its host recorded.
+    if not parts and comparison.b.source == "measured":
+        swept = any(each.is_sweep for each in comparison.places)
+        parts = ["the sweep's microcode over the BIOS's revision, which is not recorded"] * swept
+    return _OS_LOADED.format(", and ".join(parts)) if parts else None
+
+
+def _loaded_over(side: Side) -> str:
+    """The BIOS's revisions in those of the side's runs that ran a later one."""
+    pairs = (
+        [parse_revision(run.environment.get(fact, "")) for fact in ("bios_microcode", "microcode")]
+        for run in side.runs
+    )
+    floors = {bios for bios, running in pairs if bios and running and bios < running}
+    return " or ".join(map(hex, sorted(floors)))
 
 
 def notes(comparison: Comparison) -> list[str]:

@@ -10,6 +10,7 @@ from datetime import datetime
 from sgxbench._keys import digest_of
 from sgxbench.analysis._history import Meeting, MeetingKind
 from sgxbench.analysis.changes._change import Change
+from sgxbench.analysis.changes.environments import _besides_microcode
 from sgxbench.analysis.comparison._briefs import Brief, brief_of, too_few
 from sgxbench.analysis.comparison._comparisons import Ledger
 from sgxbench.analysis.comparison._wording import ruling
@@ -191,7 +192,8 @@ class Reckoning:
         )
         if not forth or not back:
             return None
-        others = {*forth.changed, *forth.a.varied, *forth.b.varied} - {"microcode", "mitigations"}
+        others = {*forth.a.varied, *forth.b.varied} - {"microcode", "mitigations"}
+        others.update(_besides_microcode(forth.changed))
         return Boundary(
             meeting.run,
             a,

@@ -34,6 +34,8 @@ from sgxbench.store import Store
 
 Mode = Literal["start", "resume", "resume-or-start"]
 _RESOURCES = TypeAdapter(Resources)
+# Learning it changes nothing on the host, and a new BIOS shows in the fact `bios`.
+_LEARNED_LATER = {"bios_microcode"}
 
 
 @dataclass(frozen=True)
@@ -214,7 +216,7 @@ def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[st
         after.pop("os", None)
     return [
         f"{fact}, from {before.get(fact)!r} to {after.get(fact)!r}"
-        for fact in sorted({*before, *after})
+        for fact in sorted({*before, *after} - _LEARNED_LATER)
         if not _same_fact(fact, before.get(fact), after.get(fact))
     ]
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from sgxbench.analysis._history import MeetingKind
 from sgxbench.analysis.comparison._briefs import next_step, too_few
-from sgxbench.analysis.comparison._wording import notes, ruling
+from sgxbench.analysis.comparison._wording import notes, os_loaded, ruling
 from sgxbench.analysis.comparison.results import Basis, Comparison, Outcome, Row, _Safety
 from sgxbench.records import Source
 from sgxbench.services._documents import common
@@ -62,6 +62,7 @@ class _WeighedKeys(Document):
     changed: common.FactChanges
     cause: str | None
     headline: HeadlineDocument
+    os_loaded: str | None
     notes: list[str]
     series: list[RowDocument]
     only_a: _Metrics
@@ -108,6 +109,7 @@ def _weighed(comparison: Comparison) -> dict[str, object]:
         "too_few": too_few(comparison),
         "more_runs": comparison.ruled.more_runs,
         "headline": HeadlineDocument.of(headline, series=counted),
+        "os_loaded": os_loaded(comparison),
         "notes": notes(comparison),
         "series": [_row(outcome, row) for row in outcome.rows],
     }
