@@ -53,6 +53,11 @@
       ansible.builtin.import_role: { name: runner, tasks_from: check.yml }
       tags: runner
 
+    - name: Check the BMC and the BIOS
+      ansible.builtin.import_role: { name: bios, tasks_from: check.yml }
+      when: with_sgx | bool
+      tags: bios
+
     - name: Check the CPU's settings
       ansible.builtin.import_role: { name: quiet_cpu, tasks_from: check.yml }
       tags: quiet_cpu

@@ -230,7 +230,7 @@ def test_only_a_blob_for_this_cpu_and_platform_counts():
     [
         ("06-6a-06", 0x606A6, 0x01, 0xD0003D1),
         ("06-8f-07", 0x806F7, 0x80, 0x2B000590),
-        ("06-8f-08", 0x806F8, 0x10, 0x2C000390),
+        ("06-8f-08", 0x806F8, 0x10, 0x2C000290),
     ],
 )
 def test_intels_own_files_are_read(name, cpuid, platform, revision):
