@@ -28,7 +28,7 @@ WANTED = {
     HPE: "SgxEnable=Enabled SgxPrmrrSize=64Gb Tme=Enabled ProcTurbo=Disabled "
     "ProcHyperthreading=Disabled SgxFactoryReset=Disabled PowerRegulator=OsControl "
     "UncoreFreqScaling=Maximum SgxAutoMpRegistrationAgent=Enabled "
-    "SgxLePublicKeyWriteEnable=Enabled SgxLaunchControlPolicy=IntelLocked",
+    "SgxLePublicKeyWriteEnable=Enabled SgxLaunchControlPolicy=Unlocked",
 }
 WANTED[MADE_UP] = WANTED[DELL]
 
@@ -63,13 +63,13 @@ def replace(**fields):
 
 
 def offer_unlocked(machine):
-    having(WANTED[HPE] + " WorkloadProfile=Custom")(machine)
     machine.allowed["SgxLaunchControlPolicy"] = ["IntelLocked", "Unlocked"]
 
 
 LEFT = {"bios_auto_registration": False, "bios_fixed_uncore": False, "bios_os_frequency": False}
 UNTOUCHED = " SgxAutoRegistrationAgent=Disabled UncoreFrequency=DynamicUFS ProcPwrPerf=MaxPerf"
 ALL_ELSE = having(f"{WANTED[DELL]} SysProfile=Custom {UNTOUCHED}")
+NO_REBOOT = {"lab_allow_reboot": False}
 OWN = {"bios_host_ids": ["serial-1", "NA"]}
 
 # name: the model, the host's variables, what was done to the BMC, the reboots, and the values.
@@ -77,17 +77,26 @@ ACCEPTED = {
     MADE_UP: (MADE_UP, OWN, None, 3, WANTED[MADE_UP]),
     DELL: (DELL, OWN, None, 3, WANTED[DELL]),
     LENOVO: (LENOVO, OWN, None, 3, WANTED[LENOVO]),
-    HPE: (HPE, OWN, None, 2, WANTED[HPE]),
-    "unlocked": (HPE, {}, offer_unlocked, 1, "SgxLaunchControlPolicy=Unlocked"),
-    "two_chains": (MADE_UP, {}, ALL_ELSE, 1, WANTED[MADE_UP]),
-    "left_alone": (MADE_UP, LEFT, ALL_ELSE, 0, UNTOUCHED),
+    HPE: (HPE, OWN, offer_unlocked, 2, WANTED[HPE]),
+}
+
+# name: the model, the host's variables, and what was done to the BMC. The check passes these.
+PASSED = {
+    "ready": (MADE_UP, {}, None),
+    "left_alone": (MADE_UP, LEFT | NO_REBOOT, ALL_ELSE),
+    "unlisted": (
+        HPE,
+        NO_REBOOT,
+        having(f"{WANTED[HPE]} WorkloadProfile=Custom SgxLaunchControlPolicy=IntelLocked"),
+    ),
 }
 
 # name: the model, the host's variables, what was done to the BMC, and the message.
 REFUSED = {
     "another_server": (MADE_UP, {"bios_host_ids": ["serial-2"]}, None, "another server"),
     "another_vendor": (MADE_UP, {}, replace(maker="Acme"), "no manufacturer 'Acme'"),
-    "no_reboot": (MADE_UP, {"lab_allow_reboot": False}, None, "needs 3 reboot.*lab_allow_reboot"),
+    "no_reboot": (MADE_UP, NO_REBOOT, None, "needs 3 reboot.*lab_allow_reboot"),
+    "two_chains": (MADE_UP, NO_REBOOT, ALL_ELSE, "needs 1 reboot.*Registration.*PwrPerf.*Uncore"),
     "no_shutdown": (MADE_UP, {}, replace(resets=["On", "ForceOff"]), "cannot shut the host down"),
     "reset_in_table": (MADE_UP, table("Dell", {"SgxFactoryReset": "On"}), None, "destroy the SGX"),
     "reset_pending": (
@@ -122,10 +131,10 @@ def fake_host(folder, flags="sgx sgx_lc", epc_gib=63.5):
     return str(folder)
 
 
-def provision(environment, folder, hosts, *options, tasks="main"):
+def provision(environment, folder, hosts, *options, role="bios", tasks="main"):
     (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
-    role = {"import_role": {"name": "bios", "tasks_from": tasks}}
-    play = {"hosts": "all", "gather_facts": False, "tasks": [role]}
+    task = {"import_role": {"name": role, "tasks_from": tasks}}
+    play = {"hosts": "all", "gather_facts": False, "tasks": [task]}
     (folder / "play.json").write_text(json.dumps([play]))
     done = subprocess.run(
         [PLAYBOOK, "-i", "hosts.json", "play.json", "-v", *options],
@@ -185,13 +194,12 @@ def lab(tmp_path_factory, ansible_environment):
             **variables,
         }
 
-    for name, (model, variables, tamper, *_) in (ACCEPTED | REFUSED).items():
+    for name, (model, variables, tamper, *_) in (ACCEPTED | PASSED | REFUSED).items():
         add(name, model, variables, tamper)
     too_early = table("Lenovo", {"Processors_SWGuardExtensions": "Enabled"})
     add("hidden", LENOVO, {**too_early, "bios_timeout_seconds": 2})
     add("no_registry", MADE_UP, table("Dell", {"LogicalProc": "No"}), replace(registry_file=None))
-    add("checked", MADE_UP, {"lab_allow_reboot": False})
-    add("ready", MADE_UP, {})
+    add("checked", MADE_UP, NO_REBOOT)
     hosts["no_sgx"] = {**local, "bios_host_root": fake_host(folder / "off", flags="sgx_lc")}
     hosts["locked"] = {**local, "bios_host_root": fake_host(folder / "locked", flags="sgx")}
     hosts["small_epc"] = {**local, "bios_host_root": fake_host(folder / "small", epc_gib=31.8)}
@@ -203,9 +211,9 @@ def lab(tmp_path_factory, ansible_environment):
     try:
         yield SimpleNamespace(
             machines=machines,
-            before=run([*REFUSED, "ready", "no_sgx", "locked"], tasks="check"),
+            before=run([*REFUSED, *PASSED, "no_sgx", "locked"], tasks="check"),
             first=run([*ACCEPTED, "hidden", "no_registry", "small_epc"]),
-            second=run([*WANTED, "checked"], "--check"),
+            second=run([*mock.MAKERS, "checked"], "--check"),
         )
     finally:
         for server in servers:
@@ -223,7 +231,7 @@ def test_it_converges_in_the_fewest_reboots(lab, name):
     assert (machine.boots, len(machine.writes), machine.power) == (boots, boots, "On")
 
 
-@pytest.mark.parametrize("model", WANTED)
+@pytest.mark.parametrize("model", mock.MAKERS)
 def test_a_second_run_has_nothing_to_change(lab, model):
     need(model)
     assert recap(lab.second, model) == {"changed": 0, "failed": 0}
@@ -236,9 +244,14 @@ def test_the_check_names_what_would_stop_the_role_and_changes_nothing(lab, name)
     assert (lab.machines[name].boots, lab.machines[name].writes) == (0, [])
 
 
-def test_the_check_passes_a_new_server_untouched_and_says_that_intel_is_contacted(lab):
-    assert recap(lab.before, "ready") == {"changed": 0, "failed": 0}
-    assert (lab.machines["ready"].boots, lab.machines["ready"].writes) == (0, [])
+@pytest.mark.parametrize("name", PASSED)
+def test_the_check_passes_a_server_untouched(lab, name):
+    need(PASSED[name][0])
+    assert recap(lab.before, name) == {"changed": 0, "failed": 0}
+    assert (lab.machines[name].boots, lab.machines[name].writes) == (0, [])
+
+
+def test_it_says_that_intel_is_contacted(lab):
     assert "contact Intel: see bios_auto_registration" in " ".join(lab.before.split())
 
 
@@ -274,6 +287,25 @@ def test_check_mode_gives_the_plan_and_writes_nothing(lab):
     assert recap(lab.second, "checked") == {"changed": 1, "failed": 0}
     assert re.search("then IntelSgx=On, .*; then PrmrrSize=64G", " ".join(lab.second.split()))
     assert (lab.machines["checked"].boots, lab.machines["checked"].writes) == (0, [])
+
+
+def test_check_mode_excuses_a_missing_governor_only_until_the_bios_is_set(
+    ansible_environment, tmp_path
+):
+    report = {"set": {}, "unavailable": {"governor": "the BIOS has it"}}
+    host = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": str(PLAYBOOK.with_name("python")),
+        "quiet_cpu_applied": {"stdout": json.dumps(report)},
+    }
+    hosts = {name: host | {"bios_stage": {"changed": name == "new"}} for name in ("new", "set")}
+    options = "--check", "--start-at-task", "Refuse bare metal whose firmware *"
+    facts = "-e", json.dumps({"ansible_facts": {"virtualization_role": "host"}})
+    output = provision(
+        ansible_environment, tmp_path, hosts, *options, *facts, role="quiet_cpu", tasks="present"
+    )
+    assert "cannot set the governor" in failure(output, "set")
+    assert recap(output, "new")["failed"] == 0
 
 
 def test_without_a_bmc_it_says_what_to_set(lab):
