@@ -22,12 +22,12 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL HOSTS NIGHTS PEER
+export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL HOSTS NIGHTS PEER COMPILERS
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: test-containers ops-tools provision check-inventory lint-ops
+.PHONY: test-compilers test-threads test-containers ops-tools provision check-inventory lint-ops
 .PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
 
 help: ## Show this list
@@ -108,6 +108,12 @@ test-containers: ops-tools build .venv/dev-installed ## Test the images and the 
 	@export SGXBENCH_TEST_BASE_IMAGE=$${SGXBENCH_TEST_BASE_IMAGE:-debian:12-slim} SGXBENCH_TEST_SERVICES=1; \
 	docker image inspect "$$SGXBENCH_TEST_BASE_IMAGE" >/dev/null 2>&1 || docker pull "$$SGXBENCH_TEST_BASE_IMAGE" || exit; \
 	$(WITH_VENV) pytest tests/docker tests/ansible
+
+test-compilers: build .venv/dev-installed ## Build with each of COMPILERS, and check the answers
+	$(WITH_VENV) tests/compilers/run
+
+test-threads: build .venv/dev-installed ## Check 16 and 32 threads on two emulated NUMA nodes
+	$(WITH_VENV) tests/threads/run
 
 bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, Polars and the memory's bandwidth
 	@$(BIN)/python benchmarks/peers/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")

@@ -23,9 +23,10 @@ class FakeHost:
         assert old in text
         return self.write({name: text.replace(old, new, count)})
 
-    def ice_lake(self, threads_per_core=1):
-        """The paper's host: two Xeon Gold 6326, numbered as Linux numbers them."""
+    def ice_lake(self, threads_per_core=1, alternate=False):
+        """The paper's host: two Xeon Gold 6326. Some firmware numbers their cores alternately."""
         count = 32 * threads_per_core
+        node_of = [cpu % 2 if alternate else cpu % 32 // 16 for cpu in range(count)]
         self.write(
             {
                 "proc/cpuinfo": "\n".join(
@@ -61,14 +62,16 @@ class FakeHost:
             self.write({f"{at}/level": level, f"{at}/type": kind, f"{at}/size": f"{size}K"})
         for node in (0, 1):
             ranges = (f"{first}-{first + 15}" for first in range(16 * node, count, 32))
+            if alternate:
+                ranges = map(str, range(node, count, 2))
             at = f"{NODES}/node{node}"
             self.write({f"{at}/cpulist": ",".join(ranges), f"{at}/x86/sgx_total_bytes": 64 << 30})
         for cpu in range(count):
             at, siblings = f"{CPUS}/cpu{cpu}", range(cpu % 32, count, 32)
             self.write(
                 {
-                    f"{at}/topology/physical_package_id": cpu % 32 // 16,
-                    f"{at}/topology/core_id": cpu % 16,
+                    f"{at}/topology/physical_package_id": node_of[cpu],
+                    f"{at}/topology/core_id": cpu % 32 // 2 if alternate else cpu % 16,
                     f"{at}/topology/thread_siblings_list": ",".join(map(str, siblings)),
                     f"{at}/cpufreq/scaling_governor": "performance",
                 }

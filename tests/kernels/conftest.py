@@ -1,5 +1,6 @@
 """What `make build` compiled."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="session")
 def build():
-    """The folder of the latest `make build`."""
+    """The folder of the latest `make build`, or the one that `make test-compilers` names."""
+    if named := os.environ.get("SGXBENCH_TEST_BUILD"):
+        return Path(named)
     manifests = list(ROOT.glob("build/*/install_manifest.txt"))
     assert manifests, "nothing is built: run `make build`"
     return max(manifests, key=lambda path: path.stat().st_mtime).parent

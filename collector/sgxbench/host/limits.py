@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from sgxbench.host.sysfs import ROOT, read_fields, read_int, read_text
+from sgxbench.host.sysfs import NODES, ROOT, read_fields, read_int, read_text
+from sgxbench.host.topology import online_nodes
+
+_FREE_OR_FREEABLE = ("MemFree", "Active(file)", "Inactive(file)", "SReclaimable")
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Limits:
     """The cgroup's share of time, in CPUs. None is no limit."""
     memory_bytes: int
     """What can be allocated now without swapping or being killed. 0 where that is unknown."""
+    _node_bytes: Mapping[int, int] = field(default_factory=dict)
+    """The same on each NUMA node, where there are several."""
 
 
 def read_limits(root: Path = ROOT) -> Limits:
@@ -22,7 +27,17 @@ def read_limits(root: Path = ROOT) -> Limits:
     room = [free for group in _groups(root, "memory") for free in _memory_room(group)]
     if available := read_fields(root / "proc/meminfo").get("MemAvailable"):
         room.append(int(available.split()[0]) * 1024)
-    return Limits(min(quotas, default=None), min(room, default=0))
+    return Limits(min(quotas, default=None), min(room, default=0), _room_by_node(root))
+
+
+def _room_by_node(root: Path) -> dict[int, int]:
+    nodes, room = online_nodes(root), {}
+    for node in nodes if len(nodes) > 1 else ():
+        # A node has no MemAvailable.
+        fields = read_fields(root / NODES / f"node{node}/meminfo")
+        if sizes := [size for name in _FREE_OR_FREEABLE if (size := fields.get(f"Node {node} {name}"))]:
+            room[node] = sum(int(size.split()[0]) for size in sizes) * 1024
+    return room
 
 
 def _groups(root: Path, controller: str) -> Iterator[Path]:

@@ -162,7 +162,7 @@ def _fit_enclave(job: Job, resources: Resources, total_epc_bytes: int) -> Job | 
     layout = replace(layout, heap_bytes=job.needs.heap_bytes or layout.heap_bytes)
     all_bytes = layout.total_bytes * job.needs.enclaves
     if setting.simulated:
-        reason = resources.memory_shortage(all_bytes)
+        reason = resources.memory_shortage(all_bytes, job.placement.memory_node)
     elif job.benchmark.measures_paging:
         # What is paged out, and the kernel's records of every page.
         reason = resources.memory_shortage(all_bytes * 17 // 16 - total_epc_bytes)

@@ -86,7 +86,7 @@ def measure_case(
         case = Case(
             "", benchmark.name, benchmark.key(Params({**params, **needs.resolved})), setting
         )
-        if shortage := resources.memory_shortage(needs.memory_bytes):
+        if shortage := resources.memory_shortage(needs.memory_bytes, placement.memory_node):
             raise NoResultError("skipped", f"{shortage}; choose a smaller size")
         if not isinstance(job := settings.job(case, benchmark, placement, needs, resources), Job):
             raise NoResultError("skipped", job)

@@ -182,13 +182,15 @@ def _wanted(experiment: Experiment, request: Request) -> tuple[str, ...]:
 def _placed(
     catalogue: Catalogue, experiment: Experiment, request: Request, resources: Resources
 ) -> Iterator[tuple[Point, Benchmark, Placement]]:
-    seen = set()
+    """Points that are one case on this host come once, with the settings of them all."""
+    placed: dict[tuple[str, Params], tuple[Point, Benchmark, Placement]] = {}
     for point in experiment.points[request.profile]:
         benchmark = catalogue.benchmarks[point.benchmark]
         placement = place(benchmark, point.params, resources)
-        if (benchmark.name, placement.params) not in seen:
-            seen.add((benchmark.name, placement.params))
-            yield point, benchmark, placement
+        if (key := (benchmark.name, placement.params)) in placed:
+            point = replace(point, only_in=(*placed[key][0].only_in, *point.only_in))
+        placed[key] = point, benchmark, placement
+    return iter(placed.values())
 
 
 def _assess(
@@ -208,7 +210,7 @@ def _assess(
                 f"the experiment {experiment.name!r} has a bad case of {benchmark.name}: {error}"
             ) from None
         return error
-    if reason := resources.memory_shortage(needs.memory_bytes):
+    if reason := resources.memory_shortage(needs.memory_bytes, placement.memory_node):
         return NoResultError("skipped", reason)
     return needs
 

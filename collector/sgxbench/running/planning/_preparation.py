@@ -180,8 +180,12 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
     done = {(s.series.case, block) for each in stored for s in each.samples for block in s.values}
     whole = make_plan(catalogue, request, then, Target.of(run.environment), seed=run.uuid)
     plan = whole.without(done, [gap for each in stored for gap in each.gaps])
-    if reason := now.memory_shortage(plan.memory_bytes):
-        raise WorkError(f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again")
+    jobs = (job for batch in plan.batches for job in batch.jobs)
+    for job in sorted(jobs, key=lambda job: -job.memory_bytes):
+        if reason := now.memory_shortage(job.memory_bytes, job.placement.memory_node):
+            raise WorkError(
+                f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again"
+            )
     say(f"resuming run {run.uuid}")
     warnings = dict.fromkeys((*run.warnings, *_split_blocks(done, plan)))
     run = replace(run, status="running", warnings=tuple(warnings))

@@ -28,19 +28,22 @@ class Resources:
     """None where the host does not say, and --memory was not given."""
     epc_bytes: Mapping[int, int] = field(default_factory=dict)
     """By NUMA node. Empty where the host does not say."""
+    node_bytes: Mapping[int, int] = field(default_factory=dict)
+    """The memory that each NUMA node can give. Empty with one node, or if the host does not say."""
 
     def spare_bytes(self, needed_bytes: int) -> int:
         """What is left beside a case that fits. With no known bound, that is ample."""
         return 1 << 62 if self.memory_bytes is None else self.memory_bytes - needed_bytes
 
-    def memory_shortage(self, needed_bytes: int) -> str | None:
-        """Why a case of that size does not fit; None if it does."""
-        if self.memory_bytes is None or needed_bytes <= self.memory_bytes:
-            return None
-        return (
-            f"it needs {format_size(needed_bytes)} of memory, "
-            f"and {format_size(self.memory_bytes)} may be used"
-        )
+    def memory_shortage(self, needed_bytes: int, node: int | None = None) -> str | None:
+        """Why a case of that size, perhaps bound to a node, does not fit; None if it does."""
+        needs = f"it needs {format_size(needed_bytes)} of memory"
+        if self.memory_bytes is not None and needed_bytes > self.memory_bytes:
+            return f"{needs}, and {format_size(self.memory_bytes)} may be used"
+        # When a bound process fills its node, the kernel kills, however much the others have free.
+        if node in self.node_bytes and needed_bytes > self.node_bytes[node]:
+            return f"{needs} on NUMA node {node}, which can give {format_size(self.node_bytes[node])}"
+        return None
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,11 @@ class Placement:
     cpus: tuple[int, ...]
     node_shortage: str | None
     cpu_shortage: str | None
+
+    @property
+    def memory_node(self) -> int | None:
+        """The node to which the driver binds all memory, if the case names one."""
+        return int(self.params["memory_node"]) if "memory_node" in self.params else None
 
 
 def bound(
@@ -66,7 +74,8 @@ def bound(
         usable = _listed(cpus, usable)
     sizes = [size for size in (limits.memory_bytes, memory_bytes) if size]
     threads = min([len(usable), *caps])
-    return Resources(usable, topology.nodes, threads, min(sizes, default=None), topology.epc_bytes)
+    memory = min(sizes, default=None)
+    return Resources(usable, topology.nodes, threads, memory, topology.epc_bytes, limits._node_bytes)
 
 
 def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placement:

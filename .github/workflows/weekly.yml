@@ -1,0 +1,46 @@
+# What takes too long for every push.
+name: Weekly
+
+on:
+  schedule:
+    - cron: "43 2 * * 0"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: weekly-${{ github.ref }}
+
+jobs:
+  compilers:
+    name: Build with ${{ matrix.compiler }}, and check the answers
+    strategy:
+      fail-fast: false
+      matrix:
+        compiler: [g++-11, g++-13]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    env:
+      COMPILERS: ${{ matrix.compiler }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --yes python3-venv "$COMPILERS"
+      - run: make test-compilers
+
+  threads:
+    name: Run 16 and 32 threads on two emulated nodes
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      # The guest's kernel comes from Debian's package lists.
+      - run: |
+          docker run --rm --volume "$PWD:/checkout" --workdir /checkout debian:12-slim sh -ec '
+            apt-get update -qq
+            apt-get install -qq --yes --no-install-recommends g++ make python3-venv qemu-system-x86
+            make test-threads'
