@@ -21,8 +21,8 @@
   tasks:
     - name: Refuse an OS that the roles do not know
       ansible.builtin.assert:
-        that: release in ['Ubuntu 22.04', 'Ubuntu 24.04', 'Debian 12']
-        fail_msg: "this host runs {{ release }}, and the roles need Ubuntu 22.04 or 24.04, or Debian 12"
+        that: release in ['Ubuntu 22.04', 'Ubuntu 24.04', 'Ubuntu 26.04', 'Debian 12', 'Debian 13']
+        fail_msg: "this host runs {{ release }}, and the roles need Ubuntu 22.04, 24.04 or 26.04, or Debian 12 or 13"
         quiet: true
       vars:
         release: >-

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -75,12 +74,9 @@ def version(folder: Path) -> str:
 
 
 def _tool(folder: Path, name: str, *words: str) -> str:
-    tool = Path(program(name, "gramine"))
     done = subprocess.run(
-        [tool, *words],
+        [program(name, "gramine"), *words],
         cwd=folder,
-        # It takes the first python3 on the PATH, and sgxbench's own lacks Gramine's modules.
-        env=os.environ | {"PATH": os.pathsep.join([str(tool.parent), *os.get_exec_path()])},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 ROLES = ROOT / "ansible/roles"
 TOKEN = "a-token-for-the-dashboard"
-ALL = ["sgx_runtime", "runner", "dashboard", "docker", "sgxbench"]
+ALL = ["sgx_runtime", "servers", "runner", "dashboard", "docker", "sgxbench"]
 pytestmark = pytest.mark.xdist_group("services")
 # With NET_ADMIN, the inner engine must be kept from the outer network. On a volume it needs no vfs.
 OWN_NETWORK = """
@@ -135,6 +135,8 @@ def provision(container, inside, tmp_path_factory):
         "runner_sha256": inside("sha256sum /srv/stand-ins/runner.tgz")[:64],
         "sgx_runtime_archive_url": f"http://127.0.0.1:{files}/repository.tgz",
         "sgx_runtime_archive_sha256": inside("sha256sum /srv/stand-ins/repository.tgz")[:64],
+        "servers_gramine_repository": f"http://127.0.0.1:{files}/gramine",
+        "servers_gramine_systems": ["bookworm", "trixie"],
         "sgxbench_checkout": str(tmp_path / "source"),
         "sgxbench_pip_environment": {"PIP_COMPILE": "false"},
         "sgxbench_measures": True,
@@ -160,6 +162,11 @@ def test_the_services_run_and_a_second_run_changes_nothing(provisioned, provisio
     assert re.search(r"changed=0 +unreachable=0 +failed=0", provision(ALL).stdout)
 
     assert json.loads(inside("cat /etc/sgx_default_qcnl.conf")) == {"local_cache_only": True}
+    registering = "dpkg-query --show 'sgx-*' | awk '$2 {print $1}'"
+    assert inside(registering) == "sgx-pck-id-retrieval-tool"
+    assert inside("which nginx memcached apache2 ab memcaslap gramine-sgx | wc -l") == "6"
+    services = "for is in active enabled; do systemctl is-$is memcached nginx || true; done"
+    assert inside(services).split() == ["inactive", "inactive", "disabled", "disabled"]
     assert inside("cat /var/lib/sgxbench-runner/runner/.runner") == (
         "sgxbench-runner --unattended --replace --url https://example.org/lab/private "
         "--name ice --labels sgx,ice"
