@@ -35,7 +35,9 @@ def _room_by_node(root: Path) -> dict[int, int]:
     for node in nodes if len(nodes) > 1 else ():
         # A node has no MemAvailable.
         fields = read_fields(root / NODES / f"node{node}/meminfo")
-        if sizes := [size for name in _FREE_OR_FREEABLE if (size := fields.get(f"Node {node} {name}"))]:
+        if sizes := [
+            size for name in _FREE_OR_FREEABLE if (size := fields.get(f"Node {node} {name}"))
+        ]:
             room[node] = sum(int(size.split()[0]) for size in sizes) * 1024
     return room
 

@@ -141,7 +141,7 @@ class Container:
         command = [sys.executable, "-IS", _gate.__file__, "--serve"]
         with theirs:
             gate = subprocess.Popen(
-                command, stdin=theirs, env=os.environ | settings, start_new_session=True
+                command, stdin=theirs.fileno(), env=os.environ | settings, start_new_session=True
             )
         with gate, ours:
             yield ours

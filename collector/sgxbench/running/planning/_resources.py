@@ -41,8 +41,8 @@ class Resources:
         if self.memory_bytes is not None and needed_bytes > self.memory_bytes:
             return f"{needs}, and {format_size(self.memory_bytes)} may be used"
         # When a bound process fills its node, the kernel kills, however much the others have free.
-        if node in self.node_bytes and needed_bytes > self.node_bytes[node]:
-            return f"{needs} on NUMA node {node}, which can give {format_size(self.node_bytes[node])}"
+        if node is not None and needed_bytes > (room := self.node_bytes.get(node, needed_bytes)):
+            return f"{needs} on NUMA node {node}, which can give {format_size(room)}"
         return None
 
 
@@ -75,7 +75,9 @@ def bound(
     sizes = [size for size in (limits.memory_bytes, memory_bytes) if size]
     threads = min([len(usable), *caps])
     memory = min(sizes, default=None)
-    return Resources(usable, topology.nodes, threads, memory, topology.epc_bytes, limits._node_bytes)
+    return Resources(
+        usable, topology.nodes, threads, memory, topology.epc_bytes, limits._node_bytes
+    )
 
 
 def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placement:
