@@ -14,7 +14,7 @@ from sgxbench.analysis.comparison._wording import series_name
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.cli import job_summary
 from sgxbench.cli.compare import _markdown, parse_percent, print_comparison
-from sgxbench.cli.options import _FILE, config_option, db_option, image_option
+from sgxbench.cli.options import _FILE, _image_option, config_option, db_option
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import PROFILES
@@ -67,7 +67,7 @@ def reboot_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SECONDS",
             help="When a boot or a run counts as hung.",
         ),
-        image_option,
+        _image_option,
         job_summary.summary_option,
         config_option,
         db_option,

@@ -14,7 +14,7 @@ from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli._copying import push
-from sgxbench.cli.options import _FILE, _file_option, config_option, image_option
+from sgxbench.cli.options import _FILE, _file_option, _image_option, config_option
 from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run, stop_on_signals
 from sgxbench.definitions.config import load_config
@@ -47,7 +47,7 @@ _HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metri
     "--host", envvar="SGXBENCH_HOST", show_envvar=True, metavar="NAME", help="As for run."
 )
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
-@image_option
+@_image_option
 @job_summary.summary_option
 @config_option
 @_file_option(

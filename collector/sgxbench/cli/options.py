@@ -30,7 +30,7 @@ config_option = _file_option(
 
 host_option = click.option("--host", metavar="H", help="Only this host.")
 
-image_option = click.option(
+_image_option = click.option(
     "--image",
     metavar="REF",
     callback=lambda context, option, text: None if text is None else image_reference(text),
