@@ -91,10 +91,12 @@ def test_a_bound_case_must_fit_its_own_node(host):
     host.ice_lake()
     jobs, gaps = planned(with_memory(host, 16, 190), "paper", "numa-scan", "scan-threads")
     assert {job.case.experiment for job in jobs} == {"scan-threads"}
+    # The driver adds 16 MiB for its code and stacks.
+    reason = "it needs 18.02 GiB of memory on NUMA node 0, which can give 16 GiB"
     assert {(gap.case.experiment, gap.kind, gap.reason) for gap in gaps} == {
-        ("numa-scan", "skipped", "it needs 18 GiB of memory on NUMA node 0, which can give 16 GiB")
+        ("numa-scan", "skipped", reason)
     }
-    assert planned(with_memory(host, 18, 1), "paper", "numa-scan")[1] == ()
+    assert planned(with_memory(host, 19, 1), "paper", "numa-scan")[1] == ()
 
 
 def test_measure_refuses_a_case_that_does_not_fit_its_node(host, monkeypatch):
@@ -102,7 +104,8 @@ def test_measure_refuses_a_case_that_does_not_fit_its_node(host, monkeypatch):
     monkeypatch.setattr(_measuring, "bound", lambda *_: with_memory(host, 190, 1))
     scan = CATALOGUE.benchmarks["numa/scan"]
     params = scan.resolve({"bytes": "2GB", "memory_node": 1})
-    with pytest.raises(UsageError, match="2 GiB of memory on NUMA node 1, which can give 1 GiB"):
+    reason = r"2\.016 GiB of memory on NUMA node 1, which can give 1 GiB"
+    with pytest.raises(UsageError, match=reason):
         _measuring.measure_case(scan, params, "plain", 1, None, False, None)
 
 
