@@ -23,11 +23,11 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL HOSTS NIGHTS PEER COMPILERS
-export INVENTORY CHECK REBOOT LIMIT TAGS VAULT
+export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: test-compilers test-threads test-containers ops-tools provision check-inventory lint-ops
+.PHONY: test-compilers test-threads test-containers ops-tools provision rehearse check-inventory lint-ops
 .PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
 
 help: ## Show this list
@@ -35,6 +35,7 @@ help: ## Show this list
 	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host|docker\n'
 	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
 	@printf 'make provision takes INVENTORY=FILE, CHECK=yes, REBOOT=yes, VAULT=ask|FILE, LIMIT=HOSTS and TAGS=ROLES\n'
+	@printf 'make rehearse takes OUT=rehearsal, and MICROCODE=FOLDER, a clone of the microcode repository\n'
 
 build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
 
@@ -95,6 +96,15 @@ provision: check-inventory ops-tools ## Set up the hosts in INVENTORY (see docs/
 		*) set -- "$$@" --vault-password-file "$$VAULT" ;; \
 	esac; \
 	$(WITH_OPS) ansible-playbook "$$@" ansible/site.yml
+
+REHEARSE = PYTHONPATH=tests/ansible $(OPS)/python tests/rehearsal/rehearse.py \
+	$(if $(MICROCODE),--microcode "$$MICROCODE") --out=$(if $(filter file,$(origin OUT)),rehearsal,"$$OUT")
+
+# Checked first, so that a missing program does not cost the wait for the build.
+rehearse: ops-tools ## Try the whole lab on an emulated host (see docs/lab/rehearsal.md)
+	@$(REHEARSE) --check
+	@$(MAKE) --no-print-directory build
+	@$(REHEARSE)
 
 test: test-kernels test-python ## Run every test
 

@@ -44,3 +44,19 @@ jobs:
             apt-get update -qq
             apt-get install -qq --yes --no-install-recommends g++ make python3-venv qemu-system-x86
             make test-threads'
+
+  rehearsal:
+    name: Rehearse the lab
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq --yes --no-install-recommends \
+            debian-archive-keyring fakeroot iucode-tool mmdebstrap python3-venv qemu-system-x86
+      - run: sudo make rehearse
+      - if: failure()
+        run: sudo tail --lines 200 rehearsal/logs/*.log
