@@ -67,27 +67,28 @@ inline Wholes multiply_low(Wholes left, Wholes right) {
 #endif
 }
 
-// table[at[0]], table[at[1]] and so on, by one ordinary load each.
-inline Wholes pick_rows(const Tuple* table, const std::uint32_t* at) {
-  const auto row = [&](std::size_t i) { return static_cast<long long>(whole(table[at[i]])); };
+// Gives table[at[0]], table[at[1]] and so on, where rows have their keys, by one load each.
+inline Halves pick(const std::uint32_t* table, const std::uint32_t* at) {
+  const auto value = [&](std::size_t i) { return static_cast<int>(table[at[i]]); };
 #ifdef __AVX2__
   // A broadcast from memory and a blend leave the shuffle unit free.
   const auto two = [&](std::size_t i) {
-    return _mm256_blend_epi32(_mm256_set1_epi64x(row(i)), _mm256_set1_epi64x(row(i + 1)), 0xcc);
+    return _mm256_blend_epi32(_mm256_set1_epi32(value(i)), _mm256_set1_epi32(value(i + 1)), 0xcc);
   };
   const auto four = [&](std::size_t i) { return _mm256_blend_epi32(two(i), two(i + 2), 0xf0); };
 #endif
 #if defined(__AVX512F__)
-  return reinterpret_cast<Wholes>(
+  return reinterpret_cast<Halves>(
       _mm512_maskz_inserti64x4(0xff, _mm512_castsi256_si512(four(0)), four(4), 1));
 #elif defined(__AVX2__)
-  return reinterpret_cast<Wholes>(four(0));
+  return reinterpret_cast<Halves>(four(0));
 #else
-  return reinterpret_cast<Wholes>(_mm_set_epi64x(row(1), row(0)));
+  return reinterpret_cast<Halves>(_mm_set_epi32(0, value(1), 0, value(0)));
 #endif
 }
 
-// Gives a sink each pair of lanes whose keys are equal. Call finish() at the end.
+// Gives a sink each pair of lanes whose keys are equal, or each row that has a hit in its key's
+// place, with the payload there. Call finish() at the end.
 template <class Sink>
 class LaneSink {
  public:
@@ -99,6 +100,13 @@ class LaneSink {
     unroll<vector_rows>([&](std::size_t lane) {
       const std::size_t key = 2 * lane;
       sink_->add_if(ours[key] == theirs[key], {ours[key], ours[key + 1]}, theirs[key + 1]);
+    });
+  }
+  void add_where(Halves hits, Wholes probe, Halves payloads) {
+    const Halves ours = halves(probe);
+    unroll<vector_rows>([&](std::size_t lane) {
+      const std::size_t key = 2 * lane;
+      sink_->add_if(hits[key] != 0, {ours[key], ours[key + 1]}, payloads[key]);
     });
   }
   void finish() {}
@@ -117,6 +125,10 @@ class LaneSink<Output::CountSink> {
     const auto equal = reinterpret_cast<Wholes>(halves(probe) == halves(build));
     matches_ += equal & 1;
     products_ += multiply_low((build >> 32) & equal, probe >> 32);
+  }
+  void add_where(Halves hits, Wholes probe, Halves payloads) {
+    matches_ += reinterpret_cast<Wholes>(hits) & 1;
+    products_ += multiply_low(reinterpret_cast<Wholes>(payloads & hits), probe >> 32);
   }
   void finish() {
     const Wholes matches = matches_;

@@ -27,6 +27,9 @@ class LineTable {
   // How far into a table with no skip_bits the key goes, in 2^32 parts.
   static std::uint32_t position(std::uint32_t key) { return key * spreader; }
 
+  // At least `slots` rows' worth, which a SlotTable may use until the next clear().
+  void* memory() { return slots_.data(); }
+
   void clear();
   void insert(Stretch stretch, unsigned writer);
   // One thread calls it, between the last insert and the first probe.
@@ -94,7 +97,7 @@ class LineTable {
     for (std::size_t at = 0; at < whole_batches; at += batch) {
       const std::size_t coming = at + batch < whole_batches ? at + batch : at;
       find_homes(coming);
-      stretch.prefetch_beyond<batch>(at);
+      prefetch_bytes<batch * sizeof(Tuple)>(&rows[at], stretch.ahead(at, rows.size(), 384));
       const std::uint64_t* const now = homes[at / batch % 2];
       const std::uint64_t* const soon = homes[coming / batch % 2];
       for (std::size_t i = 0; i < batch; ++i) {

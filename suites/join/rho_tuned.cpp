@@ -11,20 +11,32 @@ namespace {
 
 constexpr Phase copy_phase{2, "copy_1"};
 
-// 2^15 slots are 256 KiB, which leaves any L2 cache room for the rows that stream through it.
-constexpr unsigned slot_bits = 15;
+// The slots leave the L2 cache room for the rows that stream through it. They take 512 KiB where
+// there is AVX-512, whose servers have at least twice that, and elsewhere 256.
+constexpr unsigned slot_bits = vector_rows == 8 ? 17 : 16;
+// A row takes four times as much in a LineTable.
+constexpr unsigned line_row_bits = 15;
 // Beyond this the staging areas outgrow the L2 cache, which costs more than larger tables do.
 constexpr unsigned max_partition_bits = 11;
 // Up to here a whole table is within the TLB's reach, and is cheaper than partitioning S.
 constexpr unsigned max_unpartitioned_bits = 18;
 
-Split split_for(const Size& size, unsigned radix_bits) {
+// Whether a sample of the keys would fit a SlotTable. That decides only the number of partitions.
+bool look_close(Rows build) {
+  SlotTable::Tally sample;
+  for (std::size_t at = 0; at < build.size(); at += ceil_div(build.size(), 64))
+    sample += {1, build[at].key, build[at].key};
+  return sample.greatest - sample.least < pow2(ceil_log2(build.size()));
+}
+
+Split split_for(const Size& size, unsigned radix_bits, bool close_keys) {
   const unsigned key_bits = ceil_log2(size.build_rows);
   if (radix_bits != 0) return {key_bits, radix_bits};
   // With no partitions, each thread builds the whole table for itself.
   if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.build_rows * size.threads)
     return {key_bits, 0};
-  const unsigned to_fit = std::min(std::max(key_bits, slot_bits) - slot_bits, max_partition_bits);
+  const unsigned table_bits = close_keys ? slot_bits : line_row_bits;
+  const unsigned to_fit = std::min(std::max(key_bits, table_bits) - table_bits, max_partition_bits);
   // Each thread should get several, unless their staging areas would rival its share of the rows.
   const unsigned to_share =
       std::min(ceil_log2(size.threads) + 4,
@@ -33,7 +45,7 @@ Split split_for(const Size& size, unsigned radix_bits) {
 }
 
 std::uint64_t line_slots(const Size& size, Split split) {
-  return 2 * size.build_rows / split.partitions();
+  return std::max(2 * size.build_rows / split.partitions(), split.slots() / 2);
 }
 
 // One thread's tables. `each_build(visit)` and `each_probe(visit)` give one partition's stretches.
@@ -41,11 +53,11 @@ class alignas(cache_line_bytes) Joiner {
  public:
   Joiner(const Size& size, Split split, Output& output)
       : output_(&output),
-        slots_(split),
-        lines_(line_slots(size, split), 1, split.partition_bits()) {}
+        lines_(line_slots(size, split), 1, split.partition_bits()),
+        slots_(split, lines_.memory()) {}
 
   template <class EachBuild, class EachProbe>
-  void join(Worker& worker, std::size_t partition, EachBuild each_build, EachProbe each_probe) {
+  void join(Worker& worker, EachBuild each_build, EachProbe each_probe) {
     const auto probe = [&](const auto& table) {
       worker.lap(build_phase);
       each_probe([&](Stretch stretch) {
@@ -54,9 +66,10 @@ class alignas(cache_line_bytes) Joiner {
       worker.lap(probe_phase);
     };
     if (tries_left_ != 0) {
-      slots_.clear(partition);
-      each_build([&](Stretch stretch) { slots_.insert(stretch); });
-      if (slots_.seal()) {
+      SlotTable::Tally tally;
+      slots_.clear(slots_.all());
+      each_build([&](Stretch stretch) { slots_.insert(stretch, tally); });
+      if (slots_.seal(tally, slots_.filled(slots_.all()))) {
         tries_left_ = tries;
         return probe(slots_);
       }
@@ -73,8 +86,8 @@ class alignas(cache_line_bytes) Joiner {
   static constexpr unsigned tries = 3;
 
   Output* output_;
-  SlotTable slots_;
   LineTable lines_;
+  SlotTable slots_;
   unsigned tries_left_ = tries;
 };
 
@@ -126,8 +139,7 @@ Timing join_partitioned(const Join& join, Split split, std::span<Joiner> joiners
     worker.sync();
 
     const auto join_one = [&](std::size_t partition, Parts probing) {
-      joiners[id].join(worker, partition, stretches_of(build, partition),
-                       stretches_of(probing, partition));
+      joiners[id].join(worker, stretches_of(build, partition), stretches_of(probing, partition));
     };
     for (std::size_t partition = 0; partition < split.partitions(); ++partition) {
       if (is_heavy[partition] != 0) join_one(partition, {&probe[id], 1});
@@ -136,24 +148,7 @@ Timing join_partitioned(const Join& join, Split split, std::span<Joiner> joiners
   });
 }
 
-}  // namespace
-
-Timing tuned_rho(const Join& join, unsigned radix_bits) {
-  const Size size{join.build.size(), join.probe.size(), join.threads, false};
-  const Split split = split_for(size, radix_bits);
-  std::vector<Joiner> joiners;
-  joiners.reserve(join.threads);
-  for (unsigned id = 0; id < join.threads; ++id) joiners.emplace_back(size, split, *join.output);
-  if (split.partitions() > 1) return join_partitioned(join, split, joiners);
-
-  const auto all = [](Rows rows) { return [rows](auto visit) { visit(Stretch{rows}); }; };
-  return run_team(join.threads, [&](Worker& worker) {
-    joiners[worker.id()].join(worker, 0, all(join.build), all(worker.share(join.probe)));
-  });
-}
-
-std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
-  const Split split = split_for(size, radix_bits);
+std::uint64_t bytes_with(const Size& size, Split split) {
   const auto share = [&](std::uint64_t rows) {
     return split.partitions() > 1 ? StreamPartitioner::bytes(split, ceil_div(rows, size.threads))
                                   : 0;
@@ -163,9 +158,30 @@ std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
   const std::uint64_t spilled =
       size.build_rows + std::min(size.threads * size.build_rows, size.probe_rows);
   constexpr std::uint64_t part_pages = 16 * platform::page_bytes;
-  return size.threads * (share(size.build_rows) + share(size.probe_rows) + SlotTable::bytes(split) +
+  return size.threads * (share(size.build_rows) + share(size.probe_rows) +
                          LineTable::bytes(line_slots(size, split), 1) + part_pages) +
          (size.dense ? 0 : LineTable::spill_bytes(spilled));
+}
+
+}  // namespace
+
+Timing tuned_rho(const Join& join, unsigned radix_bits) {
+  const Size size{join.build.size(), join.probe.size(), join.threads, false};
+  const Split split = split_for(size, radix_bits, look_close(join.build));
+  std::vector<Joiner> joiners;
+  joiners.reserve(join.threads);
+  for (unsigned id = 0; id < join.threads; ++id) joiners.emplace_back(size, split, *join.output);
+  if (split.partitions() > 1) return join_partitioned(join, split, joiners);
+
+  const auto all = [](Rows rows) { return [rows](auto visit) { visit(Stretch{rows}); }; };
+  return run_team(join.threads, [&](Worker& worker) {
+    joiners[worker.id()].join(worker, all(join.build), all(worker.share(join.probe)));
+  });
+}
+
+std::uint64_t tuned_rho_bytes(const Size& size, unsigned radix_bits) {
+  return std::max(bytes_with(size, split_for(size, radix_bits, true)),
+                  bytes_with(size, split_for(size, radix_bits, size.dense)));
 }
 
 }  // namespace sgxbench::join

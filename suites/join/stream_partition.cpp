@@ -8,9 +8,10 @@
 namespace sgxbench::join {
 
 // Large blocks read back faster. But each partition leaves one part empty, and that waste is
-// kept to an eighth of the rows.
+// kept to an eighth of the rows. Partitions fill in step, so blocks whose size was a power of two
+// would meet in the same sets of the TLB.
 std::size_t StreamPartitioner::block_rows_for(Split split, std::size_t rows) {
-  return std::clamp<std::size_t>(pow2(ceil_log2(rows / split.partitions())) / 16, stage_rows, 2048);
+  return (std::min<std::size_t>(rows / split.partitions() / 8 / stage_rows, 137) | 1) * stage_rows;
 }
 
 StreamPartitioner::StreamPartitioner(Split split, std::size_t rows)
@@ -22,7 +23,7 @@ StreamPartitioner::StreamPartitioner(Split split, std::size_t rows)
       previous_(rows / block_rows_ + split.partitions()),
       blocks_(previous_.size() * block_rows_) {
   for (std::size_t partition = 0; partition < cursors_.size(); ++partition) {
-    cursors_[partition] = static_cast<std::uint32_t>(partition) - cursor_step;
+    cursors_[partition] = static_cast<std::uint32_t>(partition * stage_rows * row_units);
   }
 }
 
@@ -32,14 +33,14 @@ std::uint64_t StreamPartitioner::bytes(Split split, std::uint64_t rows) {
          split.partitions() * (stage_rows * sizeof(Tuple) + sizeof(List) + sizeof(std::uint32_t));
 }
 
-[[gnu::always_inline]] inline void StreamPartitioner::flush(std::size_t first_place) {
-  List& list = lists_[first_place / stage_rows];
+[[gnu::always_inline]] inline void StreamPartitioner::flush(std::size_t partition) {
+  List& list = lists_[partition];
   if (list.room == 0) [[unlikely]] {
     previous_[blocks_used_++] = list.last;
     list = {blocks_used_, static_cast<std::uint32_t>(block_rows_), list.blocks + 1};
   }
   Tuple* const to = &blocks_[list.last * block_rows_ - list.room];
-  const Tuple* const from = &stage_[first_place];
+  const Tuple* const from = &stage_[partition * stage_rows];
   list.room -= stage_rows;
   // Loads first: with store bypass disabled, one behind a streaming store waits long for it.
   constexpr std::size_t vectors = 8;
@@ -56,17 +57,22 @@ std::uint64_t StreamPartitioner::bytes(Split split, std::uint64_t rows) {
   constexpr std::size_t batch = 64;
   constexpr std::size_t group = 8;
   const Split split = split_;
-  Tuple* const stage = stage_.data();
+  char* const stage = reinterpret_cast<char*>(stage_.data());
   std::uint32_t* const cursors = cursors_.data();
-  const auto claim = [cursors](std::size_t partition) {
-    const std::uint32_t cursor = cursors[partition];
-    cursors[partition] = cursor - cursor_step;
-    return in_register(place_of(cursor));
+  // With a busy sibling on the core, the number of instructions decides. g++ would use five.
+  const auto claim = [cursors](std::size_t cursor) {
+    std::size_t at = 0;
+    asm volatile("movl (%1,%2,4), %k0; subb %3, %b0; movl %k0, (%1,%2,4)"
+                 : "=&r"(at)
+                 : "r"(cursors), "r"(cursor), "i"(row_units)
+                 : "cc", "memory");
+    return at;
   };
   const auto put = [&](Tuple row, std::size_t at) __attribute__((always_inline)) {
-    stage[at] = row;
-    if (at % stage_rows == 0) [[unlikely]]
-      flush(in_register(at));
+    Tuple& place = *reinterpret_cast<Tuple*>(stage + at * (sizeof(Tuple) / row_units));
+    place = row;
+    if (at % 256 == 0) [[unlikely]]
+      flush(in_register(at) / 256);
   };
 
   // A store's address comes from a load, and with store bypass disabled later loads wait for it.

@@ -42,8 +42,7 @@ class alignas(cache_line_bytes) StreamPartitioner {
   }
 
  private:
-  static constexpr unsigned stage_bits = 6;
-  static constexpr std::uint32_t stage_rows = 1U << stage_bits;
+  static constexpr std::uint32_t stage_rows = 64;
 
   // Blocks are numbered from 1, so that 0 ends a list.
   struct List {
@@ -52,19 +51,16 @@ class alignas(cache_line_bytes) StreamPartitioner {
     std::uint32_t blocks;
   };
 
-  // A cursor is the next place in stage_, rotated so that the place within an area is its top
-  // bits. Areas fill downwards, so one subtraction steps on, and starts over after the last row.
-  static constexpr std::uint32_t cursor_step = std::uint32_t{1} << (32 - stage_bits);
-  static std::size_t place_of(std::uint32_t cursor) {
-    return cursor << stage_bits | cursor >> (32 - stage_bits);
-  }
+  // A cursor is the place of an area's latest row, in units that give an area 256 of them. Areas
+  // fill downwards, so a subtraction from the lowest byte steps on, and starts over after the end.
+  static constexpr std::uint32_t row_units = 256 / stage_rows;
   [[nodiscard]] Rows staged(std::size_t partition) const {
-    const std::size_t first = place_of(cursors_[partition]) + 1;
-    return stage_.span().subspan(first, (partition + 1) * stage_rows - first);
+    const std::size_t rows = -(cursors_[partition] / row_units) % stage_rows;
+    return stage_.span().first((partition + 1) * stage_rows).last(rows);
   }
 
   static std::size_t block_rows_for(Split split, std::size_t rows);
-  void flush(std::size_t first_place);
+  void flush(std::size_t partition);
 
   Split split_;
   std::size_t block_rows_;

@@ -10,13 +10,12 @@ struct Stretch {
   Rows rows;
   const Tuple* next = rows.data();
 
-  // Call it for each batch in turn.
-  template <std::size_t Batch>
-  void prefetch_beyond(std::size_t at) const {
-    constexpr std::size_t ahead = 384;
-    const bool within = at + ahead < rows.size();
-    prefetch_bytes<Batch * sizeof(Tuple)>(
-        within ? rows.data() : next, (at + ahead - (within ? 0 : rows.size())) * sizeof(Tuple));
+  // The bytes from the row at `at`, in a part of `length` rows, to the row to read `by` later.
+  // After a part comes the same part of the next stretch.
+  [[nodiscard]] std::size_t ahead(std::size_t at, std::size_t length, std::size_t by) const {
+    if (at + by < length) return by * sizeof(Tuple);
+    const auto address = [](const Tuple* row) { return reinterpret_cast<std::uintptr_t>(row); };
+    return address(next) - address(rows.data()) + (by - length) * sizeof(Tuple);
   }
 };
 
