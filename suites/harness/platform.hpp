@@ -58,6 +58,9 @@ inline std::uint64_t ticks() {
 
 double ticks_per_second();
 
+// Ice Lake has it, and the level avx512 does not ask for it. An enclave cannot ask the CPU.
+bool has_vbmi2();
+
 // Input files, read off the clock. Both throw Invalid with the cause.
 std::uint64_t file_bytes(const std::string& path);
 void read_file(const std::string& path, std::span<std::byte> into);

@@ -2,52 +2,33 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 #include "scan/offsets.hpp"
 
 namespace sgxbench::scan {
 
-class IdWriter {
+inline constexpr std::size_t line_ids = cache_line_bytes / sizeof(std::uint64_t);
+
+// A block's whole lines, which are yet to be written.
+class IdLines {
  public:
-  static constexpr std::size_t line_ids = cache_line_bytes / sizeof(std::uint64_t);
-  // Holds the ids that do not yet fill a line. It is apart so that the writer fits in registers.
-  using Spare = std::array<std::uint64_t, 2 * line_ids>;
+  IdLines() = default;
+  IdLines(const Offset* from, std::size_t lines, std::uint64_t first_id, std::uint64_t* to)
+      : from_(from), end_(from + lines * line_ids), first_id_(first_id), to_(to) {}
 
-  IdWriter(std::uint64_t* ids, Spare& spare) : to_(ids), spare_(spare.data()) {}
-
-  [[nodiscard]] std::size_t lines_left() const { return lines_; }
-
-  // No lines may be left. The offsets, and `line_ids` more, must stay until none are left again.
-  void start(const Offset* offsets, std::size_t count, std::uint64_t first_id) {
-    first_id_ = first_id;
-    hold(offsets, spare_ + held_);
-    const std::size_t total = held_ + count;
-    if (total >= line_ids) {
-      stream_bytes<cache_line_bytes>(to_, spare_);
-      to_ += line_ids;
-      from_ = offsets + (line_ids - held_);
-      lines_ = total / line_ids - 1;
-      hold(from_ + lines_ * line_ids, spare_);
-    }
-    held_ = total % line_ids;
+  [[nodiscard]] std::size_t left() const {
+    return static_cast<std::size_t>(end_ - from_) / line_ids;
   }
 
-  void write(std::size_t most_lines) {
-    const std::size_t lines = std::min(most_lines, lines_);
-    lines_ -= lines;
-    for (std::size_t line = 0; line < lines; ++line, from_ += line_ids, to_ += line_ids) {
+  [[gnu::always_inline]] void write(std::size_t most_lines) {
+    const auto address = [](const Offset* at) { return reinterpret_cast<std::uintptr_t>(at); };
+    const std::uintptr_t stop =
+        std::min(address(from_) + most_lines * line_ids * sizeof(Offset), address(end_));
+    for (; address(from_) != stop; from_ += line_ids, to_ = in_register(to_ + line_ids)) {
       unroll<line_ids / lanes>(
           [&](std::size_t i) { stream_vector(to_ + i * lanes, widened(from_ + i * lanes)); });
     }
-  }
-
-  // Returns the end of the ids.
-  std::uint64_t* finish() {
-    write(lines_);
-    finish_streaming();
-    for (std::size_t i = 0; i < held_; ++i) to_[i] = spare_[i];
-    return to_ + held_;
   }
 
  private:
@@ -67,16 +48,44 @@ class IdWriter {
     return reinterpret_cast<Vector>(reinterpret_cast<Ids>(wide) + first_id_);
   }
 
-  void hold(const Offset* from, std::uint64_t* to) const {
-    for (std::size_t i = 0; i < line_ids; ++i) to[i] = first_id_ + from[i];
+  const Offset* from_ = nullptr;
+  const Offset* end_ = nullptr;
+  std::uint64_t first_id_ = 0;
+  std::uint64_t* to_ = nullptr;
+};
+
+// Writes the lines that blocks share.
+class IdWriter {
+ public:
+  explicit IdWriter(std::uint64_t* ids) : to_(ids) {}
+
+  // Takes the next block, whose offsets must be followed by `line_ids` more that can be read. The
+  // caller writes the lines that it returns.
+  IdLines take(const Offset* offsets, std::size_t count, std::uint64_t first_id) {
+    const auto hold = [&](const Offset* from, std::size_t at) {
+      for (std::size_t i = 0; i < line_ids; ++i) spare_[at + i] = first_id + from[i];
+    };
+    hold(offsets, held_);
+    const Offset* const from = offsets + (line_ids - held_);
+    const std::size_t lines = (held_ + count) / line_ids;
+    held_ = (held_ + count) % line_ids;
+    if (lines == 0) return {};
+    stream_bytes<cache_line_bytes>(to_, spare_);
+    hold(from + (lines - 1) * line_ids, 0);
+    return {from, lines - 1, first_id, std::exchange(to_, to_ + lines * line_ids) + line_ids};
   }
 
+  // Returns the end of the ids.
+  std::uint64_t* finish() {
+    finish_streaming();
+    for (std::size_t i = 0; i < held_; ++i) to_[i] = spare_[i];
+    return to_ + held_;
+  }
+
+ private:
   std::uint64_t* to_;
-  std::uint64_t* spare_;
-  const Offset* from_ = nullptr;
-  std::size_t lines_ = 0;
   std::size_t held_ = 0;
-  std::uint64_t first_id_ = 0;
+  std::uint64_t spare_[2 * line_ids];  // The ids that do not yet fill a line.
 };
 
 }  // namespace sgxbench::scan

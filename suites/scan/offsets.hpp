@@ -4,6 +4,8 @@
 // decode(words, to, between) takes the next `group_words` words, returns the end of their offsets,
 // and may scribble on `offset_slack` more. It calls between(0) to between(group_words - 1) on the
 // way. Store addresses come from registers, so that no load waits long without store bypass.
+// `turn_words` is how often ids should be written meanwhile, which is more often the more there
+// are.
 #pragma once
 
 #include <array>
@@ -16,7 +18,7 @@
 namespace sgxbench::scan {
 
 inline constexpr std::size_t group_words = 4;
-inline constexpr std::size_t offset_slack = 16;
+inline constexpr std::size_t offset_slack = word_values;
 
 using Offset = std::uint16_t;
 
@@ -35,13 +37,15 @@ alignas(cache_line_bytes) inline constexpr auto bit_places = [] {
 // Takes the same time at any density.
 class DenseDecoder {
  public:
+  static constexpr std::size_t turn_words = 1;
+
   explicit DenseDecoder(Offset first = 0) : first_(Lanes{} + first) {}
 
   template <class Between>
-  Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
+  [[gnu::always_inline]] Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
     std::array<std::uint64_t, group_words> loaded{};
     unroll<group_words>([&](std::size_t i) { loaded[i] = words[i]; });
-    unroll<group_words>([&](std::size_t i) {
+    unroll<group_words>([&](std::size_t i) __attribute__((always_inline)) {
       between(i);
       to = decode_word(loaded[i], to);
     });
@@ -49,9 +53,9 @@ class DenseDecoder {
   }
 
 #ifdef __AVX512F__
-  Offset* decode_word(std::uint64_t word, Offset* to) {
+  [[gnu::always_inline]] Offset* decode_word(std::uint64_t word, Offset* to) {
     const Vector places = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    unroll<4>([&](std::size_t part) {
+    unroll<4>([&](std::size_t part) __attribute__((always_inline)) {
       const auto hits = static_cast<__mmask16>(word >> (16 * part));
       const auto found = reinterpret_cast<Lanes>(
           _mm512_maskz_cvtepi32_epi16(0xffff, _mm512_maskz_compress_epi32(hits, places)));
@@ -66,8 +70,8 @@ class DenseDecoder {
  private:
   using Lanes [[gnu::vector_size(32)]] = Offset;
 #else
-  Offset* decode_word(std::uint64_t word, Offset* to) {
-    unroll<8>([&](std::size_t part) {
+  [[gnu::always_inline]] Offset* decode_word(std::uint64_t word, Offset* to) {
+    unroll<8>([&](std::size_t part) __attribute__((always_inline)) {
       // The byte times 16, which is where its entry starts, in two instructions.
       const std::uint64_t entry = std::rotr(word, static_cast<int>((8 * part + 60) % 64)) & 0xff0;
       const auto found = reinterpret_cast<Lanes>(_mm_load_si128(
@@ -104,11 +108,13 @@ template <std::size_t Slots>
 class SparseDecoder {
   static_assert(Slots == 4 || Slots == 8);
 
+ public:
+  static constexpr std::size_t turn_words = 32 / Slots;
+
 #ifdef __AVX2__
   // A piece is 32 bits, and a vector takes the lowest bit off eight of them at once.
- public:
   template <class Between>
-  Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
+  [[gnu::always_inline]] Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
     auto rest =
         reinterpret_cast<Pieces>(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(words)));
     __m256i pairs[Slots / 2];
@@ -177,14 +183,13 @@ class SparseDecoder {
   Lanes first_ = Lanes{0, 0, 32, 32, 64, 64, 96, 96, 128, 128, 160, 160, 192, 192, 224, 224} - bias;
 #else
   // A piece is a word. Eight slots would be slower than the dense decoder.
- public:
   template <class Between>
-  Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
+  [[gnu::always_inline]] Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
     if constexpr (Slots == 8) {
       to = DenseDecoder(first_).decode(words, to, between);
       first_ += Offset{group_words * word_values};
     } else {
-      unroll<group_words>([&](std::size_t i) {
+      unroll<group_words>([&](std::size_t i) __attribute__((always_inline)) {
         const std::uint64_t word = words[i];
         between(i);
         std::uint64_t rest = word;

@@ -55,7 +55,7 @@ struct alignas(cache_line_bytes) Part {
     if (c.output == OutputKind::bitmap)
       found = c.tuned ? stream_bitmap(range, values, to) : range.to_bitmap(values, to);
     if (c.output == OutputKind::row_ids) {
-      found = c.tuned ? stream_row_ids(range, values, first_id, to)
+      found = c.tuned ? stream_row_ids(range, values, first_id, to, can_compress())
                       : range.to_row_ids(values, first_id, to);
     }
   }
@@ -88,6 +88,8 @@ Result run_for(const Params& params, const ScanCase& c) {
   result.answer = 0;
   for (const Part<T>& part : parts) *result.answer += part.found;
   result.proofs["selects"] = std::to_string(c.high + 1) + "/" + std::to_string(pow2(c.bits));
+  if (c.tuned && c.output == OutputKind::row_ids)
+    result.proofs["vbmi2"] = can_compress() ? "yes" : "no";
   return result;
 }
 

@@ -1,12 +1,10 @@
 #include "scan/tuned.hpp"
 
 #include <algorithm>
-#include <array>
-#include <type_traits>
 
+#include "scan/decoders.hpp"
 #include "scan/id_writer.hpp"
 #include "scan/match.hpp"
-#include "scan/offsets.hpp"
 #include "scan/streams.hpp"
 
 namespace sgxbench::scan {
@@ -19,13 +17,12 @@ using std::uint8_t;
 
 constexpr size_t line_words = cache_line_bytes / sizeof(uint64_t);
 
-// Row ids come from three stages, which take turns every `step_words` so that reading, computing
+// Row ids come from three stages, which take turns every few words so that reading, computing
 // and writing overlap: match the next chunk, decode a block of this one, write the block before.
 constexpr size_t chunk_streams = 8;
 constexpr size_t stream_words = 256;
 constexpr size_t chunk_words = chunk_streams * stream_words;
 constexpr size_t chunk_values = chunk_words * word_values;
-constexpr size_t block_words = 128;
 constexpr size_t step_words = 2 * group_words;
 constexpr size_t ahead_words = 8;
 static_assert(step_words % chunk_streams == 0);
@@ -47,7 +44,7 @@ struct ChunkMatcher {
     const T* const from = in_register(values + along * word_values);
     uint64_t* const to = in_register(bitmap + along);
     const size_t ahead = in_register((skip + ahead_words) * word_bytes);
-    return [=, *this](size_t turn) {
+    return [=, *this](size_t turn) __attribute__((always_inline)) {
       const size_t at = turn % chunk_streams * stream_words + turn / chunk_streams;
       prefetch_bytes<word_bytes>(from, ahead + at * word_bytes);
       to[at] = match_word(from + at * word_values, low, width);
@@ -56,26 +53,28 @@ struct ChunkMatcher {
 };
 
 // Decodes the block at word `first` of the chunk's bitmap, and returns the number of its offsets.
+// It is a function of its own, with copies of what it changes, so that its loop has the registers.
 template <class Decoder, class T>
-size_t run_block(const ChunkMatcher<T>& next, const uint64_t* bitmap, size_t first, Offset* offsets,
-                 IdWriter& writer) {
+[[gnu::noinline, gnu::flatten]] size_t run_block(ChunkMatcher<T> next, const uint64_t* bitmap,
+                                                 size_t first, Offset* offsets, IdLines lines) {
   Decoder decoder;
   Offset* end = offsets;
-  // A dense block has so much to write that decoding overlaps it only in turns of one word.
-  constexpr bool dense = std::is_same_v<Decoder, DenseDecoder>;
   // The same number of lines at each turn is a loop that can be predicted.
-  const size_t pace = ceil_div(writer.lines_left(), dense ? block_words : block_words / step_words);
+  constexpr size_t turns = block_words / Decoder::turn_words;
+  const size_t pace = (lines.left() + turns * 3 / 4) / turns;
   for (size_t step = first; step < first + block_words; step += step_words) {
     const uint64_t* const words = in_register(bitmap + step);
     const auto match = next.step(step);
-    unroll<step_words / group_words>([&](size_t group) {
-      end = decoder.decode(words + group * group_words, end, [&](size_t i) {
-        match(group * group_words + i);
-        if constexpr (dense) writer.write(pace);
-      });
+    unroll<step_words / group_words>([&](size_t group) __attribute__((always_inline)) {
+      end = decoder.decode(words + group * group_words, end,
+                           [&](size_t i) __attribute__((always_inline)) {
+                             match(group * group_words + i);
+                             if ((group * group_words + i + 1) % Decoder::turn_words == 0)
+                               lines.write(pace);
+                           });
     });
-    if constexpr (!dense) writer.write(pace);
   }
+  lines.write(lines.left());
   return static_cast<size_t>(end - offsets);
 }
 
@@ -88,7 +87,8 @@ template <class T>
   const auto width = static_cast<T>(range.high - range.low);
   const size_t length = stream_length<fastest_streams, word_bytes>(values.size() / word_values) /
                         line_words * line_words;
-  alignas(cache_line_bytes) std::array<std::array<uint64_t, line_words>, fastest_streams> lines{};
+  // A line is filled before it is read. With g++ 11, clearing these would be a call to memset.
+  alignas(cache_line_bytes) uint64_t lines[fastest_streams][line_words];
   uint64_t matches = 0;
   for (size_t i = 0; i < length; ++i) {
     unroll<fastest_streams>([&](size_t stream) {
@@ -110,14 +110,14 @@ template <class T>
 
 template <class T>
 [[gnu::flatten]] uint64_t stream_row_ids(RangeScan<T> range, std::span<const T> values,
-                                         uint64_t first_id, uint64_t* ids) {
+                                         uint64_t first_id, uint64_t* ids, bool compress) {
   const size_t chunks = values.size() / chunk_values;
   if (chunks == 0) return range.to_row_ids(values, first_id, ids);
   // The stages alternate between the halves. Clearing these would be a call to memset.
   alignas(cache_line_bytes) uint64_t bitmaps[2][chunk_words];
-  alignas(cache_line_bytes) Offset offsets[2][block_words * word_values + offset_slack];
-  IdWriter::Spare spare;
-  IdWriter writer(ids, spare);
+  alignas(cache_line_bytes) BlockOffsets offsets[2];
+  IdWriter writer(ids);
+  IdLines lines;
   // The last block's matches are the guess at the next one's.
   size_t found =
       range.to_bitmap(values.first(chunk_values), bitmaps[0]) / (chunk_words / block_words);
@@ -130,16 +130,13 @@ template <class T>
     for (size_t first = 0; first < chunk_words; first += block_words) {
       static_assert(chunk_words / block_words % 2 == 0);
       Offset* const to = offsets[first / block_words % 2];
-      if (found < 2 * block_words) {
-        found = run_block<SparseDecoder<4>>(next, bitmap, first, to, writer);
-      } else if (found < 8 * block_words) {
-        found = run_block<SparseDecoder<8>>(next, bitmap, first, to, writer);
-      } else {
-        found = run_block<DenseDecoder>(next, bitmap, first, to, writer);
-      }
-      writer.start(to, found, first_id + chunk * chunk_values + first * word_values);
+      found = with_decoder(found, compress, [&]<class Decoder>(Decoder) {
+        return run_block<Decoder>(next, bitmap, first, to, lines);
+      });
+      lines = writer.take(to, found, first_id + chunk * chunk_values + first * word_values);
     }
   }
+  lines.write(lines.left());
   uint64_t* const end = writer.finish();
   const size_t done = chunks * chunk_values;
   return static_cast<uint64_t>(end - ids) +
@@ -148,8 +145,9 @@ template <class T>
 
 template uint64_t stream_bitmap(RangeScan<uint8_t>, std::span<const uint8_t>, uint64_t*);
 template uint64_t stream_bitmap(RangeScan<uint16_t>, std::span<const uint16_t>, uint64_t*);
-template uint64_t stream_row_ids(RangeScan<uint8_t>, std::span<const uint8_t>, uint64_t, uint64_t*);
+template uint64_t stream_row_ids(RangeScan<uint8_t>, std::span<const uint8_t>, uint64_t, uint64_t*,
+                                 bool);
 template uint64_t stream_row_ids(RangeScan<uint16_t>, std::span<const uint16_t>, uint64_t,
-                                 uint64_t*);
+                                 uint64_t*, bool);
 
 }  // namespace sgxbench::scan

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 #include <random>
+#include <set>
 
 #include "harness/buffer.hpp"
 #include "scan/bandwidth.hpp"
@@ -50,9 +51,12 @@ void expect_right(RangeScan<T> range, const std::vector<T>& values) {
   EXPECT_EQ(stream_bitmap<T>(range, values, words.data()), expected_ids.size());
   EXPECT_TRUE(std::equal(expected_bitmap.begin(), expected_bitmap.end(), words.data()));
 
-  Buffer<std::uint64_t> streamed(expected_ids.size() + row_id_slack);
-  EXPECT_EQ(stream_row_ids<T>(range, values, first_id, streamed.data()), expected_ids.size());
-  EXPECT_TRUE(std::equal(expected_ids.begin(), expected_ids.end(), streamed.data()));
+  for (const bool compress : std::set{false, can_compress()}) {
+    Buffer<std::uint64_t> streamed(expected_ids.size() + row_id_slack);
+    EXPECT_EQ(stream_row_ids<T>(range, values, first_id, streamed.data(), compress),
+              expected_ids.size());
+    EXPECT_TRUE(std::equal(expected_ids.begin(), expected_ids.end(), streamed.data()));
+  }
 }
 
 template <class T>

@@ -69,6 +69,8 @@ std::vector<std::string> runnable_levels() {
   return levels;
 }
 
+bool has_vbmi2() { return __builtin_cpu_supports("avx512vbmi2") != 0; }
+
 std::map<std::string, std::uint32_t> sgx_cpuid() {
   std::map<std::string, std::uint32_t> registers;
   unsigned eax = 0;

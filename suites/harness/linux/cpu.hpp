@@ -11,6 +11,8 @@ namespace sgxbench::os {
 // The instruction-set levels that this CPU and OS can run, lowest first.
 std::vector<std::string> runnable_levels();
 
+bool has_vbmi2();
+
 // The CPUID registers that describe SGX, named by leaf (in hex), subleaf and register, as in
 // "12.0.eax". Leaves that this CPU lacks are left out.
 std::map<std::string, std::uint32_t> sgx_cpuid();

@@ -41,6 +41,8 @@ std::optional<std::uint64_t> mutex_exits() { return std::nullopt; }
 
 double ticks_per_second() { return os::tsc_hz(); }
 
+bool has_vbmi2() { return os::has_vbmi2(); }
+
 std::uint64_t file_bytes(const std::string& path) { return os::file_bytes(path); }
 
 void read_file(const std::string& path, std::span<std::byte> into) { os::read_file(path, 0, into); }

@@ -47,7 +47,7 @@ std::string start(const Params& params) {
         "it needs SGX2, Linux 6.0 and SDK 2.18");
   }
   state = {params.choice<bool>("data", {{"inside", false}, {"outside", true}}),
-           params.real("tsc_hz", 1e6, 1e11)};
+           params.real("tsc_hz", 1e6, 1e11), params.text("vbmi2") == "yes"};
 
   std::string measurement;
   for (const std::uint8_t byte : report.mr_enclave.m) measurement += hexadecimal(byte, 2);

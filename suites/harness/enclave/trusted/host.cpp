@@ -19,6 +19,8 @@ namespace sgxbench::platform {
 
 double ticks_per_second() { return trusted::state.ticks_per_second; }
 
+bool has_vbmi2() { return trusted::state.has_vbmi2; }
+
 std::uint64_t file_bytes(const std::string& path) {
   int found = 0;
   std::uint64_t bytes = 0;

@@ -12,6 +12,7 @@ namespace sgxbench::trusted {
 struct State {
   bool data_outside = false;
   double ticks_per_second = 0;
+  bool has_vbmi2 = false;
 };
 
 inline State state;

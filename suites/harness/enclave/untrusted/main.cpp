@@ -43,7 +43,8 @@ class Driver {
     enclave_.emplace(params.text("image"), params.text("debug") == "yes",
                      params.text("heap") == "growing");
     return enclave_->start("start\t-\tlevel=" + level_ + "\tdata=" + data_ +
-                           "\theap=" + params.text("heap") + "\ttsc_hz=" + decimal(os::tsc_hz()));
+                           "\theap=" + params.text("heap") + "\ttsc_hz=" + decimal(os::tsc_hz()) +
+                           "\tvbmi2=" + (os::has_vbmi2() ? "yes" : "no"));
   }
 
   std::string forward(const Enclave& enclave, const Request& request, std::string line) {
