@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include "harness/benchmark.hpp"
 #include "harness/vector.hpp"
 #include "join/algorithms.hpp"
 #include "tpch/filters.hpp"
+#include "tpch/key_filter.hpp"
+#include "tpch/selection.hpp"
 
 namespace sgxbench::tpch {
 
@@ -41,9 +44,12 @@ class Operators {
   Operators(unsigned threads, join::Variant variant)
       : threads_(threads), variant_(variant), counts_(threads) {}
 
+  [[nodiscard]] bool tuned() const { return variant_ == join::Variant::tuned; }
+
   // Scans into a bitmap with filter(first row), then writes tuple_of(row) for each of its bits.
   template <class Filter, class TupleOf>
   Relation select(std::size_t rows, std::size_t room, Filter filter, TupleOf tuple_of) {
+    if (tuned()) return select_tuned(rows, room, filter, tuple_of, nullptr);
     Relation out(room);
     Buffer<Word> bitmap(ceil_div(rows, word_rows));
     selection_ += timed([&](Worker& worker) {
@@ -64,6 +70,34 @@ class Operators {
       }
     });
     return out;
+  }
+
+  // The tuned selection. Of the rows that pass the filter, it takes those that keep(row) wants.
+  template <class Filter, class TupleOf, class Keep>
+  Relation select_tuned(std::size_t rows, std::size_t room, Filter filter, TupleOf tuple_of,
+                        Keep keep) {
+    Relation out(room);
+    Buffer<Word> bitmap(Selection::words_for(rows));
+    selection_ += timed([&](Worker& worker) {
+      Selection mine(worker, bitmap.span());
+      mine.scan(rows, filter);
+      if constexpr (!std::is_null_pointer_v<Keep>) mine.refine(keep);
+      mine.write(place(worker, mine.count(), out), tuple_of);
+    });
+    return out;
+  }
+
+  // As select, for rows that will be joined with `other`. Tuned, it leaves out most of those that
+  // would find no partner.
+  template <class Filter, class TupleOf>
+  Relation select_for(const Relation& other, std::size_t rows, std::size_t room, Filter filter,
+                      TupleOf tuple_of) {
+    if (!tuned()) return select(rows, room, filter, tuple_of);
+    KeyFilter keys(other.filled);
+    selection_ += timed([&](Worker& worker) { keys.add(worker.share(other.rows())); });
+    return select_tuned(rows, room, filter, tuple_of, [tuple_of, may_have = keys.test()](Key row) {
+      return may_have(tuple_of(row).key);
+    });
   }
 
   // RHO, with its output materialised.

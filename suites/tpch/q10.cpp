@@ -46,8 +46,8 @@ struct Q10 {
     const Relation by_order =
         op.copy(op.join(nations, by_nation, most[1].matches), most[2].build,
                 [](const Match& row) { return Tuple{row.probe_payload, row.build_payload}; });
-    const Relation returned = op.select(
-        lineitem.rows(), most[2].probe,
+    const Relation returned = op.select_for(
+        by_order, lineitem.rows(), most[2].probe,
         [&](std::size_t at) { return among(&l_returnflag[at], flag_returned); },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
     return op.count(by_order, returned);

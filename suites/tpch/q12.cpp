@@ -21,6 +21,7 @@ struct Q12 {
   [[nodiscard]] std::uint64_t base_rows() const { return orders.rows() + lineitem.rows(); }
 
   Answer run(Operators& op, const std::vector<JoinRows>& most) const {
+    if (op.tuned()) return run_tuned(op, most[0]);
     const Relation all = whole(orders.rows(), [&](Key row) { return Tuple{o_orderkey[row], row}; });
     const Relation late = op.select(
         lineitem.rows(), most[0].probe,
@@ -32,6 +33,25 @@ struct Q12 {
         },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
     return op.count(all, late);
+  }
+
+  // Reads two of the dates only for the 4% of lines that pass the rest of the filter.
+  Answer run_tuned(Operators& op, JoinRows most) const {
+    const Relation late = op.select_tuned(
+        lineitem.rows(), most.probe,
+        [&](std::size_t at) {
+          return among(&l_shipmode[at], mode_mail, mode_ship) &
+                 between(&l_receiptdate[at], date(1994, 1, 1), date(1994, 12, 31));
+        },
+        [&](Key row) { return Tuple{l_orderkey[row], row}; },
+        [&](Key row) {
+          const Date promised = l_commitdate[row];
+          return ((l_shipdate[row] - promised) & (promised - l_receiptdate[row])) < 0;
+        });
+    const Relation theirs = op.select_for(
+        late, orders.rows(), most.build, [](std::size_t) { return ~Word{}; },
+        [&](Key row) { return Tuple{o_orderkey[row], row}; });
+    return op.count(theirs, late);
   }
 
   [[nodiscard]] Answer row_by_row() const {

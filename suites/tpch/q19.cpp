@@ -59,8 +59,8 @@ struct Q19 {
         },
         [&](Key row) { return Tuple{p_partkey[row], row}; });
     // The query's other mode, 'AIR REG', is in no row: the data has 'REG AIR'.
-    const Relation lines = op.select(
-        lineitem.rows(), most[0].probe,
+    const Relation lines = op.select_for(
+        parts, lineitem.rows(), most[0].probe,
         [&](std::size_t at) {
           return between<Code>(&l_quantity[at], 1, 30) & among(&l_shipmode[at], mode_air) &
                  among(&l_shipinstruct[at], deliver_in_person);

@@ -31,15 +31,15 @@ struct Q3 {
         customer.rows(), most[0].build,
         [&](std::size_t at) { return among(&c_mktsegment[at], segment_building); },
         [&](Key row) { return Tuple{c_custkey[row], row}; });
-    const Relation early = op.select(
-        orders.rows(), most[0].probe,
+    const Relation early = op.select_for(
+        buyers, orders.rows(), most[0].probe,
         [&](std::size_t at) { return less(&o_orderdate[at], date(1995, 3, 15)); },
         [&](Key row) { return Tuple{o_custkey[row], o_orderkey[row]}; });
     const Relation theirs =
         op.copy(op.join(buyers, early, most[0].matches), most[1].build,
                 [](const Match& row) { return Tuple{row.probe_payload, row.build_payload}; });
-    const Relation late = op.select(
-        lineitem.rows(), most[1].probe,
+    const Relation late = op.select_for(
+        theirs, lineitem.rows(), most[1].probe,
         [&](std::size_t at) { return ~less(&l_shipdate[at], date(1995, 3, 16)); },
         [&](Key row) { return Tuple{l_orderkey[row], row}; });
     return op.count(theirs, late);

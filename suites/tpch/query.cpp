@@ -21,7 +21,8 @@ std::string inputs_name(const char* query, const Params& params) {
 Needs query_needs(const char* query, const Params& params, const Bounds& bounds) {
   const unsigned threads = params.threads();
   const join::RhoOptions options{join::variant_of(params)};
-  const std::uint64_t bitmap_bytes = at_most(line_rows * scale_of(params)) / 8;
+  const std::uint64_t bitmap_bytes =
+      Selection::words_for(at_most(line_rows * scale_of(params))) * sizeof(Word);
   std::uint64_t working = bitmap_bytes;
   std::uint64_t joined_rows = 0;
   // A sum, since the gap that one join leaves in an enclave's heap may not fit the next.
@@ -31,6 +32,7 @@ Needs query_needs(const char* query, const Params& params, const Bounds& bounds)
     working += size.input_bytes() + join::rho_bytes(size, options) +
                join::ChainTable::bytes(rows.build) +
                join::Output::bytes(join::OutputKind::preallocated, threads, rows.matches);
+    if (options.variant == join::Variant::tuned) working += KeyFilter::bytes(rows.build);
     joined_rows += rows.build + rows.probe;
   }
   const auto giga = [](std::uint64_t count) { return static_cast<double>(count) * 1e-9; };
