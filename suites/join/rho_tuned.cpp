@@ -21,7 +21,7 @@ constexpr unsigned max_partition_bits = 11;
 // Up to here a whole table is within the TLB's reach, and is cheaper than partitioning S.
 constexpr unsigned max_unpartitioned_bits = 18;
 
-// Whether a sample of the keys would fit a SlotTable. That decides only the number of partitions.
+// Whether a sample of the keys would fit a SlotTable. That decides only how they are partitioned.
 bool look_close(Rows build) {
   SlotTable::Tally sample;
   for (std::size_t at = 0; at < build.size(); at += ceil_div(build.size(), 64))
@@ -31,7 +31,7 @@ bool look_close(Rows build) {
 
 Split split_for(const Size& size, unsigned radix_bits, bool close_keys) {
   const unsigned key_bits = ceil_log2(size.build_rows);
-  if (radix_bits != 0) return {key_bits, radix_bits};
+  if (radix_bits != 0) return {key_bits, radix_bits, close_keys};
   // With no partitions, each thread builds the whole table for itself.
   if (key_bits <= max_unpartitioned_bits && size.probe_rows >= 4 * size.build_rows * size.threads)
     return {key_bits, 0};
@@ -41,7 +41,7 @@ Split split_for(const Size& size, unsigned radix_bits, bool close_keys) {
   const unsigned to_share =
       std::min(ceil_log2(size.threads) + 4,
                ceil_log2((size.build_rows + size.probe_rows) / size.threads / 4096));
-  return {key_bits, std::max({to_fit, to_share, 1U})};
+  return {key_bits, std::max({to_fit, to_share, 1U}), close_keys};
 }
 
 std::uint64_t line_slots(const Size& size, Split split) {

@@ -128,13 +128,13 @@ class SlotTable {
     const std::size_t length = stretch.rows.size() / streams / batch * batch;
     for (std::size_t at = 0; at < length; at += batch) {
       const Tuple* const row = &stretch.rows[at];
-      const std::size_t ahead = stretch.ahead(at, length, 128);
+      const std::size_t ahead = stretch.ahead(at, length, 256);
       alignas(Vector) std::uint32_t slots[streams][batch];
       unroll<streams>([&](std::size_t stream) {
         map_keys(row + stream * length, slots[stream],
                  [split](Halves keys) { return split.slot(keys); });
       });
-#pragma GCC unroll 1
+#pragma GCC unroll 4
       for (std::size_t stream = 0; stream < streams; ++stream) {
         const Tuple* const from = row + stream * length;
         unroll<batch / group>([&](std::size_t i) {

@@ -53,7 +53,8 @@ std::uint64_t StreamPartitioner::bytes(Split split, std::uint64_t rows) {
   });
 }
 
-[[gnu::flatten]] void StreamPartitioner::run(Rows rows) {
+template <bool Hashes>
+[[gnu::noinline, gnu::flatten]] void StreamPartitioner::run_as(Rows rows) {
   constexpr std::size_t batch = 64;
   constexpr std::size_t group = 8;
   const Split split = split_;
@@ -71,29 +72,42 @@ std::uint64_t StreamPartitioner::bytes(Split split, std::uint64_t rows) {
   const auto put = [&](Tuple row, std::size_t at) __attribute__((always_inline)) {
     Tuple& place = *reinterpret_cast<Tuple*>(stage + at * (sizeof(Tuple) / row_units));
     place = row;
-    if (at % 256 == 0) [[unlikely]]
+    if (__builtin_expect_with_probability(at % 256, 0, 1.0 / stage_rows) == 0)
       flush(in_register(at) / 256);
   };
 
   // A store's address comes from a load, and with store bypass disabled later loads wait for it.
   // So each step is taken for a whole group of rows, which then waits once.
   const Tuple* row = rows.data();
+  const auto take_group = [&](auto partition_of) __attribute__((always_inline)) {
+    prefetch_bytes<group * sizeof(Tuple)>(row, 2048);
+    std::size_t at[group];
+    unroll<group>([&](std::size_t i) { at[i] = in_register(std::size_t{partition_of(i)}); });
+    unroll<group>([&](std::size_t i) { at[i] = claim(at[i]); });
+    unroll<group>([&](std::size_t i) __attribute__((always_inline)) { put(row[i], at[i]); });
+    row += group;
+  };
+  std::uint64_t high_bits = ~(split.partitions() - 1);
   for (const Tuple* const end = row + rows.size() / batch * batch; row != end;) {
-    alignas(Vector) std::uint32_t partitions[batch];
-    map_keys(row, partitions, [split](Halves keys) { return split.partition(keys); });
+    if constexpr (Hashes) {
+      alignas(Vector) std::uint32_t partitions[batch];
+      map_keys(row, partitions, [split](Halves keys) { return split.partition(keys); });
 #pragma GCC unroll 1
-    for (const std::uint32_t* to = partitions; to != partitions + batch;
-         to += group, row += group) {
-      prefetch_bytes<group * sizeof(Tuple)>(row, 2048);
-      std::size_t at[group];
-      unroll<group>([&](std::size_t i) { at[i] = in_register(std::size_t{to[i]}); });
-      unroll<group>([&](std::size_t i) { at[i] = claim(at[i]); });
-      unroll<group>([&](std::size_t i) __attribute__((always_inline)) { put(row[i], at[i]); });
+      for (const std::uint32_t* to = partitions; to != partitions + batch; to += group)
+        take_group([to](std::size_t i) { return to[i]; });
+    } else {
+      // Hidden anew each time, so that loading and masking are one ANDN.
+      take_group(
+          [&](std::size_t i) { return whole(row[i]) & ~(high_bits = in_register(high_bits)); });
     }
   }
   for (const Tuple rest : rows.last(rows.size() % batch))
     put(rest, claim(split.partition(rest.key)));
   finish_streaming();
+}
+
+void StreamPartitioner::run(Rows rows) {
+  split_.hashes() ? run_as<true>(rows) : run_as<false>(rows);
 }
 
 }  // namespace sgxbench::join

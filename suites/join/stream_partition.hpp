@@ -60,6 +60,8 @@ class alignas(cache_line_bytes) StreamPartitioner {
   }
 
   static std::size_t block_rows_for(Split split, std::size_t rows);
+  template <bool Hashes>
+  void run_as(Rows rows);
   void flush(std::size_t partition);
 
   Split split_;

@@ -166,10 +166,39 @@ TEST_P(EveryJoin, TakesOneDuplicateAmongConsecutiveKeys) {
   }
 }
 
+// A slot does not hold its key, so nothing may tell these from their neighbours but the range.
+TEST_P(EveryJoin, TellsApartKeysThatWouldShareASlot) {
+  const Relation probe = rows_with(9001, [](auto r) { return r % 9000; });
+  for (const std::uint32_t last : {3500U, 4047U, 4048U, 4049U, 5548U}) {
+    std::uint32_t next = 2000;
+    Relation build = rows_with(1400, [&](auto) { return next++; });
+    build[701].key = last;
+    expect_right(build, probe);
+  }
+}
+
+TEST_P(EveryJoin, TakesThePayloadThatMarksAnEmptySlot) {
+  std::uint32_t next = 1;
+  Relation build = rows_with(1400, [&](auto) { return next++; });
+  const Relation probe = rows_with(9001, [](auto r) { return r % 1500; });
+  for (const std::uint32_t payload : {0U, golden_ratio}) {
+    build[9].payload = build[1399].payload = payload;
+    expect_right(build, probe);
+  }
+}
+
 TEST_P(EveryJoin, TakesProbeRowsThatMostlyHaveOneKey) {
   std::uint32_t next = 1;
   const Relation build = rows_with(3001, [&](auto) { return next++; });
   expect_right(build, rows_with(9001, [](auto r) { return r % 3 == 0 ? r % 4000 : 5; }), {1, 3});
+}
+
+// Enough rows that a partition has several blocks.
+TEST_P(EveryJoin, TakesConsecutiveKeysWithGapsAndManyProbes) {
+  std::uint32_t next = 70'000;
+  const Relation build =
+      rows_with(6007, [&](auto r) { return next += 1 + (r % 4 == 0 ? 1U : 0U); });
+  expect_right(build, rows_with(20'011, [](auto r) { return 69'000 + r % 10'000; }));
 }
 
 std::vector<std::string> names() {
