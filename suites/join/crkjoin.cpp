@@ -17,6 +17,12 @@ unsigned bits_for(std::uint64_t build_rows, unsigned threads, Partitions partiti
       std::max<std::uint64_t>(threads, partitions == Partitions::cache_sized ? to_fit : 1));
 }
 
+// As in the authors' code, the cracked bits are the highest that |R| dense keys have, and these are
+// the bits below them. Unless |R| is a power of two, the last partitions stay empty.
+unsigned uncracked_bits(std::uint64_t build_rows, unsigned bits) {
+  return std::max(ceil_log2(build_rows), bits) - bits;
+}
+
 // Moves the rows without `bit` to the front, from both ends, and returns how many they are.
 std::size_t crack(std::span<Tuple> rows, std::uint32_t bit) {
   std::size_t front = 0;
@@ -29,7 +35,7 @@ std::size_t crack(std::span<Tuple> rows, std::uint32_t bit) {
   }
 }
 
-// A relation and its cracker index: piece p holds the keys whose cracked low bits are p.
+// A relation and its cracker index: a piece holds the keys that agree in the cracked bits.
 class Cracked {
  public:
   // The rows are copied before the clock starts, because later cases use the same input.
@@ -38,11 +44,12 @@ class Cracked {
     pieces_[0] = rows_.span();
   }
 
-  void split(std::size_t piece, std::uint32_t bit) {
+  // Of `pieces` so far. The rows with the bit become the piece that comes so many later.
+  void split(std::size_t piece, std::size_t pieces, std::uint32_t bit) {
     const std::span<Tuple> whole = pieces_[piece];
     const std::size_t zeros = crack(whole, bit);
     pieces_[piece] = whole.first(zeros);
-    pieces_[piece + bit] = whole.subspan(zeros);
+    pieces_[piece + pieces] = whole.subspan(zeros);
   }
 
   Rows operator[](std::size_t piece) const { return pieces_[piece]; }
@@ -58,13 +65,15 @@ Timing crkjoin(const Join& join, Partitions partitions) {
   const unsigned bits = bits_for(join.build.size(), join.threads, partitions);
   Cracked build(join.build, bits);
   Cracked probe(join.probe, bits);
-  std::vector<ChainTable> tables = chain_tables(join.threads, join.build.size(), bits);
+  const unsigned below = uncracked_bits(join.build.size(), bits);
+  std::vector<ChainTable> tables = chain_tables(join.threads, pow2(below), 0);
 
   return run_team(join.threads, [&](Worker& worker) {
-    for (std::uint32_t bit = 1; bit < pow2(bits); bit *= 2) {
-      for (std::size_t piece = worker.id(); piece < bit; piece += worker.count()) {
-        build.split(piece, bit);
-        probe.split(piece, bit);
+    for (unsigned done = 0; done < bits; ++done) {
+      const std::uint32_t bit = std::uint32_t{1} << (below + bits - 1 - done);
+      for (std::size_t piece = worker.id(); piece < pow2(done); piece += worker.count()) {
+        build.split(piece, pow2(done), bit);
+        probe.split(piece, pow2(done), bit);
       }
       worker.lap(partition_phase);
       worker.sync();
@@ -82,7 +91,8 @@ Timing crkjoin(const Join& join, Partitions partitions) {
 std::uint64_t crkjoin_bytes(const Size& size, Partitions partitions) {
   const unsigned bits = bits_for(size.build_rows, size.threads, partitions);
   return size.input_bytes() + 2 * pow2(bits) * sizeof(Rows) +
-         chain_tables_bytes(size.threads, size.build_rows, bits, size.dense);
+         size.threads * ChainTable::bytes(pow2(uncracked_bits(size.build_rows, bits))) +
+         (size.dense ? 0 : ChainTable::bytes(size.build_rows));
 }
 
 }  // namespace sgxbench::join
