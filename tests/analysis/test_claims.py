@@ -108,6 +108,24 @@ def test_a_verdict_names_each_difference_and_one_thread_cannot_contend():
     assert judged(1).verdict == "not-measured"
 
 
+@pytest.mark.parametrize(
+    ("threads", "inl_speed", "expected"),
+    [
+        (2, 0.48, "inconclusive"),
+        (15, 1, "inconclusive"),
+        (16, 0.48, "contradicted"),
+        (2, 3, "reproduced"),
+    ],
+)
+def test_fewer_threads_than_the_papers_cannot_contradict(threads, inl_speed, expected):
+    def speeds(params):
+        return {"sgx": inl_speed if params["benchmark"] == "join/inl" else 1}
+
+    found = verdict("inl-beats-crkjoin", run_of("join-overview", speeds, {"threads": threads}))
+    assert found.verdict == expected
+    assert ("only the paper's threads" in found.reason) == (expected == "inconclusive")
+
+
 def test_the_best_join_of_each_side_counts_at_its_worst_size():
     def speeds(params):
         small, rho = params["build_rows"] == 2**17, params["benchmark"] == "join/rho"

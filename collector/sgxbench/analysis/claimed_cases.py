@@ -29,6 +29,7 @@ class Found:
     samples: Samples
     differences: tuple[str, ...]
     """How its sizes differ from the paper's."""
+    _fewer_threads: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class _Fit:
     differences: tuple[str, ...]
     objection: str | None
     """Why it does not test the claim."""
+    fewer_threads: bool
 
 
 def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue) -> Found:
@@ -56,7 +58,7 @@ def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue
             raise NotMeasuredError(f"several cases fit, which differ in {unclear}")
         best = max if held[nearest[0]].series.better == "higher" else min
         case = best(nearest, key=lambda each: fmean(held[each].values.values()))
-        return Found(held[case], kin[case].differences)
+        return Found(held[case], kin[case].differences, kin[case].fewer_threads)
     for gap in results.gaps:
         tried = gap.case.experiment == experiment and gap.case.setting == setting
         # Without the setting, no other size would help.
@@ -88,7 +90,7 @@ def _fit(
     numeric = all(isinstance(case.params.get(name), int | float) for name in sizes)
     if not (numeric and words.selects({k: v for k, v in side.items() if k not in sizes}, case)):
         return None
-    distance, differences, objection = 0.0, [], None
+    distance, differences, objection, fewer_threads = 0.0, [], None, False
     # An import adds these to a case that is not the one that the figure means.
     if extras := [name for name in case.params if benchmark and name not in known]:
         objection = f"its case has {words.describe(case, extras)}, and the paper's has not"
@@ -98,6 +100,7 @@ def _fit(
             cores = int(catalogue.papers[paper].host["cores_per_socket"])
             shown = cores * len(node_ids(case.params.get("thread_nodes", 0)))
         papers = float(shown if isinstance(shown, int) else known[name].parse(name, str(shown)))
+        fewer_threads |= known[name].type == "threads" and value < papers
         if value != papers:
             distance += abs(math.log(value / papers)) if value > 0 else math.inf
             differences.append(f"{words.describe(case, [name])} (paper: {shown})")
@@ -105,7 +108,7 @@ def _fit(
                 objection = f"{differences[-1]} {lack}"
     # Of two cases at one size, the one with no further parameter is the claim's.
     further = len(set(case.params) - {*side, BENCHMARK, SETTING})
-    return _Fit((distance, further), tuple(differences), objection)
+    return _Fit((distance, further), tuple(differences), objection, fewer_threads)
 
 
 def _lack(name: str, parameter: Parameter, value: float, least: Value | None, cache: str) -> str:

@@ -86,7 +86,7 @@ def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
 
 
 def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
-    estimates, sizes = [], []
+    estimates, sizes, fewer_threads = [], [], False
     try:
         for pair in claim.pairs():
             above, below = (find(side, claim, results, catalogue) for side in pair)
@@ -97,10 +97,13 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
                 raise NotMeasuredError("no block has a positive sample of both of its sides")
             estimates.append(estimate)
             sizes += [*above.differences, *below.differences]
+            fewer_threads |= above._fewer_threads or below._fewer_threads
     except NotMeasuredError as reason:
         return Judgement(name, claim, results.run, "not-measured", str(reason))
     estimate = _combined(estimates, claim.combine)
     verdict, why = verdict_on(claim, estimate)
+    if verdict == "contradicted" and fewer_threads:
+        verdict, why = "inconclusive", f"{why}, but only the paper's threads could contradict it"
     hosts = _host_differences(catalogue.papers[claim.paper].host, results.run.environment, claim)
     differences = tuple(dict.fromkeys(sizes)), tuple(hosts)
     return Judgement(name, claim, results.run, verdict, why, estimate, *differences)
