@@ -22,7 +22,7 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
-export PROFILE OUT RUNTIME SEED ROUNDS PEERS LEVEL HOSTS NIGHTS PEER COMPILERS
+export PROFILE OUT RUNTIME SEED ROUNDS MINUTES PEERS LEVEL HOSTS NIGHTS PEER COMPILERS
 export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
 
 .DEFAULT_GOAL := help
@@ -125,8 +125,8 @@ test-compilers: build .venv/dev-installed ## Build with each of COMPILERS, and c
 test-threads: build .venv/dev-installed ## Check 16 and 32 threads on two emulated NUMA nodes
 	$(WITH_VENV) tests/threads/run
 
-bench: build .venv/engines-installed ## Time the joins and scans beside DuckDB, Polars and the memory's bandwidth
-	@$(BIN)/python benchmarks/peers/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")
+bench: build .venv/engines-installed ## Time the joins, scans and queries beside their peers and the memory's bandwidth
+	@$(BIN)/python benchmarks/peers/peers.py $(foreach part,$(PARTS),--part $(part)) $(if $(ROUNDS),--rounds "$$ROUNDS") $(if $(MINUTES),--minutes "$$MINUTES") $(if $(PEERS),--peers "$$PEERS") $(if $(LEVEL),--level "$$LEVEL")
 
 bench-detection: build build/peers/installed ## Score the search for changes beside Apache Otava and ruptures
 	$(BIN)/python benchmarks/detection/detection.py --peers build/peers/bin/python $(if $(SEED),--seed "$$SEED")

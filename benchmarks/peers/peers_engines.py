@@ -1,6 +1,7 @@
-"""DuckDB or Polars with its data in memory. For each line of input, prints one query's seconds.
+"""DuckDB or Polars with its data in memory. For each query named on a line of input, prints its
+seconds and its answer.
 
-Usage: peers_engines.py ENGINE THREADS FILE, where FILE holds what `join_data` or `scan_data` made.
+Usage: peers_engines.py ENGINE THREADS FILE, where FILE holds the tables.
 """
 
 from __future__ import annotations
@@ -15,10 +16,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from peers_tpch import SQL, polars_plan
 
 Tables = dict[str, dict[str, NDArray[Any]]]
 Answer = tuple[int, ...]
-Query = Callable[[], Any]
+Queries = Callable[[str], Any]
 
 SELECTIVITY = 0.01
 _HIGH = round(255 * SELECTIVITY)
@@ -43,7 +45,7 @@ def scan_data(size: int) -> tuple[Tables, Answer]:
     return {"c": {"v": values}}, (int(np.count_nonzero(values <= _HIGH)),)
 
 
-def duckdb_query(tables: Tables, threads: int) -> Query:
+def duckdb_queries(tables: Tables, threads: int) -> Queries:
     import duckdb
     import pyarrow
 
@@ -51,40 +53,41 @@ def duckdb_query(tables: Tables, threads: int) -> Query:
     database.execute("SET enable_progress_bar = false")
     for name, columns in tables.items():
         database.from_arrow(pyarrow.table(columns)).create(name)
-    sql = "SELECT count(*), sum(a::UBIGINT * b) FROM s JOIN r USING (k)"
-    if "c" in tables:
-        sql = f"SELECT count(*) FROM c WHERE v <= {_HIGH}"
-    return lambda: database.execute(sql).fetchall()[0]
+    sql = {
+        "join": "SELECT count(*), sum(a::UBIGINT * b) FROM s JOIN r USING (k)",
+        "count": f"SELECT count(*) FROM c WHERE v <= {_HIGH}",
+        **SQL,
+    }
+    return lambda query: database.execute(sql[query]).fetchall()[0]
 
 
-def polars_query(tables: Tables, threads: int) -> Query:
+def polars_queries(tables: Tables, threads: int) -> Queries:
     os.environ["POLARS_MAX_THREADS"] = str(threads)
     import polars as pl
 
     frames = {name: pl.DataFrame(columns).lazy() for name, columns in tables.items()}
-    if "c" in tables:
-        plan = frames["c"].select((pl.col("v") <= _HIGH).sum())
-    else:
-        product = pl.col("a").cast(pl.UInt64) * pl.col("b")
-        plan = frames["s"].join(frames["r"], on="k").select(pl.len(), product.sum())
-    return lambda: plan.collect().row(0)
+
+    def plan(query: str) -> pl.LazyFrame:
+        if query == "count":
+            return frames["c"].select((pl.col("v") <= _HIGH).sum())
+        if query == "join":
+            product = pl.col("a").cast(pl.UInt64) * pl.col("b")
+            return frames["s"].join(frames["r"], on="k").select(pl.len(), product.sum())
+        return polars_plan(query, frames)
+
+    return lambda query: plan(query).collect().row(0)
 
 
-ENGINES = {"DuckDB": duckdb_query, "Polars": polars_query}
+ENGINES = {"DuckDB": duckdb_queries, "Polars": polars_queries}
 
 
 def main(engine: str, threads: str, file: str) -> None:
     with Path(file).open("rb") as data:
-        tables, expected = pickle.load(data)
-    query = ENGINES[engine](tables, int(threads))
-    del tables
-    for _ in sys.stdin:
+        run = ENGINES[engine](pickle.load(data), int(threads))
+    for query in sys.stdin:
         start = time.perf_counter()
-        row = query()
-        seconds = time.perf_counter() - start
-        if (answer := tuple(value % 2**64 for value in row)) != expected:
-            sys.exit(f"{engine} answered {answer}, and not {expected}")
-        print(seconds, flush=True)
+        row = run(query.strip())
+        print(time.perf_counter() - start, *(value % 2**64 for value in row), flush=True)
 
 
 if __name__ == "__main__":

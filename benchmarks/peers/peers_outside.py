@@ -27,6 +27,7 @@ class Peer(Table):
     matches: str
     includes: str
     pages: Literal["4k", "huge"] = "4k"
+    join: Literal["rho", "pht", "mway", "inl", "crkjoin"] = "rho"
     role: Literal["paper", "one-pass"] | None = None
 
     @field_validator("speed", "matches")
@@ -87,9 +88,9 @@ class _File(Table):
 
 def read_peers(path: Path) -> list[Peer]:
     peers = read_table(_File, path).peer
-    roles = [(each.role, each.pages) for each in peers if each.role]
+    roles = [(each.join, each.role, each.pages) for each in peers if each.role]
     if len({each.name for each in peers}) < len(peers) or len(set(roles)) < len(roles):
-        raise UsageError(f"{path}: two peers have the same name, or the same role and pages")
+        raise UsageError(f"{path}: two peers have the same name, or the same join, role and pages")
     return peers
 
 

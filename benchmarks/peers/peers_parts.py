@@ -4,22 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 
-from peers_engines import ENGINES, SELECTIVITY, join_data, scan_data
+from peers_engines import ENGINES, SELECTIVITY, Answer, Tables, join_data, scan_data
+from peers_host import Host, Written
 from peers_outside import Peer
-from peers_rounds import Contender, Host, Written
-from peers_tables import ROW_BYTES, Column, Report, Target, Unit, join_ceiling, scan_bound
+from peers_tables import (
+    ROW_BYTES,
+    Column,
+    Contender,
+    Report,
+    Target,
+    Unit,
+    join_ceiling,
+    scan_bound,
+)
+from peers_tpch import SQL, tpch_tables
 
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import format_size
 
 MB = 1 << 20
-ROWS = Unit("rows/s", "M rows/s", 1e6, 0)
-BYTES = Unit("B/s", "GiB/s", 1 << 30, 2)
+ROWS = Unit("rows/s", "M rows/s", lambda rows: rows / 1e6, 1)
+BYTES = Unit("B/s", "GiB/s", lambda size: size / 2**30, 2)
+QUERIES = Unit("1/s", "ms", lambda queries: 1000 / queries, 1)
 JOINS = {"RHO": "join/rho", "PHT": "join/pht"}
-ON_PAGES = {"4k": "", "huge": ", huge pages"}
+TPCH_SCALE = 3
+# Our joins as the paper's figures run them.
+INSTRUMENT: dict[str, Written] = {
+    "RHO": {"variant": "unrolled"},
+    "PHT": {"variant": "naive"},
+    "MWAY": {},
+    "INL": {"index": "existing"},
+    "CrkJoin": {"partitions": "one-a-thread"},
+}
 COLUMN_MB = 512
 # The output, the selectivity, and the column's size in MB.
 SCANS = (
@@ -47,6 +66,7 @@ class Choices:
     with_engines: bool
     peers: Sequence[Peer]
     shrink: int
+    columns: Sequence[Column]
 
     def bytes(self, megabytes: int) -> int:
         return megabytes * MB // self.shrink
@@ -57,6 +77,10 @@ class Choices:
     def sides(self, build_mb: int, probe_mb: int) -> str:
         return f"{format_size(self.bytes(build_mb))} × {format_size(self.bytes(probe_mb))}"
 
+    @property
+    def join(self) -> dict[str, int]:
+        return {"build_rows": self.rows(100), "probe_rows": self.rows(400)}
+
     def engines(self) -> dict[str, str]:
         """The title of each one's row, by its name."""
         try:
@@ -66,137 +90,201 @@ class Choices:
 
 
 def joins(host: Host, choices: Choices) -> Report:
-    build, probe = choices.rows(100), choices.rows(400)
-    sides: Written = {"build_rows": build, "probe_rows": probe}
-    contenders = {
-        f"{title} {variant}": host.ours(name, {**sides, "variant": variant})
+    rows = {
+        f"{title} {variant}{kind}": host.ours(name, {**choices.join, "variant": variant, **keys})
         for title, name in JOINS.items()
+        for kind, keys in (("", {}), (", sparse keys", {"keys": "sparse"}))
         for variant in ("naive", "unrolled", "tuned")
     }
     tuned, huge = "RHO tuned", "RHO tuned, huge pages"
-    contenders[huge] = host.ours("join/rho", {**sides, "variant": "tuned", "pages": "huge"})
-    data = partial(join_data, build, probe)
-    for name, title in choices.engines().items():
-        contenders[title] = host.engine(name, build + probe, data)
+    params: Written = {**choices.join, "variant": "tuned"}
+    rows[huge] = host.ours("join/rho", {**params, "pages": "huge"})
+    for level, at in _levels(host).items():
+        rows[tuned + at] = host.ours("join/rho", params, level)
+    bandwidth = partial(_bandwidth, host, choices, "")
+    rows["Bandwidth ceiling"] = lambda c: join_ceiling(bandwidth("read", c), bandwidth("copy", c))
+    peers = [peer for peer in choices.peers if peer.join == "rho"]
+    rows |= _outside(host, choices, peers, taken=rows)
 
-    def outside(peer: Peer, column: Column) -> float:
-        return peer.measure(column[0], host.cpus(column[1]), build, probe)
-
-    for peer in choices.peers:
-        if peer.name in contenders:
-            raise UsageError(f"{peer.name!r} is one of our rows: give that peer another name")
-        contenders[peer.name] = partial(outside, peer)
-    report = Report(f"Joins of {choices.sides(100, 400)}", ROWS, list(contenders))
-    for pages in ON_PAGES:
-        contenders |= _bandwidths(host, choices, pages, "read", "copy")
-    report.samples = host.interleave("joins", contenders)
-    for pages, on in ON_PAGES.items():
-        needed = [_bandwidth(access, pages) for access in ("read", "copy")]
-        _derive(report, host, f"Bandwidth ceiling{on}", join_ceiling, needed)
-
-    role = {(peer.role, peer.pages): peer.name for peer in choices.peers}
-    paper, one_pass = role.get(("paper", "4k"), ""), role.get(("one-pass", "4k"), "")
-    one_pass_huge = role.get(("one-pass", "huge"), "")
-    ceiling = "Bandwidth ceiling, huge pages"
-    report.targets = [
-        Target("RHO tuned ÷ the authors' as in the paper", tuned, paper, 2.5),
-        Target("RHO tuned ÷ the authors' one pass", tuned, one_pass, 1.3),
-        Target("RHO tuned ÷ the authors' one pass, huge pages", huge, one_pass_huge, 1.3),
-        Target("RHO tuned, ssbd ÷ plain", tuned, tuned, 0.9, against_plain=True),
-        Target("RHO tuned ÷ the bandwidth ceiling, huge pages", huge, ceiling, 0.35, threads=1),
-        Target("PHT tuned ÷ naive", "PHT tuned", "PHT naive", 2.5),
-        *(Target(f"{j} tuned ÷ unrolled", f"{j} tuned", f"{j} unrolled", 1) for j in JOINS),
-        *(Target(f"RHO tuned ÷ {title}", tuned, title) for title in choices.engines().values()),
+    paper = next((each.name for each in peers if (each.role, each.pages) == ("paper", "4k")), "?")
+    targets = [
+        *(
+            Target(f"{tuned}{at} ÷ the authors' as in the paper", tuned + at, paper, 3.3)
+            for at in _levels(host).values()
+        ),
+        *(
+            Target(f"{ours} ÷ {each.name}", ours, each.name, 1.3 if each.role else 0)
+            for each in peers
+            if each.name != paper and (ours := huge if each.pages == "huge" else tuned)
+        ),
+        Target("RHO tuned, ssbd ÷ plain", tuned, tuned, 0.95, against_plain=True),
+        Target("RHO tuned ÷ the bandwidth ceiling", tuned, "Bandwidth ceiling"),
+        Target("PHT tuned ÷ naive", "PHT tuned", "PHT naive", 3),
+        *(
+            Target(
+                f"{j} tuned ÷ {s}, sparse keys", f"{j} tuned, sparse keys", f"{j} {s}, sparse keys"
+            )
+            for j, s in (("RHO", "unrolled"), ("PHT", "naive"))
+        ),
     ]
-    report.notes = [f"The time of {peer.name}: {peer.includes}" for peer in choices.peers]
-    return report
+    return Report(f"Joins of {choices.sides(100, 400)}", ROWS, rows, targets, _includes(peers))
 
 
 def scans(host: Host, choices: Choices) -> Report:
+    def bound(level: str, written: float, column: Column) -> float:
+        # A bandwidth that has no part in the bound is not measured.
+        speed = partial(_bandwidth, host, choices, level, column=column)
+        read, write = (speed("read"), 1.0) if written <= 1 else (1.0, speed("write"))
+        return scan_bound(written, read, speed("copy"), write)
+
     size = choices.bytes(COLUMN_MB)
-    written: dict[str, float] = {}
+    rows: dict[str, Contender] = {
+        "Read bandwidth": partial(_bandwidth, host, choices, "", "read"),
+        "Count": host.ours("scan/range", {"selectivity": SELECTIVITY, "bytes": size}),
+    }
+    targets = [Target("Count ÷ read bandwidth", "Count", "Read bandwidth", 0.95)]
+    for level, at in _levels(host).items():
+        for output, selectivity, megabytes in SCANS[bool(at) :]:
+            scanned = choices.bytes(megabytes)
+            title = f"To {output}, selectivity {selectivity}, {format_size(scanned)}{at}"
+            params: Written = {"output": output, "selectivity": selectivity, "bytes": scanned}
+            rows[title] = host.ours("scan/range", {**params, "variant": "tuned"}, level)
+            # Of the 256 values, which are equally common, it selects 0 to the rounded one.
+            written = 1 / 8 if output == "bitmap" else 8 * (round(255 * selectivity) + 1) / 256
+            rows[f"Bound: {title}"] = partial(bound, level, written)
+            least = 0.85 if level == "avx512" or output == "bitmap" else 0.75
+            targets.append(Target(f"{title} ÷ its bound", title, f"Bound: {title}", least))
+    return Report(f"Scans of 8-bit values, {format_size(size)} unless stated", BYTES, rows, targets)
 
-    def scan(title: str, output: str, selectivity: float, scanned: int, column: Column) -> float:
-        params: Written = {"output": output, "selectivity": selectivity, "bytes": scanned}
-        done = host.run("scan/range", {**params, "variant": "tuned"}, column)
-        assert done.answer is not None
-        written[title] = 1 / 8 if output == "bitmap" else 8 * done.answer / scanned
-        return done.metrics["throughput"]
 
-    accesses = ("read", "copy", "write")
-    contenders = _bandwidths(host, choices, "4k", *accesses)
-    contenders["Count"] = host.ours("scan/range", {"selectivity": SELECTIVITY, "bytes": size})
-    data = partial(scan_data, size)
-    for name, title in choices.engines().items():
-        contenders[f"Count, {title}"] = host.engine(name, size, data)
-    targets = [Target("Count ÷ read bandwidth", "Count", _bandwidth("read", "4k"), 0.95)]
-    for output, selectivity, megabytes in SCANS:
-        scanned = choices.bytes(megabytes)
-        title = f"To {output}, selectivity {selectivity}, {format_size(scanned)}"
-        contenders[title] = partial(scan, title, output, selectivity, scanned)
-        targets.append(Target(f"{title} ÷ its bound", title, f"Bound: {title}", 0.85))
-    targets += [Target(f"Count ÷ {e}", "Count", f"Count, {e}") for e in choices.engines().values()]
+def tpch(host: Host, choices: Choices) -> Report:
+    scale = TPCH_SCALE / choices.shrink
+    tables = partial(tpch_tables, scale)
 
-    heading = f"Scans of 8-bit values, {format_size(size)} unless stated"
-    samples = host.interleave("scans", contenders)
-    report = Report(heading, BYTES, list(contenders), samples, targets)
-    needed = [_bandwidth(access, "4k") for access in accesses]
-    for title in filter(written.__contains__, contenders):
-        _derive(report, host, f"Bound: {title}", partial(scan_bound, written[title]), needed)
-    return report
+    def ours(query: str, variant: str, column: Column) -> float:
+        done = host.run(f"tpch/{query}", {"scale": scale, "variant": variant}, column)
+        return 1 / done.metrics["time"]
+
+    @cache
+    def count(query: str) -> Answer:
+        """Ours, which is checked row by row."""
+        return (host.run(f"tpch/{query}", {"scale": scale}, choices.columns[0]).answer or 0,)
+
+    rows: dict[str, Contender] = {}
+    targets = []
+    for query in SQL:
+        others: dict[str, Contender] = {"unrolled": partial(ours, query, "unrolled")}
+        for name, title in choices.engines().items():
+            others[title] = partial(_engine, host, name, query, tables, partial(count, query), 1)
+        tuned = f"{query.upper()} tuned"
+        rows[tuned] = partial(ours, query, "tuned")
+        for title, contender in others.items():
+            rows[f"{query.upper()} {title}"] = contender
+            targets.append(Target(f"Speed of {tuned} ÷ {title}", tuned, f"{query.upper()} {title}"))
+    return Report(f"TPC-H at scale {scale:g}", QUERIES, rows, targets)
+
+
+def instrument(host: Host, choices: Choices) -> Report:
+    """Natively, on the most threads."""
+    most = "plain", max(threads for _, threads in choices.columns)
+    rows = {
+        title: host.ours(f"join/{title.lower()}", {**choices.join, **params})
+        for title, params in INSTRUMENT.items()
+    }
+    peers = {p.join: p for p in choices.peers if (p.role, p.pages) == ("paper", "4k")}
+    theirs: dict[str, str] = {join: peer.name for join, peer in peers.items()}
+    targets = [
+        Target(f"{j} ÷ the authors'", j, theirs.get(j.lower(), "?"), 0.75, 1.25, most.__eq__)
+        for j in INSTRUMENT
+    ]
+    rows |= _outside(host, choices, [*peers.values()], taken=rows)
+    title = f"The paper's joins beside its authors', {choices.sides(100, 400)}"
+    return Report(title, ROWS, rows, targets, _includes([*peers.values()]))
+
+
+def engines(host: Host, choices: Choices) -> Report:
+    size = choices.bytes(COLUMN_MB)
+    rows = {
+        "RHO tuned": host.ours("join/rho", {**choices.join, "variant": "tuned"}),
+        "Count": host.ours("scan/range", {"selectivity": SELECTIVITY, "bytes": size}),
+    }
+    cases = {
+        "RHO tuned": ("join", partial(join_data, **choices.join), sum(choices.join.values())),
+        "Count": ("count", partial(scan_data, size), size),
+    }
+    targets = []
+    for ours, (query, make, amount) in cases.items():
+        made = cache(make)
+        tables, answer = (partial(lambda m, i: m()[i], made, i) for i in (0, 1))
+        for name, title in choices.engines().items():
+            theirs = f"{query.capitalize()}, {title}"
+            rows[theirs] = partial(_engine, host, name, query, tables, answer, amount)
+            targets.append(Target(f"{ours} ÷ {title}", ours, theirs))
+    return Report("A join and a count beside general engines", ROWS, rows, targets)
 
 
 def sweep(host: Host, choices: Choices) -> Report:
-    report = Report("Tuned against unrolled, by input", ROWS)
-    memory = []
+    def extra(name: str, params: Written, input_rows: int, column: Column) -> float:
+        return host.peak_bytes(name, params, column) / (input_rows * ROW_BYTES) - 1
+
+    rows: dict[str, Contender] = {}
+    speeds, memory, first = [], [], choices.columns[0][0]
     for build_mb, probe_mb, more in SWEEP:
         build, probe = choices.rows(build_mb), choices.rows(probe_mb)
         params: Written = {"build_rows": build, "probe_rows": probe, **more}
         case = ", ".join([choices.sides(build_mb, probe_mb), *(f"{k} {more[k]}" for k in more)])
-        contenders = {
-            f"{title} {variant}, {case}": host.ours(name, {**params, "variant": variant})
-            for title, name in JOINS.items()
-            for variant in ("unrolled", "tuned")
-        }
-        report.rows += contenders
-        report.samples |= host.interleave(case, contenders)
         for title, name in JOINS.items():
             tuned, unrolled = f"{title} tuned, {case}", f"{title} unrolled, {case}"
-            if not host.wants(tuned):
-                continue
-            report.targets.append(Target(f"{title} tuned ÷ unrolled, {case}", tuned, unrolled, 1))
+            rows[unrolled] = host.ours(name, {**params, "variant": "unrolled"})
+            rows[tuned] = host.ours(name, {**params, "variant": "tuned"})
+            speeds.append(Target(f"{title} tuned ÷ unrolled, {case}", tuned, unrolled, 1))
             # No setting changes what is allocated, so it is measured and shown in one.
-            extra = f"Extra memory ÷ input, {tuned}"
-            for threads in {threads for _, threads in host.columns}:
-                columns = [column for column in host.columns if column[1] == threads]
-                peak = host.peak_bytes(name, {**params, "variant": "tuned"}, columns[0])
-                report.samples[extra, columns[0]] = [peak / ((build + probe) * ROW_BYTES) - 1]
-            memory.append(Target(extra, extra, None, 1.3, at_most=True))
-    report.targets += memory
-    return report
+            peak = f"Extra memory ÷ input, {tuned}"
+            rows[peak] = partial(extra, name, {**params, "variant": "tuned"}, build + probe)
+            memory.append(Target(peak, peak, None, most=1.3, applies=lambda c: c[0] == first))
+    return Report("Tuned against unrolled, by input", ROWS, rows, speeds + memory)
 
 
-PARTS = {"joins": joins, "scans": scans, "sweep": sweep}
+PARTS = {part.__name__: part for part in (joins, scans, tpch, instrument, engines, sweep)}
+USUAL_PARTS = ("tpch", "scans", "instrument", "joins")
 
 
-def _bandwidth(access: str, pages: str) -> str:
-    return f"{access.capitalize()} bandwidth{ON_PAGES[pages]}"
+def _levels(host: Host) -> dict[str, str]:
+    """The levels at which the tuned code is timed, and how a row's name says so."""
+    return {host.level: "", **({"avx2": ", AVX2"} if host.level == "avx512" else {})}
 
 
-def _bandwidths(host: Host, choices: Choices, pages: str, *accesses: str) -> dict[str, Contender]:
-    params: Written = {"bytes": choices.bytes(COLUMN_MB), "pages": pages}
-    return {
-        _bandwidth(access, pages): host.ours("scan/bandwidth", {**params, "access": access})
-        for access in accesses
-    }
+def _bandwidth(host: Host, choices: Choices, level: str, access: str, column: Column) -> float:
+    params: Written = {"bytes": choices.bytes(COLUMN_MB), "access": access}
+    return host.ours("scan/bandwidth", params, level)(column)
 
 
-def _derive(
-    report: Report, host: Host, name: str, formula: Callable[..., float], needed: Sequence[str]
-) -> None:
-    """Adds a row that follows, round by round, from measured ones."""
-    report.rows.append(name)
-    for column in host.columns:
-        rows = [report.samples.get((each, column), []) for each in needed]
-        if all(rows):
-            report.samples[name, column] = list(map(formula, *rows))
+def _outside(
+    host: Host, choices: Choices, peers: Sequence[Peer], taken: dict[str, Contender]
+) -> dict[str, Contender]:
+    def measure(peer: Peer, column: Column) -> float:
+        return peer.measure(column[0], host.cpus(column[1]), **choices.join)
+
+    for name in {peer.name for peer in peers} & taken.keys():
+        raise UsageError(f"{name!r} is one of our rows: give that peer another name")
+    return {peer.name: partial(measure, peer) for peer in peers}
+
+
+def _includes(peers: Sequence[Peer]) -> list[str]:
+    return [f"The time of {peer.name}: {peer.includes}" for peer in peers]
+
+
+def _engine(
+    host: Host,
+    name: str,
+    query: str,
+    tables: Callable[[], Tables],
+    right: Callable[[], Answer],
+    amount: int,
+    column: Column,
+) -> float:
+    expected = right()
+    seconds, answer = host.engine(name, tables, query, column)
+    if answer != expected:
+        raise WorkError(f"{name} answered {query} with {answer}, and not {expected}")
+    return amount / seconds

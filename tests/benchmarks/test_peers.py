@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import random
 import sys
 from pathlib import Path
 
 import pytest
 
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.running.data_sets.tpch import tpch_data
 
 PLAIN, SSBD = ("plain", 1), ("ssbd", 1)
 PEER = """
@@ -43,20 +45,82 @@ def test_bounds_add_the_time_of_each_byte_moved(tables):
         assert tables.scan_bound(written, read=10, copy=5, write=4) == pytest.approx(1 / seconds)
 
 
-def test_a_verdict_is_on_the_median_of_each_rounds_ratio(tables):
-    samples = {("a", PLAIN): [2, 9, 30], ("b", PLAIN): [1, 1, 10]}
-    assert tables.Target("", "a", "b", 3.5).cell(samples, PLAIN) == "3.00 (2.00 to 9.00) **missed**"
-    assert tables.Target("", "a", "b", 2.5).cell(samples, PLAIN) == "3.00 (2.00 to 9.00) met"
-    assert tables.Target("", "a", "absent", 2.5).cell(samples, PLAIN) == "not measured"
-    assert tables.Target("", "a", "b", 2.5, threads=2).cell(samples, PLAIN) == ""
+def test_a_verdict_is_on_the_median_and_says_whether_it_is_settled(tables):
+    wide, narrow = [2, 2.5, 3, 3, 4, 9], [2.9, 2.95, 3, 3, 3.05, 3.1]
+    cell = tables.Target("", "a", "b", 2.5).cell
+    assert cell(wide) == "3.00 (2.00 to 9.00, n=6) † met"
+    assert cell(narrow) == "3.00 (2.90 to 3.10, n=6) met"
+    assert cell(narrow[1:]) == "3.00 (no interval, n=5) † met"
+    assert cell([2.4999] * 6) == "2.4999 (2.50 to 2.50, n=6) **missed**"
+    assert cell([]) == "not measured"
+    assert tables.Target("", "a", "b", 0.75, 1.25).cell(narrow).endswith("**missed**")
+    assert tables.Target("", "a", None, most=9.5).cell([8.99]) == "8.99 met"
 
 
-def test_ssbd_is_held_against_plain_and_memory_against_an_upper_limit(tables):
-    samples = {("a", PLAIN): [10], ("a", SSBD): [8.99]}
-    cost = tables.Target("", "a", "a", 0.9, against_plain=True)
-    assert [cost.cell(samples, each) for each in (PLAIN, SSBD)] == ["", "0.8990 **missed**"]
-    most = tables.Target("", "a", None, 9.5, at_most=True)
-    assert [most.cell(samples, each) for each in (PLAIN, SSBD)] == ["10.00 **missed**", "8.99 met"]
+def test_one_wild_round_does_not_unsettle_a_ratio(tables):
+    assert tables.is_settled([1.0] * 9 + [4.0])
+    assert not tables.is_settled([1.0] * 7 + [4.0] * 3)
+
+
+def measured(tables, targets, columns=(PLAIN,), rounds=None, seconds=200):
+    """On a machine where each measurement takes a second."""
+    now, draw = [0], random.Random(1)
+
+    def contender(speed):
+        def run(column):
+            now[0] += 1
+            return speed(column)
+
+        return run
+
+    speeds = {
+        "steady": lambda column: 10 if column == PLAIN else 9,
+        "double": lambda _: 20,
+        "noisy": lambda _: draw.gauss(10, 0.8),
+        "wild": lambda _: draw.uniform(1, 100),
+    }
+    rows = {name: contender(speed) for name, speed in speeds.items()}
+    report = tables.Report("Part", tables.Unit("", "", float, 0), rows, targets)
+    measure = importlib.import_module("peers_rounds").measure
+    measure(report, columns, (), rounds, seconds, lambda: now[0])
+    return report, now[0]
+
+
+def test_each_ratio_goes_on_until_it_is_settled_or_the_time_is_up(tables):
+    targets = [tables.Target(name, name, "steady") for name in ("double", "noisy", "wild")]
+    report, seconds = measured(tables, targets)
+    double, noisy, wild = (report.ratios[each.title, PLAIN] for each in targets)
+    assert double == [2] * 6
+    assert len(noisy) > 6
+    assert tables.is_settled(noisy)
+    assert not tables.is_settled(noisy[:-1])
+    assert not tables.is_settled(wild)
+    assert seconds == 200
+    assert report.markdown([PLAIN]).count("†") == 2  # Its cell, and the note.
+    assert measured(tables, targets[:1])[1] == 12
+    assert measured(tables, targets, seconds=0)[1] == 3 * 12
+    assert measured(tables, targets, rounds=2)[1] == 3 * 4
+
+
+def test_ssbd_is_held_against_plain_and_what_is_absent_is_not_measured(tables):
+    targets = [
+        tables.Target("cost", "steady", "steady", 0.95, against_plain=True),
+        tables.Target("peer", "steady", "absent", 1),
+    ]
+    both = measured(tables, targets, (PLAIN, SSBD))[0].markdown([PLAIN, SSBD])
+    assert "| cost | ≥ 0.95 |  | 0.90 (0.90 to 0.90, n=6) **missed** |" in both
+    assert "| peer | ≥ 1 | not measured | not measured |" in both
+    assert "| cost | ≥ 0.95 | not measured |" in measured(tables, targets)[0].markdown([PLAIN])
+
+
+@linux
+@pytest.mark.xdist_group("tpch")
+def test_the_engines_plans_give_the_known_counts_on_our_columns(tables):
+    queries = importlib.import_module("peers_tpch")
+    tpch_data({"scale": 0.1}).prepare(print)
+    run = importlib.import_module("peers_engines").duckdb_queries(queries.tpch_tables(0.1), 1)
+    counts = {query: run(query)[0] for query in queries.SQL}
+    assert counts == {"q3": 3321, "q10": 11439, "q12": 3155, "q19": 10}
 
 
 @pytest.mark.parametrize(
