@@ -72,7 +72,8 @@ def test_the_counts_are_the_known_ones(measure, query):
 @pytest.mark.parametrize("query", SQL)
 def test_the_counts_are_duckdbs(measure, database, query):
     [(count,)] = database.sql(f"SELECT count(*) FROM {SQL[query]}").fetchall()
-    assert measure(query, scale=OTHER_SCALE, variant="unrolled", threads=3).answer == count > 0
+    for variant in ("unrolled", "tuned"):
+        assert measure(query, scale=OTHER_SCALE, variant=variant, threads=3).answer == count > 0
 
 
 @pytest.mark.skipif(not installed_sdk(), reason="built without the SGX SDK")

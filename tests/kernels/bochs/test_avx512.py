@@ -141,6 +141,17 @@ def test_every_answer_is_right_and_is_the_native_one(machine, build, tmp_path):
     assert {c: emulated[c]["answer"] for c in counted} == dict(zip(counted, answers, strict=True))
 
 
+@pytest.mark.parametrize(
+    ("cpu", "vbmi2"), [("corei7_icelake_u", "yes"), ("corei7_skylake_x", "no")]
+)
+def test_vbmi2_is_used_only_where_the_cpu_has_it(machine, tmp_path, cpu, vbmi2):
+    cases = [case for case in SCANS if "variant=tuned output=row-ids" in case]
+    outcome = machine.run(tmp_path, requests(cases, tmp_path), cpu=cpu)
+    assert not outcome.exception
+    found = [(reply["status"], reply["proofs"]["vbmi2"]) for reply in outcome.replies]
+    assert found == [("ok", vbmi2)] * 3
+
+
 def test_a_cpu_without_avx512_cannot_run_them(machine, tmp_path):
     lines = requests(["memory/gather loads=gather-512 passes=1"], tmp_path)
     outcome = machine.run(tmp_path, lines, cpu="corei7_haswell_4770")
