@@ -95,10 +95,9 @@ def change_the_release(lab: Lab) -> str:
                 require(blamed == ("microcode", SLOWER), f"the finding blames {change['changed']}")
                 page = lab.page(f"/findings/{change['finding']}/")
                 require(SLOWER in page and "synthetic" in page, "its page lacks release or label")
-                return (
-                    f"after {count} nights, finding {change['finding']} blames release {SLOWER} for "
-                    f"{change['change']:+.0%} in {BENCHMARK} (synthetic; {1 / TIMES - 1:+.0%} planted)"
-                )
+                size = f"{change['change']:+.0%} in {BENCHMARK}"
+                planted = f"synthetic; {1 / TIMES - 1:+.0%} planted"
+                return f"after {count} nights, a finding blames {SLOWER} for {size} ({planted})"
     raise RehearsalError(f"{_MOST_NIGHTS_AFTER} nights gave no finding in {BENCHMARK}")
 
 
