@@ -99,6 +99,14 @@ def test_a_bound_case_must_fit_its_own_node(host):
     assert planned(with_memory(host, 19, 1), "paper", "numa-scan")[1] == ()
 
 
+def test_a_bound_case_has_only_its_own_nodes_memory_to_spare(host):
+    host.ice_lake()
+    jobs, _ = planned(with_memory(host, 20, 190), "paper", "numa-join", "join-variants")
+    plain = [job for job in jobs if job.case.setting == "plain"]
+    rooms = {(job.case.experiment, job.needs.memory_bytes + job.spare_bytes) for job in plain}
+    assert rooms == {("numa-join", 20 * GIB), ("join-variants", 210 * GIB)}
+
+
 def test_measure_refuses_a_case_that_does_not_fit_its_node(host, monkeypatch):
     host.ice_lake()
     monkeypatch.setattr(_measuring, "bound", lambda *_: with_memory(host, 190, 1))

@@ -174,8 +174,18 @@ def large_buffers(driver):
 def test_a_case_that_fits_the_host_and_not_its_node_is_refused():
     scan = BENCHMARKS["numa/scan"]
     params = scan.resolve({"bytes": "600MB", "memory_node": 1})
-    with pytest.raises(UsageError, match="it needs 600 MiB of memory on NUMA node 1, which can"):
+    with pytest.raises(UsageError, match="it needs 616 MiB of memory on NUMA node 1, which can"):
         measure_case(scan, params, "plain", 1, None, False, None)
+
+
+def test_a_case_that_nearly_fills_its_node_is_not_killed():
+    scan = BENCHMARKS["numa/scan"]
+    # The driver adds 16 MiB to a case's needs, and the room moves a little.
+    size = read_limits()._node_bytes[1] - (32 << 20)
+    assert size > 256 << 20
+    params = scan.resolve({"bytes": size, "memory_node": 1})
+    [result] = measure_case(scan, params, "plain", 1, None, False, 300).measurements
+    assert result.proofs["memory_node"] == "1"
 
 
 def test_a_run_stores_the_local_and_remote_cases_with_their_proofs(tmp_path):

@@ -80,7 +80,8 @@ class Settings:
         unfit = _unfit(case.setting, benchmark.script)
         if reason := unfit or self.obstacle(case.setting, growing=growing):
             return reason
-        job = Job(case, benchmark, placement, needs, resources.spare_bytes(needs.memory_bytes))
+        spare_bytes = resources.spare_bytes(needs.memory_bytes, placement.memory_node)
+        job = Job(case, benchmark, placement, needs, spare_bytes)
         if isinstance(case.runs_in.launcher, AsProcess):
             return job
         if isinstance(case.runs_in.launcher, ByScript):

@@ -31,9 +31,10 @@ class Resources:
     node_bytes: Mapping[int, int] = field(default_factory=dict)
     """The memory that each NUMA node can give. Empty with one node, or if the host does not say."""
 
-    def spare_bytes(self, needed_bytes: int) -> int:
+    def spare_bytes(self, needed_bytes: int, node: int | None = None) -> int:
         """What is left beside a case that fits. With no known bound, that is ample."""
-        return 1 << 62 if self.memory_bytes is None else self.memory_bytes - needed_bytes
+        bounds = self.memory_bytes, None if node is None else self.node_bytes.get(node)
+        return min((size - needed_bytes for size in bounds if size is not None), default=1 << 62)
 
     def memory_shortage(self, needed_bytes: int, node: int | None = None) -> str | None:
         """Why a case of that size, perhaps bound to a node, does not fit; None if it does."""
