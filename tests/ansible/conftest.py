@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -64,9 +63,6 @@ def lab_container(ansible_environment):
     image = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
     if not image:
         pytest.skip("SGXBENCH_TEST_BASE_IMAGE names no image to provision")
-    info = ["docker", "info"]
-    if not shutil.which("docker") or subprocess.run(info, capture_output=True).returncode:
-        pytest.skip("no Docker engine answers")
     start = ["docker", "run", "--detach", "--rm", "--network=host", image, "sleep", "3600"]
     name = subprocess.run(start, stdout=subprocess.PIPE, text=True, check=True).stdout[:12]
     try:

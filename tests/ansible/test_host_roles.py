@@ -388,6 +388,9 @@ def test_a_container_is_pinned_once_and_unpinned(host, tmp_path):
     assert declared(host) == {}
     assert in_initramfs(host) == "0xd000410"
 
+    host.shell("echo ro > /host/proc/cmdline; dpkg --remove initramfs-tools")
+    assert play("20240312", fails="needs the package initramfs-tools")[1] == 0
+
 
 def test_one_boot_learns_the_bioss_revision_before_anything_else_changes(host, tmp_path):
     # A boot of the made-up host, whose BIOS has 0xd0003a5. Ansible tells one by its ID.

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import time
@@ -63,15 +62,15 @@ def free_port():
 @pytest.fixture(scope="module")
 def container():
     image = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
-    if not (image and shutil.which("docker") and os.environ.get("DOCKER_HOST")):
-        pytest.skip("needs an engine in DOCKER_HOST, and Debian 12 in SGXBENCH_TEST_BASE_IMAGE")
+    if not image:
+        pytest.skip("needs a Docker engine, and a Debian image in SGXBENCH_TEST_BASE_IMAGE")
     if not os.environ.get("SGXBENCH_TEST_SERVICES"):
         pytest.skip("installs packages for minutes: set SGXBENCH_TEST_SERVICES=1")
     # SYS_ADMIN lets systemd confine the services with mounts. The rest is for the inner engine.
     name = docker(
         *("create", "--network=host", "--cgroupns=private", "--cap-add=SYS_ADMIN"),
         *("--security-opt=apparmor=unconfined", "--tmpfs=/run", "--tmpfs=/run/lock"),
-        *("--cap-add=NET_ADMIN", "--cap-add=SYS_NICE", "--cap-add=SYS_RESOURCE"),
+        *("--cap-add=NET_ADMIN", "--cap-add=SYS_NICE"),
         *("--security-opt=seccomp=unconfined", "--volume=/var/lib/docker"),
         *("--env=container=docker", image, "/services/boot"),
     )

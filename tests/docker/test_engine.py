@@ -82,8 +82,6 @@ class Caller:
 
 @pytest.fixture(scope="module")
 def caller():
-    if not shutil.which("docker") or subprocess.run(["docker", "info"], check=False).returncode:
-        pytest.skip("no Docker engine answers")
     # Not under tmp_path, which only its owner may enter.
     with tempfile.TemporaryDirectory() as home:
         yield Caller(Path(home))

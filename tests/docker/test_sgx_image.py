@@ -49,8 +49,6 @@ def lay_out_downloads(folder):
 
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
-    if not shutil.which("docker") or subprocess.run(["docker", "info"], check=False).returncode:
-        pytest.skip("no Docker engine answers")
     checkout, served = map(tmp_path_factory.mktemp, ("checkout", "served"))
     for name in ("cmake", "collector", "dashboard", "docker", "requirements", "suites"):
         shutil.copytree(ROOT / name, checkout / name)

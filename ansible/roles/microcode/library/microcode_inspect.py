@@ -47,6 +47,15 @@ def kernel_log(module: AnsibleModule) -> str:
     return log
 
 
+def check_initramfs_tools(module: AnsibleModule) -> None:
+    """dracut, which Ubuntu 26.04 installs, would not run the pin's hook."""
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "initramfs-tools"]
+    if module.run_command(query, expand_user_and_vars=False)[1] != "installed":
+        raise rules.RefusalError(
+            "a pin needs the package initramfs-tools: install it, in place of any dracut"
+        )
+
+
 def newest(cpu: rules.Cpu, updates: list[formats.Update]) -> formats.Update | None:
     fitting = (each for each in updates if each.fits(cpu.cpuid, cpu.platform))
     return max(fitting, key=lambda each: each.revision, default=None)
@@ -174,6 +183,7 @@ def inspect(module: AnsibleModule) -> dict[str, Any]:
     }
     try:
         if change == "pin":
+            check_initramfs_tools(module)
             update = update_to_pin(cpu, pin)
             found |= pin_state(cpu, update, pin, paths)
             rules.check_revision(cpu, update.revision, floor, may_cross=host["may_cross"])
