@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
+from typing import cast
 
 from scipy.stats import quantile_test
 
@@ -35,7 +36,8 @@ def scan_bound(written: float, read: float, copy: float, write: float) -> float:
 
 def interval(values: Sequence[float]) -> tuple[float, float] | None:
     """The median's 95% interval, which assumes no distribution and so takes six values."""
-    low, high = quantile_test(values).confidence_interval()
+    # SciPy's stubs have one number where it returns two.
+    low, high = cast(tuple[float, float], quantile_test(values).confidence_interval())
     return None if math.isnan(low) or math.isnan(high) else (float(low), float(high))
 
 

@@ -54,9 +54,10 @@ class CompressDecoder {
     const Vector all =
         _mm512_setr_epi64(first, first + next, first + 2 * next, first + 3 * next, first + 4 * next,
                           first + 5 * next, first + 6 * next, first + 7 * next);
-    Vector places;
-    asm volatile("kmovq %2, %%k1; vpcompressb %1, %0%{%%k1%}%{z%}"
-                 : "=v"(places)
+    // Merging, and not zeroing, is also right in Bochs 2.7, which writes nothing for a full mask.
+    Vector places = all;
+    asm volatile("kmovq %2, %%k1; vpcompressb %1, %0%{%%k1%}"
+                 : "+v"(places)
                  : "v"(all), "m"(word)
                  : "k1");
     return places;

@@ -42,6 +42,7 @@ SCANS += [
         ("row-ids", 8, 0.01),
         ("row-ids", 8, 0.1),
         ("row-ids", 16, 0.5),
+        ("row-ids", 16, 1),
     )
 ]
 JOIN_INPUTS = [
@@ -149,7 +150,7 @@ def test_vbmi2_is_used_only_where_the_cpu_has_it(machine, tmp_path, cpu, vbmi2):
     outcome = machine.run(tmp_path, requests(cases, tmp_path), cpu=cpu)
     assert not outcome.exception
     found = [(reply["status"], reply["proofs"]["vbmi2"]) for reply in outcome.replies]
-    assert found == [("ok", vbmi2)] * 3
+    assert found == [("ok", vbmi2)] * 4
 
 
 def test_a_cpu_without_avx512_cannot_run_them(machine, tmp_path):
