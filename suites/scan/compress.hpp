@@ -18,10 +18,14 @@ class CompressDecoder {
   template <class Between>
   [[gnu::always_inline]] Offset* decode(const std::uint64_t* words, Offset* to, Between between) {
     std::array<std::uint64_t, group_words> counts{};
-    unroll<group_words>([&](std::size_t i) { counts[i] = in_register(ones(words[i])); });
+    Vector found[group_words];
+    unroll<group_words>([&](std::size_t i) {
+      counts[i] = in_register(ones(words[i]));
+      found[i] = places_in(words[i]);
+    });
     unroll<group_words>([&](std::size_t i) __attribute__((always_inline)) {
       between(i);
-      const Vector places = places_in(words[i]);
+      const Vector places = found[i];
       if (Slots < word_values && counts[i] <= Slots) [[likely]] {
         const __m256i first = low<__m256i>(reinterpret_cast<Vector>(first_));
         _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),

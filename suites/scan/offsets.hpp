@@ -2,10 +2,9 @@
 // for any bitmap, and fastest at one density.
 //
 // decode(words, to, between) takes the next `group_words` words, returns the end of their offsets,
-// and may scribble on `offset_slack` more. It calls between(0) to between(group_words - 1) on the
-// way. Store addresses come from registers, so that no load waits long without store bypass.
-// `turn_words` is how often ids should be written meanwhile, which is more often the more there
-// are.
+// and may scribble on `offset_slack` more. Once it has loaded the words, it calls between(0) to
+// between(group_words - 1). Store addresses come from registers, so that no load waits long without
+// store bypass. `turn_words` is how often ids should be written, which is more often if dense.
 #pragma once
 
 #include <array>
@@ -121,22 +120,21 @@ class SparseDecoder {
     unroll<Slots / 2>([&](std::size_t i) { pairs[i] = take_pair(rest); });
     const auto first = static_cast<Offset>(first_[0] + bias);
     first_ += Offset{group_words * word_values};
-    unroll<group_words>(between);
-
     const auto left = reinterpret_cast<__m256i>(rest);
     if (_mm256_testz_si256(left, left) == 0) [[unlikely]] {
       DenseDecoder dense(first);
 #pragma GCC unroll 1
       for (std::size_t i = 0; i < group_words; ++i) to = dense.decode_word(words[i], to);
-      return to;
+    } else {
+      using Piece [[gnu::may_alias]] = std::uint32_t;
+      std::array<std::uint64_t, 8> counts{};
+      unroll<8>([&](std::size_t i) { counts[i] = ones(reinterpret_cast<const Piece*>(words)[i]); });
+      unroll<8>([&](std::size_t piece) {
+        store_piece(pairs, piece, to);
+        to += counts[piece];
+      });
     }
-    using Piece [[gnu::may_alias]] = std::uint32_t;
-    std::array<std::uint64_t, 8> counts{};
-    unroll<8>([&](std::size_t i) { counts[i] = ones(reinterpret_cast<const Piece*>(words)[i]); });
-    unroll<8>([&](std::size_t piece) {
-      store_piece(pairs, piece, to);
-      to += counts[piece];
-    });
+    unroll<group_words>(between);
     return to;
   }
 
