@@ -126,6 +126,23 @@ def test_fewer_threads_than_the_papers_cannot_contradict(threads, inl_speed, exp
     assert ("only the paper's threads" in found.reason) == (expected == "inconclusive")
 
 
+def test_hyperthreads_do_not_stand_for_the_papers_cores():
+    def judged(cores):
+        run = run_of("scan-threads", lambda _: {"plain": 2, "sgx": 1}, cores_per_socket=cores)
+        return verdict("scan-scaling", run).verdict
+
+    assert (judged("8"), judged("16")) == ("inconclusive", "contradicted")
+
+
+def test_every_claim_whose_case_takes_all_cores_says_so():
+    for name, claim in CATALOGUE.claims.items():
+        experiment = CATALOGUE.experiments[CATALOGUE.figures[claim.figure].experiment]
+        points = [point.params for point in experiment.points["paper"]]
+        always = {key for key in points[0] if all(each.get(key) == "all" for each in points)}
+        if name != "copy-without-calls":  # It has one thread, however many cores it may use.
+            assert all(always <= side.keys() for side in claim.sides()), name
+
+
 def test_the_best_join_of_each_side_counts_at_its_worst_size():
     def speeds(params):
         small, rho = params["build_rows"] == 2**17, params["benchmark"] == "join/rho"

@@ -58,7 +58,11 @@ def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue
             raise NotMeasuredError(f"several cases fit, which differ in {unclear}")
         best = max if held[nearest[0]].series.better == "higher" else min
         case = best(nearest, key=lambda each: fmean(held[each].values.values()))
-        return Found(held[case], kin[case].differences, kin[case].fewer_threads)
+        # Two threads of one core do not stand for two of the paper's cores.
+        cores = results.run.environment.get("cores_per_socket", "")
+        papers = catalogue.papers[claim.paper].host.get("cores_per_socket", "0")
+        small = "all" in side.values() and cores.isdigit() and int(cores) < int(papers)
+        return Found(held[case], kin[case].differences, kin[case].fewer_threads or small)
     for gap in results.gaps:
         tried = gap.case.experiment == experiment and gap.case.setting == setting
         # Without the setting, no other size would help.
