@@ -34,7 +34,9 @@ SETTINGS = ("plain", "ssbd")
 @click.option("--rounds", type=click.IntRange(1), help="Exactly so many of each ratio.")
 @click.option("--threads", type=click.IntRange(1), multiple=True, default=(1, 2))
 @click.option("--setting", "settings", type=click.Choice(SETTINGS), multiple=True)
-@click.option("--only", multiple=True, help="Measure only the ratios whose name holds this text.")
+@click.option(
+    "--only", multiple=True, help="Measure only ratios whose name, or a side's, has this."
+)
 @click.option("--engines/--no-engines", default=True, help="Whether DuckDB and Polars run.")
 @click.option("--peers", type=click.Path(path_type=Path), help="A TOML file of other joins.")
 @click.option("--shrink", type=click.IntRange(1, 1024), default=1, help="Divides every size.")
@@ -68,12 +70,16 @@ def main(
     for setting in filter(obstacles.get, obstacles):
         click.echo(f"Not measured in {setting}: {obstacles[setting]}.")
     reports = [PARTS[part](host, choices) for part in dict.fromkeys(parts)]
+    for report in reports if only else ():
+        report.targets = [each for each in report.targets if any(map(each.mentions, only))]
+    if not (reports := [each for each in reports if each.targets]):
+        raise UsageError(f"no ratio of those parts mentions {' or '.join(map(repr, only))}")
     with host_lock(say):
         end = time.monotonic() + 60 * minutes
         for done, report in enumerate(reports):
             with closing(host):
                 share = (end - time.monotonic()) / (len(reports) - done)
-                measure(report, columns, only, rounds, share)
+                measure(report, columns, rounds, share)
             click.echo("\n" + report.markdown(columns))
             if samples:
                 samples.truncate(0)

@@ -64,6 +64,7 @@ class Host:
         """One repetition, in the driver that holds its inputs."""
         job, level = self._job(name, written, column), level or self.level
         key = (column[0], level, job.placement.params.get("pages"), job.needs.inputs)
+        self._make_room(job.needs.memory_bytes)
         if key not in self._drivers:
             driver = Settings(Target(level)).driver(column[0])
             self._drivers[key] = self._alive.enter_context(driver)
@@ -74,8 +75,10 @@ class Host:
 
     def peak_bytes(self, name: str, written: Written, column: Column) -> int:
         """The most resident memory of a fresh driver that runs the case once."""
+        job = self._job(name, written, column)
+        self._make_room(job.needs.memory_bytes)
         with self.settings.driver(column[0]) as driver:
-            _run(driver, self._job(name, written, column))
+            _run(driver, job)
             status = Path(f"/proc/{driver.start().pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) << 10
 
@@ -86,6 +89,8 @@ class Host:
         setting, threads = column
         key = name, make_data, column
         if key not in self._engines:
+            # It holds the tables twice while it loads them.
+            self._make_room(2 * Path(self._data(make_data)).stat().st_size)
             file = self._data(make_data)
             words = [sys.executable, peers_engines.__file__, name, str(threads), file]
             command = launched(words, setting, "4k", self.cpus(threads))
@@ -100,6 +105,10 @@ class Host:
         if not (reply := process.stdout.readline().split()):
             raise WorkError(f"{name} ended with status {process.wait()}")
         return float(reply[0]), tuple(map(int, reply[1:]))
+
+    def _make_room(self, needed_bytes: int) -> None:
+        if needed_bytes > (read_limits().memory_bytes or needed_bytes):
+            self.close()
 
     def _data(self, make: Callable[[], object]) -> str:
         """A file of the engines' inputs, which all their processes load."""

@@ -91,6 +91,9 @@ def read_peers(path: Path) -> list[Peer]:
     roles = [(each.join, each.role, each.pages) for each in peers if each.role]
     if len({each.name for each in peers}) < len(peers) or len(set(roles)) < len(roles):
         raise UsageError(f"{path}: two peers have the same name, or the same join, role and pages")
+    for each in peers:
+        if each.join != "rho" and (each.role, each.pages) != ("paper", "4k"):
+            raise UsageError(f"{path}: a peer of {each.join} needs role = 'paper' and 4k pages")
     return peers
 
 

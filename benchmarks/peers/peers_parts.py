@@ -31,6 +31,11 @@ BYTES = Unit("B/s", "GiB/s", lambda size: size / 2**30, 2)
 QUERIES = Unit("1/s", "ms", lambda queries: 1000 / queries, 1)
 JOINS = {"RHO": "join/rho", "PHT": "join/pht"}
 TPCH_SCALE = 3
+_UNLIKE = (
+    "An engine's time is the whole call from Python, with planning and allocating. Ours leaves out "
+    "allocating and clearing memory, and starting threads. Both start from data in memory."
+)
+_UNFILTERED = "Ours also leaves out turning a table that has no filter into a join's input."
 # Our joins as the paper's figures run them.
 INSTRUMENT: dict[str, Written] = {
     "RHO": {"variant": "unrolled"},
@@ -90,12 +95,18 @@ class Choices:
 
 
 def joins(host: Host, choices: Choices) -> Report:
-    rows = {
-        f"{title} {variant}{kind}": host.ours(name, {**choices.join, "variant": variant, **keys})
-        for title, name in JOINS.items()
-        for kind, keys in (("", {}), (", sparse keys", {"keys": "sparse"}))
-        for variant in ("naive", "unrolled", "tuned")
-    }
+    rows: dict[str, Contender] = {}
+    shapes = []
+    for title, name, shape, least in (("RHO", "rho", "unrolled", 1), ("PHT", "pht", "naive", 3)):
+        for keys, kind in (("dense", ""), ("sparse", ", sparse keys")):
+            ours, papers = (f"{title} {variant}{kind}" for variant in ("tuned", shape))
+            for row, variant in ((papers, shape), (ours, "tuned")):
+                rows[row] = host.ours(
+                    f"join/{name}", {**choices.join, "variant": variant, "keys": keys}
+                )
+            shapes.append(
+                Target(f"{title} tuned ÷ {shape}{kind}", ours, papers, 1 if kind else least)
+            )
     tuned, huge = "RHO tuned", "RHO tuned, huge pages"
     params: Written = {**choices.join, "variant": "tuned"}
     rows[huge] = host.ours("join/rho", {**params, "pages": "huge"})
@@ -113,19 +124,13 @@ def joins(host: Host, choices: Choices) -> Report:
             for at in _levels(host).values()
         ),
         *(
-            Target(f"{ours} ÷ {each.name}", ours, each.name, 1.3 if each.role else 0)
+            Target(f"{ours} ÷ {each.name}", ours, each.name, 1.3 if each.role == "one-pass" else 0)
             for each in peers
             if each.name != paper and (ours := huge if each.pages == "huge" else tuned)
         ),
         Target("RHO tuned, ssbd ÷ plain", tuned, tuned, 0.95, against_plain=True),
         Target("RHO tuned ÷ the bandwidth ceiling", tuned, "Bandwidth ceiling"),
-        Target("PHT tuned ÷ naive", "PHT tuned", "PHT naive", 3),
-        *(
-            Target(
-                f"{j} tuned ÷ {s}, sparse keys", f"{j} tuned, sparse keys", f"{j} {s}, sparse keys"
-            )
-            for j, s in (("RHO", "unrolled"), ("PHT", "naive"))
-        ),
+        *shapes,
     ]
     return Report(f"Joins of {choices.sides(100, 400)}", ROWS, rows, targets, _includes(peers))
 
@@ -181,7 +186,7 @@ def tpch(host: Host, choices: Choices) -> Report:
         for title, contender in others.items():
             rows[f"{query.upper()} {title}"] = contender
             targets.append(Target(f"Speed of {tuned} ÷ {title}", tuned, f"{query.upper()} {title}"))
-    return Report(f"TPC-H at scale {scale:g}", QUERIES, rows, targets)
+    return Report(f"TPC-H at scale {scale:g}", QUERIES, rows, targets, [_UNLIKE, _UNFILTERED])
 
 
 def instrument(host: Host, choices: Choices) -> Report:
@@ -199,7 +204,8 @@ def instrument(host: Host, choices: Choices) -> Report:
     ]
     rows |= _outside(host, choices, [*peers.values()], taken=rows)
     title = f"The paper's joins beside its authors', {choices.sides(100, 400)}"
-    return Report(title, ROWS, rows, targets, _includes([*peers.values()]))
+    notes = ["These are timed only in plain.", *_includes([*peers.values()])]
+    return Report(title, ROWS, rows, targets, notes)
 
 
 def engines(host: Host, choices: Choices) -> Report:
@@ -220,7 +226,7 @@ def engines(host: Host, choices: Choices) -> Report:
             theirs = f"{query.capitalize()}, {title}"
             rows[theirs] = partial(_engine, host, name, query, tables, answer, amount)
             targets.append(Target(f"{ours} ÷ {title}", ours, theirs))
-    return Report("A join and a count beside general engines", ROWS, rows, targets)
+    return Report("A join and a count beside general engines", ROWS, rows, targets, [_UNLIKE])
 
 
 def sweep(host: Host, choices: Choices) -> Report:

@@ -27,7 +27,6 @@ class _Cell:
 def measure(
     report: Report,
     columns: Sequence[Column],
-    only: Sequence[str],
     rounds: int | None,
     seconds: float,
     clock: Callable[[], float] = time.monotonic,
@@ -39,7 +38,6 @@ def measure(
         for column in columns
         if (sides := target.sides(column))
         and all(name in report.contenders and where in columns for name, where in sides)
-        and (not only or any(text.lower() in target.title.lower() for text in only))
     ]
     start = told = clock()
     while cell := _next(random.sample(cells, len(cells)), rounds, clock() - start < seconds):

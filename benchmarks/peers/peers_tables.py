@@ -66,6 +66,9 @@ class Target:
     applies: Callable[[Column], bool] = lambda _: True
     against_plain: bool = False
 
+    def mentions(self, text: str) -> bool:
+        return text.lower() in f"{self.title}\n{self.numerator}\n{self.denominator or ''}".lower()
+
     def sides(self, column: Column) -> list[tuple[str, Column]]:
         """What a round of it measures."""
         setting, threads = column

@@ -82,7 +82,7 @@ def measured(tables, targets, columns=(PLAIN,), rounds=None, seconds=200):
     rows = {name: contender(speed) for name, speed in speeds.items()}
     report = tables.Report("Part", tables.Unit("", "", float, 0), rows, targets)
     measure = importlib.import_module("peers_rounds").measure
-    measure(report, columns, (), rounds, seconds, lambda: now[0])
+    measure(report, columns, rounds, seconds, lambda: now[0])
     return report, now[0]
 
 
@@ -137,6 +137,7 @@ def test_an_outside_peer_with_a_wrong_count_or_no_speed_is_refused(read, output)
         (PEER + PEER, "same name"),
         (PEER.replace("([0-9]+)", "[0-9]+"), "one group"),
         (PEER.replace("([0-9]+)", "([0-9]+"), "bad regular expression"),
+        (PEER + "join = 'pht'", "needs role = 'paper'"),
         (PEER + "page = 'huge'", "page: unknown key"),
     ],
 )
