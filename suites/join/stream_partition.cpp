@@ -72,7 +72,7 @@ template <bool Hashes>
   const auto put = [&](Tuple row, std::size_t at) __attribute__((always_inline)) {
     Tuple& place = *reinterpret_cast<Tuple*>(stage + at * (sizeof(Tuple) / row_units));
     place = row;
-    if (__builtin_expect_with_probability(at % 256, 0, 1.0 / stage_rows) == 0)
+    if (__builtin_expect_with_probability(static_cast<long>(at % 256), 0, 1.0 / stage_rows) == 0)
       flush(in_register(at) / 256);
   };
 

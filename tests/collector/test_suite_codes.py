@@ -50,7 +50,7 @@ def edit(sources):
 
 def test_an_edit_changes_its_own_suite_and_those_that_use_it(edit):
     assert edit("suites/join/rho.cpp") == {"join", "edmm", "mutex", "numa", "tpch"}
-    assert edit("suites/scan/range.hpp") == {"scan", "numa"}
+    assert edit("suites/scan/range.hpp") == {"scan", "numa", "tpch"}
     assert edit("suites/tpch/q3.cpp") == {"tpch"}
     assert edit("suites/calls/servers.py") == {"calls"}
     assert edit("suites/io/trusted/write.cpp") == {"io"}
@@ -61,9 +61,10 @@ def test_an_edit_changes_its_own_suite_and_those_that_use_it(edit):
 def test_a_new_include_is_followed_through_other_suites_and_in_a_circle(edit):
     lines = '#include "harness/bits.hpp"  // In [0; 1)\n# include "../numa/a.hpp"'
     assert edit("suites/io/records.hpp", lines) == {"io"}
-    assert edit("suites/scan/range.cpp", "#include <io/records.hpp>") == {"scan", "numa", "io"}
+    circle = {"scan", "numa", "tpch", "io"}
+    assert edit("suites/scan/range.cpp", "#include <io/records.hpp>") == circle
     assert edit("suites/oltp/btree.cpp", '// #include "io/records.hpp"') == {"oltp"}
-    assert edit("suites/io/records.hpp") == {"scan", "numa", "io"}
+    assert edit("suites/io/records.hpp") == circle
 
 
 def test_this_build_states_every_suite_and_gaining_them_is_no_change():
