@@ -13,6 +13,8 @@ from sgxbench.running.process import NoResultError
 
 VALUE_BYTES = 2048
 _ANSWER_SECONDS = 30
+# memcaslap's defaults. Given none, it reads a file in the user's home, and fails without a home.
+_MIX = "key\n64 64 1\nvalue\n1024 1024 1\ncmd\n0 0.1\n1 0.9\n"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ def load_memcached(load: Load) -> float:
     report = _output(
         memcaslap(),
         f"--servers=127.0.0.1:{load.port} --threads={load.clients} --concurrency={load.clients} "
-        f"--execute_number={load.requests} --fixed_size={VALUE_BYTES} --verify=0.1",
+        f"--execute_number={load.requests} --fixed_size={VALUE_BYTES} --verify=0.1 "
+        "--cfg_cmd=/dev/stdin",
+        _MIX,
     )
     stats = _exchange(load.port, b"stats\r\nquit\r\n").decode()
     served = _number(stats, "STAT cmd_get") + _number(stats, "STAT cmd_set")
@@ -76,10 +80,10 @@ def _exchange(port: int, request: bytes) -> bytes:
             return reply.read()
 
 
-def _output(generator: str, options: str) -> str:
+def _output(generator: str, options: str, given: str = "") -> str:
     done = subprocess.run(
         [generator, *options.split()],
-        stdin=subprocess.DEVNULL,
+        input=given,
         capture_output=True,
         text=True,
         errors="replace",

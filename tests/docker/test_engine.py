@@ -161,6 +161,7 @@ def test_a_night_needs_only_docker_and_keeps_what_it_measured_when_cancelled(
 
 def test_a_sweeps_script_reaches_its_host_as_it_is(images, tmp_path, monkeypatch):
     host = {"ansible_connection": "local", "ansible_become": False}
+    host["ansible_python_interpreter"] = sys.executable
     (inventory := tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"h": host}}}))
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sgxbench.operating._places._OWN_RESULTS", str(tmp_path / "results"))

@@ -89,7 +89,8 @@ class RemoteHost:
         """Runs a program as root, with no shell."""
         result = self._module("command", argv=words, expand_argument_vars=False)
         if "stdout" not in result or "rc" not in result or "module_stdout" in result:
-            raise WorkError(f"cannot run {words[0]} on {self.name}: {result.get('msg')}")
+            cause = f"{result.get('msg')} {result.get('module_stderr', '').strip()[-300:]}"
+            raise WorkError(f"cannot run {words[0]} on {self.name}: {cause.strip()}")
         return Reply(result["rc"], result["stdout"], result["stderr"] or result.get("msg", ""))
 
     def output(self, *words: str) -> str:
