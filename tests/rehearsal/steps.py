@@ -90,7 +90,9 @@ def change_the_release(lab: Lab) -> str:
     for count in range(1, _MOST_NIGHTS_AFTER + 1):
         _night(lab)
         for change in lab.api("/regressions"):
-            if change["benchmark"] == BENCHMARK and change["alert"] and change["change"] < -0.5:
+            if change["benchmark"] == BENCHMARK and change["alert"]:
+                error = abs(change["change"] - (1 / TIMES - 1))
+                require(error < 0.02, f"the change is sized {change['change']:+.1%}")
                 blamed = change["cause"], (change["release"] or {}).get("name")
                 require(blamed == ("microcode", SLOWER), f"the finding blames {change['changed']}")
                 page = lab.page(f"/findings/{change['finding']}/")

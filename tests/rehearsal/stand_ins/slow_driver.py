@@ -1,12 +1,23 @@
 #!/usr/bin/python3 -IS
-"""Passes a driver's lines on. From one revision on, it reports one benchmark as slower."""
+"""Passes a driver's lines on, with made-up times: from one revision on, one benchmark is slower.
+
+An emulator's own times follow the load on its host, by enough to hide a tenfold slowdown.
+"""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARK, FROM_REVISION, TIMES = "memory/gather", 0xD000404, 10
+BENCHMARK, FROM_REVISION, TIMES = "memory/gather", 0xD000404, 1.25
+_NOISE = 0.005
+
+
+def made_up(metric: str, times: float) -> float:
+    """The suite's other metrics are in seconds."""
+    seconds = 1e-8 * times * random.gauss(1, _NOISE)
+    return 1 / seconds if metric == "throughput" else seconds
 
 
 def main() -> int:
@@ -22,8 +33,9 @@ def main() -> int:
             driver.stdin.flush()
             reply = json.loads(driver.stdout.readline())
             slowed = request.startswith(f"run\t{BENCHMARK}\t".encode())
-            if slowed and revision >= FROM_REVISION and "metrics" in reply:
-                reply["metrics"]["throughput"] /= TIMES
+            times = TIMES if slowed and revision >= FROM_REVISION else 1
+            for metric in reply.get("metrics", ()):
+                reply["metrics"][metric] = made_up(metric, times)
             print(json.dumps(reply), flush=True)
     return driver.returncode
 
