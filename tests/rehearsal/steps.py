@@ -110,6 +110,8 @@ def sweep(lab: Lab) -> str:
     command = _SGXBENCH, "sweep", FIRST, SLOWER, *options, "--inventory", lab.inventory, "--db", db
     env = {"ANSIBLE_VAULT_PASSWORD_FILE": str(lab.vault_password)}
     before = len(lab.guest.boots)
+    # Its start would cost each boot a minute.
+    lab.guest.shell("systemctl disable --now sgxbench-dashboard.service")
     first = start(*command, log=log, env=env)
     try:
         wait_until("a second boot", 3600, lambda: first.poll() or "boot 2 of" in log.read_text())
@@ -130,6 +132,7 @@ def sweep(lab: Lab) -> str:
     require(booted == order, f"the host booted {[*map(hex, booted)]}, not {[*map(hex, order)]}")
     _require_pin(lab, SLOWER)
     require(not lab.guest.shell(f"ls {_MARK} 2>/dev/null || true"), "the sweep left its mark")
+    lab.guest.shell("systemctl enable --now sgxbench-dashboard.service")
     _await_dashboard(lab)
     url = f"http://127.0.0.1:{lab.guest.dashboard_port}"
     run(_SGXBENCH, "push", "--db", db, url, log=log, env={"SGXBENCH_TOKEN": lab.token})
