@@ -140,8 +140,10 @@ class Host:
         if shortage := self._resources.memory_shortage(needs.memory_bytes):
             raise UsageError(f"cannot measure {name} {dict(written)}: {shortage}")
         case = Case("", name, benchmark.key(params), setting)
-        spare_bytes = self._resources.spare_bytes(needs.memory_bytes)
-        return Job(case, benchmark, placement, needs, spare_bytes)
+        job = self.settings.job(case, benchmark, placement, needs, self._resources)
+        if isinstance(job, str):
+            raise UsageError(f"cannot measure {name} {dict(written)}: {job}")
+        return job
 
 
 def _run(driver: Driver, job: Job) -> Measurement:
