@@ -1,7 +1,7 @@
 import pytest
 
+from sgxbench._units import base_unit, in_base_unit
 from sgxbench.formats.times import parse_time
-from sgxbench.formats.units import base_unit, in_base_unit
 
 HEADER = "host,time,benchmark,setting,unit,value"
 NIGHT = "2025-03-04T02:00:00Z"

@@ -52,8 +52,9 @@ def command_lines(name, command, parent=None):
         for spelling in spellings:
             for word in words + [f"${variable}" for variable in variables]:
                 details.setdefault(f"takes {name} {word}", []).append(spelling)
-            if param.default and isinstance(param.default, str | int | float | Path):
-                details[f"default {name} {spelling}"] = [str(param.default)]
+            fixed = param.default[0] if isinstance(param.default, list) else param.default
+            if fixed and isinstance(fixed, str | int | float | Path):
+                details[f"default {name} {spelling}"] = [str(fixed)]
             if isinstance(param.type, click.Choice):
                 details[f"choices {name} {spelling}"] = [*map(str, param.type.choices)]
     yield f"call {name}", [*arguments, "*", *flags]

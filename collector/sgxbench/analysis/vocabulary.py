@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from sgxbench._settings import setting_named
-from sgxbench.definitions import SETTINGS, Catalogue, Parameter
+from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Parameter
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
 from sgxbench.definitions.parameters import ROW_BYTES
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, Params, Series, Value
 
 _NO_EVIDENCE = "a functional check, and no evidence about SGX."
+_DECLARED = "declared, not proved: the program makes its own enclave."
 _ABSENT = "none"
 _REMEMBERED = 1 << 15
 
 
 def setting_label(setting: str) -> str:
     return setting_named(setting).label
+
+
+def _notes_on(case: Case, benchmark: Benchmark | None) -> Iterator[str]:
+    if benchmark and benchmark.native_label and case.runs_in.native:
+        yield benchmark.native_label
+    if benchmark and benchmark.command and case.setting in benchmark.command.own_enclave:
+        yield f"{case.benchmark} in {case.setting} is {_DECLARED}"
+    if case.runs_in.simulated:
+        yield f"{case.setting} is simulated: {_NO_EVIDENCE}"
 
 
 class Level(NamedTuple):
@@ -122,13 +132,8 @@ class Vocabulary:
 
     def notes(self, cases: Iterable[Case]) -> tuple[str, ...]:
         """What must be said wherever these cases' numbers are shown."""
-        notes = []
-        for case in cases:
-            benchmark = self._benchmarks.get(case.benchmark)
-            if benchmark and benchmark.native_label and case.runs_in.native:
-                notes.append(benchmark.native_label)
-            if case.runs_in.simulated:
-                notes.append(f"{case.setting} is simulated: {_NO_EVIDENCE}")
+        known = self._benchmarks
+        notes = (note for case in cases for note in _notes_on(case, known.get(case.benchmark)))
         return tuple(dict.fromkeys(notes))
 
     def metric_title(self, case: Case, metric: str) -> str:

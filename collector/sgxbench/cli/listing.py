@@ -22,7 +22,7 @@ from sgxbench.services._listing import benchmark_document, catalogue_document
 @config_option
 def list_(benchmark: str | None, as_json: bool, config: Path | None = None) -> None:
     """List benchmarks, experiments and headline series, or one benchmark's parameters."""
-    catalogue = load_catalogue()
+    catalogue = load_catalogue(config=load_config(config))
     if benchmark is not None and benchmark not in catalogue.benchmarks:
         raise unknown("benchmark", benchmark, catalogue.benchmarks)
     if benchmark and as_json:

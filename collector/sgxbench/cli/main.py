@@ -19,6 +19,7 @@ _OWN = {
     "hardware-check": "sgxbench.cli._checking:hardware_check",
     "list": "sgxbench.cli.listing:list_",
     "measure": "sgxbench.cli.measure:measure",
+    "ratio": "sgxbench.cli._ratio:ratio",
     "run": "sgxbench.cli.run:run",
     "claims": "sgxbench.cli.claims:claims",
     "import": "sgxbench.cli.importing:import_",

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import click
 
 from sgxbench._settings import PLAIN
+from sgxbench._telling import say
 from sgxbench.cli.options import _measuring_options, json_option
 from sgxbench.cli.tables import _print_json, print_table
+from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.host import _scratch as scratch
 from sgxbench.quantities import counted, format_quantity
@@ -17,10 +20,27 @@ from sgxbench.records import Params
 from sgxbench.services._measuring import measure_named
 
 
+def _last(context: click.Context, option: click.Parameter, settings: tuple[str, ...]) -> str:
+    if len(settings) > 1:
+        say(
+            f"warning: `measure` takes one setting, so it measures only {settings[-1]!r}. "
+            "`sgxbench ratio` compares settings"
+        )
+    return settings[-1]
+
+
 @click.command()
 @click.argument("name", metavar="BENCHMARK")
 @click.argument("words", metavar="[KEY=VALUE]...", nargs=-1)
-@click.option("--setting", default=PLAIN, show_default=True, metavar="S", help="Where it runs.")
+@click.option(
+    "--setting",
+    default=[PLAIN],
+    multiple=True,
+    callback=_last,
+    show_default=True,
+    metavar="S",
+    help="Where it runs.",
+)
 @click.option(
     "--repeat",
     type=click.IntRange(1, 100_000),
@@ -32,11 +52,16 @@ from sgxbench.services._measuring import measure_named
 @_measuring_options
 @json_option
 def measure(
-    name: str, words: tuple[str, ...], temporary_folder: str | None, as_json: bool, **how: Any
+    name: str,
+    words: tuple[str, ...],
+    temporary_folder: str | None,
+    as_json: bool,
+    config: Path | None = None,
+    **how: Any,
 ) -> None:
     """Measure one benchmark, and store nothing."""
     scratch.choose(temporary_folder)
-    done = measure_named(name, _pairs(words), **how)
+    done = measure_named(name, _pairs(words), config=load_config(config), **how)
     if as_json:
         _print_json(done)
         return

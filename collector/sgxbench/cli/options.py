@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from sgxbench.errors import _refusing
+from sgxbench.errors import UsageError, _refusing
 from sgxbench.formats.times import DateOrder, parse_time
 from sgxbench.host import _scratch as scratch
 from sgxbench.operating._images import image_reference
@@ -25,10 +25,30 @@ db_option = _file_option(
 config_option = _file_option(
     "--config",
     envvar="SGXBENCH_CONFIG",
-    help="What alerts, and further releases.  [default: sgxbench.toml, if there is one]",
+    help="What alerts, and further suites and releases.  [default: sgxbench.toml, if there is one]",
 )
 
 host_option = click.option("--host", metavar="H", help="Only this host.")
+
+
+def _stored_name(context: click.Context, option: click.Parameter, host: str | None) -> str | None:
+    if host is not None and not (host.strip() and host.isprintable()):
+        raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
+    return host and host.strip()
+
+
+_own_name_option = click.option(
+    "--host",
+    metavar="NAME",
+    envvar="SGXBENCH_HOST",
+    show_envvar=True,
+    callback=_stored_name,
+    help="The host's name in the store.",
+)
+
+_cpus_option = click.option(
+    "--cpus", metavar="COUNT|LIST", help="Use at most 4 CPUs, say, or only 0-3,8."
+)
 
 _image_option = click.option(
     "--image",
@@ -67,7 +87,8 @@ timeout_option = click.option(
     "timeout_seconds",
     type=_seconds,
     metavar="SECONDS",
-    help="When a repetition counts as hung.  [default: 120 s + 30 times its estimate]",
+    help="When a repetition counts as hung.  "
+    "[default: 120 s + 30 times its estimate, or a command's own]",
 )
 
 
@@ -82,4 +103,8 @@ temporary_folder_option = click.option(
 
 
 def _measuring_options(command: Callable[..., object]) -> Callable[..., object]:
-    return level_option(debug_enclave_option(timeout_option(temporary_folder_option(command))))
+    counters = click.option(
+        "--counters", is_flag=True, help="Also count cycles, instructions, cache and TLB misses."
+    )
+    command = timeout_option(temporary_folder_option(config_option(command)))
+    return level_option(debug_enclave_option(counters(command)))

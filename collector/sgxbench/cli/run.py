@@ -10,9 +10,18 @@ from typing import Any
 import click
 
 from sgxbench._telling import gap_lines, say
-from sgxbench.cli.options import _file_option, _measuring_options, db_option, json_option
+from sgxbench.cli._facts import fact_option
+from sgxbench.cli.options import (
+    _cpus_option,
+    _file_option,
+    _measuring_options,
+    _own_name_option,
+    db_option,
+    json_option,
+)
 from sgxbench.cli.tables import _print_json, print_table
 from sgxbench.definitions import PROFILES
+from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
@@ -47,19 +56,14 @@ def _size(text: str) -> int:
 @click.option(
     "--blocks", type=click.IntRange(1, 1000), metavar="N", help="Blocks, in place of the profile's."
 )
-@click.option("--cpus", metavar="COUNT|LIST", help="Use at most 4 CPUs, say, or only 0-3,8.")
+@_cpus_option
 @click.option(
     "--memory", "memory_bytes", type=_size, metavar="SIZE", help="Skip cases that need more."
 )
 @_measuring_options
 @click.option("--tag", type=click.Choice(["sweep", "trial"]), help="Mark the run as not routine.")
-@click.option(
-    "--host",
-    metavar="NAME",
-    envvar="SGXBENCH_HOST",
-    show_envvar=True,
-    help="The host's name in the store.",
-)
+@_own_name_option
+@fact_option
 @click.option("--resume", is_flag=True, help="Continue the host's latest unfinished run.")
 @click.option(
     "--resume-or-start",
@@ -76,16 +80,15 @@ def run(
     resume_or_start: bool,
     dry_run: bool,
     as_json: bool = False,
+    config: Path | None = None,
     **options: Any,
 ) -> RunResults | None:
     """Run experiments, and store every sample."""
-    if host is not None and not (host.strip() and host.isprintable()):
-        raise UsageError(f"bad value {host!r} for --host: give a name of printable characters")
     if as_json and not dry_run:
         raise UsageError("--json prints the plan, so it needs --dry-run")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
     given = {key: sorted(set(v)) if isinstance(v, tuple) else v for key, v in options.items() if v}
-    asked = db, (host or host_name()).strip(), Request(**given), mode
+    asked = db, host or host_name().strip(), Request(**given), mode, load_config(config)
     stop_on_signals()
     if not dry_run and (stored := run_experiments(*asked)):
         _conclude(stored, db)

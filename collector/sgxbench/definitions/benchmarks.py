@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from sgxbench._settings import ByScript, all_settings
+from sgxbench._units import base_unit
+from sgxbench.definitions._commands import Command, CommandKeys, Pattern
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, _known
@@ -17,6 +19,7 @@ from sgxbench.records import Better, Params, Value
 DataSetName = Literal["tpch"]
 OwnSource = Literal["measured", "modelled"]
 SETTINGS = tuple(setting.name for setting in all_settings())
+_NOT_FOR_COMMANDS = ("script", "data_set", "measures_paging", "uses_temporary_folder")
 
 
 def better_for(unit: str) -> Better:
@@ -31,6 +34,10 @@ class Metric(Table):
     title: str
     help: str = ""
     better: Better = Field(default=None, validate_default=True)
+    pattern: Pattern | None = None
+    """Where it is in a command's output."""
+    printed_in: str | None = None
+    """The unit that it has there, if that is another."""
 
     @field_validator("better", mode="before")
     @classmethod
@@ -38,7 +45,25 @@ class Metric(Table):
         return better_for(info.data.get("unit", "")) if better is None else better
 
 
-class BenchmarkTable(Table):
+_WALL_TIME = {"time": Metric(unit="s", title="Wall time", better="lower")}
+_COUNTERS = {
+    "core_cycles": Metric(unit="cycles", title="Core cycles", better="lower"),
+    "instructions": Metric(unit="instructions", title="Instructions", better="lower"),
+    "cache_misses": Metric(unit="misses", title="Last-level cache misses", better="lower"),
+    "tlb_misses": Metric(unit="misses", title="Data TLB misses", better="lower"),
+}
+
+
+def _as_printed(name: str, metric: Metric) -> Metric:
+    """A command's metric, in the base unit."""
+    base, _ = base_unit(printed := metric.printed_in or metric.unit)
+    if not metric.pattern and base != "s":
+        raise UsageError(f"the metric {name!r} needs a pattern: only the wall time, in s, has none")
+    written = metric.model_dump(exclude_unset=True)
+    return Metric(**written | {"unit": base, "printed_in": None if printed == base else printed})
+
+
+class BenchmarkTable(CommandKeys):
     """A `[benchmark.NAME]` table."""
 
     title: str
@@ -74,11 +99,24 @@ class Benchmark(Table):
     script: Path | None = None
     """The program that drives it, if the C++ drivers do not."""
     uses_temporary_folder: bool = False
+    command: Command | None = None
+    outside: bool = False
+    """Whether its suite is the user's."""
+    counters: bool = False
+    """Whether the hardware's counters were asked for."""
 
     @property
     def headline(self) -> str:
         """The name of the first metric."""
         return next(iter(self.metrics))
+
+    def _counted(self) -> Benchmark:
+        """With the hardware's counters as further metrics. A model has none."""
+        if self.source == "modelled":
+            return self
+        if taken := sorted(self.metrics.keys() & _COUNTERS):
+            raise UsageError(f"--counters gives {taken[0]!r}, which {self.name} reports itself")
+        return self.model_copy(update={"counters": True, "metrics": self.metrics | _COUNTERS})
 
     def resolve(self, written: Mapping[str, Value]) -> Params:
         """Every parameter: the written ones parsed, and the rest at their defaults."""
@@ -98,3 +136,42 @@ class Benchmark(Table):
         """The parameters that identify a series: all but optional ones at their defaults."""
         optional = {name: p.default_value for name, p in self.params.items() if p.optional}
         return Params({name: v for name, v in params.items() if optional.get(name) != v})
+
+
+def _benchmark_of(name: str, folder: Path, table: BenchmarkTable, outside: bool) -> Benchmark:
+    """From a table with its shared groups merged in."""
+    own = {key: value for key, value in table if key in CommandKeys.model_fields}
+    metrics, settings, command = table.metrics, table.settings, None
+    if table.command:
+        _refuse_keys(table, _NOT_FOR_COMMANDS, "is not for a command")
+        command = Command(**own, folder=folder)
+        command.check_against(table.params)
+        metrics = {key: _as_printed(key, each) for key, each in metrics.items()} or _WALL_TIME
+        if "settings" not in table.model_fields_set:
+            settings = list(command.settings)
+        for setting in settings:
+            _known("setting for this command", setting, command.settings)
+    else:
+        _refuse_keys(table, own, "needs a `command`")
+        if any(each.pattern or each.printed_in for each in metrics.values()):
+            raise UsageError("a metric's pattern needs a `command`")
+        if outside and not table.script:
+            raise UsageError("it needs a `command`: only sgxbench's own suites have kernels")
+    if not metrics:
+        raise UsageError("a benchmark needs at least one metric")
+    resolved = {
+        "name": name,
+        "suite": name.partition("/")[0],
+        "settings": tuple(dict.fromkeys(_known("setting", each, SETTINGS) for each in settings)),
+        "script": folder / table.script if table.script else None,
+        "metrics": metrics,
+        "command": command,
+        "outside": outside,
+    }
+    written = {key: value for key, value in table if key in Benchmark.model_fields}
+    return Benchmark.model_validate(written | resolved)
+
+
+def _refuse_keys(table: Table, keys: Iterable[str], why: str) -> None:
+    if given := sorted(table.model_fields_set & {*keys}):
+        raise UsageError(f"the key {given[0]!r} {why}")

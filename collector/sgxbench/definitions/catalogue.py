@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 
 import sgxbench
 from sgxbench.definitions._headline_marks import Mark, MarkTable, resolve_mark
-from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, Metric
+from sgxbench.definitions._outside import outside_folders
+from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, Metric, _benchmark_of
 from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
-from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand, known_settings
+from sgxbench.definitions.config import Config
+from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table, blame, read_table
@@ -47,7 +49,7 @@ class Catalogue:
 class _SuiteFile(Table):
     title: str
     summary: str
-    order: int
+    order: int = 1000
     params: dict[str, dict[str, Parameter]] = {}
     metrics: dict[str, dict[str, Metric]] = {}
     benchmark: dict[str, BenchmarkTable] = {}
@@ -58,9 +60,11 @@ class _SuiteFile(Table):
     headline: list[MarkTable] = []
 
 
-def load_catalogue(directory: Path | None = None) -> Catalogue:
-    """Reads `directory/*/suite.toml`; by default, the suites that come with sgxbench."""
+def load_catalogue(directory: Path | None = None, config: Config | None = None) -> Catalogue:
+    """Reads `directory/*/suite.toml`; by default, sgxbench's own suites and the user's."""
     paths = sorted((directory or _own_suites()).glob("*/suite.toml"))
+    outside = [] if directory else outside_folders(config, [path.parent for path in paths])
+    paths += [folder / "suite.toml" for folder in outside]
     found = {path: read_table(_SuiteFile, path) for path in paths}
     files = dict(sorted(found.items(), key=lambda item: item[1].order))
 
@@ -88,7 +92,7 @@ def load_catalogue(directory: Path | None = None) -> Catalogue:
     params, metrics, papers = (
         defined(kind, lambda name, folder, table: table) for kind in ("params", "metrics", "paper")
     )
-    benchmarks = defined("benchmark", partial(_merge, params, metrics))
+    benchmarks = defined("benchmark", partial(_merge, params, metrics, outside))
     experiments = defined("experiment", lambda name, at, t: expand(name, at.name, t, benchmarks))
     figures = defined("figure", figure_of)
     claims = defined("claim", claim_of)
@@ -135,6 +139,7 @@ def _gather(
 def _merge(
     param_groups: Mapping[str, Mapping[str, Parameter]],
     metric_groups: Mapping[str, Mapping[str, Metric]],
+    outside: Container[Path],
     name: str,
     folder: Path,
     table: BenchmarkTable,
@@ -144,13 +149,8 @@ def _merge(
         raise UsageError(f"there is no script {table.script!r} in the suite's folder")
     if not name.startswith(f"{suite}/"):
         raise UsageError(f"the name must start with its suite, '{suite}/'")
-    if not (metrics := _gather(table.use_metrics, metric_groups, table.metrics)):
-        raise UsageError("a benchmark needs at least one metric")
-    resolved = {
-        "settings": known_settings(table.settings),
-        "script": folder / table.script if table.script else None,
+    merged = {
         "params": _gather(table.use_params, param_groups, table.params),
-        "metrics": metrics,
+        "metrics": _gather(table.use_metrics, metric_groups, table.metrics),
     }
-    written = {key: value for key, value in table if key in Benchmark.model_fields}
-    return Benchmark.model_validate({"name": name, "suite": suite, **written, **resolved})
+    return _benchmark_of(name, folder, table.model_copy(update=merged), folder in outside)

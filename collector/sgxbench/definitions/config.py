@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -54,6 +55,8 @@ class Config(Table):
     alerts: Alerts = Alerts()
     releases: list[str] = []
     """Further tables of microcode releases."""
+    suites: list[str] = []
+    """Folders of the user's own suites."""
     headline: list[HeadlineRule] = []
     """If there are any, they replace the suites' marks. docs/suites/suites.md describes them."""
 
@@ -64,4 +67,8 @@ def load_config(path: Path | None) -> Config:
         return Config()
     path = path or DEFAULT_PATH
     config = read_table(Config, path)
-    return config.model_copy(update={"releases": [str(path.parent / p) for p in config.releases]})
+    releases, suites = (
+        [str(path.parent / os.path.expanduser(each)) for each in paths]  # noqa: PTH111 (it never raises)
+        for paths in (config.releases, config.suites)
+    )
+    return config.model_copy(update={"releases": releases, "suites": suites})

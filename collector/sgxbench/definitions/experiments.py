@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -17,6 +18,7 @@ from sgxbench.records import Params, Source, Value
 
 _DEFAULT_BLOCKS = {"smoke": 2, "quick": 5, "claims": 10, "paper": 10}
 PROFILES = tuple(_DEFAULT_BLOCKS)
+_MOST_POINTS = 10_000
 
 Grid = dict[str, Value | Annotated[list[Value], Field(min_length=1)]]
 
@@ -84,12 +86,17 @@ def expand(
         left_out[profile] = known_settings(changes.without)
         blocks[profile] = changes.blocks or _DEFAULT_BLOCKS[profile]
     used = [benchmarks[point.benchmark] for each in points.values() for point in each]
-    if len({(benchmark.source, benchmark.script) for benchmark in used}) > 1:
-        raise UsageError("its benchmarks differ in source or script: give each its own experiment")
-    source = used[0].source if used else "measured"
-    return Experiment(
-        name, suite, table.title, known_settings(table.settings), left_out, points, blocks, source
-    )
+    if len({(each.source, each.script, each.command is None) for each in used}) > 1:
+        raise UsageError(
+            "its benchmarks differ in source or script, or only some are commands: "
+            "give each its own experiment"
+        )
+    source, settings = used[0].source if used else "measured", known_settings(table.settings)
+    if used and used[0].command:
+        able = [setting for setting in SETTINGS if any(setting in each.settings for each in used)]
+        wanted = settings if "settings" in table.model_fields_set else able
+        settings = tuple(_known("setting for a command", each, able) for each in wanted)
+    return Experiment(name, suite, table.title, settings, left_out, points, blocks, source)
 
 
 def known_settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
@@ -101,13 +108,15 @@ def known_settings(names: Value | Sequence[Value]) -> tuple[str, ...]:
 def _points(
     table: ExperimentTable, changes: ProfileTable, benchmarks: Mapping[str, Benchmark]
 ) -> Iterator[Point]:
-    grid = table.grid | changes.grid
+    grid, count = table.grid | changes.grid, 0
     for case in table.cases if changes.cases is None else changes.cases:
         if both := sorted(case.keys() & grid.keys()):
             raise UsageError(f"{both[0]!r} is in both cases and grid: keep it in one of them")
         axes = case | grid
         only_in = known_settings(axes.pop("only_in", SETTINGS))
         lists = [value if isinstance(value, list) else [value] for value in axes.values()]
+        if (count := count + math.prod(map(len, lists))) > _MOST_POINTS:
+            raise UsageError(f"it has more than the limit of {_MOST_POINTS:,} points")
         for values in itertools.product(*lists):
             written = dict(zip(axes, values, strict=True))
             name = written.pop("benchmark", table.benchmark)

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
+from sgxbench._units import LARGEST
 from sgxbench.errors import UsageError
 from sgxbench.formats.fields import is_blank
 from sgxbench.formats.source import NOT_FINITE
-from sgxbench.formats.units import LARGEST
 
 Choice = TypeVar("Choice")
 

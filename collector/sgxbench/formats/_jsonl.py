@@ -25,13 +25,13 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from sgxbench import records
+from sgxbench._units import LARGEST, base_unit, in_base_unit
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Name, bad_value, validated
 from sgxbench.formats.fields import LARGEST_WHOLE, LAST_REPETITION, checked_uuid
 from sgxbench.formats.source import MAX_BYTES, Reading, _Park
 from sgxbench.formats.times import parse_time
-from sgxbench.formats.units import LARGEST, base_unit, in_base_unit
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, Run, RunResults, Series, Triage, _Naming
 

@@ -11,6 +11,7 @@ from itertools import chain, islice, starmap
 from typing import Any, TypeVar, get_args
 
 from sgxbench._settings import setting_named
+from sgxbench._units import base_unit, has_direction, in_base_unit, metric_for
 from sgxbench.definitions import SETTINGS
 from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
@@ -19,7 +20,6 @@ from sgxbench.formats._delimited import TRUTHS, CsvRow, no_value, plain, with_de
 from sgxbench.formats.csv_table import COLUMNS, from_text
 from sgxbench.formats.source import Options, Reading, renamed_uuid
 from sgxbench.formats.times import NO_ZONE, parse_time
-from sgxbench.formats.units import base_unit, has_direction, in_base_unit, metric_for
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
 from sgxbench.records import Better, Case, Params, Run, RunResults, Samples, Series, Source, Value
 from sgxbench.store.merging import FORMAT, dated_uuid

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
+from sgxbench._units import base_unit, in_base_unit
 from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Place, bad_value, line_of
 from sgxbench.formats.source import NOT_FINITE, Options, Reading
-from sgxbench.formats.units import base_unit, in_base_unit
 from sgxbench.records import Case, Gap, Run, RunResults, Samples, Series
 from sgxbench.store.merging import FORMAT, dated_uuid, derived_uuid
 

@@ -19,6 +19,7 @@ from sgxbench.running.replies import Description
 LEVELS = ("baseline", "avx2", "avx512")
 _DESCRIBE_SECONDS = 30
 _CODE_OF = "suite_code."
+_SDK_FACTS = ("sgx_sdk", "sgx_runtime", "enclave")
 
 
 @dataclass(frozen=True)
@@ -127,9 +128,8 @@ def build_facts(description: Description, target: Target) -> dict[str, str]:
         "isa_level": target.level,
     }
     if sdk := installed_sdk():
-        facts["sgx_sdk"] = sdk.version
-        facts["sgx_runtime"] = runtime_version() or "none"
-        facts["enclave"] = "debug" if target.debug_enclave else "production"
+        kind = "debug" if target.debug_enclave else "production"
+        facts |= zip(_SDK_FACTS, (sdk.version, runtime_version() or "none", kind), strict=True)
     return facts
 
 

@@ -20,6 +20,7 @@ from sgxbench.definitions import Benchmark
 from sgxbench.errors import WorkError
 from sgxbench.host._scratch import file_system_of, scratch_folder
 from sgxbench.records import Params, Value
+from sgxbench.running._descendants import kill_descendants
 from sgxbench.running.planning._job import Job
 from sgxbench.running.replies import Greeting, Measurement, Needs, Status, _DriverLine
 
@@ -45,6 +46,10 @@ class NoResultError(Exception):
 def patience_seconds(needs: Needs) -> float:
     """How long a case may take before it counts as hung. The estimates are only rough."""
     return 120 + 30 * (needs.setup_seconds + needs.seconds)
+
+
+def _patience_with(job: Job) -> float:
+    return job.benchmark.command.timeout if job.benchmark.command else patience_seconds(job.needs)
 
 
 class Driver:
@@ -102,7 +107,9 @@ class Driver:
         fields = {**job.placement.params, "spare_bytes": job.spare_bytes}
         if data_set := job.data_set:
             fields["data_folder"] = str(data_set.folder)
-        proofs = {}
+        if benchmark.counters:
+            fields["counters"] = "yes"
+        proofs = {"counters": "skipped: its script counts nothing"} if benchmark.counters else {}
         with ExitStack() as stack:
             if benchmark.uses_temporary_folder:
                 try:
@@ -200,7 +207,9 @@ class Driver:
             # Leaving the `with` closes the pipes and waits, so that the memory is free again
             # before the next driver starts.
             with suppress(BrokenPipeError), process, suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # With any server that it started.
+                if process.returncode is None:
+                    kill_descendants(process.pid)
+                os.killpg(process.pid, signal.SIGKILL)
             self._process = None
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from sgxbench._settings import AsProcess, ByScript, InEnclave, setting_named
+from sgxbench._settings import PLAIN, AsProcess, ByScript, InEnclave, setting_named
 from sgxbench.definitions import SETTINGS, Benchmark
 from sgxbench.errors import UsageError, WorkError, _known
 from sgxbench.host.sgx import Sgx, read_sgx
 from sgxbench.quantities import format_size
 from sgxbench.records import Case
+from sgxbench.running._commands.driver import CommandDriver
 from sgxbench.running.drivers import Target, describe, find_driver, installed_sdk
 from sgxbench.running.enclaves.driver import EnclaveDriver
 from sgxbench.running.enclaves.layout import Layout
@@ -46,6 +48,14 @@ class Settings:
         program, own = find_driver(f"sgxbench-native-{self._target.level}"), launcher.driver_setting
         return Driver([str(program), "--setting", own], entering="" if own == setting else setting)
 
+    def _driver_of(self, setting: str, benchmark: Benchmark) -> Driver:
+        """The same, for a benchmark of any kind."""
+        if not benchmark.command:
+            return self.driver(setting, benchmark.script)
+        return CommandDriver(
+            setting if isinstance(setting_named(setting).launcher, AsProcess) else PLAIN
+        )
+
     def enclave_driver(self, setting: str) -> EnclaveDriver:
         """The same, for a setting in an enclave of the SDK."""
         launcher, sdk = setting_named(setting).launcher, installed_sdk()
@@ -62,8 +72,24 @@ class Settings:
 
     def require(self, setting: str) -> None:
         """Refuses a setting that was asked for by name, and that this host cannot give."""
-        if reason := self.obstacle(_known("setting", setting, SETTINGS)):
-            raise UsageError(f"the setting {setting!r} is not available: {reason}")
+        self._require_for(setting, ())
+
+    def _require_for(self, setting: str, benchmarks: Iterable[Benchmark]) -> None:
+        _known("setting", setting, SETTINGS)
+        reasons = [self._obstacle_to(each, setting) for each in benchmarks]
+        if all(reasons := reasons or [self.obstacle(setting)]):
+            raise UsageError(f"the setting {setting!r} is not available: {reasons[0]}")
+
+    def _obstacle_to(self, benchmark: Benchmark, setting: str) -> str | None:
+        """A program that makes its own enclave needs the hardware, and nothing of our build."""
+        if benchmark.command and setting in benchmark.command.own_enclave:
+            return self._sgx.obstacle if setting_named(setting).on_sgx else None
+        if benchmark.command and isinstance(setting_named(setting).launcher, InEnclave):
+            return (
+                "an enclave of the SDK holds only kernels: run a command in gramine, "
+                "or declare its own_enclave in a suite"
+            )
+        return self.obstacle(setting)
 
     def job(
         self,
@@ -76,6 +102,10 @@ class Settings:
         """The job for a case in an available setting, or the reason to skip it."""
         if case.setting not in benchmark.settings:
             return f"{benchmark.name} runs only in {', '.join(benchmark.settings)}"
+        if benchmark.command:
+            return self._obstacle_to(benchmark, case.setting) or Job(
+                case, benchmark, placement, needs, 0
+            )
         growing = placement.params.get("heap") == "growing"
         unfit = _unfit(case.setting, benchmark.script)
         if reason := unfit or self.obstacle(case.setting, growing=growing):

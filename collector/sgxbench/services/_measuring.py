@@ -6,20 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sgxbench._settings import PLAIN
 from sgxbench._telling import say
 from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.definitions import Benchmark, load_catalogue
-from sgxbench.errors import UsageError, WorkError, _known
+from sgxbench.definitions.config import Config
+from sgxbench.errors import _known
 from sgxbench.host._lock import host_lock
 from sgxbench.host.environment import _REHEARSAL_WARNING, _is_rehearsal
 from sgxbench.host.limits import read_limits
 from sgxbench.host.topology import read_topology
 from sgxbench.records import Case, Params, Value
 from sgxbench.running.drivers import Target, choose_level, describe
-from sgxbench.running.planning._job import Job
+from sgxbench.running.measuring._runner import tell_of_counters
 from sgxbench.running.planning._resources import bound, place
-from sgxbench.running.process import NoResultError, patience_seconds
+from sgxbench.running.planning._single import insisting, job_for
+from sgxbench.running.process import _patience_with
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 
@@ -33,11 +34,17 @@ class Repetitions:
 
 
 def measure_named(
-    name: str, written: Mapping[str, Value], setting: str, **how: Any
+    name: str,
+    written: Mapping[str, Value],
+    setting: str,
+    counters: bool = False,
+    config: Config | None = None,
+    **how: Any,
 ) -> dict[str, Any]:
     """The document of `measure --json`. `how` is the rest of `measure_case`'s arguments."""
-    catalogue = load_catalogue()
+    catalogue = load_catalogue(config=config)
     benchmark = catalogue.benchmarks[_known("benchmark", name, catalogue.benchmarks)]
+    benchmark = benchmark._counted() if counters else benchmark
     done = measure_case(benchmark, benchmark.resolve(written), setting, **how)
     case, last = Case("", name, done.params, setting), done.measurements[-1]
     if rehearsed := benchmark.source == "measured" and _is_rehearsal():
@@ -74,34 +81,14 @@ def measure_case(
 ) -> Repetitions:
     """Runs the case `repeat` times in one process."""
     settings = Settings(Target(choose_level(describe(), level), debug_enclave))
-    settings.require(setting)
+    settings._require_for(setting, [benchmark])
     resources = bound(read_topology(), read_limits())
-    placement = place(benchmark, params, resources)
-    params, cpus = placement.params, placement.cpus
-    try:
-        if placement.node_shortage:
-            raise NoResultError("skipped", placement.node_shortage)
-        with settings.driver(PLAIN, benchmark.script) as driver:
-            needs = driver.needs(benchmark, params, cpus)
-        case = Case(
-            "", benchmark.name, benchmark.key(Params({**params, **needs.resolved})), setting
-        )
-        if shortage := resources.memory_shortage(needs.memory_bytes, placement.memory_node):
-            raise NoResultError("skipped", f"{shortage}; choose a smaller size")
-        if not isinstance(job := settings.job(case, benchmark, placement, needs, resources), Job):
-            raise NoResultError("skipped", job)
-        if placement.cpu_shortage:
-            say(f"warning: {placement.cpu_shortage}, so threads will share CPUs and run slower")
-        timeout = timeout_seconds or patience_seconds(needs)
-        with host_lock(say), settings.driver(setting, benchmark.script) as driver:
+    with insisting(benchmark, place(benchmark, params, resources).params):
+        job = job_for(benchmark, params, setting, settings, resources)
+        timeout = timeout_seconds or _patience_with(job)
+        with host_lock(say), settings._driver_of(setting, benchmark) as driver:
             if data_set := job.data_set:
                 data_set.prepare(say)
             results = tuple(driver.run(job, timeout) for _ in range(repeat))
-    except NoResultError as error:
-        if error.status == "invalid":
-            raise UsageError(f"{benchmark.name}: {error}") from None
-        title = f"{benchmark.name} {benchmark.key(params)}"
-        if error.status == "skipped":
-            raise UsageError(f"cannot measure {title}: {error}") from None
-        raise WorkError(f"{title} failed: {error}") from None
-    return Repetitions(case.params, results)
+    tell_of_counters(results[-1], set())
+    return Repetitions(job.case.params, results)

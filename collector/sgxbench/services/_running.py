@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sgxbench._telling import gap_lines, say
 from sgxbench.definitions import load_catalogue
+from sgxbench.definitions.config import Config
 from sgxbench.host._lock import host_lock
 from sgxbench.records import RunResults
 from sgxbench.running import drivers
@@ -17,17 +18,21 @@ from sgxbench.running.planning._request import Request
 from sgxbench.store import Store
 
 
-def plan_run(db: Path, host: str, request: Request, mode: Mode) -> RunPlan | None:
+def plan_run(
+    db: Path, host: str, request: Request, mode: Mode, config: Config | None = None
+) -> RunPlan | None:
     """None if nothing is left to resume. It writes nothing."""
-    request.select(catalogue := load_catalogue())
+    request.select(catalogue := load_catalogue(config=config))
     with Store.open(db) if Store.exists(db) else nullcontext() as store:
         work = prepare(catalogue, store, host, request, mode)
     return work.plan if work else None
 
 
-def run_experiments(db: Path, host: str, request: Request, mode: Mode) -> list[RunResults] | None:
+def run_experiments(
+    db: Path, host: str, request: Request, mode: Mode, config: Config | None = None
+) -> list[RunResults] | None:
     """The run as stored, and then its modelled twin, if any. None if nothing is left to resume."""
-    catalogue = load_catalogue()
+    catalogue = load_catalogue(config=config)
     # What can be refused is refused before any wait for the lock.
     request.select(catalogue)
     drivers.describe()

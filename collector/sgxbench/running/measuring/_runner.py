@@ -21,13 +21,14 @@ from sgxbench.records import (
     _Steering,
 )
 from sgxbench.running import drivers
+from sgxbench.running._commands.programs import require_same_program
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.measuring._attesting import attest
 from sgxbench.running.measuring._progress import Progress
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._plan import gap_for
 from sgxbench.running.planning._preparation import Work, modelled_twin, with_twin
-from sgxbench.running.process import NoResultError, patience_seconds
+from sgxbench.running.process import NoResultError, _patience_with
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 from sgxbench.store import Store
@@ -89,12 +90,12 @@ def _run_batches(work: Work, store: Store) -> None:
                 _keep(store, work, run, gaps)
                 say("\n".join(gap_lines(gaps)))
             progress.begin(batch)
-            with settings.driver(batch.setting, batch.jobs[0].benchmark.script) as driver:
+            with settings._driver_of(batch.setting, batch.jobs[0].benchmark) as driver:
                 for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
                     if job.case in closed:
                         progress.advance(estimate, ran=False)
                         continue
-                    timeout = work.request.timeout_seconds or patience_seconds(job.needs)
+                    timeout = work.request.timeout_seconds or _patience_with(job)
                     try:
                         result = driver.run(job, timeout)
                     except NoResultError as error:
@@ -105,7 +106,9 @@ def _run_batches(work: Work, store: Store) -> None:
                             say(*gap_lines(gaps))
                         told.add(gaps[0].reason)
                     else:
-                        store.add(_records(run, job, batch.block, result))
+                        require_same_program(job.benchmark, run.environment)
+                        store.add(records_of(run, job, batch.block, result))
+                        tell_of_counters(result, told)
                     progress.advance(estimate, ran=True)
 
 
@@ -137,7 +140,14 @@ def _require_same_build(run: Run) -> None:
         )
 
 
-def _records(run: Run, job: Job, block: int, result: Measurement) -> RunResults:
+def tell_of_counters(result: Measurement, told: set[str]) -> None:
+    """Says once why counters that were asked for are missing."""
+    if (proof := result.proofs.get("counters", "counted")) not in {"counted", *told}:
+        say(f"counters {proof}")
+        told.add(proof)
+
+
+def records_of(run: Run, job: Job, block: int, result: Measurement) -> RunResults:
     if job.benchmark.source == "modelled":
         run = modelled_twin(run)
     samples = []

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache
 
 from sgxbench._settings import PLAIN, all_settings
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
@@ -102,23 +101,24 @@ def make_plan(
     experiments = request.select(catalogue)
     host = Settings(target)
     for setting in request.settings:
-        host.require(setting)
+        host._require_for(setting, request._benchmarks(catalogue))
 
     batches: list[Batch] = []
     gaps: list[Gap] = []
     with ExitStack() as stack:
-        assessor = cache(lambda script: stack.enter_context(host.driver(PLAIN, script)))
+        assessors: dict[object, Driver] = {}
         for experiment in experiments:
             wanted = _wanted(experiment, request)
             jobs: dict[str, list[Job]] = {}
             for point, benchmark, placement in _placed(catalogue, experiment, request, resources):
-                driver = assessor(benchmark.script)
-                needs = _assess(driver, experiment, benchmark, placement, resources)
+                if (kind := (benchmark.script, benchmark.command is None)) not in assessors:
+                    assessors[kind] = stack.enter_context(host._driver_of(PLAIN, benchmark))
+                needs = _assess(assessors[kind], experiment, benchmark, placement, resources)
                 resolved = needs.resolved if isinstance(needs, Needs) else {}
                 key = benchmark.key(Params({**placement.params, **resolved}))
                 for setting in (each for each in wanted if each in point.only_in):
                     case = Case(experiment.name, benchmark.name, key, setting)
-                    if reason := host.obstacle(setting):
+                    if reason := host._obstacle_to(benchmark, setting):
                         gaps.append(Gap(case, "skipped", reason))
                     elif not isinstance(needs, Needs):
                         gaps.append(gap_for(case, needs))
@@ -186,6 +186,7 @@ def _placed(
     placed: dict[tuple[str, Params], tuple[Point, Benchmark, Placement]] = {}
     for point in experiment.points[request.profile]:
         benchmark = catalogue.benchmarks[point.benchmark]
+        benchmark = benchmark._counted() if request.counters else benchmark
         placement = place(benchmark, point.params, resources)
         if (key := (benchmark.name, placement.params)) in placed:
             point = replace(point, only_in=(*placed[key][0].only_in, *point.only_in))

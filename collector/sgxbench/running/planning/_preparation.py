@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from importlib import metadata
@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from sgxbench._telling import say
-from sgxbench.definitions import Catalogue
+from sgxbench.definitions import Benchmark, Catalogue, Experiment
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import (
     _REHEARSAL_WARNING,
@@ -26,6 +26,7 @@ from sgxbench.host.topology import read_topology
 from sgxbench.host.warnings import warnings_for
 from sgxbench.records import Case, Run, RunResults, Source, _in_todays_terms, _same_fact, _Steering
 from sgxbench.running import drivers
+from sgxbench.running._commands.programs import program_facts
 from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.planning._plan import RunPlan, make_plan
 from sgxbench.running.planning._request import Request
@@ -126,36 +127,40 @@ def _request_of(run: Run) -> Request:
     return Request.model_validate(run.steering.request)
 
 
-def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
-    definitions = _digest(catalogue, request)
-    environment = _environment(request)
-    resources = _resources(request)
+def new_run(host: str, request: Request, benchmarks: Sequence[Benchmark]) -> Run:
+    """Of this host as it now is."""
+    environment = _environment(request, benchmarks)
     run = Run(
         uuid=str(uuid.uuid4()),
         host=host,
         time=datetime.now(timezone.utc),
-        source=_source(catalogue, request),
+        source=source_of(benchmarks),
         environment=environment,
         status="running",
-        profile=request.profile,
         tag=request.tag,
         warnings=(*[_REHEARSAL_WARNING] * _is_rehearsal(), *warnings_for(environment)),
         details=_image_details(),
     )
-    steering = _Steering(
-        sgxbench=metadata.version("sgxbench"),
-        request=request.model_dump(mode="json", exclude_unset=True),
-        resources=_RESOURCES.dump_python(resources, mode="json"),
-        definitions=definitions,
-    )
-    plan = make_plan(catalogue, request, resources, Target.of(environment), seed=run.uuid)
-    return Work(run._steered(steering), request, plan)
+    return run._steered(_Steering(sgxbench=metadata.version("sgxbench")))
 
 
-def _source(catalogue: Catalogue, request: Request) -> Source:
-    if {each.source for each in request.select(catalogue)} == {"modelled"}:
+def source_of(measured: Iterable[Benchmark | Experiment]) -> Source:
+    if {each.source for each in measured} == {"modelled"}:
         return "modelled"
     return "synthetic" if _is_rehearsal() else "measured"
+
+
+def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
+    run = new_run(host, request, request._benchmarks(catalogue))
+    run = replace(run, profile=request.profile, source=source_of(request.select(catalogue)))
+    resources = resources_for(request)
+    steering = _Steering(
+        request=request.model_dump(mode="json", exclude_unset=True),
+        resources=_RESOURCES.dump_python(resources, mode="json"),
+        definitions=_digest(catalogue, request),
+    )
+    plan = make_plan(catalogue, request, resources, Target.of(run.environment), seed=run.uuid)
+    return Work(run._steered(steering), request, plan)
 
 
 def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float | None) -> Work:
@@ -164,9 +169,9 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
         request = request.model_copy(update={"timeout_seconds": timeout_seconds})
     # The run keeps the bounds that it began with, so that `all` and its skips stay as they were.
     then = _RESOURCES.validate_python(run.steering.resources)
-    now = _resources(request)
-    changes = _differences(run.environment, _environment(request))
-    if run.source != _source(catalogue, request):
+    now = resources_for(request)
+    changes = _differences(run.environment, _environment(request, request._benchmarks(catalogue)))
+    if run.source != source_of(request.select(catalogue)):
         changes.append("whether the host is a rehearsal")
     if run.steering.definitions != _digest(catalogue, request):
         changes.append("the experiments in suite.toml")
@@ -202,15 +207,18 @@ def _split_blocks(done: set[tuple[Case, int]], left: RunPlan) -> Iterator[str]:
         )
 
 
-def _environment(request: Request) -> dict[str, str]:
+def _environment(request: Request, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
     description = drivers.describe()
     level = drivers.choose_level(description, request.level)
-    return read_environment() | drivers.build_facts(
+    read = read_environment() | drivers.build_facts(
         description, Target(level, request.debug_enclave)
     )
+    if taken := sorted(request.facts.keys() & {*read, *drivers._SDK_FACTS}):
+        raise UsageError(f"the fact {taken[0]!r} is read from the host: give yours another name")
+    return read | program_facts(benchmarks) | request.facts
 
 
-def _resources(request: Request) -> Resources:
+def resources_for(request: Request) -> Resources:
     return bound(read_topology(), read_limits(), request.cpus, request.memory_bytes)
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from sgxbench.definitions import PROFILES, Catalogue, Experiment
+from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Experiment
 from sgxbench.definitions.benchmarks import OwnSource
 from sgxbench.errors import UsageError, _known, _refusing
 from sgxbench.records import Case, Params
@@ -40,6 +40,9 @@ class Request(BaseModel):
     temporary_folder: str | None = None
     cases: str | None = None
     """The only cases to measure, packed."""
+    counters: bool = False
+    facts: dict[str, str] = {}
+    """The user's own."""
 
     def conflicts_with(self, stored: Request) -> list[str]:
         """The options that were given here with another value. A timeout changes no result."""
@@ -65,6 +68,11 @@ class Request(BaseModel):
             and experiment.name in (self.experiments or catalogue.experiments)
             and (listed is None or experiment.name in listed)
         ]
+
+    def _benchmarks(self, catalogue: Catalogue) -> list[Benchmark]:
+        """Those that its experiments have in its profile."""
+        points = (point for each in self.select(catalogue) for point in each.points[self.profile])
+        return [catalogue.benchmarks[name] for name in dict.fromkeys(p.benchmark for p in points)]
 
 
 class _Listed(BaseModel):

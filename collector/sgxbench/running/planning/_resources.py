@@ -114,7 +114,9 @@ def place(benchmark: Benchmark, params: Params, resources: Resources) -> Placeme
             params = Params({**params, size: int(multiple * epc_bytes)})
         else:
             node_shortage = "its size is a multiple of the EPC, and no NUMA node reports any"
-    return Placement(params, threads, tuple(order[:threads]), node_shortage, cpu_shortage)
+    # A command that names no number of threads may start any.
+    cpus = order if benchmark.command and "threads" not in of_type else order[:threads]
+    return Placement(params, threads, tuple(cpus), node_shortage, cpu_shortage)
 
 
 def _spread(cpus: Sequence[Cpu], home: int) -> list[int]:

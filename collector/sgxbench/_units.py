@@ -11,7 +11,7 @@ from sgxbench.small_files import _own_data
 LARGEST = 1e100
 """No measurement is larger, and sums and squares of smaller ones stay finite."""
 
-_UNITS = _own_data("formats/units.toml")
+_UNITS = _own_data("_units.toml")
 _SECONDS = {name: Decimal(factor) for factor, names in _UNITS["seconds"].items() for name in names}
 _NOUNS = {name: base for base, names in _UNITS["nouns"].items() for name in (base, *names)}
 _RATES = _UNITS["rates"]

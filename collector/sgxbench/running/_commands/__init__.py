@@ -1,0 +1,1 @@
+"""Measures a command, which knows nothing of sgxbench."""
