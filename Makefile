@@ -76,8 +76,10 @@ artifact-docker:
 images: ## Build the Docker images (see docs/lab/docker.md)
 	@docker/build
 
-figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db
-	@$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures"
+figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db; BARE=yes and TABLES=yes are for a paper
+	@case "$$BARE" in '' | no) ;; yes) set -- --bare ;; *) echo "unknown BARE '$$BARE': choose from yes, no" >&2; exit 2 ;; esac; \
+	case "$$TABLES" in '' | no) ;; yes) set -- "$$@" --latex ;; *) echo "unknown TABLES '$$TABLES': choose from yes, no" >&2; exit 2 ;; esac; \
+	$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures" "$$@"
 
 ops-tools: build/ops/installed ## Install Ansible and its linters into build/ops
 

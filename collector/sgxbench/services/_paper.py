@@ -16,7 +16,6 @@ from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
-from sgxbench.errors import unknown
 from sgxbench.records import Case, Gap, Run, RunResults
 from sgxbench.services._claims import judged
 from sgxbench.services._lab import _UNDATED, Lab, Origin, _kept_with_origin
@@ -52,9 +51,14 @@ def is_authors(run: Run) -> bool:
     return run.steering.paper is not None
 
 
-def readings(store: Store, oldest_first: Sequence[Run], catalogue: Catalogue) -> list[DrawnRuns]:
-    """What a claim or figure could use of one host's and source's runs, by precedence."""
-    drawn = {figure.experiment for figure in catalogue.figures.values()}
+def readings(
+    store: Store, oldest_first: Sequence[Run], catalogue: Catalogue, further: Iterable[str] = ()
+) -> list[DrawnRuns]:
+    """What a claim or figure could use of one host's and source's runs, by precedence.
+
+    `further` names experiments that count although no figure draws them.
+    """
+    drawn = {figure.experiment for figure in catalogue.figures.values()}.union(further)
     results = store.distinct_results(by_precedence(oldest_first), drawn)
     groups = grouped_by(results, lambda r: r.run.uuid if r.run.time else r.run.steering.paper)
     return [DrawnRuns(members) for members in groups.values()]
@@ -270,25 +274,6 @@ def _view(of: Origin, authors: bool, *, catalogue: Catalogue, store: Store) -> P
         return None
     stored = judged(store, (of.host, of.source), catalogue, authors)
     return PaperView(readings(store, stored.runs, catalogue), catalogue, stored.judgements)
-
-
-def charts_to_print(
-    store: Store, catalogue: Catalogue, host: str | None
-) -> dict[str, tuple[Chart, Run]]:
-    """Those of one host of one's own, and under `authors/` the authors', by name."""
-    runs, words, charts = store.runs(), vocabulary_of(catalogue), dict[str, tuple[Chart, Run]]()
-    if host is not None and runs and host not in (hosts := sorted({run.host for run in runs})):
-        raise unknown("host", host, hosts)
-    groups = grouped_by(runs, lambda run: (run.host, run.source, is_authors(run)))
-    keys = dict.fromkeys((r.host, r.source, is_authors(r)) for r in by_precedence(runs))
-    own = [key for key in keys if not key[2] and host in (None, key[0])]
-    for key in own[:1] + sorted((key for key in keys if key[2]), key=lambda key: key[0] != host):
-        held = readings(store, groups[key], catalogue)
-        for name, figure in catalogue.figures.items():
-            best = best_reading(figure, held, words)
-            if best and (chart := chart_of(figure, best.results, words)):
-                charts.setdefault("authors/" * key[2] + name, (chart, best.run))
-    return charts
 
 
 def grouped(gaps: Iterable[Gap]) -> list[GapGroup]:

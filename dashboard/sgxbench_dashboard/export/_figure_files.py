@@ -1,4 +1,4 @@
-"""`sgxbench figures`: each chart as files.
+"""`sgxbench figures`: each chart as files, and tables for a paper.
 
 Every command loads this module, so Matplotlib and the analysis are imported only when it runs.
 """
@@ -6,6 +6,8 @@ Every command loads this module, so Matplotlib and the analysis are imported onl
 from __future__ import annotations
 
 import csv
+import re
+from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +21,7 @@ from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
 from sgxbench.store import Store
+from sgxbench_dashboard.export._latex import Table, document_part, paragraph
 from sgxbench_dashboard.export._own_files import out_option, replacing
 
 if TYPE_CHECKING:
@@ -33,26 +36,65 @@ _COLUMNS = (
 @click.command()
 @out_option
 @click.option("--host", metavar="H", help="Draw this host's runs.  [default: the newest run's]")
+@click.option(
+    "--bare",
+    is_flag=True,
+    help="Draw for a paper: the title and notes go to a caption's file.",
+)
+@click.option("--latex", is_flag=True, help="Also write LaTeX tables of ratios and claims.")
 @db_option
-def figures(out: Path, host: str | None, db: Path) -> None:
+def figures(out: Path, host: str | None, db: Path, bare: bool = False, latex: bool = False) -> None:
     """Write each figure as PDF and SVG, with its table as CSV."""
-    from sgxbench.services._paper import charts_to_print
-    from sgxbench_dashboard.plotting._print_plots import save
+    from sgxbench.services._printing import printouts
+    from sgxbench_dashboard.export._paper_tables import tables_of
+    from sgxbench_dashboard.plotting._print_notes import labels_of
 
+    catalogue = load_catalogue()
     with Store.open(db) as store:
-        charts = charts_to_print(store, load_catalogue(), host)
-    if not charts:
+        printed = printouts(store, catalogue, host)
+    charts: dict[tuple[bool, str], tuple[Chart, Run]] = {}
+    tables: dict[str, list[Table]] = {}
+    for each in printed:
+        for name, drawn in each.charts().items():
+            charts.setdefault((each.authors, name), drawn)
+        for name, endings, own in tables_of(each, catalogue) if latex else ():
+            tables.setdefault(_stem(each.authors, name, endings), []).extend(own)
+    if not charts and not tables:
         raise UsageError(
             f"{str(db)!r} has no run to draw, or none with a figure's samples: "
             "use `sgxbench run` or `sgxbench import`"
         )
+    written = []
     with replacing(out, "figures") as staging:
-        for name, (chart, run) in charts.items():
-            (staging / name).parent.mkdir(exist_ok=True)
-            save(chart, run, pdf=staging / f"{name}.pdf", svg=staging / f"{name}.svg")
-            write_table(chart, run, staging / f"{name}.csv")
-    for name in charts:
-        click.echo(out / f"{name}.pdf")
+        for (authors, name), (chart, run) in charts.items():
+            stem = _stem(authors, name, labels_of([run], chart.simulated) if bare else ())
+            written.append(f"{stem}.pdf")
+            (staging / stem).parent.mkdir(exist_ok=True)
+            _write_figure(chart, run, staging / stem, bare)
+        for stem, own in tables.items():
+            written.append(f"{stem}.tex")
+            (staging / stem).parent.mkdir(exist_ok=True)
+            (staging / written[-1]).write_text(document_part(own), encoding="ascii")
+    for name in written:
+        click.echo(out / name)
+
+
+def _stem(authors: bool, name: str, endings: Iterable[str]) -> str:
+    """A suite's own name may hold anything. No two give one stem, and LaTeX can read each."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", lambda found: "+" + found[0].encode().hex("+"), name)
+    return "authors/" * authors + ".".join((safe or "+", *endings))
+
+
+def _write_figure(chart: Chart, run: Run, stem: Path, bare: bool) -> None:
+    from sgxbench_dashboard.plotting._print_notes import as_sentences, heading_of, notes_of
+    from sgxbench_dashboard.plotting._print_plots import save
+
+    save(chart, run, pdf=Path(f"{stem}.pdf"), svg=Path(f"{stem}.svg"), bare=bare)
+    write_table(chart, run, Path(f"{stem}.csv"))
+    if bare:
+        caption = as_sentences([heading_of(chart), chart.caption, *notes_of(chart, run)])
+        Path(f"{stem}.caption.txt").write_text("\n".join([*caption, ""]), encoding="utf-8")
+        Path(f"{stem}.caption.tex").write_text(paragraph(caption), encoding="ascii")
 
 
 def write_table(chart: Chart, run: Run, path: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from matplotlib import style
+from matplotlib import rcParams, style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,8 +22,8 @@ from matplotlib.textpath import text_to_path
 from sgxbench._settings import setting_named
 from sgxbench.analysis.chart_parts import Chart, Panel, Trace, _ChartPoint
 from sgxbench.records import Run
-from sgxbench_dashboard.pages._wording import moment
 from sgxbench_dashboard.plotting._plots import axis_top, colour_of, log_range
+from sgxbench_dashboard.plotting._print_notes import heading_of, labels_of, notes_of, spelled
 
 # In inches: one column and both columns of ACM's two-column format.
 COLUMN_WIDTH = 3.33
@@ -31,23 +31,26 @@ PAGE_WIDTH = 7.0
 _PLOT_HEIGHT = 1.75
 _MARGIN = 0.04
 _POINTS = 72
-_FONT_SIZE = 7
 _MOST_TICKS = 6
 _HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||", "++++", "oo", "**", "//", "OO")
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^vDPX"
 _STYLE = Path(__file__).with_name("print.mplstyle")
+_BARE_STYLE = _STYLE.with_name("bare.mplstyle")
 
 
-def save(chart: Chart, run: Run, *, pdf: Path, svg: Path) -> None:
-    """The same chart gives the same bytes, whatever the time and the user's matplotlibrc."""
-    with style.context(["default", _STYLE]):
-        figure = _draw(chart, run)
+def save(chart: Chart, run: Run, *, pdf: Path, svg: Path, bare: bool = False) -> None:
+    """The same chart gives the same bytes, whatever the time and the user's matplotlibrc.
+
+    A bare one has no heading or notes, so its y axis says what its numbers are.
+    """
+    with style.context(["default", _STYLE, *[_BARE_STYLE] * bare]):
+        figure = _draw(chart, run, bare)
         figure.savefig(pdf, metadata={"Title": chart.title, "CreationDate": None})
         figure.savefig(svg, metadata={"Title": chart.title, "Date": None})
 
 
-def _draw(chart: Chart, run: Run) -> Figure:
+def _draw(chart: Chart, run: Run, bare: bool) -> Figure:
     count = len(chart.panels)
     columns = 1 if count <= 3 else 2 if count == 4 else 3
     rows = -(-count // columns)
@@ -55,25 +58,26 @@ def _draw(chart: Chart, run: Run) -> Figure:
     figure = Figure(figsize=(width, 1))
     FigureCanvasAgg(figure)
     room = (width / columns - 0.6) * _POINTS
-    under = 0.0
+    under, size = 0.0, rcParams["font.size"]
+    y_title = [chart.y_title, spelled(labels_of([run], chart.simulated)) if bare else ""]
     for index, panel in enumerate(chart.panels):
         axes = figure.add_subplot(rows, columns, index + 1)
         _plot(axes, chart, panel)
         under = _x_axis(axes, chart, panel, room)
-        axes.set_title(_wrapped([panel.title], _FONT_SIZE, room))
+        axes.set_title(_wrapped([panel.title], size, room))
         if index % columns == 0:
-            axes.set_ylabel(_wrapped([chart.y_title], _FONT_SIZE, 0.9 * _PLOT_HEIGHT * _POINTS))
+            axes.set_ylabel(_wrapped(y_title, size, 0.9 * _PLOT_HEIGHT * _POINTS))
 
     line = (width - 2 * _MARGIN) * _POINTS
-    title = f"{chart.title} ({chart.paper})" if chart.paper else chart.title
-    heading = figure.text(0, 0, _wrapped([title], 8, line), size=8, va="top")
-    footer = figure.text(0, 0, _wrapped(_labels(chart, run), 5.5, line), size=5.5, va="bottom")
+    title, notes = ([], []) if bare else ([heading_of(chart)], notes_of(chart, run))
+    heading = figure.text(0, 0, _wrapped(title, 8, line), size=8, va="top")
+    footer = figure.text(0, 0, _wrapped(notes, 5.5, line), size=5.5, va="bottom")
     entries = _legend(chart)
-    widest = max(_width(name, 6.5) for name in entries) + 28
+    widest = max(_width(name, rcParams["legend.fontsize"]) for name in entries) + 4 * size
     legend = figure.legend([*entries.values()], [*entries], ncols=max(1, int(line // widest)))
     # The plots keep their size, and the page grows by whatever stands above and below them.
     head, key, foot = (
-        each.get_window_extent().height / figure.dpi + 2 * _MARGIN
+        inches + 2 * _MARGIN if (inches := each.get_window_extent().height / figure.dpi) else 0
         for each in (heading, legend, footer)
     )
     plots = rows * (_PLOT_HEIGHT + under / _POINTS)
@@ -87,25 +91,13 @@ def _draw(chart: Chart, run: Run) -> Figure:
     return figure
 
 
-def _labels(chart: Chart, run: Run) -> list[str]:
-    """What must travel with the figure, wherever it is pasted."""
-    source = chart.source.capitalize() + (", with simulated values" if chart.simulated else "")
-    when = f", {moment(run.time)}" if run.time else ""
-    unfinished = "" if run.status == "complete" else f" The run's status is {run.status}."
-    uneven = any(point.particulars for point in chart.points)
-    return [
-        f"{source}: host {run.host}{when}.{unfinished} {run.details.get('credit', '')}",
-        f"{chart.error_bars}. {chart.conditions}",
-        "The cases differ in further parameters, which the table gives." if uneven else "",
-        *chart.notes,
-        f"Best by {chart.x_title.lower()}. {'. '.join(chart.bests)}." if chart.bests else "",
-        chart.note,
-    ]
+def _width(text: str, size: float) -> float:
+    return _width_in(text, size, *rcParams["font.family"])
 
 
 @cache
-def _width(text: str, size: float) -> float:
-    font = FontProperties(size=size)
+def _width_in(text: str, size: float, *family: str) -> float:
+    font = FontProperties(family=list(family), size=size)
     lines = text.splitlines() or [""]
     return max(text_to_path.get_text_width_height_descent(each, font, False)[0] for each in lines)
 
@@ -125,6 +117,9 @@ def _plot(axes: Axes, chart: Chart, panel: Panel) -> None:
     if chart.y_scale == "log":
         axes.set_yscale("log")
         axes.set_ylim(*log_range(chart, panel))
+        # The default labels are mathtext, which the style turns off so that names stay text.
+        axes.yaxis.set_major_formatter("{x:,.12g}")
+        axes.tick_params(axis="y", which="minor", labelleft=False)
     else:
         axes.set_ylim(0, 1.06 * axis_top(chart, panel))
         axes.ticklabel_format(axis="y", style="plain", useOffset=False)
@@ -211,8 +206,8 @@ def _legend(chart: Chart) -> dict[str, Artist]:
 
 def _x_axis(axes: Axes, chart: Chart, panel: Panel, room: float) -> float:
     """Returns the points of height that its labels take beyond one line."""
-    axes.set_xlabel(chart.x_title)
-    ticks = panel.ticks
+    ticks, size = panel.ticks, rcParams["font.size"]
+    axes.set_xlabel(_wrapped([chart.x_title], size, room))
     if chart.x_scale == "category":
         axes.set_xlim(-0.6, len(ticks) - 0.4)
         places: Sequence[float] = range(len(ticks))
@@ -227,22 +222,23 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, room: float) -> float:
         places = [tick.magnitude for tick in ticks]
     each = room / (len(ticks) + 0.2) - 6
     labels = [tick.label for tick in ticks]
-    if max(_width(word, _FONT_SIZE) for label in labels for word in label.split(" ")) > each:
+    if max(_width(word, size) for label in labels for word in label.split(" ")) > each:
         axes.set_xticks(places, labels, rotation=40, ha="right", rotation_mode="anchor")
-        extra = 0.6 * max(_width(label, _FONT_SIZE) for label in labels)
+        extra = 0.6 * max(_width(label, size) for label in labels)
     else:
-        labels = [_wrapped([label], _FONT_SIZE, each) for label in labels]
+        labels = [_wrapped([label], size, each) for label in labels]
         axes.set_xticks(places, labels)
-        extra = 1.2 * _FONT_SIZE * max(label.count("\n") for label in labels)
+        extra = 1.2 * size * max(label.count("\n") for label in labels)
     return extra + (_name_stacks(axes, chart, panel) if chart.kind == "stacked" else 0)
 
 
 def _name_stacks(axes: Axes, chart: Chart, panel: Panel) -> float:
     """Hatching shows a stack's phases, so in grey only its name tells its setting."""
     names = {_position(chart, panel, t, p): t.name for t in panel.traces for p in t.points}
+    size = rcParams["font.size"] - 1.5
     axes.xaxis.remove_overlapping_locs = False
-    axes.set_xticks(list(names), list(names.values()), minor=True, rotation=90, size=5.5)
-    height = max(_width(name, 5.5) for name in names.values())
+    axes.set_xticks(list(names), list(names.values()), minor=True, rotation=90, size=size)
+    height = max(_width(name, size) for name in names.values())
     axes.tick_params(axis="x", which="minor", length=0, pad=2)
     axes.tick_params(axis="x", which="major", length=0, pad=height + 5)
     return height
