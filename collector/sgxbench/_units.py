@@ -45,6 +45,10 @@ def has_direction(base: str) -> bool:
     return base != "s/s" and (base.endswith("/s") or base.partition("/")[0] in ("s", "B", "cycles"))
 
 
+def _no_direction(unit: str) -> str:
+    return f"The unit {unit!r:.80} does not say which way is better, so lower is taken to be."
+
+
 def in_base_unit(number: str | float, unit: str) -> float:
     """Scales in decimal, so 1.1 ms is exactly 0.0011 s. A ValueError says what was expected."""
     base, factor = base_unit(unit)

@@ -1,8 +1,14 @@
+from functools import cache
+
 import pytest
 from click.testing import CliRunner
 
 from sgxbench.cli.main import main
+from sgxbench.services import _importing
 from sgxbench.store import Store
+
+# Reading the suites takes far longer than importing a small file does.
+CATALOGUE = cache(_importing.load_catalogue)
 
 
 class Lab:
@@ -40,6 +46,7 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     monkeypatch.delenv("SGXBENCH_HOST", raising=False)
+    monkeypatch.setattr(_importing, "load_catalogue", CATALOGUE)
     return Lab(tmp_path, "lab.db")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from sgxbench.cli._facts import fact_option
 from sgxbench.cli.options import _FILE, _time, db_option
 from sgxbench.cli.tables import print_table
 from sgxbench.definitions import SETTINGS
@@ -35,10 +36,18 @@ from sgxbench.services._importing import ImportedFile, import_files
 @click.option(
     "--setting", type=click.Choice(SETTINGS), help="Where another tool ran.  [default: plain]"
 )
+@fact_option
+@click.option(
+    "--ignore-failure",
+    is_flag=True,
+    help="Keep hyperfine's times of a command that did not exit with 0.",
+)
 @db_option
 def import_(paths: tuple[Path, ...], time: str | None, db: Path, **given: Any) -> None:
     """Add result files, or folders of them, to the store."""
     moment, zoned = (None, True) if time is None else _time(time, "--time", given["date_order"])
+    if revision := given["facts"].get("microcode"):
+        raise UsageError(f"give the microcode {revision!r} with --microcode, not with --fact")
     given.update(
         host=_name(given["host"], "--host"),
         microcode=None if given["microcode"] is None else _revision(given["microcode"]),

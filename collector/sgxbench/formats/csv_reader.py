@@ -11,14 +11,14 @@ from itertools import chain, islice, starmap
 from typing import Any, TypeVar, get_args
 
 from sgxbench._settings import setting_named
-from sgxbench._units import base_unit, has_direction, in_base_unit, metric_for
+from sgxbench._units import _no_direction, base_unit, has_direction, in_base_unit, metric_for
 from sgxbench.definitions import SETTINGS
 from sgxbench.definitions.benchmarks import better_for
 from sgxbench.errors import UsageError
 from sgxbench.formats import fields
 from sgxbench.formats._delimited import TRUTHS, CsvRow, no_value, plain, with_decimal_mark
 from sgxbench.formats.csv_table import COLUMNS, from_text
-from sgxbench.formats.source import Options, Reading, renamed_uuid
+from sgxbench.formats.source import _TABLE, Options, Reading, renamed_uuid
 from sgxbench.formats.times import NO_ZONE, parse_time
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
 from sgxbench.records import Better, Case, Params, Run, RunResults, Samples, Series, Source, Value
@@ -27,7 +27,8 @@ from sgxbench.store.merging import FORMAT, dated_uuid
 Parsed = TypeVar("Parsed")
 
 NEEDED = ("host", "time", "benchmark", "setting", "unit", "value")
-_OF_RUN = ("host", "time", "source", "run", "tag", "microcode", "kernel")
+_FACTS = ("microcode", "kernel", "commit")
+_OF_RUN = ("host", "time", "source", "run", "tag", *_FACTS)
 _OF_SERIES = tuple(name for name in COLUMNS if name not in (*_OF_RUN, "repetition", "value"))
 _ROWS_IN_MEMORY = 250_000
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
@@ -169,7 +170,7 @@ class _TableReader:
             uuid = _parsed(row, "run", lambda text: fields.checked_uuid(text.lower()))
             uuid = uuid if host == named else renamed_uuid(uuid, host)
         tag = _choice(row, "tag", ("sweep", "trial"), None)
-        new = Run(uuid, host, time, source, {}, tag=tag, details={FORMAT: "CSV"})
+        new = Run(uuid, host, time, source, {}, tag=tag, details={FORMAT: _TABLE})
         entry = self._runs.setdefault(uuid, _RowsOfRun(new, named))
         run = entry.run
         for column, first, own in (
@@ -181,9 +182,11 @@ class _TableReader:
             if first != own:
                 raise row.bad(column, f"{first or 'none'}, as in the other rows of its run")
         facts = dict(run.environment)
-        for column, parse in (("microcode", _microcode), ("kernel", fields.checked_name)):
+        for column in _FACTS:
             if not fields.is_blank(from_text(row.cells.get(column, ""))):
-                fact = _parsed(row, column, parse)
+                fact = _parsed(
+                    row, column, _microcode if column == "microcode" else fields.checked_name
+                )
                 if column == "microcode" and facts.get(column, fact) != fact:
                     both = [n for n in readings_of(fact) if n in readings_of(facts[column])]
                     if both:
@@ -215,8 +218,7 @@ class _TableReader:
         name = _name(row, "metric", metric_for(base))
         better: Better = _choice(row, "better", get_args(Better), better_for(base))
         if not row.cells.get("better") and not has_direction(base):
-            notice = f"The unit {unit!r:.80} does not say which way is better, so {better} is "
-            self.notices[notice + "taken to be. Say which in a column named better."] = None
+            self.notices[f"{_no_direction(unit)} Say which in a column named better."] = None
         metric = self._metrics.setdefault((case, name), _Measured(case, name, base, better))
         if metric.unit != base:
             raise row.bad("unit", f"one that converts to {metric.unit}, or another metric")

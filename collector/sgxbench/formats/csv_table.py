@@ -12,7 +12,8 @@ from sgxbench.records import RunResults, Series
 
 _RUN = ("host", "time", "microcode", "kernel")
 _CASE = ("experiment", "benchmark", "params", "setting", "simulated")
-COLUMNS = (*_RUN, "source", *_CASE, "metric", "unit", "better", "repetition", "value", "tag", "run")
+_SAMPLE = ("metric", "unit", "better", "repetition", "value")
+COLUMNS = (*_RUN, "source", *_CASE, *_SAMPLE, "tag", "run", "commit")
 
 
 def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
@@ -24,12 +25,13 @@ def write_csv(runs: Iterable[RunResults], out: TextIO) -> None:
         run = results.run
         # Only a run that its host and time do not single out needs its UUID.
         key = (run.host, run.time, run.source)
-        last = (as_text(run.tag or ""), as_text(run.uuid) if key in seen or not run.time else "")
+        uuid = run.uuid if key in seen or not run.time else ""
         seen.add(key)
         facts = {name: fact for name, fact in run.environment.items() if not is_blank(fact)}
         time = run.time.isoformat() if run.time else ""
         texts = (run.host, time, facts.get("microcode", ""), facts.get("kernel", ""))
         first = [*map(as_text, texts)]
+        last = [*map(as_text, (run.tag or "", uuid, facts.get("commit", "")))]
         for samples in sorted(results.samples, key=lambda each: _cells(each.series)[0]):
             cells = (*first, *_cells(samples.series)[1])
             writer.writerows((*cells, *sample, *last) for sample in samples.values.items())

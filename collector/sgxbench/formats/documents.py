@@ -14,6 +14,7 @@ from sgxbench.errors import UsageError
 from sgxbench.formats.fields import checked_name
 
 Name = Annotated[str, AfterValidator(checked_name)]
+_NameOrEmpty = Annotated[str, AfterValidator(lambda text: text and checked_name(text))]
 Place = Sequence[int | str]
 
 _BETWEEN = re.compile(r"[\s,:]*")

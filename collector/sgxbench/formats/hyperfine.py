@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -13,15 +14,20 @@ from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.tool_run import AGGREGATES, ToolRun
 from sgxbench.records import Case, Gap, Params
 
+_ON_REQUEST = "If another exit status than 0 is expected, --ignore-failure stores those times."
+
 
 class _WallClock(BaseModel):
     value: float | None
     unit: Literal["second"] = "second"
 
 
+_Status = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+
+
 class _Execution(BaseModel, extra="allow"):
     time_wall_clock: _WallClock
-    exit_code: int | None = 0
+    exit_code: _Status | None = 0
 
 
 class _Scanned(BaseModel):
@@ -33,7 +39,7 @@ class _Timings(BaseModel):
     name: str | None = None
     parameters: dict[Name, str | _Scanned] = Field(default={}, max_length=100)
     times: list[float | None] = Field(default=[], fail_fast=True)
-    exit_codes: list[int | None] | None = None
+    exit_codes: list[_Status | None] | None = None
     memory_usage_byte: list[float] = Field(default=[], fail_fast=True)
     measurements: list[_Execution] = Field(default=[], fail_fast=True)
 
@@ -47,7 +53,7 @@ def read_hyperfine(text: str, options: Options) -> Reading:
     run = ToolRun("hyperfine", text, options)
     for index, result in enumerate(validated(_HyperfineFile, text).results):
         place = ("results", index)
-        case = _case(run, result, place)
+        case = run._apart(_case(run, result, place), index)
         codes = [0] * len(result.times) if result.exit_codes is None else result.exit_codes
         if result.times and len(codes) != len(result.times):
             raise run.bad((*place, "exit_codes"), codes, "one for each time")
@@ -61,14 +67,24 @@ def read_hyperfine(text: str, options: Options) -> Reading:
         run.left_out[AGGREGATES] += 1
         if others:
             run.left_out["measurements other than the wall time"] += others
-    return run.reading(None, None, {}, {})
+    reading = run.reading(None, None, {}, {})
+    if _ON_REQUEST in reading.notices and not reading.runs[0].samples:
+        gap = reading.runs[0].gaps[0]
+        doubt = f"every repetition of {gap.case.benchmark!r:.200} failed: {gap.reason}."
+        return replace(reading, doubt=f"{doubt} {_ON_REQUEST}")
+    return reading
 
 
 def _add(run: ToolRun, case: Case, time: float | None, code: int | None, place: Place) -> None:
-    if code != 0:
-        reason = "a signal ended it" if code is None else f"it exited with status {code}"
-        run.leave_out(Gap(case, "failed", reason))
+    if code is None:
+        run.leave_out(Gap(case, "failed", "a signal ended it"))
+    elif code and not run.options.ignore_failure:
+        run.leave_out(Gap(case, "failed", f"it exited with status {code}"))
+        run.notices.append(_ON_REQUEST)
     else:
+        # A command that starts to fail early must not pass for one that got faster.
+        if code:
+            case = replace(case, params=Params({**case.params, "exit_status": code}))
         # Its JSON library writes NaN as null.
         run.add(case, "time", float("nan") if time is None else time, "s", place)
 

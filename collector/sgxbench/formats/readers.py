@@ -5,17 +5,24 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, RootModel, ValidationError
 
 from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError, _refusing
-from sgxbench.formats import csv_reader
+from sgxbench.formats import (
+    _action_history,
+    _go_benchmark,
+    _measure_json,
+    _pytest_benchmark,
+    csv_reader,
+)
 from sgxbench.formats._delimited import HEADER_WITHIN_LINES, find_header, rows_under
 from sgxbench.formats._jsonl import parse_jsonl
 from sgxbench.formats.authors.reader import read_authors
@@ -36,11 +43,36 @@ from sgxbench.microcode.revisions import readings_of, settled, spelled
 from sgxbench.records import Run, RunResults, Samples
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_MAYBE_RESULTS = (".js", ".txt", ".bench", ".out")
+"""Most files with these suffixes hold no results, so one in a folder must show that it does."""
+_KNOWN = f"""These are read:
+  the CSV table, with the columns {", ".join(csv_reader.NEEDED)}
+  the JSON Lines of `sgxbench export`, and the JSON of `sgxbench measure --json`
+  the JSON of Google Benchmark, hyperfine and pytest-benchmark, with nothing before its first {{
+  the text of `go test -bench`
+  github-action-benchmark's data.js
+  the CSV files that the EDBT 2025 authors' scripts write"""
 
 
 class _Keys(BaseModel):
     benchmarks: Any = None
+    context: Any = None
+    machine_info: Any = None
     results: Any = None
+    entries: Any = None
+    last_update: Any = Field(default=None, alias="lastUpdate")
+    benchmark: Any = None
+    samples: Any = None
+
+
+class _Ratio(BaseModel):
+    setting: Any
+    ratio: Any
+    interval: Any
+
+
+class _Ratios(RootModel[list[_Ratio]]):
+    root: list[_Ratio] = Field(min_length=1, fail_fast=True)
 
 
 def find_files(paths: Sequence[Path]) -> tuple[list[Path], int]:
@@ -53,16 +85,25 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], int]:
                 found.append(path)
                 continue
             files = list(_walk(path))
+            results = list(filter(_holds_results, files))
         except OSError as error:
             raise UsageError(f"cannot read {str(error.filename)!r}: {error.strerror}") from None
-        results = [each for each in files if each.suffix.lower() in SUFFIXES]
         if not results:
             raise UsageError(
-                f"there is no {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} file in {str(path)!r}"
+                f"there is no {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} file in {str(path)!r}, "
+                "and no data.js or output of `go test -bench`"
             )
         found += results
         others += len(files) - len(results)
     return list(dict.fromkeys(found)), others
+
+
+def _holds_results(path: Path) -> bool:
+    if path.suffix.lower() not in _MAYBE_RESULTS:
+        return path.suffix.lower() in SUFFIXES
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(2**20)
+    return bool(_action_history.START.match(start) or _go_benchmark.SIGN.search(start))
 
 
 def read_file(path: Path, catalogue: Catalogue, options: Options) -> Reading:
@@ -86,25 +127,47 @@ def _read(name: str, lines: Iterator[str], catalogue: Catalogue, options: Option
     if first.startswith("{"):
         if re.search(r'"sgxbench"\s*:\s*\d', first):
             return _renamed(parse_jsonl(lines, options.park), options)
-        text = whole_text(lines)
-        keys = validated(_Keys, text)
-        if keys.benchmarks is not None:
-            return read_google_benchmark(text, options)
-        if keys.results is not None:
-            return read_hyperfine(text, options)
-        raise UsageError(
-            "it is JSON, but not Google Benchmark's, hyperfine's, or an export with one run a line"
-        )
+        return _read_json(whole_text(lines), catalogue, options)
+    if _action_history.START.match(first):
+        return _action_history.read(whole_text(lines), options)
     if header := find_header(head, csv_reader.is_header):
         return csv_reader.read_table(rows_under(header, lines), options)
-    source = SourceFile(name, whole_text(lines), catalogue, options.host, options.microcode)
-    if reading := read_authors(source):
+    text = whole_text(lines)
+    if reading := read_authors(SourceFile(name, text, catalogue, options.host, options.microcode)):
         _require_exportable(reading)
         return reading
-    raise UsageError(
-        f"its columns are not those of the CSV table ({', '.join(csv_reader.NEEDED)}), or of a "
-        "file that the EDBT 2025 authors' scripts write. From Google Benchmark or hyperfine, "
-        "import the JSON, with nothing before its first {"
+    if _go_benchmark.SIGN.search(text):
+        return _go_benchmark.read(text, options)
+    with suppress(ValidationError):
+        _Ratios.model_validate_json(text)
+        raise UsageError(
+            "it is the output of `sgxbench ratio --json`, which is not imported. To keep what a "
+            "ratio measures, use `sgxbench ratio --store`"
+        )
+    raise UsageError(f"it is in no format that is known. {_KNOWN}")
+
+
+def _read_json(text: str, catalogue: Catalogue, options: Options) -> Reading:
+    try:
+        keys = validated(_Keys, text)
+    except UsageError as error:
+        raise UsageError(f"{error}. {_KNOWN}") from None
+    if keys.benchmarks is not None and keys.context is not None:
+        return read_google_benchmark(text, options)
+    if keys.benchmarks is not None and keys.machine_info is not None:
+        return _pytest_benchmark.read(text, options)
+    if _are_commands(keys.results):
+        return read_hyperfine(text, options)
+    if keys.entries is not None and keys.last_update is not None:
+        return _action_history.read(text, options)
+    if keys.benchmark is not None and keys.samples is not None:
+        return _measure_json.read(text, catalogue, options)
+    raise UsageError(f"it is JSON, but in no format that is known. {_KNOWN}")
+
+
+def _are_commands(results: object) -> bool:
+    return isinstance(results, list) and any(
+        isinstance(each, dict) and "command" in each for each in results
     )
 
 
@@ -161,7 +224,18 @@ def _settled(runs: Sequence[RunResults], options: Options) -> Iterator[RunResult
         if given and own and not is_blank(own) and spelled(own) != given:
             raise UsageError(f"it gives the microcode {own!r}, and --microcode gives {given!r}")
         facts = {"microcode": fact} if (fact := given or own) else {}
+        facts |= dict(_further_facts(run, options))
         yield replace(each, run=replace(run, environment={**run.environment, **facts}))
+
+
+def _further_facts(run: Run, options: Options) -> Iterator[tuple[str, str]]:
+    for name, given in options.facts.items():
+        own = run.environment.get(name, "")
+        abridged = name == "commit" and re.fullmatch(r"[0-9a-f]{4,}", given)
+        if is_blank(own):
+            yield name, given
+        elif own != given and not (abridged and own.startswith(given)):
+            raise UsageError(f"it gives the {name} {own!r}, and --fact gives {given!r}")
 
 
 def _unused(options: Options, runs: Sequence[RunResults]) -> Iterator[str]:

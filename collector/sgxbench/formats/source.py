@@ -20,6 +20,9 @@ from sgxbench.store.merging import Form, derived_uuid
 MAX_BYTES = 32 * 2**20
 """Of a file that is read whole, and of one line of any other."""
 
+_TABLE = "CSV"
+"""The format of a run that came from the CSV table."""
+
 NOT_FINITE = "values that are NaN or infinite"
 _Park = Callable[[Iterable[Any]], tuple[Any, ...]]
 
@@ -41,6 +44,10 @@ class Options:
     """The microcode that each host is known to have run."""
     park: _Park = tuple
     """Keeps a run's samples, gaps or evidence, in the formats that may exceed the memory."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """Added to each run's environment."""
+    ignore_failure: bool = False
+    """Whether to keep the times of a command that exited with another status than 0."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,8 @@ class Reading:
     notices: tuple[str, ...] = ()
     triage: tuple[Triage, ...] = ()
     names: tuple[_Naming, ...] = ()
+    doubt: str | None = None
+    """Why to refuse a file of nothing but failures, unless its cases are known to have worked."""
 
 
 def renamed_uuid(uuid: str, host: str) -> str:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 from pathlib import Path
 
 from sgxbench._keys import grouped_by
@@ -18,8 +17,8 @@ from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.times import _future_notices
 from sgxbench.quantities import counted
 from sgxbench.records import Run, RunResults
+from sgxbench.services._visits import Visits, in_turn
 from sgxbench.store import Store
-from sgxbench.store.merging import Form
 
 _BYTES_IN_MEMORY = 16 * 2**20
 
@@ -42,13 +41,19 @@ def import_files(
         rulings = [ruling for each in readings for ruling in each.triage]
         names = [name for each in readings for name in each.names]
         held = [Counter[str]() for _ in files]
+        queue = in_turn(readings)
         with Store.open(db, create=True) as store:
-            merged = store._merge(chain(*map(_unparked, readings, held)), rulings, names)
+            visits = Visits(store)
+            placed = (visits.placed(_unparked(r, held[n]), readings[n].form) for n, r in queue)
+            merged = store._merge(placed, rulings, names)
             all_hosts = {host for host, _ in store.versions()}
-    added = iter(merged.samples)
+            lone = lone_hosts(store)
+    added = [0] * len(files)
+    for (number, _), count in zip(queue, merged.samples, strict=True):
+        added[number] += count
     contents = [
-        ImportedFile(path.name, counts.total(), sum(islice(added, len(each.runs))), [*counts])
-        for path, each, counts in zip(files, readings, held, strict=True)
+        ImportedFile(path.name, counts.total(), new, [*counts])
+        for path, new, counts in zip(files, added, held, strict=True)
     ]
     left_out = sum((Counter(each.left_out) for each in readings), Counter[str]())
     left_out["other files in the folders"] = others
@@ -56,7 +61,9 @@ def import_files(
     notes = [f"Left out: {what} ({count:,})" for what, count in left_out.items() if count]
     notes += [notice for each in readings for notice in each.notices]
     notes += [note for run in runs for note in _notes(run)]
-    notes += [*merged.notices, *_near_namesakes(all_hosts)]
+    notes += [*merged.notices, *visits.notices(), *_near_namesakes(all_hosts)]
+    if any(run.host in lone for run in runs if run.time):
+        notes.append(lone_hosts_notice(lone, all_hosts))
     if rulings:
         notes.append(f"Triage: {counted(merged.rulings, 'new ruling')} of {len(rulings)}")
     if names:
@@ -77,17 +84,50 @@ def _read(db: Path, files: Sequence[Path], options: Options) -> list[Reading]:
                 revisions[host] |= seen
         except UsageError as error:
             refusals.append(str(error))
-    if refusals:
+    if refusals := refusals or [*_doubts(db, files, readings)]:
         raise UsageError("\n".join([*refusals, "Nothing was added."]))
     return readings
 
 
-def _unparked(reading: Reading, held: Counter[str]) -> Iterator[tuple[RunResults, Form]]:
+def _doubts(db: Path, files: Sequence[Path], readings: Sequence[Reading]) -> Iterator[str]:
+    """A case that has worked on its host can fail. One that never has may be meant to."""
+    if not any(each.doubt for each in readings):
+        return
+    series = {s.series for each in readings for results in each.runs for s in results.samples}
+    if Store.exists(db):
+        with Store.open(db) as store:
+            series.update(store.series())
+    worked = {(each.host, each.case) for each in series}
+    for path, each in zip(files, readings, strict=True):
+        failed = ((results.run.host, gap.case) for results in each.runs for gap in results.gaps)
+        if each.doubt and worked.isdisjoint(failed):
+            yield f"cannot import {str(path)!r}: {each.doubt}"
+
+
+def _unparked(results: RunResults, held: Counter[str]) -> RunResults:
     """It counts each experiment's samples on the way, so that the spool is read only once."""
-    for results in reading.runs:
-        for each in (samples := tuple(results.samples)):
-            held[each.series.case.experiment] += len(each.values)
-        yield replace(results, samples=samples), reading.form
+    for each in (samples := tuple(results.samples)):
+        held[each.series.case.experiment] += len(each.values)
+    return replace(results, samples=samples)
+
+
+def lone_hosts(store: Store) -> list[str]:
+    """The hosts with one imported run, if there are too many to be a comparison of two."""
+    keys = (key for key in sorted(store.versions()) if key[1] == "imported")
+    lone = [host for host, source in keys if len(store._uuids(host, source)) == 1]
+    return lone if len(lone) > 2 else []
+
+
+def lone_hosts_notice(lone: Sequence[str], all_hosts: Collection[str]) -> str:
+    seen = (
+        "No host has two runs"
+        if len(lone) == len(all_hosts)
+        else f"{len(lone)} hosts have one run each"
+    )
+    return (
+        f"{seen}, and a change shows only among the runs of one host. If {lone[0]!r}, "
+        f"{lone[1]!r} and the rest are one machine or pool, import their files with --host NAME."
+    )
 
 
 def _near_namesakes(hosts: set[str]) -> list[str]:
