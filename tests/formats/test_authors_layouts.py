@@ -260,7 +260,7 @@ def test_a_rerun_has_neither_the_papers_host_nor_its_clock(read):
         ("intro.csv", [f"{JOIN},cpu", join("total", "1,a")], "column 'cpu'"),
         ("intro.csv", [JOIN], "no rows"),
         ("intro.csv", [JOIN.replace("alg", "join"), join("total", 1)], "lacks the column 'alg'"),
-        ("intro.csv", ["a,b", "1,2"], "its columns are not"),
+        ("intro.csv", ["a,b", "1,2"], "no format that is known"),
         ("intro.csv", ["a" * MAX_BYTES, ""], "larger than the limit"),
         ("mine.csv", [JOIN, join("total", 1, alg="PHT")], "which experiment"),
         ("mine.csv", [SCAN, scan(), scan(size=8192)], "single-thread-16bit.csv"),
