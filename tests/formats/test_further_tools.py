@@ -105,6 +105,7 @@ def test_gos_text(lab, other):
     ]
     assert results.run.environment.keys() == {"goos", "goarch", "cpu"}
     assert "0 new samples" in lab.take("\ufeff" + GO.replace("\n", "\r\n").replace("\t", "  "))
+    assert "0 new samples" in lab.take(GO.replace("\n", "\r"))
     other.command("import", TOOLS / "go-verbose.txt")
     counts = {key: len(values) for key, (*_, values) in held(other.runs()[0]).items()}
     assert counts == dict.fromkeys(found, 2)

@@ -147,6 +147,14 @@ def test_namesakes_are_two_series(lab, other):
     assert by_params(other) == {"": [1, 3], "namesake=2": [2, 4]}
 
 
+@pytest.mark.parametrize("options", [(), ("--time", "2025-01-01")])
+def test_namesakes_that_the_first_release_pooled_are_not_doubled(lab, options):
+    pooled = {"command": "query", "times": [1.01, 1.0, 0.99, 2.02, 2.0, 1.98]}
+    lab.take(json.dumps({"results": [pooled]}), *options)
+    assert "stay so" in lab.command("import", CASES / "same-name-twice.json", *options)
+    assert by_params(lab) == {"": pooled["times"]}
+
+
 def test_an_expected_exit_status_is_stored_on_request(lab):
     path = CASES / "expected-exit-status.json"
     assert "--ignore-failure" in lab.command("import", path, status=2)

@@ -14,8 +14,8 @@ from sgxbench.formats.tool_run import ToolRun
 from sgxbench.records import Better, Case, Gap, Params
 
 SIGN = re.compile(
-    r"^(?:Benchmark\S*[ \t]+\d+[ \t]+[\d.]+[ \t]+\S+/|goos: \w+\r?\ngoarch: |--- FAIL: Benchmark)",
-    re.MULTILINE,
+    r"(?<![^\r\n])"
+    r"(?:Benchmark\S*[ \t]+\d+[ \t]+[\d.]+[ \t]+\S+/|goos: \w+\s+goarch: |--- FAIL: Benchmark)"
 )
 _FACTS = ("goos", "goarch", "cpu", "commit")
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")

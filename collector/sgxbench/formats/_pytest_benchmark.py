@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel, Field
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field
 
 from sgxbench.formats.documents import Name, _NameOrEmpty, validated
 from sgxbench.formats.source import Options, Reading
@@ -20,7 +22,8 @@ class _Machine(BaseModel):
     release: _NameOrEmpty = ""
     python_implementation: _NameOrEmpty = ""
     python_version: _NameOrEmpty = ""
-    cpu: _Cpu | str = ""
+    # A hook may put anything here.
+    cpu: Annotated[_Cpu, BeforeValidator(lambda v: v if isinstance(v, dict) else {})] = _Cpu()
 
 
 class _Commit(BaseModel):
@@ -75,8 +78,7 @@ def _facts(file: _PytestFile) -> dict[str, str]:
     machine, commit = file.machine_info, file.commit_info
     python = f"{machine.python_implementation} {machine.python_version}".strip()
     facts = {"kernel": machine.release, "python": python}
-    if isinstance(machine.cpu, _Cpu):
-        facts |= {"cpu": machine.cpu.brand_raw, "num_cpus": str(machine.cpu.count or "")}
+    facts |= {"cpu": machine.cpu.brand_raw, "num_cpus": str(machine.cpu.count or "")}
     if commit.id not in ("", "unversioned", "unknown"):
         facts["commit"] = commit.id + "-dirty" * commit.dirty
     return facts

@@ -21,6 +21,7 @@ from sgxbench.store.merging import FORMAT, dated_uuid, derived_uuid
 AGGREGATES = "aggregates, such as means"
 _MEDIANS = "Where a file has no single repetitions, each median was taken as one sample."
 _NO_HOST = "unnamed"
+_NAMESAKE = "namesake"
 _Key = tuple[Case, str, str]
 
 
@@ -38,6 +39,11 @@ def _in_order(
         )
         for key, own in values.items()
     )
+
+
+def _pooled(case: Case) -> Case:
+    """As the first release stored it, which did not keep namesakes apart."""
+    return replace(case, params=Params({k: v for k, v in case.params.items() if k != _NAMESAKE}))
 
 
 class ToolRun:
@@ -88,7 +94,7 @@ class ToolRun:
             f"Different benchmarks have the name {case.benchmark!r:.200}. They are kept apart by "
             "their order, from namesake=2 on. Give each a name of its own."
         )
-        return replace(case, params=Params({**case.params, "namesake": number}))
+        return replace(case, params=Params({**case.params, _NAMESAKE: number}))
 
     def _time(self, text: str, place: Place) -> datetime | None:
         if not text:
@@ -129,7 +135,10 @@ class ToolRun:
             self.notices.append(
                 "A run with no time never enters `regressions`. Give one with --time."
             )
-            content = (f"{key} {sorted(values)}" for key, values in self._values.items())
+            pooled: dict[_Key, list[float]] = {}
+            for (case, metric, unit), values in self._values.items():
+                pooled.setdefault((_pooled(case), metric, unit), []).extend(values)
+            content = (f"{key} {sorted(values)}" for key, values in pooled.items())
             uuid = derived_uuid(host, sorted(content), sorted(map(str, self._gaps)))
             uuid = uuid if source == "imported" else derived_uuid(uuid, source)
         failed = any(gap.kind == "failed" for gap in self._gaps.values())

@@ -6,6 +6,7 @@ A finding is the changes at one run. Were each program a run, one bad night woul
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,8 +15,9 @@ from functools import cache
 
 from sgxbench.formats.source import _TABLE, Reading
 from sgxbench.formats.times import parse_time
+from sgxbench.formats.tool_run import _NAMESAKE, _pooled
 from sgxbench.quantities import counted
-from sgxbench.records import Case, Run, RunResults
+from sgxbench.records import Case, Run, RunResults, Samples
 from sgxbench.store import Store
 from sgxbench.store.merging import Form
 
@@ -65,11 +67,13 @@ class Visits:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._timeline = cache(lambda host: _Timeline(store._runs_of((host, "imported"))))
-        self._joins = 0
+        self._joins = self._left_pooled = 0
 
     def placed(self, results: RunResults, form: Form) -> tuple[RunResults, Form]:
         """What to merge: the same, or its samples under the run that they belong to."""
         run = results.run
+        if form == "unnumbered":
+            results = self._less_pooled(results)
         if not (time := _time_of_program(run, form)):
             return results, form
         timeline = self._timeline(run.host)
@@ -98,6 +102,32 @@ class Visits:
                 f"Joined {counted(self._joins, 'set')} of results to a run of other benchmarks "
                 "with the same host and facts, at most two hours away."
             )
+        if self._left_pooled:
+            yield (
+                "The store already holds benchmarks of one name as one series, and they stay so. "
+                "To keep them apart, import their files into a new store."
+            )
+
+    def _less_pooled(self, results: RunResults) -> RunResults:
+        """Without the namesakes whose values the first release put into another's series."""
+        namesakes = any(_NAMESAKE in each.series.case.params for each in results.samples)
+        if not (namesakes and self._store._runs_among([results.run.uuid])):
+            return results
+        stored = self._store.results(results.run.uuid).samples
+        further = {each.series: Counter(each.values.values()) for each in stored}
+        for each in results.samples:
+            further[each.series] = further.get(each.series, Counter()) - Counter(
+                each.values.values()
+            )
+
+        def is_held(each: Samples) -> bool:
+            first = replace(each.series, case=_pooled(each.series.case))
+            own = Counter(each.values.values())
+            return first != each.series and own <= further.get(first, Counter())
+
+        kept = tuple(each for each in results.samples if not is_held(each))
+        self._left_pooled += len(results.samples) - len(kept)
+        return replace(results, samples=kept)
 
 
 def _time_of_program(run: Run, form: Form) -> datetime | None:
