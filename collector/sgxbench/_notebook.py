@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.csv_table import COLUMNS
@@ -72,8 +71,8 @@ class Tables:
 
     def claims(self, host: str | None = None) -> pa.Table:
         """One row for each claim, host and source, as `sgxbench claims --json` gives them."""
-        catalogue = load_catalogue()
         with Store.open(self.path) as store:
+            catalogue = self._tracker._suites.told(store)
             judged = [j for each in judged_hosts(store, catalogue, host) for j in each.judgements]
         return _table(claims.ClaimDocument, (claims.claim_document(j, catalogue) for j in judged))
 
@@ -93,6 +92,7 @@ class Tables:
         percent = None if tolerance is None else parse_tolerance(str(tolerance))
         selection = Selection(host, tag, headline=headline)
         with Store.open(self.path) as store:
+            self._tracker._suites.told(store)
             found = self._tracker.comparer.compare(store, str(a), str(b), selection, percent)
         return _table(comparisons.ComparisonDocument, map(comparisons.comparison_document, found))
 

@@ -26,7 +26,15 @@ def read_small(path: Path) -> bytes:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(io.TextIOWrapper(io.BytesIO(read_small(path)), "utf-8-sig").read())
+    return _parse_toml(_read_text(path))
+
+
+def _read_text(path: Path) -> str:
+    return io.TextIOWrapper(io.BytesIO(read_small(path)), "utf-8-sig").read()
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    return tomllib.loads(text)
 
 
 def _own_data(name: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from sgxbench.analysis.claims import summary
 from sgxbench.analysis.comparison import _wording as phrases
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
+from sgxbench.definitions._carried import complaints
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import counted, format_quantity, percent
@@ -22,7 +23,7 @@ from sgxbench.services._lab import origin_id, series_id
 from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
-from sgxbench_dashboard.pages._browsing import has_page
+from sgxbench_dashboard.pages._browsing import has_page, is_declared
 from sgxbench_dashboard.plotting._history_plot import run_link
 from sgxbench_dashboard.plotting._plots import plot
 from sgxbench_dashboard.server import _access as access
@@ -44,15 +45,15 @@ def create_app(
     app.extensions["sgxbench"] = site = Site(db, catalogue, config or Config(), token)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, site=site, signed_in=access.is_signed_in)
-    app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases)
-    app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page)
+    app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases, complaints=complaints)
+    app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page, declared=is_declared)
     app.jinja_env.filters.update(
         size=size_text,
         size_interval=interval_text,
         fact_names=wording._fact_names,
         quantity=format_quantity,
         setting=setting_label,
-        parameters=vocabulary_of(catalogue).parameters,
+        parameters=lambda case: vocabulary_of(site.catalogue).parameters(case),
         run_link=run_link,
     )
     spellings = wording.number, wording.interval, wording.moment, wording.day, wording.ago

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sgxbench.cli.options import config_option, db_option
-from sgxbench.definitions._headline_series import _shipped
+from sgxbench.definitions.catalogue import _configured
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.pushing.protocol import own_token
@@ -34,7 +34,8 @@ def report(out: Path, config: Path | None, db: Path) -> None:
 
     app = _app(db, config)
     # Refuses a missing or foreign file before a folder is made.
-    with Store.open(db):
+    with Store.open(db) as store:
+        app.extensions["sgxbench"].tracker._suites.told(store)
         click.echo(write_report(app, out))
 
 
@@ -98,4 +99,5 @@ def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:
     gc.set_threshold(50_000)
     from sgxbench_dashboard.app import create_app
 
-    return create_app(db, _shipped(), load_config(config), token)
+    own = load_config(config)
+    return create_app(db, _configured(own), own, token)

@@ -223,4 +223,7 @@ class _Arrangement:
             raise ValueError(f"figure {self._figure.title!r} has one axis for the units {bases}")
         largest = max(cell.estimate.value for cell in self._cells)
         units = _UNITS.get(bases[0], ((bases[0], 1.0),))
+        if bases[0] != "s" and self._words._is_command(self._cells[0].case):
+            # Our kernels keep one unit from figure to figure. Another's rate may be of any size.
+            units = (*units, (bases[0], 1.0))
         return next((unit for unit in units if largest >= unit[1]), units[-1])

@@ -91,6 +91,7 @@ def _fit(
     # The parameters that a smaller profile or host changes.
     named = {"scale", *least, *(name for name in side if side[name] == "all")}
     sizes = [n for n in known if n in side and (n in named or known[n].type in ("bytes", "rows"))]
+    sizes = [n for n in sizes if known[n].type != "choice" and not isinstance(side[n], tuple)]
     numeric = all(isinstance(case.params.get(name), int | float) for name in sizes)
     if not (numeric and words.selects({k: v for k, v in side.items() if k not in sizes}, case)):
         return None
@@ -106,7 +107,7 @@ def _fit(
         papers = float(shown if isinstance(shown, int) else known[name].parse(name, str(shown)))
         fewer_threads |= known[name].type == "threads" and value < papers
         if value != papers:
-            distance += abs(math.log(value / papers)) if value > 0 else math.inf
+            distance += abs(math.log(value / papers)) if min(value, papers) > 0 else math.inf
             differences.append(f"{words.describe(case, [name])} (paper: {shown})")
             if not objection and (lack := _lack(name, known[name], value, least.get(name), cache)):
                 objection = f"{differences[-1]} {lack}"

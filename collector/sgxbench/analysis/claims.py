@@ -12,8 +12,10 @@ from sgxbench._settings import setting_named
 from sgxbench.analysis.claimed_cases import NotMeasuredError, find
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
+from sgxbench.analysis.vocabulary import _declared_notes
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.claims import Claim
+from sgxbench.errors import UsageError
 from sgxbench.quantities import counted, format_size
 from sgxbench.records import Run, RunResults
 
@@ -86,7 +88,7 @@ def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
 
 
 def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
-    estimates, sizes, fewer_threads = [], [], False
+    estimates, sizes, cases, fewer_threads = [], [], [], False
     try:
         for pair in claim.pairs():
             above, below = (find(side, claim, results, catalogue) for side in pair)
@@ -98,8 +100,15 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
             estimates.append(estimate)
             sizes += [*above.differences, *below.differences]
             fewer_threads |= above._fewer_threads or below._fewer_threads
+            cases += [above.samples.series.case, below.samples.series.case]
     except NotMeasuredError as reason:
         return Judgement(name, claim, results.run, "not-measured", str(reason))
+    except (ValueError, UsageError) as error:
+        # An outside suite may give a parameter of its own a name that has a meaning here.
+        why = f"its definition does not fit the stored cases: {error}"
+        return Judgement(name, claim, results.run, "not-measured", why)
+    # Nothing shows a verdict without these.
+    sizes += [note.rstrip(".") for note in _declared_notes(cases, results.run.environment)]
     estimate = _combined(estimates, claim.combine)
     verdict, why = verdict_on(claim, estimate)
     if verdict == "contradicted" and fewer_threads:

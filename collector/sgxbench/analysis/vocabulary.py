@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from sgxbench._settings import setting_named
+from sgxbench._settings import InEnclave, setting_named
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Parameter
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
 from sgxbench.definitions.parameters import ROW_BYTES
+from sgxbench.errors import UsageError
 from sgxbench.quantities import format_size
 from sgxbench.records import Case, Params, Series, Value
 
@@ -24,11 +26,24 @@ def setting_label(setting: str) -> str:
     return setting_named(setting).label
 
 
+def _is_declared(case: Case, facts: Container[str]) -> bool:
+    """By a run's facts, and so with no definition. Only our kernels are started in an enclave."""
+    return f"program.{case.benchmark}" in facts and isinstance(case.runs_in.launcher, InEnclave)
+
+
+def _declared_note(case: Case) -> str:
+    return f"{case.benchmark} in {case.setting} is {_DECLARED}"
+
+
+def _declared_notes(cases: Iterable[Case], facts: Container[str]) -> list[str]:
+    return list(dict.fromkeys(_declared_note(case) for case in cases if _is_declared(case, facts)))
+
+
 def _notes_on(case: Case, benchmark: Benchmark | None) -> Iterator[str]:
     if benchmark and benchmark.native_label and case.runs_in.native:
         yield benchmark.native_label
-    if benchmark and benchmark.command and case.setting in benchmark.command.own_enclave:
-        yield f"{case.benchmark} in {case.setting} is {_DECLARED}"
+    if benchmark and benchmark.command and isinstance(case.runs_in.launcher, InEnclave):
+        yield _declared_note(case)
     if case.runs_in.simulated:
         yield f"{case.setting} is simulated: {_NO_EVIDENCE}"
 
@@ -136,6 +151,10 @@ class Vocabulary:
         notes = (note for case in cases for note in _notes_on(case, known.get(case.benchmark)))
         return tuple(dict.fromkeys(notes))
 
+    def _is_command(self, case: Case) -> bool:
+        benchmark = self._benchmarks.get(case.benchmark)
+        return bool(benchmark and benchmark.command)
+
     def metric_title(self, case: Case, metric: str) -> str:
         benchmark = self._benchmarks.get(case.benchmark)
         return (
@@ -189,11 +208,11 @@ class Vocabulary:
         return benchmark.params.get(name) if benchmark else None
 
     @staticmethod
-    def _parsed(parameter: Parameter, name: str, values: Sequence[Value]) -> Iterable[Value]:
-        # Two benchmarks of one experiment may offer different choices under one name.
-        if parameter.choices:
-            return [choice for choice in parameter.choices if str(choice) in map(str, values)]
-        return [parameter.parse(name, value) for value in values]
+    def _parsed(parameter: Parameter, name: str, values: Sequence[Value]) -> Iterator[Value]:
+        for value in values:
+            # Two benchmarks of one experiment may take different values under one name.
+            with suppress(UsageError):
+                yield parameter.parse(name, value)
 
     def _spell(self, case: Case, name: str) -> str:
         value, parameter = self.value(case, name), self._parameter(case, name)

@@ -25,15 +25,17 @@ from sgxbench.cli.options import (
 )
 from sgxbench.cli.run import stop_on_signals
 from sgxbench.cli.tables import _print_json, print_table
-from sgxbench.definitions import Benchmark, load_catalogue
+from sgxbench.definitions import Benchmark
 from sgxbench.definitions._typed import typed_benchmark
 from sgxbench.definitions.benchmarks import _COUNTERS
+from sgxbench.definitions.catalogue import _configured
 from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError, _known
 from sgxbench.host import _scratch as scratch
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_quantity, parse_number
 from sgxbench.records import Params
+from sgxbench.running.planning._preparation import carrying
 from sgxbench.running.planning._request import Request
 from sgxbench.services._documents.ratios import RatioDocument
 from sgxbench.services._ratios import BLOCKS, MOST_BLOCKS, plan_pairing
@@ -113,6 +115,8 @@ def ratio(
     scratch.choose(request.temporary_folder)
     stop_on_signals()
     pairing = plan_pairing(benchmark, grid, metric, request, host or host_name())
+    if store and benchmark.suite:
+        pairing.run = carrying(pairing.run, _configured(load_config(config)), [benchmark.name])
     title = shlex.join(command) if command else benchmark.name
     show = _print_json if as_json else lambda found: _print(title, found, request.counters)
     try:
@@ -137,7 +141,7 @@ def _subject(
         raise UsageError("name a benchmark of `sgxbench list`, or write a command after --")
     if given := [name for name, value in typed.items() if value is not None]:
         raise UsageError(f"--{given[0]} is for a command after --: a benchmark has its own")
-    known = load_catalogue(config=load_config(config)).benchmarks
+    known = _configured(load_config(config)).benchmarks
     if "/" not in words[0].strip("./") and not any(n.endswith(f"/{words[0]}") for n in known):
         raise UsageError(f"{words[0]!r} is not a benchmark: if it is a command, put -- before it")
     return known[_known("benchmark", words[0], known)], _grid(words[1:])

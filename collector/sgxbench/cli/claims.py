@@ -8,25 +8,29 @@ from pathlib import Path
 import click
 
 from sgxbench.analysis.claims import Judgement, host_differences, summary
-from sgxbench.cli.options import db_option, host_option, json_option
+from sgxbench.cli.options import config_option, db_option, host_option, json_option
 from sgxbench.cli.tables import _print_json, print_table
-from sgxbench.definitions import Catalogue, load_catalogue
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.services._claims import judged_hosts
 from sgxbench.services._documents.claims import claim_document
+from sgxbench.services._suites import Suites
 from sgxbench.store import Store
 
 
 @click.command()
 @host_option
 @json_option
+@config_option
 @db_option
-def claims(host: str | None, as_json: bool, db: Path) -> None:
+def claims(host: str | None, as_json: bool, db: Path, config: Path | None = None) -> None:
     """Judge the published claims on the stored samples."""
-    catalogue = load_catalogue()
+    suites = Suites(load_config(config))
     with Store.open(db) as store:
         if not store.versions():
             raise UsageError(f"{str(db)!r} holds no run: use `sgxbench run` or `sgxbench import`")
+        catalogue = suites.told(store)
         groups = [each.judgements for each in judged_hosts(store, catalogue, host)]
     if as_json:
         _print_json([claim_document(each, catalogue) for group in groups for each in group])

@@ -100,6 +100,7 @@ def compare(
         tolerance = comparer.config.alerts.least_percent
     selection = Selection(host, tag, since, runs, headline=headline)
     with Store.open(db) as store:
+        comparer._suites.told(store)
         comparisons = comparer.compare(store, a, b, selection, tolerance)
     if as_json:
         _print_json([*map(comparison_document, comparisons)])

@@ -16,8 +16,14 @@ from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
 
 PREFERRED_SETTINGS = ("sgx", "ssbd", "plain")
-_PROFILES = ("quick", "paper", "smoke")
-"""By preference."""
+PROFILES_BY_PREFERENCE = ("quick", "paper", "smoke")
+
+
+def preferred_settings(benchmark: Benchmark | None) -> tuple[str, ...]:
+    """A command seldom has `sgx`, so any other enclave stands in for that."""
+    own = benchmark.settings if benchmark and benchmark.command else ()
+    enclaves = (name for name in own if setting_named(name).on_sgx)
+    return tuple(dict.fromkeys((PREFERRED_SETTINGS[0], *enclaves, *PREFERRED_SETTINGS)))
 
 
 class HeadlineRule(Table):
@@ -87,14 +93,17 @@ def resolve_mark(
     def preference(point: Point) -> list[int]:
         return [values.index(point.params[key]) for key, values in wanted.items()]
 
-    fitting = {p: sorted(filter(fits, experiment.points[p]), key=preference) for p in _PROFILES}
-    settings = set(PREFERRED_SETTINGS) & set(experiment.settings)
+    fitting = {
+        profile: sorted(filter(fits, experiment.points[profile]), key=preference)
+        for profile in PROFILES_BY_PREFERENCE
+    }
+    settings = set(preferred_settings(benchmark)) & set(experiment.settings)
     settings -= set(experiment.left_out["quick"])
     nightly = [point for point in fitting["quick"] if settings & set(point.only_in)]
     if not nightly:
         raise UsageError(
             f"the profile 'quick' of {experiment.name!r} has no point of {name} with "
-            f"{table.params} in {', '.join(PREFERRED_SETTINGS)}"
+            f"{table.params} in {', '.join(preferred_settings(benchmark))}"
         )
     for one, other in pairwise(nightly):
         if preference(one) == preference(other):

@@ -6,34 +6,38 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
 from itertools import chain, product
 
 from sgxbench._keys import grouped_by
-from sgxbench.definitions._headline_marks import PREFERRED_SETTINGS, HeadlineRule, Mark
+from sgxbench.definitions._headline_marks import HeadlineRule, Mark, preferred_settings
 from sgxbench.definitions.benchmarks import Benchmark
-from sgxbench.definitions.catalogue import Catalogue, load_catalogue
+from sgxbench.definitions.catalogue import Catalogue, _configured
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
 from sgxbench.records import Case, Params, Series, Value
 
 _Candidate = tuple[Case, str]
 """A case, and one of its metrics."""
-_shipped = cache(load_catalogue)
 
 
-def headline_series(series: Sequence[Series], config: Config) -> frozenset[Series]:
+def headline_series(
+    series: Sequence[Series], config: Config, catalogue: Catalogue | None = None
+) -> frozenset[Series]:
     """Of one host's series. Each source has its own."""
+    catalogue = catalogue or _configured(config)
     histories: dict[tuple[str, str], set[_Candidate]] = defaultdict(set)
     for each in series:
         histories[each.host, each.source].add((each.case, each.metric))
-    chosen = {key: _choose(candidates, config) for key, candidates in histories.items()}
+    chosen = {key: _choose(own, config, catalogue) for key, own in histories.items()}
     return frozenset(s for s in series if (s.case, s.metric) in chosen[s.host, s.source])
 
 
-def headline_cases(cases: Iterable[Case], config: Config) -> frozenset[Case]:
+def headline_cases(
+    cases: Iterable[Case], config: Config, catalogue: Catalogue | None = None
+) -> frozenset[Case]:
     """The same choice among the cases that a host can run, before any is measured."""
-    return frozenset(case for case, _ in _choose(_reported(cases, _shipped()), config))
+    catalogue = catalogue or _configured(config)
+    return frozenset(case for case, _ in _choose(_reported(cases, catalogue), config, catalogue))
 
 
 def unmatched_rules(
@@ -42,7 +46,7 @@ def unmatched_rules(
     """A complaint for each `[[headline]]` that fits none of these series, and no suite's case."""
     if not config.headline:
         return []
-    catalogue = catalogue or _shipped()
+    catalogue = catalogue or _configured(config)
     defined = {
         Case(experiment.name, point.benchmark, point.params, setting)
         for experiment in catalogue.experiments.values()
@@ -64,8 +68,9 @@ def _reported(cases: Iterable[Case], catalogue: Catalogue) -> list[_Candidate]:
     return [(case, metric) for case in cases for metric in metrics.get(case.benchmark, [""])]
 
 
-def _choose(candidates: Collection[_Candidate], config: Config) -> set[_Candidate]:
-    catalogue = _shipped()
+def _choose(
+    candidates: Collection[_Candidate], config: Config, catalogue: Catalogue
+) -> set[_Candidate]:
     if config.headline:
         return {each for rule in config.headline for each in _by_rule(rule, candidates, catalogue)}
     alike = grouped_by(candidates, lambda each: (each[0].experiment, each[0].benchmark, each[1]))
@@ -79,7 +84,7 @@ def _choose(candidates: Collection[_Candidate], config: Config) -> set[_Candidat
 
 def _by_mark(mark: Mark, cases: Sequence[Case], benchmark: Benchmark) -> Case | None:
     epcs = {name: str(p.excludes) for name, p in benchmark.params.items() if p.type == "epcs"}
-    for setting, point in product(PREFERRED_SETTINGS, mark.points):
+    for setting, point in product(preferred_settings(benchmark), mark.points):
         key = benchmark.key(point.params)
         # The host decides these: `all`, and a size that is a multiple of its EPC.
         free = [name for name in key if _is_all(benchmark, name, key[name])]
@@ -103,7 +108,8 @@ def _by_rule(
             rivals[point, rule.setting and case.setting].append((case, metric))
     for group in rivals.values():
         settings = {case.setting for case, _ in group}
-        best = [setting for setting in PREFERRED_SETTINGS if setting in settings][:1] or settings
+        preferred = preferred_settings(catalogue.benchmarks.get(group[0][0].benchmark))
+        best = [setting for setting in preferred if setting in settings][:1] or settings
         for setting in best:
             alike = (each for each in group if each[0].setting == setting)
             yield max(alike, key=lambda each: _size(each[0], free))

@@ -22,17 +22,23 @@ def outside_folders(config: Config | None, own: Sequence[Path]) -> list[Path]:
     by_name = {folder.name: folder for folder in own}
     for text, origin in (*listed, *((text, "`suites`") for text in config.suites)):
         for folder in _suites_in(text, origin):
-            if not re.fullmatch(r"\w[\w.+-]*", folder.name):
-                raise UsageError(
-                    f"a suite is named for its folder, and {folder.name!r} is not one word: "
-                    "rename it with letters, digits and dashes"
-                )
+            check_suite_name(folder.name)
             if not (other := by_name.setdefault(folder.name, folder)).samefile(folder):
                 raise UsageError(
                     f"{str(folder)!r} and {str(other)!r} would both be the suite "
                     f"{folder.name!r}: rename the first"
                 )
     return list(by_name.values())[len(own) :]
+
+
+def check_suite_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
+        raise UsageError(
+            f"a suite is named for its folder, and {name!r} is not one word: "
+            "rename it with at most 60 letters, digits and dashes"
+        )
+    if name.lower() == "index":
+        raise UsageError(f"a suite's page cannot be {name}.html: rename the folder {name!r}")
 
 
 def _suites_in(text: str, origin: str) -> list[Path]:

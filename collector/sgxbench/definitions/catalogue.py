@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sgxbench
-from sgxbench.definitions._headline_marks import Mark, MarkTable, resolve_mark
+from sgxbench.definitions._defaults import default_figures, default_marks
+from sgxbench.definitions._headline_marks import Mark, resolve_mark
 from sgxbench.definitions._outside import outside_folders
+from sgxbench.definitions._suite_file import SuiteFile
 from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, Metric, _benchmark_of
-from sgxbench.definitions.claims import Claim, Paper, with_claimed_points
+from sgxbench.definitions.claims import Claim, Paper, _check_whole_host, with_claimed_points
 from sgxbench.definitions.config import Config
-from sgxbench.definitions.experiments import Experiment, ExperimentTable, expand
+from sgxbench.definitions.experiments import Experiment, expand
 from sgxbench.definitions.figures import Figure
 from sgxbench.definitions.parameters import Parameter
-from sgxbench.definitions.table import Table, blame, read_table
+from sgxbench.definitions.table import blame
 from sgxbench.errors import UsageError, WorkError, _known
 
 _Definition = TypeVar("_Definition")
@@ -44,70 +46,117 @@ class Catalogue:
     papers: Mapping[str, Paper]
     claims: Mapping[str, Claim]
     headline_marks: tuple[Mark, ...] = ()
+    _param_groups: Mapping[str, Mapping[str, Parameter]] = field(default_factory=dict)
+    _metric_groups: Mapping[str, Mapping[str, Metric]] = field(default_factory=dict)
+    _outside_files: tuple[SuiteFile, ...] = ()
+    _left_out: Mapping[str, str] = field(default_factory=dict)
+    """By the name of a suite that a run carries, why it cannot be loaded."""
+
+    @property
+    def _outside_names(self) -> set[str]:
+        return {file.name for file in self._outside_files}
 
 
-class _SuiteFile(Table):
-    title: str
-    summary: str
-    order: int = 1000
-    params: dict[str, dict[str, Parameter]] = {}
-    metrics: dict[str, dict[str, Metric]] = {}
-    benchmark: dict[str, BenchmarkTable] = {}
-    experiment: dict[str, ExperimentTable] = {}
-    figure: dict[str, dict[str, Any]] = {}
-    paper: dict[str, Paper] = {}
-    claim: dict[str, dict[str, Any]] = {}
-    headline: list[MarkTable] = []
+_EMPTY = Catalogue({}, {}, {}, {}, {}, {})
 
 
 def load_catalogue(directory: Path | None = None, config: Config | None = None) -> Catalogue:
     """Reads `directory/*/suite.toml`; by default, sgxbench's own suites and the user's."""
-    paths = sorted((directory or _own_suites()).glob("*/suite.toml"))
-    outside = [] if directory else outside_folders(config, [path.parent for path in paths])
-    paths += [folder / "suite.toml" for folder in outside]
-    found = {path: read_table(_SuiteFile, path) for path in paths}
-    files = dict(sorted(found.items(), key=lambda item: item[1].order))
+    return _extended(_EMPTY, _files(directory, config))
 
-    def defined(kind: str, make: Callable[[str, Path, Any], _Definition]) -> dict[str, _Definition]:
-        made: dict[str, _Definition] = {}
-        for path, file in files.items():
-            for name, table in getattr(file, kind).items():
-                with blame(path, kind, name):
-                    _extend(made, {name: make(name, path.parent, table)})
+
+def _configured(config: Config) -> Catalogue:
+    """As `load_catalogue`, but the same object for as long as the files are the same."""
+    return _kept(tuple(_files(None, config)))
+
+
+@lru_cache(maxsize=4)
+def _kept(files: tuple[SuiteFile, ...]) -> Catalogue:
+    return _extended(_EMPTY, files)
+
+
+def _files(directory: Path | None, config: Config | None) -> list[SuiteFile]:
+    own = [path.parent for path in sorted((directory or _own_suites()).glob("*/suite.toml"))]
+    files = [SuiteFile.read(folder, "shipped") for folder in own]
+    outside = [] if directory else outside_folders(config, own)
+    return files + [SuiteFile.read(folder, "configured") for folder in outside]
+
+
+def _extended(base: Catalogue, new: Iterable[SuiteFile]) -> Catalogue:
+    files = sorted(new, key=lambda file: (file.table.order, file.outside, file.path.parts[-2:]))
+
+    def defined(
+        kind: str,
+        known: Mapping[str, _Definition],
+        make: Callable[[str, SuiteFile, Any], _Definition] = lambda name, file, table: table,
+    ) -> dict[str, _Definition]:
+        made = dict(known)
+        for file in files:
+            for name, table in getattr(file.table, kind).items():
+                with blame(file.path, kind, name):
+                    _extend(made, {name: make(name, file, table)})
         return made
 
-    def figure_of(name: str, folder: Path, keys: dict[str, Any]) -> Figure:
+    def figure_of(name: str, file: SuiteFile, keys: dict[str, Any]) -> Figure:
         figure = Figure.model_validate(keys)
         figure.check_against(experiments, benchmarks)
         return figure
 
-    def claim_of(name: str, folder: Path, keys: dict[str, Any]) -> Claim:
+    def claim_of(name: str, file: SuiteFile, keys: dict[str, Any]) -> Claim:
         claim = Claim.model_validate(keys)
         _known("paper", claim.paper, papers)
         figure = figures[_known("figure", claim.figure, figures)]
         claim.check_against(experiments[figure.experiment], benchmarks)
+        _check_whole_host(claim, papers[claim.paper], benchmarks.values())
         return claim
 
     # One pass a kind, since a suite may use what a later suite defines.
-    params, metrics, papers = (
-        defined(kind, lambda name, folder, table: table) for kind in ("params", "metrics", "paper")
+    params, metrics = defined("params", base._param_groups), defined("metrics", base._metric_groups)
+    papers = defined("paper", base.papers)
+    benchmarks = defined("benchmark", base.benchmarks, partial(_merge, params, metrics))
+    experiments = defined(
+        "experiment", base.experiments, lambda name, at, t: expand(name, at.name, t, benchmarks)
     )
-    benchmarks = defined("benchmark", partial(_merge, params, metrics, outside))
-    experiments = defined("experiment", lambda name, at, t: expand(name, at.name, t, benchmarks))
-    figures = defined("figure", figure_of)
-    claims = defined("claim", claim_of)
-    marks = []
-    for path, file in files.items():
-        for index, mark in enumerate(file.headline):
-            with blame(path, "headline", str(index)):
-                marks.append(resolve_mark(path.parent.name, mark, experiments, benchmarks))
+    figures = defined("figure", base.figures, figure_of)
+    outside = [file for file in files if file.outside]
+    _draw_the_rest(
+        [experiments[n] for f in outside for n in f.table.experiment], figures, benchmarks
+    )
+    claims = defined("claim", base.claims, claim_of)
+    marks = list(base.headline_marks)
+    for file in files:
+        for index, mark in enumerate(file.table.headline):
+            with blame(file.path, "headline", str(index)):
+                marks.append(resolve_mark(file.name, mark, experiments, benchmarks))
+        if file.outside and "headline" not in file.table.model_fields_set:
+            for name in file.table.experiment:
+                marks += default_marks(experiments[name], benchmarks)
     for name, experiment in experiments.items():
-        own = [claim for claim in claims.values() if figures[claim.figure].experiment == name]
-        experiments[name] = with_claimed_points(experiment, own, benchmarks)
+        own = [n for n, claim in claims.items() if figures[claim.figure].experiment == name]
+        if name not in base.experiments or not base.claims.keys() >= set(own):
+            experiments[name] = with_claimed_points(
+                experiment, map(claims.__getitem__, own), benchmarks
+            )
 
-    suites = [Suite(path.parent.name, f.title, f.summary, f.order) for path, f in files.items()]
-    named = {suite.name: suite for suite in suites}
-    return Catalogue(named, benchmarks, experiments, figures, papers, claims, tuple(marks))
+    suites = {f.name: Suite(f.name, f.table.title, f.table.summary, f.table.order) for f in files}
+    return Catalogue(
+        *({**base.suites, **suites}, benchmarks, experiments, figures, papers, claims),
+        headline_marks=tuple(marks),
+        _param_groups=params,
+        _metric_groups=metrics,
+        _outside_files=(*base._outside_files, *outside),
+    )
+
+
+def _draw_the_rest(
+    experiments: Sequence[Experiment],
+    figures: dict[str, Figure],
+    benchmarks: Mapping[str, Benchmark],
+) -> None:
+    drawn = {figure.experiment for figure in figures.values()}
+    for experiment in (each for each in experiments if each.name not in drawn):
+        for name, figure in default_figures(experiment, benchmarks):
+            figures.setdefault(f"{experiment.suite}-{name}" if name in figures else name, figure)
 
 
 def _own_suites() -> Path:
@@ -139,13 +188,12 @@ def _gather(
 def _merge(
     param_groups: Mapping[str, Mapping[str, Parameter]],
     metric_groups: Mapping[str, Mapping[str, Metric]],
-    outside: Container[Path],
     name: str,
-    folder: Path,
+    file: SuiteFile,
     table: BenchmarkTable,
 ) -> Benchmark:
-    suite = folder.name
-    if table.script and not (folder / table.script).is_file():
+    suite, folder = file.name, file.folder
+    if table.script and file.origin != "carried" and not (folder / table.script).is_file():
         raise UsageError(f"there is no script {table.script!r} in the suite's folder")
     if not name.startswith(f"{suite}/"):
         raise UsageError(f"the name must start with its suite, '{suite}/'")
@@ -153,4 +201,4 @@ def _merge(
         "params": _gather(table.use_params, param_groups, table.params),
         "metrics": _gather(table.use_metrics, metric_groups, table.metrics),
     }
-    return _benchmark_of(name, folder, table.model_copy(update=merged), folder in outside)
+    return _benchmark_of(name, folder, table.model_copy(update=merged), file.outside)

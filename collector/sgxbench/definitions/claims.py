@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import Experiment, Point
@@ -23,6 +24,15 @@ class Paper(Table):
     hardware: str
     host: dict[str, str] = {}
 
+    @field_validator("host")
+    @classmethod
+    def _counts_are_numbers(cls, host: dict[str, str]) -> dict[str, str]:
+        for fact, value in host.items():
+            is_count = fact.endswith("_bytes") or fact == "cores_per_socket"
+            if is_count and not re.fullmatch(r"[1-9][0-9]{0,17}", value):
+                raise ValueError(f"bad value {value!r} for {fact}: expected a whole number above 0")
+        return host
+
     @property
     def generation(self) -> str:
         """The hardware's first words, such as `SGXv1`."""
@@ -36,7 +46,7 @@ class Claim(_LaxTable):
     figure: str
     ratio: str
     """What is divided by what, in words."""
-    value: float = Field(gt=0)
+    value: float = Field(gt=0, allow_inf_nan=False)
     bound: Literal["above", "below"] | None = None
     metric: str = "throughput"
     where: Selector = {}
@@ -73,6 +83,13 @@ class Claim(_LaxTable):
             for benchmark in (benchmarks[point.benchmark] for point in points):
                 _known("metric", self.metric, benchmark.metrics)
                 benchmark.resolve(self.least)
+
+
+def _check_whole_host(claim: Claim, paper: Paper, benchmarks: Iterable[Benchmark]) -> None:
+    threads = {n for each in benchmarks for n, p in each.params.items() if p.type == "threads"}
+    for name in threads if "cores_per_socket" not in paper.host else ():
+        if any(side.get(name) == "all" for side in claim.sides()):
+            raise UsageError(f"{name}='all' needs host.cores_per_socket in paper.{claim.paper}")
 
 
 def with_claimed_points(

@@ -28,9 +28,15 @@ class _LaxTable(Table):
 
 
 def read_table(model: type[Model], path: Path) -> Model:
+    with _reading(path):
+        return model.model_validate(_read_toml(path))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     with blame(path):
         try:
-            return model.model_validate(_read_toml(path))
+            yield
         except OSError as error:
             raise UsageError(str(error.strerror)) from None
         except RecursionError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from sgxbench._keys import digest_of
@@ -37,6 +37,8 @@ class Analysis:
     """The series with enough nights for a change to be sought in them."""
     stamp: str = ""
     """Names the state of the host's runs that it is of, in this store and no other."""
+    basis: str = ""
+    """Names the definitions and the configuration that it read."""
 
 
 def is_quick(store: Store, key: Key) -> bool:
@@ -48,7 +50,7 @@ def analysis_of(store: Store, key: Key, tracker: Tracker) -> Analysis:
     of_search, found = found_in(store, key)
     with store._snapshot():
         runs = store._runs_of(key)
-        label = Label(_basis(store, key, tracker), of_search.version, of_search.runs)
+        label = Label(basis_of(store, key, tracker), of_search.version, of_search.runs)
         held = _COSTS.read(store, key, label.basis)
         if held and held[0] == label:
             return _joined(label, found, held[1], runs)
@@ -62,11 +64,11 @@ def stored_analysis(store: Store, key: Key, tracker: Tracker, runs: list[Run]) -
     """As the store has it, perhaps without the newest runs. It works nothing out."""
     with store._snapshot():
         found = FOUND.read(store, key, _kept.code_digest())
-        costs = _COSTS.read(store, key, _basis(store, key, tracker))
+        costs = _COSTS.read(store, key, basis_of(store, key, tracker))
         if not found or not costs:
             return None
         label = min(found[0], costs[0], key=lambda each: each.version)
-        return _joined(label, found[1], costs[1], runs)
+        return _joined(replace(label, basis=costs[0].basis), found[1], costs[1], runs)
 
 
 def stored_stamp(store: Store, key: Key) -> str | None:
@@ -81,16 +83,18 @@ def _joined(label: Label, found: Searched, costs: ReleaseCosts, runs: list[Run])
     changes = [change for change in found.changes if change.event in known]
     silent = {series: known[uuid] for series, uuid in found.silent if uuid in known}
     searched = frozenset(found.searched)
-    return Analysis(label.version, found.values, changes, silent, costs, searched, label.runs)
+    own = (label.version, found.values, changes, silent, costs, searched)
+    return Analysis(*own, label.runs, label.basis)
 
 
-def _basis(store: Store, key: Key, tracker: Tracker) -> str:
+def basis_of(store: Store, key: Key, tracker: Tracker) -> str:
     """A digest of all that a host's costs follow from, but its runs."""
     # A rule that says `alert = true` differs from one that leaves it unsaid.
     alerts = tracker.config.alerts.model_dump_json(exclude_unset=True)
     # The suites and `[[headline]]` matter only by the series that they choose.
     series = list(store.numbered_series(*key).values())
-    headline = sorted(map(repr, headline_series(series, tracker.config)))
+    chosen = headline_series(series, tracker.config, tracker._suites.of(store))
+    headline = sorted(map(repr, chosen))
     return digest_of(_kept.code_digest(), alerts, headline, tracker.releases.all)
 
 

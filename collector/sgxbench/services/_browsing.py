@@ -14,7 +14,8 @@ from sgxbench._keys import grouped_by
 from sgxbench.analysis._history import is_finished, is_night
 from sgxbench.analysis.changes.environments import Changed, _felt_by
 from sgxbench.analysis.changes.steps import Floats, Indexes
-from sgxbench.records import Attestation, Evidence, Run, Series
+from sgxbench.analysis.statistics import Estimate, ratio
+from sgxbench.records import Attestation, Evidence, Run, RunResults, Series
 from sgxbench.services._lab import Lab, Origin, _kept_with_origin, origin_id
 from sgxbench.store import Store
 from sgxbench.store.browsing import Summary
@@ -138,6 +139,24 @@ def baseline_of(origin: Origin, run: Run) -> Run | None:
     """The run before it. A sweep in between is no baseline, and undated runs have no order."""
     earlier = [each for each in origin.runs[: origin.chronicle.places[run.uuid]] if each.time]
     return next(filter(is_night, reversed(earlier)), earlier[-1] if earlier else None)
+
+
+class StoredRatio(NamedTuple):
+    series: Series
+    against: Series
+    estimate: Estimate | None
+    """None for the series that the others are set against."""
+
+
+def ratios_of(results: RunResults) -> list[StoredRatio]:
+    """Of a run that `sgxbench ratio` stored: each metric's cases, against the first of them."""
+    metrics = grouped_by(results.samples, lambda each: each.series.metric)
+    return [
+        StoredRatio(each.series, own[0].series, None if each is own[0] else ratio(each, own[0]))
+        for own in metrics.values()
+        if len(own) > 1
+        for each in own
+    ]
 
 
 def checked_quote(attestation: Attestation, evidence: tuple[Evidence, ...]) -> dict[str, object]:

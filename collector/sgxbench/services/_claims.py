@@ -76,5 +76,17 @@ def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) 
 
 @lru_cache(maxsize=1)
 def _basis(of: Catalogue) -> str:
-    sources = {name: of.experiments[each.experiment].source for name, each in of.figures.items()}
-    return digest_of(_kept.code_digest(), of.claims, of.papers, of.benchmarks, of.figures, sources)
+    """Only what a verdict reads, so that it is the same with a suite's folder and without."""
+    drawn = sorted({figure.experiment for figure in of.figures.values()})
+    claimed = {
+        name: of.experiments[of.figures[c.figure].experiment] for name, c in of.claims.items()
+    }
+    used = {p.benchmark for each in claimed.values() for grid in each.points.values() for p in grid}
+    benchmarks = [
+        (b.name, b.params, bool(b.command)) for b in map(of.benchmarks.__getitem__, sorted(used))
+    ]
+    tests = [
+        (name, c, of.papers[c.paper].host, claimed[name].name, claimed[name].source)
+        for name, c in of.claims.items()
+    ]
+    return digest_of(_kept.code_digest(), drawn, benchmarks, tests)

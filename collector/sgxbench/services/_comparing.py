@@ -20,6 +20,7 @@ from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.analysis.comparison.sides import pairs, resolve
 from sgxbench.analysis.releases._costs import inputs_of
+from sgxbench.definitions import Catalogue
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
@@ -27,6 +28,7 @@ from sgxbench.formats.releases import load_releases
 from sgxbench.quantities import parse_number
 from sgxbench.records import Gap, Run, Series, Source
 from sgxbench.services._kept import unchanged
+from sgxbench.services._suites import Suites
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key
@@ -93,8 +95,8 @@ class Comparer:
     and its latest answers on two revisions until something that they read is new.
     """
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, suites: Suites | None = None) -> None:
+        self.config, self._suites = config, suites or Suites(config)
         self.releases = load_releases(map(Path, config.releases))
         self._hosts: dict[Key, _StoredLedger] = {}
         self._wholes = lru_cache(64)(lambda key: list[Comparison]())
@@ -136,7 +138,10 @@ class Comparer:
         self, store: Store, a: str, b: str, selection: Selection, percent: float | None
     ) -> dict[object, _Pending]:
         """That of two revisions is under its host, source and stamp, and those revisions."""
-        if selection.headline and (typos := unmatched_rules(store.series(), self.config)):
+        catalogue = self._suites.of(store)
+        if selection.headline and (
+            typos := unmatched_rules(store.series(), self.config, catalogue)
+        ):
             raise UsageError(typos[0])
         if selection.headline and percent is None:
             percent = self.config.alerts.least_percent
@@ -165,10 +170,12 @@ class Comparer:
     def _ledger(self, store: Store, key: Key) -> _StoredLedger:
         """For use within one snapshot."""
         stamp, held = store._stamps()[key].runs, self._hosts.get(key)
-        if held is None or held.stamp != stamp:
+        catalogue = self._suites.of(store)
+        if held is None or held.stamp != stamp or held.catalogue is not catalogue:
             numbered, config = store.numbered_series(*key), self.config
             series, runs = [*numbered.values()], store._runs_of(key)
-            roster = cache(lambda: Roster(series, config.alerts, headline_series(series, config)))
+            headline = partial(headline_series, series, config, catalogue)
+            roster = cache(lambda: Roster(series, config.alerts, headline()))
             # Only the stamp of a stored analysis shows that this state grew out of the one held.
             label, since = store._label(key, COSTS), []
             if held and label and (label.runs, numbered) == (held.stamp, held.numbered):
@@ -176,7 +183,7 @@ class Comparer:
             since += [stamp] * (len(runs) - len(since))
             chronicle = Chronicle(runs, self.releases)
             held = self._hosts[key] = _StoredLedger(
-                store, stamp, since, chronicle, numbered, roster
+                store, stamp, since, chronicle, numbered, catalogue, roster
             )
         return replace(held, store=store)
 
@@ -192,6 +199,7 @@ class _StoredLedger:
     chronicle: Chronicle
     numbered: dict[int, Series]
     """The roster's series, by the store's numbers."""
+    catalogue: Catalogue
     _roster: Callable[[], Roster]
     _medians: dict[str, Floats] = field(default_factory=dict)
     _failures: dict[str, list[Gap]] = field(default_factory=dict)
@@ -211,7 +219,8 @@ class _StoredLedger:
         if (pair := (revision_of(a[-1]), revision_of(b[-1]))) not in self._inputs:
             self._inputs[pair] = inputs_of(self, *pair)
         digest, last = self._inputs[pair]
-        key = terms, self.since[last], digest_of(digest, [r.uuid for r in (*a, *b)])
+        read = digest_of(digest, [r.uuid for r in (*a, *b)])
+        key = terms, self.since[last], read, self.roster.headline.tobytes()
         return _Pending(terms, partial(work, chronicle=self.chronicle), key)
 
     def medians(self, runs: Sequence[Run]) -> Floats:

@@ -15,6 +15,7 @@ from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.releases._cells import SeriesShift
 from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
+from sgxbench.definitions import Catalogue
 from sgxbench.records import Run, Series, Source
 from sgxbench.services._analysis import Analysis
 
@@ -59,6 +60,8 @@ class Origin:
     names: Names | None = None
     behind: bool = False
     """Whether the findings do not yet take in the newest runs."""
+    catalogue: Catalogue | None = None
+    """What is kept with it holds for this one."""
     _made: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -73,6 +76,11 @@ class Origin:
     def _former(self, name: str) -> Former | None:
         """What became of a name that no finding has now."""
         return self.names.former(name, {r.uuid: r for r in self.runs}) if self.names else None
+
+    @cached_property
+    def facts(self) -> frozenset[str]:
+        """The names of those that any of its runs has."""
+        return frozenset[str]().union(*(run.environment for run in self.runs))
 
     @cached_property
     def chronicle(self) -> Chronicle:

@@ -13,7 +13,7 @@ from sgxbench.analysis.chart_parts import Chart, Panel
 from sgxbench.analysis.charts import chart_of, drawn_cases
 from sgxbench.analysis.claims import Judgement, by_precedence, host_differences
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
-from sgxbench.analysis.vocabulary import Vocabulary, vocabulary_of
+from sgxbench.analysis.vocabulary import Vocabulary, _declared_notes, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
 from sgxbench.definitions.figures import SETTING, Figure, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults
@@ -98,9 +98,22 @@ class ShownFigure:
     gaps: list[Gap]
     words: Vocabulary
 
-    @cached_property
+    @property
     def chart(self) -> Chart | None:
-        return chart_of(self.figure, self.reading.results, self.words) if self.drawn else None
+        return self._drawing[0]
+
+    @property
+    def fault(self) -> str | None:
+        """Why its definition does not fit the stored samples, as one from outside may not."""
+        return self._drawing[1]
+
+    @cached_property
+    def _drawing(self) -> tuple[Chart | None, str | None]:
+        try:
+            chart = chart_of(self.figure, self.reading.results, self.words) if self.drawn else None
+        except ValueError as error:
+            return None, str(error)
+        return chart, None
 
     @property
     def needs_enclave(self) -> bool:
@@ -168,6 +181,15 @@ class PaperView:
             if [group.kind for group in groups] == ["skipped"]:
                 settings.setdefault(groups[0].reason, []).append(setting)
         return settings
+
+    @cached_property
+    def declared(self) -> list[str]:
+        """A note on each enclave that is its program's own."""
+        runs = (member for reading in self.readings for member in reading.members)
+        notes = (
+            _declared_notes((s.series.case for s in r.samples), r.run.environment) for r in runs
+        )
+        return sorted({note for own in notes for note in own})
 
     def differences_from(self, paper: str) -> list[str]:
         """How the host differs from that paper's."""

@@ -44,6 +44,9 @@ def measure_command(case: Case, run: Run, catalogue: Catalogue) -> str | None:
     except UsageError:
         return None
     pairs = [f"{name}={value}" for name, value in case.params.items()]
+    # A carried suite may name a parameter anything, and that must not become an option.
+    if any(pair.startswith("-") for pair in pairs):
+        return None
     options = ["--setting", case.setting, *_target(_request(run) or Request())]
     return shlex.join(["sgxbench", "measure", case.benchmark, *pairs, *options])
 

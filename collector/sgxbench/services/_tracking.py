@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 from sgxbench.analysis.changes._change import Change, Searched
 from sgxbench.analysis.changes._names import Names
 from sgxbench.analysis.changes.findings import Finding, findings_of
+from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError, unknown
 from sgxbench.formats.releases import load_releases
 from sgxbench.services import _kept
+from sgxbench.services._suites import Suites
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
 
@@ -27,8 +29,8 @@ FOUND = _kept.Part("found", Searched)
 class Tracker:
     """Joins the store to the analysis, for the commands and the dashboard alike."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, catalogue: Catalogue | None = None) -> None:
+        self.config, self._suites = config, Suites(config, catalogue)
         self.releases = load_releases(map(Path, config.releases))
 
     @cached_property
@@ -36,7 +38,7 @@ class Tracker:
         """Loaded when first used, since it needs SciPy."""
         from sgxbench.services._comparing import Comparer
 
-        return Comparer(self.config)
+        return Comparer(self.config, self._suites)
 
     def findings(self, store: Store, host: str | None = None) -> list[Finding]:
         """Newest first. It analyses only the runs that are new since the last time."""

@@ -13,6 +13,7 @@ from sgxbench.errors import UsageError, WorkError
 from sgxbench.services._analysis import (
     Analysis,
     analysis_of,
+    basis_of,
     is_quick,
     stored_analysis,
     stored_stamp,
@@ -27,8 +28,8 @@ from sgxbench.store._analyses import Key, Stamp
 class Watch:
     """It reads again only the host that changed, and analyses a large one in a thread."""
 
-    def __init__(self, db: Path, tracker: Tracker, catalogue: Catalogue) -> None:
-        self._db, self._tracker, self._catalogue = db, tracker, catalogue
+    def __init__(self, db: Path, tracker: Tracker) -> None:
+        self._db, self._tracker = db, tracker
         self._lock, self._working, self._queued = (threading.Lock() for _ in range(3))
         self._hosts: dict[Key, tuple[Stamp, Origin]] = {}
         self._lab = Lab([])
@@ -59,7 +60,7 @@ class Watch:
                 for key, _ in due:
                     # What fails here fails again for whoever asks for claims, and no one else.
                     with suppress(Exception):
-                        judged(store, key, self._catalogue)
+                        judged(store, key, self._tracker._suites.of(store))
             for key, runs in due:
                 with Store.open(self._db) as store:
                     try:
@@ -77,18 +78,23 @@ class Watch:
     def _read(self, store: Store, wait: bool = False) -> tuple[Lab, list[tuple[Key, str]]]:
         """With each host whose analysis is due, and the stamp of its runs."""
         with self._lock:
-            stamps = store._stamps()
-            hosts = {key: self._host(store, key, stamp, wait) for key, stamp in stamps.items()}
+            stamps, catalogue = store._stamps(), self._tracker._suites.of(store)
+            hosts = {key: self._host(store, key, s, catalogue, wait) for key, s in stamps.items()}
             if hosts != self._hosts:
                 self._hosts, self._lab = hosts, Lab(origin for _, origin in hosts.values())
             return self._lab, [(key, s.runs) for key, (s, each) in hosts.items() if each.behind]
 
-    def _host(self, store: Store, key: Key, stamp: Stamp, wait: bool) -> tuple[Stamp, Origin]:
+    def _host(
+        self, store: Store, key: Key, stamp: Stamp, catalogue: Catalogue, wait: bool
+    ) -> tuple[Stamp, Origin]:
         was, held = self._hosts.get(key) or (None, Origin(_name(*key), *key, [], _AWAITED))
-        if was == stamp and key not in self._done and not (wait and held.behind):
+        # Another host's run may have brought a new definition.
+        is_same = was == stamp and held.catalogue is catalogue
+        if is_same and key not in self._done and not (wait and held.behind):
             return stamp, held
         analysis, tracker = self._done.pop(key, held.analysis), self._tracker
-        if analysis.stamp != stamp.runs and (wait or is_quick(store, key)):
+        wanted = stamp.runs, basis_of(store, key, tracker)
+        if (analysis.stamp, analysis.basis) != wanted and (wait or is_quick(store, key)):
             analysis = analysis_of(store, key, tracker)
         # Read after the analysis, so that they have every run that it names.
         unchanged = was and was.runs == store._stamps()[key].runs
@@ -101,5 +107,6 @@ class Watch:
         names, alerts = names_in(store, key, analysis.changes), tracker.config.alerts
         triage, series = store.triage(), list(store.numbered_series(*key).values())
         found = findings_of(analysis.changes, known, triage, alerts, tracker.releases, names.held)
-        behind, kept = analysis.stamp != stamp.runs, None if analysis is _AWAITED else names
-        return stamp, Origin(held.id, *key, runs, analysis, series, found, kept, behind)
+        behind = (analysis.stamp, analysis.basis) != wanted
+        kept = None if analysis is _AWAITED else names
+        return stamp, Origin(held.id, *key, runs, analysis, series, found, kept, behind, catalogue)

@@ -68,6 +68,18 @@ def _run(connection: sqlite3.Connection, where: str, *values: object) -> tuple[i
     return (row[0], run_from(row[1:])) if row else None
 
 
+def _newest_details(
+    connection: sqlite3.Connection, key: tuple[str, Source], prefix: str
+) -> list[tuple[str, str, str]]:
+    """Each detail whose name starts so, from the newest run with it: that time, name and text."""
+    query = f"""SELECT max(coalesce(time, '') || ' ' || printf('%012d', runs.id)), each.key, details
+        FROM runs, json_each(details) AS each
+        WHERE {_OF_HOST} AND instr(details, '"' || ?3) AND json_valid(details)
+        AND instr(each.key, ?3) = 1 GROUP BY each.key"""
+    rows = connection.execute(query, (*key, prefix)).fetchall()
+    return [(time, name, str(parsed("details", text)[name])) for time, name, text in rows]
+
+
 def results(connection: sqlite3.Connection, uuid: str) -> RunResults | None:
     """All of one run, in the order in which the store first saw each series and case."""
     if not (found := _run(connection, "uuid = ?", uuid)):

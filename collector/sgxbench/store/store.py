@@ -96,6 +96,7 @@ class Store:
 
     history = _method(reading._history)
     _runs_of = _method(reading._runs_of)
+    _newest_details = _method(reading._newest_details)
     _newest_time = _method(reading._newest_time)
     _history_from = _method(reading._history_from)
 

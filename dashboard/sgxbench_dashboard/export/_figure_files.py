@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING
 import click
 
 from sgxbench._settings import setting_named
-from sgxbench.cli.options import db_option
-from sgxbench.definitions import load_catalogue
+from sgxbench._telling import say
+from sgxbench.cli.options import config_option, db_option
+from sgxbench.definitions.config import load_config
 from sgxbench.errors import UsageError
 from sgxbench.formats.csv_table import as_text
 from sgxbench.records import Run
@@ -42,19 +43,31 @@ _COLUMNS = (
     help="Draw for a paper: the title and notes go to a caption's file.",
 )
 @click.option("--latex", is_flag=True, help="Also write LaTeX tables of ratios and claims.")
+@config_option
 @db_option
-def figures(out: Path, host: str | None, db: Path, bare: bool = False, latex: bool = False) -> None:
+def figures(
+    out: Path,
+    host: str | None,
+    db: Path,
+    bare: bool = False,
+    latex: bool = False,
+    config: Path | None = None,
+) -> None:
     """Write each figure as PDF and SVG, with its table as CSV."""
     from sgxbench.services._printing import printouts
+    from sgxbench.services._suites import Suites
     from sgxbench_dashboard.export._paper_tables import tables_of
     from sgxbench_dashboard.plotting._print_notes import labels_of
 
-    catalogue = load_catalogue()
+    suites = Suites(load_config(config))
     with Store.open(db) as store:
+        catalogue = suites.told(store)
         printed = printouts(store, catalogue, host)
     charts: dict[tuple[bool, str], tuple[Chart, Run]] = {}
     tables: dict[str, list[Table]] = {}
     for each in printed:
+        for shown in (shown for shown in each.view.figures.values() if shown.fault):
+            say(f"warning: {shown.name} is not drawn: {shown.fault}")
         for name, drawn in each.charts().items():
             charts.setdefault((each.authors, name), drawn)
         for name, endings, own in tables_of(each, catalogue) if latex else ():

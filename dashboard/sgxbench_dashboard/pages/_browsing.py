@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 from flask import Response, request
 
-from sgxbench.analysis.vocabulary import vocabulary_of
+from sgxbench.analysis.vocabulary import _declared_note, _is_declared, vocabulary_of
 from sgxbench.formats.csv_table import as_text, write_csv
 from sgxbench.records import Case, Run, RunResults, Series
 from sgxbench.services._browsing import notable_runs
@@ -82,6 +82,18 @@ def _has_history(origin: Origin, series: Series) -> bool:
 def has_page(run: Run) -> bool:
     """In a static report an old, ordinary night has only its row on its host's page."""
     return not site().static or run.uuid in notable_runs(lab().origins[origin_id(run)], _RECENT)
+
+
+def is_declared(series: Series) -> bool:
+    origin = lab().origins.get(origin_id(series))
+    return origin is not None and _is_declared(series.case, origin.facts)
+
+
+def notes_on(series: Sequence[Series]) -> list[str]:
+    """What must be said beside their numbers, even if their suite's definition is left out."""
+    defined = vocabulary_of(site().catalogue).notes(each.case for each in series)
+    declared = (_declared_note(each.case) for each in series if is_declared(each))
+    return list(dict.fromkeys((*defined, *declared)))
 
 
 def microcode_label(facts: Mapping[str, str]) -> str:

@@ -47,6 +47,7 @@ class Question:
             (each.host, each.source, each.analysis.stamp, pair.before, pair.after): pair.brief
             for each in (lab().origins.values() if self.is_usual else ())
             for pair in each.analysis.releases.pairs
+            if not each.behind
         }
         asked = self.a, self.b, self.selection, self.tolerance
         with site().open_store() as store:

@@ -10,14 +10,15 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis.changes.environments import changed_facts
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
-from sgxbench.analysis.vocabulary import vocabulary_of
+from sgxbench.definitions._carried import PREFIX
 from sgxbench.records import Run, RunStatus, Series
-from sgxbench.services._browsing import baseline_of, checked_quote, turns_of
+from sgxbench.services._browsing import baseline_of, checked_quote, ratios_of, turns_of
 from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
 from sgxbench.services._paper import grouped
 from sgxbench.services._repeating import measure_command, run_command
 from sgxbench_dashboard.pages._browsing import (
     microcode_label,
+    notes_on,
     paged,
     samples_file,
     searched,
@@ -78,11 +79,14 @@ def show(uuid: str) -> str:
     run, origin = _find(uuid)
     chronicle = origin.chronicle
     place = chronicle.places[uuid]
-    baseline = baseline_of(origin, run)
+    (gaps, evidence), attestation = _store().outcomes(uuid), _store().attestation(uuid)
+    # Its cases are compared with each other, and no night has them.
+    is_ratio = run.profile is None and {each.case.experiment for each in evidence} == {"ratio"}
+    baseline = None if is_ratio else baseline_of(origin, run)
     before = chronicle.facts(baseline) if baseline else {}
     # A static report has the samples, evidence and figures of only a few runs.
     full = not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
-    (gaps, evidence), attestation = _store().outcomes(uuid), _store().attestation(uuid)
+    carried = {key: text for key, text in run.details.items() if key.startswith(PREFIX)}
     numbers = [number for number, _ in _store().medians(uuid)]
     return render_template(
         "run.html",
@@ -91,13 +95,16 @@ def show(uuid: str) -> str:
         previous=origin.runs[place - 1] if place else None,
         next=origin.runs[place + 1] if place + 1 < len(origin.runs) else None,
         baseline=baseline,
-        changed=changed_facts(before, chronicle.facts(run)),
+        changed={} if is_ratio else changed_facts(before, chronicle.facts(run)),
         series_count=len(numbers),
         gaps=grouped(gaps),
         proofs=proofs_by_setting(evidence),
         checked=sum(each.answer is not None for each in evidence),
         quote=checked_quote(attestation, evidence) if attestation else None,
         command=run_command(run),
+        ratios=ratios_of(_store().results(uuid)) if is_ratio else None,
+        details={key: text for key, text in run.details.items() if key not in carried},
+        carried={key.removeprefix(PREFIX): text for key, text in carried.items()},
         samples=_samples(run, numbers) if full else None,
     )
 
@@ -120,7 +127,7 @@ def _samples(run: Run, numbers: list[int]) -> dict[str, Any]:
         "page": page,
         "rows": [(each, _store().values(each, [run.uuid])[0]) for each in page.rows],
         "linked": set(with_pages(page.rows)),
-        "notes": vocabulary_of(site().catalogue).notes(each.case for each in page.rows),
+        "notes": notes_on(page.rows),
         "command": len(chosen) == 1 and measure_command(chosen[0].case, run, site().catalogue),
     }
 

@@ -8,12 +8,18 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import LEAST_RUNS
-from sgxbench.analysis.vocabulary import vocabulary_of
 from sgxbench.records import RunResults, Samples, Series
 from sgxbench.services._browsing import SeriesNews, news_of, peers_of, runs_of, turns_of
 from sgxbench.services._lab import series_id
 from sgxbench.services._repeating import measure_command
-from sgxbench_dashboard.pages._browsing import _RECENT, _search, paged, samples_file, with_pages
+from sgxbench_dashboard.pages._browsing import (
+    _RECENT,
+    _search,
+    notes_on,
+    paged,
+    samples_file,
+    with_pages,
+)
 from sgxbench_dashboard.plotting._history_plot import plot_of, shared_data
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -104,7 +110,7 @@ def show(name: str) -> str:
         page=page,
         rows=list(map(own.point, page.rows)),
         cut_short=cut_short,
-        notes=vocabulary_of(site().catalogue).notes(each.case for each in (series, *overlaid)),
+        notes=notes_on([series, *overlaid]),
         command=measure_command(series.case, run, site().catalogue),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from flask import abort, current_app, g
+from flask import abort, current_app, g, has_app_context
 
 from sgxbench.analysis.changes._names import Former
 from sgxbench.analysis.changes.findings import Finding
@@ -20,10 +20,22 @@ class Site:
     """`static` says that the pages are being written to files, and may need no server."""
 
     def __init__(self, db: Path, catalogue: Catalogue, config: Config, token: str | None) -> None:
-        self.db, self.catalogue, self.token = db, catalogue, token
-        self.tracker = Tracker(config)
+        self.db, self.token = db, token
+        self.tracker = Tracker(config, catalogue)
         self.static = False
-        self._watch = Watch(db, self.tracker, catalogue)
+        self._watch = Watch(db, self.tracker)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """With the suites that the runs carry. The same one for the whole of a request."""
+        if not has_app_context():
+            return self.tracker._suites.base
+        if "catalogue" not in g:
+            origins = g.lab.origins.values() if "lab" in g else ()
+            held = next((each.catalogue for each in origins), None)
+            g.catalogue = held or self.tracker._suites.of(_store())
+        found: Catalogue = g.catalogue
+        return found
 
     def open_store(self) -> Store:
         return Store.open(self.db)

@@ -16,7 +16,7 @@
     <updated>{{ updated[finding.id].isoformat() }}</updated>
     <category term="{{ finding.cause }}"/>
     <category term="{{ worst.kind }}"/>
-    <summary type="text">Status: {{ finding.status }}. {{ "These are smoke runs, too small to quote. " if finding.run.profile == "smoke" }}{% if worst.kind == "failing" %}There is no value for{% else %}The largest {{ "drift" if worst.kind == "drift" else worst.direction }} is {{ worst | size }}, in{% endif %} the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}{{ ": " ~ worst.reason if worst.reason }}. {{ "It ended on %s. " % (worst.ended | day) if worst.ended }}{{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
+    <summary type="text">Status: {{ finding.status }}. {{ "These are smoke runs, too small to quote. " if finding.run.profile == "smoke" }}{% if worst.kind == "failing" %}There is no value for{% else %}The largest {{ "drift" if worst.kind == "drift" else worst.direction }} is {{ worst | size }}, in{% endif %} the {{ worst.series.metric }} of {{ worst.series.case.benchmark }} in {{ worst.series.case.setting | setting }}{{ " (declared, not proved)" if worst.series is declared }}{{ ": " ~ worst.reason if worst.reason }}. {{ "It ended on %s. " % (worst.ended | day) if worst.ended }}{{ finding.entries[0].triage.note if finding.entries[0].triage }}</summary>
   </entry>
   {% endfor %}
 </feed>

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from importlib import metadata
@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from sgxbench._telling import say
 from sgxbench.definitions import Benchmark, Catalogue, Experiment
+from sgxbench.definitions._carried import to_carry
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import (
     _REHEARSAL_WARNING,
@@ -144,6 +145,12 @@ def new_run(host: str, request: Request, benchmarks: Sequence[Benchmark]) -> Run
     return run._steered(_Steering(sgxbench=metadata.version("sgxbench")))
 
 
+def carrying(run: Run, catalogue: Catalogue, used: Collection[str]) -> Run:
+    """With the definitions of the outside suites that these experiments and benchmarks need."""
+    details, warnings = to_carry(catalogue, used)
+    return replace(run, details={**run.details, **details}, warnings=(*run.warnings, *warnings))
+
+
 def source_of(measured: Iterable[Benchmark | Experiment]) -> Source:
     if {each.source for each in measured} == {"modelled"}:
         return "modelled"
@@ -151,8 +158,10 @@ def source_of(measured: Iterable[Benchmark | Experiment]) -> Source:
 
 
 def _start(catalogue: Catalogue, host: str, request: Request) -> Work:
-    run = new_run(host, request, request._benchmarks(catalogue))
-    run = replace(run, profile=request.profile, source=source_of(request.select(catalogue)))
+    experiments, benchmarks = request.select(catalogue), request._benchmarks(catalogue)
+    used = [each.name for each in experiments] + [each.name for each in benchmarks]
+    run = carrying(new_run(host, request, benchmarks), catalogue, used)
+    run = replace(run, profile=request.profile, source=source_of(experiments))
     resources = resources_for(request)
     steering = _Steering(
         request=request.model_dump(mode="json", exclude_unset=True),
