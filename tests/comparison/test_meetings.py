@@ -12,12 +12,16 @@ from click.testing import CliRunner
 from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes.blame import Surroundings
 from sgxbench.cli.main import main
+from sgxbench.definitions.config import Config
 from sgxbench.records import Case, Gap, Params, Run, RunResults, Samples, Series
+from sgxbench.services._analysis import _COSTS, _costs, analysis_of
+from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
 A, B, LATER = "0xd0003b9", "0xd0003d1", "0xd0003f5"
 CASES = Path(__file__).parents[1] / "cases"
 FAILS = "fails"
+KEY, PROGRAM = ("h", "synthetic"), "program.own/join"
 
 
 class Host:
@@ -376,3 +380,91 @@ def test_the_revision_of_a_new_bios_is_no_change_when_it_is_learned():
     facts = [{"bios": bios, "bios_microcode": revision} for bios, revision in stated]
     around = Surroundings(facts, np.ones(4, dtype=bool))
     assert [around.is_boundary(run) for run in (1, 2, 3)] == [True, False, False]
+
+
+def nightly(host, count, revision, levels=None, fact="commit", **facts):
+    for _ in range(count):
+        host.add(1, revision, facts | ({fact: f"c{len(host.results)}"} if fact else {}), levels)
+    return host
+
+
+def analysed(host, tracker):
+    with Store.open(host.path, create=True) as store:
+        store.add_all(host.results)
+        found = analysis_of(store, KEY, tracker)
+        rebuilt = _costs(store, KEY, found.changes, Tracker(Config()), None)
+        assert _COSTS._json.dump_json([found.releases]) == _COSTS._json.dump_json([rebuilt])
+        return found.releases
+
+
+@pytest.mark.parametrize("fact", ["commit", PROGRAM])
+@pytest.mark.parametrize("sides", [(A, B), (A, LATER), ("previous", "latest")])
+def test_a_nightly_commit_or_rebuild_changes_no_ratio_and_no_verdict(tmp_path, fact, sides):
+    def compared(fact):
+        host = Host(tmp_path / f"{bool(fact)}.db")
+        for revision, level in ((A, 100), (B, 90), (A, 100), (B, 90), (LATER, 90)):
+            nightly(host, 8, revision, join(level), fact)
+        return host.compared(sides=sides)
+
+    without, found = compared(None), compared(fact)
+    assert (found["series"], found["verdict"]) == (without["series"], without["verdict"])
+    assert (found["rolling"], found["changed"].keys() - without["changed"]) == ([fact], {fact})
+    assert found["cause"] == ("microcode" if sides[0] == A else "environment")
+    assert ("a sweep would settle it" in found["reason"]) == (sides[0] == A)
+
+
+def test_a_nightly_commit_is_named_until_a_sweep_has_settled_it(host):
+    nightly(nightly(host, 8, A), 8, B, join(90))
+    sentence = "As on many nights, commit (c7..c8) changed. That is not counted as a confounder"
+    assert host.text(A, B).count(sentence) == host.text(A, B, "--tolerance=3").count(sentence) == 1
+    assert "Varies within A: commit, with 8 values." in host.text(A, B)
+    assert sentence not in host.sweep(2, None, join(90)).compared()["reason"]
+
+
+def test_a_rare_commit_confounds_and_ends_a_side(host):
+    host.add(5, A, {"commit": "a"}).add(5, A, {"commit": "b"}).add(8, B, {"commit": "c"})
+    found = host.compared()
+    assert (found["cause"], found["rolling"]) == ("confounded", [])
+    assert found["series"][0]["runs"] == [5, 8]
+
+
+def test_a_commit_that_did_harm_within_a_side_does_not_make_the_release_unsafe(host):
+    found = nightly(nightly(nightly(host, 10, A), 5, B), 9, B, join(80)).compared()
+    assert (found["verdict"], ratio(found)) == ("undecided", pytest.approx(1, abs=0.01))
+
+
+def test_a_nightly_commit_does_not_excuse_a_series_that_fails_under_b(host):
+    found = nightly(nightly(nightly(host, 8, A), 16, B), 4, B, join(FAILS)).compared()
+    assert [each["benchmark"] for each in found["stopped"]] == ["own/join"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "runs"),
+    [(PROGRAM, {"own/join": 4, "own/scan": 9}), ("compiler", {"own/join": 9, "own/scan": 4})],
+)
+def test_a_series_leaves_out_only_the_runs_of_other_code_of_its_own(host, fact, runs):
+    facts = {PROGRAM: "1", "compiler": "1"}
+    found = host.add(8, A, facts).add(4, B, facts).add(5, B, facts | {fact: "2"}).compared()
+    assert {row["benchmark"]: row["runs"][1] for row in found["series"]} == runs
+    assert found["cause"] == "microcode"
+
+
+@pytest.mark.parametrize(("slower", "cause"), [("join", "confounded"), ("scan", "microcode")])
+def test_a_rebuild_confounds_only_its_own_benchmark(host, slower, cause):
+    host.add(8, A, {PROGRAM: "1"}).add(8, B, {PROGRAM: "2"}, {f"own/{slower}": 90})
+    found = host.compared()
+    assert found["cause"] == cause
+    assert "Differs: the program of own/join, by its digest 1 → 2" in found["notes"]
+
+
+def test_the_map_pools_the_nights_and_equals_a_rebuild_as_a_commit_begins_to_roll(host):
+    tracker = Tracker(Config())
+    host.add(8, A, {"commit": "first"})
+    nightly(nightly(host, 2, B, join(90)), 1, LATER, join(90))
+    confounders = []
+    for _ in range(5):
+        first = analysed(nightly(host, 1, LATER, join(90)), tracker).boundaries[0]
+        confounders.append(first.confounders)
+    assert confounders == [["commit"]] * 3 + [[]] * 2
+    assert (first.runs, first.verdict) == ((8, 2), "unsafe")
+    assert [shift.state for shift in first.cells["plain"]["own/join"].shifts] == ["changed"]

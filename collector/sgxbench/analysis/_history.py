@@ -1,14 +1,14 @@
 """The one model of a host's history: its nights, their periods, and where revisions meet.
 
 It is built from the runs alone, in milliseconds, and names everything by a run. A new night
-lengthens the last period or begins one, and touches no meeting but the last. So what is worked out
-from an earlier meeting can be kept under that meeting's run.
+lengthens the last period or begins one, and touches no meeting but the last, unless it shows that
+a fact is rolling. So what is worked out from a meeting can be kept while its periods stay the same.
 """
 
 from __future__ import annotations
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
@@ -19,10 +19,14 @@ import numpy as np
 
 from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import LEAST_RUNS
+from sgxbench.analysis.changes._rolling import is_mark, rolling_among, steadied
 from sgxbench.analysis.changes.blame import Surroundings
 from sgxbench.analysis.changes.environments import (
     Changed,
-    _felt_by,
+    _code_of,
+    _counted,
+    _is_felt,
+    _program_named,
     carried_forward,
     cause_of,
     changed_facts,
@@ -62,10 +66,11 @@ def suite_of(series: Series) -> str:
 
 @dataclass(frozen=True)
 class Period:
-    """Consecutive nights in one environment."""
+    """Consecutive nights in one environment, but for its rolling facts."""
 
     nights: tuple[Run, ...]
     facts: RunFacts
+    """As `Chronicle.steady` gives them."""
     changed: Changed
     """Since the period before."""
 
@@ -85,6 +90,7 @@ class Meeting:
     new: tuple[Run, ...]
     """Each side's runs in the environment that it has here, from the nearest to the other side."""
     changed: Changed
+    """Without the rolling facts."""
     events: frozenset[str] = frozenset()
     """The UUIDs of the nights at which a change counts as this meeting's."""
     is_open: bool = False
@@ -112,18 +118,59 @@ class Chronicle:
 
     def facts(self, run: Run) -> RunFacts:
         """What a night does not state is as it last was. Any other run speaks for itself."""
-        return self._nightly_facts.get(run.uuid) or known_facts(run.environment)
+        steady = self._nightly_facts.get(run.uuid)
+        if not steady:
+            return known_facts(run.environment)
+        if not self._rolled:
+            return steady
+        return {n: self._rolled[run.uuid][n] if is_mark(v) else v for n, v in steady.items()}
 
-    def surroundings(self, suite: str = "") -> Surroundings:
-        """For the series of one suite, which follow no other suite's code."""
-        return self._surroundings._of_suite(suite)
+    def steady(self, run: Run) -> RunFacts:
+        """Its facts, in a form in which rolling changes make no difference. Not for showing."""
+        return self._nightly_facts.get(run.uuid) or self._as_last_night(run)
+
+    def stated(self, run: Run) -> RunFacts:
+        """As `steady`, but only those that the run itself states."""
+        marks = self.steady(run).items() if self._rolled else ()
+        return {
+            **run.environment,
+            **{n: v for n, v in marks if is_mark(v) and n in run.environment},
+        }
+
+    def rolling(self, runs: Sequence[Run]) -> set[str]:
+        """The facts in which these runs differ by rolling changes at most."""
+        return rolling_among([*map(self.steady, runs)]) if self._rolled else set()
+
+    def changed(self, old: Run, new: Run) -> Changed:
+        """Without the rolling facts."""
+        if not (changed := changed_facts(self.steady(old), self.steady(new))):
+            return changed
+        stated = changed_facts(self.facts(old), self.facts(new))
+        return {name: values for name, values in stated.items() if name in changed}
+
+    @cached_property
+    def programs(self) -> frozenset[str]:
+        """The benchmarks that run a program of their own, and none of our kernels."""
+        facts = set[str]().union(*(run.environment for run in self.runs))
+        return frozenset(filter(None, map(_program_named, facts)))
+
+    def code_of(self, series: Series) -> str:
+        return _code_of(series.case.benchmark, self.programs)
+
+    def is_shared(self, fact: str) -> bool:
+        """Whether it can move every series of the host."""
+        return _is_felt(fact, () if self.programs else [""])
+
+    def surroundings(self, series: Series | None = None) -> Surroundings:
+        """For one series, which follows no code but what it runs."""
+        return self._surroundings._of_code(self.code_of(series) if series else "")
 
     @cached_property
     def periods(self) -> list[Period]:
         if not self.nights:
             return []
-        states = [self.facts(run) for run in self.nights]
-        changes = [{}, *(changed_facts(old, new) for old, new in pairwise(states))]
+        states = [self.steady(run) for run in self.nights]
+        changes = [{}, *(self.changed(old, new) for old, new in pairwise(self.nights))]
         edges = [0, *(place for place, changed in enumerate(changes) if changed), len(states)]
         return [
             Period(tuple(self.nights[start:end]), states[end - 1], changes[start])
@@ -133,7 +180,7 @@ class Chronicle:
     @cached_property
     def stays(self) -> list[list[Run]]:
         """Consecutive nights under one known revision."""
-        stays = groupby(self.nights, lambda run: self.facts(run).get("microcode"))
+        stays = groupby(self.nights, lambda run: self.steady(run).get("microcode"))
         return [list(nights) for revision, nights in stays if revision]
 
     @property
@@ -178,16 +225,16 @@ class Chronicle:
         found = [each for each in self._nightly_meetings if {each.before, each.after} == pair]
         found += filter(None, (_in_sweep(boots, pair) for boots in self.sweeps))
         if not any(map(_is_clean, found)):
-            sides = adjoining(a, b, self.places)
+            sides = adjoining(a, b, self.places, self.stated)
             old, new = sorted(sides, key=lambda side: self.places[side[0].uuid])
-            nearest = _meeting("indirect", old, new)
+            nearest = _meeting("indirect", old, new, self.rolling([*old, *new]))
             if not found or _is_clean(nearest):
                 found.append(nearest)
         return self._in_order(found)
 
     def nights_like(self, run: Run) -> list[Run]:
         """The other nights with this run's environment and profile, from the nearest."""
-        facts, place = self.facts(run), self.places.get(run.uuid, len(self.runs))
+        facts, place = self.steady(run), self.places.get(run.uuid, len(self.runs))
         periods = (each for each in self.periods if not changed_facts(facts, each.facts))
         nights = [n for each in periods for n in each.nights if n.profile == run.profile]
         others = (night for night in nights if night.uuid != run.uuid)
@@ -198,8 +245,29 @@ class Chronicle:
         return Surroundings([run.environment for run in self.runs], self.is_night)
 
     @cached_property
-    def _nightly_facts(self) -> dict[str, RunFacts]:
+    def _steadied(self) -> Sequence[RunFacts]:
+        return steadied([run.environment for run in self.nights])
+
+    @cached_property
+    def _rolled(self) -> dict[str, RunFacts]:
+        """The values that each night's marks stand for. Empty if no fact rolls."""
         stated = [run.environment for run in self.nights]
+        if stated == self._steadied:
+            return {}
+        return dict(zip((run.uuid for run in self.nights), carried_forward(stated), strict=True))
+
+    def _as_last_night(self, run: Run) -> RunFacts:
+        """Another run is part of a rolling stretch only if it has the value of the night before."""
+        own = known_facts(run.environment)
+        earlier = self.runs[: self.places.get(run.uuid, 0)] if self._rolled else ()
+        if not (night := next(filter(is_night, reversed(earlier)), None)):
+            return own
+        facts, steady = self.facts(night), self.steady(night)
+        return {n: steady[n] if facts.get(n) == value else value for n, value in own.items()}
+
+    @cached_property
+    def _nightly_facts(self) -> dict[str, RunFacts]:
+        stated = self._steadied
         ahead = carried_forward(stated[::-1])[::-1]
         states: list[RunFacts] = []
         for place, environment in enumerate(stated):
@@ -227,11 +295,11 @@ class Chronicle:
         if len({text.strip() for text in changed.get("microcode", ())}) < 2:
             return None
         before, after = changed["microcode"]
-        # One suite's code moves no series but its own, so it does not end a side.
-        ends = [[bool(_felt_by(p.changed, ())) for p in side[1:]] for side in (left, right)]
+        # Code moves no series but those that run it, so it does not end a side.
+        ends = [[any(map(self.is_shared, p.changed)) for p in side[1:]] for side in (left, right)]
         earlier, later = [*ends[0][::-1], True].index(True), [*ends[1], True].index(True)
         old, new = _stating(left[::-1][: earlier + 1], -1), _stating(right[: later + 1], 1)
-        # Where some fact changes every night, no two runs are alike, and that is part of the noise.
+        # Where no two runs are alike, their differences are part of the noise.
         if cause_of(changed) != "microcode" and len(old) == len(new) == 1:
             old, new = _stating(left[::-1], -1), _stating(right, 1)
         if not old or not new:
@@ -257,14 +325,18 @@ class Chronicle:
 
 
 def adjoining(
-    a: Sequence[Run], b: Sequence[Run], places: Mapping[str, int], latest: bool = False
+    a: Sequence[Run],
+    b: Sequence[Run],
+    places: Mapping[str, int],
+    stated: Callable[[Run], RunFacts],
+    latest: bool = False,
 ) -> tuple[tuple[Run, ...], tuple[Run, ...]]:
     """Of any two sets of runs, those of one environment each that lie closest, from the nearest.
 
     If it can, it takes an environment that both had but for microcode. `places` orders the runs.
     """
-    known = cache(lambda stated: known_facts(dict(stated)))
-    facts = {run.uuid: known(frozenset(run.environment.items())) for run in (*a, *b)}
+    known = cache(lambda items: known_facts(dict(items)))
+    facts = {run.uuid: known(frozenset(stated(run).items())) for run in (*a, *b)}
 
     def differences(one: Run, other: Run) -> Changed:
         return changed_facts(facts[one.uuid], facts[other.uuid])
@@ -332,11 +404,16 @@ def _in_sweep(boots: Sequence[Run], pair: set[str]) -> Meeting | None:
     shared = set.intersection(*rounds)
     own = (r for r in boots if revision_of(r) in pair and r.steering.sweep_round in shared)
     sides = grouped_by(own, revision_of)
-    return _meeting("sweep", *map(tuple, sides.values())) if len(sides) == 2 else None
+    if len(sides) != 2:
+        return None
+    old, new = map(tuple, sides.values())
+    return _meeting("sweep", old, new)
 
 
-def _meeting(kind: MeetingKind, old: tuple[Run, ...], new: tuple[Run, ...]) -> Meeting:
-    changed = changed_facts(stated_by(old), stated_by(new))
+def _meeting(
+    kind: MeetingKind, old: tuple[Run, ...], new: tuple[Run, ...], rolling: Container[str] = ()
+) -> Meeting:
+    changed = _counted(changed_facts(stated_by(old), stated_by(new)), rolling)
     return Meeting(kind, revision_of(old[0]), revision_of(new[0]), old, new, changed)
 
 

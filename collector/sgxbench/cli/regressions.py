@@ -96,8 +96,12 @@ def _print(finding: Finding, everything: bool) -> None:
 
 
 def _remarks(finding: Finding) -> Iterator[str]:
-    """How far a finding reaches in time, and why its series fail."""
+    """How far a finding reaches in time, why its series fail, and what is in doubt."""
     changes = [entry.change for entry in finding.entries]
+    if finding.doubt:
+        yield f"{finding.doubt} To settle it: sgxbench confirm {finding.id}"
+    if finding.blur:
+        yield finding.blur
     if until := max(filter(None, (change.until for change in changes)), default=None):
         yield f"Drifted until {until.isoformat(timespec='seconds')}"
     reasons = list(dict.fromkeys(change.reason for change in changes if change.reason))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import datetime, timezone
 
+from sgxbench.analysis.changes._wording import fact_names
 from sgxbench.analysis.changes.environments import _suite_named, known_facts
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.host.warnings import PLACEHOLDER_MICROCODE
@@ -39,10 +40,10 @@ def sees_microcode(run: Run) -> bool:
 
 def _fact_names(facts: Iterable[str]) -> str:
     """Such as `kernel, the code of 11 suites`."""
-    names = [name for name in facts if not _suite_named(name)]
+    names = fact_names([name for name in facts if not _suite_named(name)])
     suites = [*filter(None, map(_suite_named, facts))]
     whose = " and ".join(suites) if len(suites) <= 2 else counted(len(suites), "suite")
-    return ", ".join(names + [f"the code of {whose}"] * bool(suites))
+    return ", ".join(filter(None, [names, whose and f"the code of {whose}"]))
 
 
 def ago(time: datetime) -> str:

@@ -47,9 +47,8 @@ def _searched(finding: Finding) -> str:
     texts = {text for case in cases for text in (case.benchmark, case.experiment, case.setting)}
     notes = {entry.triage.note for entry in finding.entries if entry.triage}
     advisories = finding.release.advisories if finding.release else ()
-    return " ".join(
-        (finding.id, finding.run.host, finding.why, *texts, *notes, *advisories)
-    ).casefold()
+    own = finding.id, finding.run.host, finding.why, *(finding.commits or ())
+    return " ".join((*own, *texts, *notes, *advisories)).casefold()
 
 
 @blueprint.get("/findings/")
@@ -127,7 +126,7 @@ _COLUMNS = (
     "finding", "time", "host", "source", "experiment", "benchmark", "params", "setting", "metric",
     "unit", "before", "after", "change", "low", "high", "direction", "cause", "why", "scope",
     "triage", "note", "profile", "kind", "until", "ended", "reason", "difference",
-    "difference_low", "difference_high",
+    "difference_low", "difference_high", "commit_before", "commit_after",
 )  # fmt: skip
 
 
@@ -143,4 +142,5 @@ def _row(finding: Finding, entry: Entry) -> tuple[str | float | None, ...]:
         change.direction, change.cause, finding.why, change.scope, entry.state,
         entry.triage.note if entry.triage else None, finding.run.profile, change.kind, until,
         ended, change.reason, change.difference, *(change.difference_interval or (None, None)),
+        *(change.commits or (None, None)),
     )  # fmt: skip

@@ -50,6 +50,10 @@ class Change:
     reason: str | None = None
     """Why a failing series has no value. None if it stopped with no word."""
     difference_interval: tuple[float, float] | None = None
+    rolling: tuple[str, ...] = ()
+    """Those of the changed facts that change on many nights, and so confound nothing."""
+    commits: tuple[str, str] | None = None
+    """That of the last run at the old level, and of the first at the new, if they differ."""
 
     @property
     def difference(self) -> float | None:

@@ -15,7 +15,7 @@ import numpy as np
 import scipy
 
 from sgxbench._keys import grouped_by
-from sgxbench.analysis._history import Chronicle, suite_of
+from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._trends import _NEAR_RUNS
 from sgxbench.analysis.changes.detection import _Detector, _in_setting, _name, _Seen
@@ -116,7 +116,7 @@ def _moving(cases: list[list[Track]], turns: list[Turn], chronicle: Chronicle) -
         # A level that is shorter than the window is repeated.
         places = start + np.arange(-_WINDOW, 0) % (len(track.runs) - start)
         runs, values = np.asarray(track.runs)[places], _evened(np.asarray(track.values)[places])
-        boundaries = chronicle.surroundings(suite_of(series)).boundaries(runs)
+        boundaries = chronicle.surroundings(series).boundaries(runs)
         rows.append((series, values, boundaries))
         for control in (t for t in case if t.series.case.setting == series.case.runs_in.control):
             luck = _evened(np.interp(runs, control.runs, control.values))
@@ -134,7 +134,7 @@ def _doubtful(turns: list[Turn], restless: bool, chronicle: Chronicle) -> Iterat
     counts = Counter(each.span[1] for each, _ in steps)
     for each, turn in steps:
         change, run = each.change, each.span[1]
-        if chronicle.surroundings(suite_of(change.series)).is_boundary(run):
+        if chronicle.surroundings(change.series).is_boundary(run):
             is_short = min(change.runs_before, change.runs_after) < ROUND
             doubtful = is_short and restless and not _restless(turn.unrest)
         else:

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from sgxbench._settings import all_settings
-from sgxbench.analysis._history import Chronicle, suite_of
+from sgxbench.analysis._history import Chronicle
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change, Scope
 from sgxbench.analysis.changes._drifts import Course, Drift, DriftingSignal
 from sgxbench.analysis.changes._outages import Outage
 from sgxbench.analysis.changes._segmented import LEAST_DRIFT_RUNS, Term
 from sgxbench.analysis.changes._trends import allow_for_drift, significant_drifts
 from sgxbench.analysis.changes.blame import Blame
+from sgxbench.analysis.changes.environments import _COMMIT
 from sgxbench.analysis.changes.selection import (
     Trail,
     _Rest,
@@ -69,7 +70,7 @@ def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
         if len(span := chronicle.surroundings().between(*each.span)) == 1:
             seen[span[0]] = max(seen.get(span[0], 0), each.size)
     for each in steps:
-        around = chronicle.surroundings(suite_of(each.change.series))
+        around = chronicle.surroundings(each.change.series)
         # Away from a boundary, a much smaller step elsewhere may well be a false alarm.
         events = [
             run
@@ -81,7 +82,8 @@ def _blamed(steps: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
 
 def _with_cause(change: Change, blame: Blame, chronicle: Chronicle) -> Change:
     why = replace(change, cause=blame.cause, changed=blame.changed, revisions=blame.revisions)
-    return replace(why, event=chronicle.runs[blame.event].uuid)
+    event, commits = chronicle.runs[blame.event].uuid, blame.changed.get(_COMMIT)
+    return replace(why, event=event, rolling=blame.rolling, commits=commits)
 
 
 def _gathered(drifts: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]:
@@ -90,7 +92,8 @@ def _gathered(drifts: Sequence[_Seen], chronicle: Chronicle) -> Iterator[Change]
     for each in sorted(drifts, key=lambda each: each.span):
         first, last = each.span
         event, reach = first if first >= reach else event, max(reach, last)
-        yield replace(each.change, event=chronicle.runs[event].uuid)
+        commits = chronicle.surroundings()._commits(first, last)
+        yield replace(each.change, event=chronicle.runs[event].uuid, commits=commits)
 
 
 def _in_setting(series: Series, setting: str) -> Series:
@@ -127,7 +130,7 @@ def _failing(outage: Outage, chronicle: Chronicle) -> Change:
         ended=None if outage.back is None else runs[outage.back].time,
         reason=outage.reason,
     )
-    blame = chronicle.surroundings(suite_of(track.series)).blame(outage.last, first, first)
+    blame = chronicle.surroundings(track.series).blame(outage.last, first, first)
     return _with_cause(change, blame, chronicle)
 
 
@@ -140,7 +143,7 @@ class _Detector:
             series, runs, values = track.series, np.asarray(track.runs), np.asarray(track.values)
             # Noise grows with a value, so logarithms even it out. A count that can be 0 has none.
             scale = None if values.min() > 0 else float(np.abs(values).max()) or 1
-            boundaries = chronicle.surroundings(suite_of(series)).boundaries(runs)
+            boundaries = chronicle.surroundings(series).boundaries(runs)
             signal = Signal(values / scale if scale else np.log(values), boundaries)
             self._scales[series], self._trails[series] = scale, Trail(signal, runs)
         allow_for_drift(list(self._trails.values()), self._days, rest)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Literal
 
 from sgxbench.microcode.revisions import spelled
@@ -14,8 +14,11 @@ Changed = Mapping[str, tuple[str, str]]
 # The kernel's report on each vulnerability changes because the microcode did.
 _FOLLOW_MICROCODE = frozenset({"microcode", "mitigations"})
 _FROM_BIOS = "bios_microcode"
+_OF_MICROCODE = _FOLLOW_MICROCODE | {_FROM_BIOS}
 _CODE = "suite_code"
-_CODE_OF = f"{_CODE}."
+_CODE_OF, _PROGRAM_OF = f"{_CODE}.", "program."
+_OF_KERNELS = frozenset({_CODE, "compiler", "compiler_flags", "isa_level", "sgx_sdk", "enclave"})
+_COMMIT = "commit"
 _NO_VALUE = frozenset({"", "unknown", "n/a"})
 
 
@@ -68,13 +71,30 @@ def _suite_named(fact: str) -> str | None:
     return fact.removeprefix(_CODE_OF) if fact.startswith(_CODE_OF) else None
 
 
-def _felt_by(changed: Changed, suites: Container[str]) -> Changed:
-    """Without the code of other suites, which a series does not run."""
-    return {
-        name: values
-        for name, values in changed.items()
-        if (suite := _suite_named(name)) is None or suite in suites
-    }
+def _program_named(fact: str) -> str | None:
+    """The benchmark whose program this fact is the digest of."""
+    return fact.removeprefix(_PROGRAM_OF) if fact.startswith(_PROGRAM_OF) and "/" in fact else None
+
+
+def _code_of(benchmark: str, programs: Container[str]) -> str:
+    """What a benchmark runs: its own program, as `SUITE/NAME`, or the kernels of `SUITE`."""
+    return benchmark if benchmark in programs else benchmark.partition("/")[0]
+
+
+def _is_felt(fact: str, codes: Collection[str]) -> bool:
+    """Whether it can move a series that runs any of these. See `_code_of`."""
+    if code := _suite_named(fact) or _program_named(fact):
+        return code in codes
+    return fact not in _OF_KERNELS or any("/" not in code for code in codes)
+
+
+def _felt_by(changed: Changed, codes: Collection[str]) -> Changed:
+    return {name: values for name, values in changed.items() if _is_felt(name, codes)}
+
+
+def _counted(changed: Changed, rolling: Container[str]) -> Changed:
+    """A rolling fact is a cause only where nothing else changed."""
+    return {name: values for name, values in changed.items() if name not in rolling} or changed
 
 
 def _besides_microcode(changed: Changed) -> list[str]:

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
 from sgxbench._keys import grouped_by
 from sgxbench.analysis.changes._change import TRIAGE_RUNS, Change
 from sgxbench.analysis.changes._names import Onset, event_of, first_name
-from sgxbench.analysis.changes._wording import what_happened
+from sgxbench.analysis.changes._wording import commit_range, fact_names, what_changed, what_happened
 from sgxbench.analysis.changes.environments import (
     Cause,
     Changed,
     _besides_microcode,
+    _counted,
     _felt_by,
+    _program_named,
     known_facts,
 )
 from sgxbench.definitions.config import Alerts
 from sgxbench.microcode.releases import Release, Releases
-from sgxbench.quantities import counted
 from sgxbench.records import Run, Series, Triage, TriageState
+
+_SHARP = 4
+"""The size, in standard deviations, from which a step is nearly always put at its own night."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,28 @@ class Finding:
     release: Release | None
     why: str
     """Its cause in words, such as `microcode 0xd000390 → 0xd0003a5 (release 20230808)`."""
+    rolling: tuple[str, ...] = ()
+    commits: tuple[str, str] | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        """What is left open where a release is blamed although a rolling fact changed too."""
+        if self.cause != "microcode" or not self.rolling:
+            return None
+        return (
+            f"A change of {fact_names(self.rolling)} is too common here to count as a confounder, "
+            "but this one could be the cause."
+        )
+
+    @property
+    def blur(self) -> str | None:
+        """With a new commit each night, only the values say at which one a step came."""
+        only_rolling = self.rolling and self.changed.keys() == set(self.rolling)
+        if not only_rolling or math.hypot(*(_sigmas(e.change) for e in self.entries)) >= _SHARP:
+            return None
+        return (
+            "The step is small against the noise, so it may have come some runs earlier or later."
+        )
 
     @property
     def time(self) -> datetime:
@@ -150,6 +177,13 @@ def rule_on(
     return [Triage(c.series, c.direction, c.window, state, note, time) for c in changes]
 
 
+def _sigmas(change: Change) -> float:
+    """A step's size in standard deviations of one run, which its interval gives away."""
+    low, high = change.difference_interval or (0, 0)
+    noise = (high - low) / 4 / math.sqrt(1 / change.runs_before + 1 / change.runs_after)
+    return (change.after - change.before) / noise if noise else math.inf
+
+
 def _fits(ruling: Triage, change: Change) -> bool:
     """The change's own window keeps out a ruling that was made beyond a boundary."""
     first, last = ruling.window
@@ -170,30 +204,45 @@ def _finding(name: str, run: Run, entries: list[Entry], releases: Releases) -> F
     entries.sort(
         key=lambda e: (not e.is_open, e.change.direction != "regression", -e.change.magnitude)
     )
-    lead = min((entry.change for entry in entries), key=_vagueness)
+    lead = _explanation([entry.change for entry in entries])
     signature = known_facts(run.environment).get("cpu_signature")
     suspects = {revision: releases.of(revision, signature) for revision in lead.revisions}
     release = suspects[lead.revisions[0]] if len(suspects) == 1 else None
-    drifts = lead.kind == "drift"
-    why = "a drift, with no one night to blame" if drifts else _why(lead.changed, suspects)
-    return Finding(name, run, tuple(entries), lead.cause, lead.changed, release, why)
+    cause = lead.cause, lead.changed, release, _why(lead, suspects), lead.rolling, lead.commits
+    return Finding(name, run, tuple(entries), *cause)
 
 
-def _vagueness(change: Change) -> tuple[bool, int, bool, int]:
+def _explanation(changes: Sequence[Change]) -> Change:
+    """The change whose cause stands for all. If that is its program, the others' are named too."""
+    lead = min(changes, key=_vagueness)
+    if not any(map(_program_named, lead.changed)):
+        return lead
+    changed, rolling = dict(lead.changed), set(lead.rolling)
+    for change in (each for each in changes if each.cause == lead.cause):
+        changed |= {name: pair for name, pair in change.changed.items() if _program_named(name)}
+        rolling.update(filter(_program_named, change.rolling))
+    return replace(lead, changed=dict(sorted(changed.items())), rolling=tuple(sorted(rolling)))
+
+
+def _vagueness(change: Change) -> tuple[int, ...]:
     """A series that missed some runs may have seen more change than the event itself had.
 
-    One suite's code explains an event only if nothing that all suites feel has changed.
+    What only some series run explains an event only if nothing that all feel has changed.
     """
-    changed = change.changed
-    return len(change.revisions) > 1, len(_felt_by(changed, ())), not changed, len(changed)
+    changed = {name: pair for name, pair in change.changed.items() if name not in change.rolling}
+    shared, missed = len(_felt_by(changed, ())), change.run != change.event
+    return len(change.revisions) > 1, shared, missed, not changed, len(changed), not change.changed
 
 
-def _why(changed: Changed, suspects: Mapping[str, Release | None]) -> str:
-    others = _besides_microcode(changed)
+def _why(lead: Change, suspects: Mapping[str, Release | None]) -> str:
+    changed, commits = _counted(lead.changed, lead.rolling), lead.commits
+    if lead.kind == "drift":
+        span = f" (commits {commit_range(commits)})" if commits else ""
+        return f"a drift, with no one night to blame{span}"
+    also = what_changed([name for name in lead.rolling if name not in changed], commits)
+    also = also and f"; as on many nights, {also}"
     if "microcode" not in changed:
-        if len(changed) > 3:
-            return f"{counted(len(changed), 'fact')} changed: {', '.join(changed)}"
-        return f"{', '.join(changed)} changed" if changed else "nothing recorded changed"
+        return (what_changed(changed, commits) or "nothing recorded changed") + also
     named = (
         revision + (f" (release {release.name})" if release else "")
         for revision, release in suspects.items()
@@ -201,4 +250,6 @@ def _why(changed: Changed, suspects: Mapping[str, Release | None]) -> str:
     text = f"microcode {' → '.join([changed['microcode'][0], *named])}"
     if len(suspects) > 1:
         text += ", with too few runs between to tell which"
-    return f"{text}, confounded with {', '.join(others)}" if others else text
+    if others := _besides_microcode(changed):
+        text += f", confounded with {fact_names(others, commits)}"
+    return text + also

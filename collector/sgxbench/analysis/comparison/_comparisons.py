@@ -4,7 +4,7 @@ the `Comparison` that their values give."""
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
@@ -19,11 +19,10 @@ from sgxbench.analysis._history import (
     is_night,
     revision_of,
     stated_by,
-    suite_of,
     varied_in,
 )
 from sgxbench.analysis.changes._outages import find_outages
-from sgxbench.analysis.changes.environments import _felt_by, _suite_named, changed_facts
+from sgxbench.analysis.changes.environments import _code_of, _felt_by, _is_felt, changed_facts
 from sgxbench.analysis.changes.steps import Flags, Floats
 from sgxbench.analysis.comparison._estimates import Encounter, Pairing, Roster, Values, encounter_of
 from sgxbench.analysis.comparison._trend import Nights
@@ -92,7 +91,7 @@ class Terms:
         lead = min(reversed(bearing), key=lambda each: each.cause != "microcode")
         one = _joined(ledger, lead.a, [each.a for each in meetings])
         other = _joined(ledger, lead.b, [each.b for each in meetings])
-        return replace(whole, a=one, b=other, changed=lead.changed)
+        return replace(whole, a=one, b=other, changed=lead.changed, rolling=lead.rolling)
 
     def runs(
         self, ledgers: Sequence[Ledger], kinds: Sequence[_SideKind], candidates: Sequence[Runs]
@@ -101,7 +100,10 @@ class Terms:
         if ledgers[0] is not ledgers[1]:
             both = sorted(chain(*candidates), key=lambda run: (run.time is not None, run.time or 0))
             places = {run.uuid: place for place, run in enumerate(both)}
-        pools = adjoining(candidates[0], candidates[1], places, latest="host" in kinds)
+        owned = zip(ledgers, candidates, strict=True)
+        stated = {run.uuid: each.chronicle.stated(run) for each, own in owned for run in own}
+        a, b = candidates
+        pools = adjoining(a, b, places, lambda run: stated[run.uuid], latest="host" in kinds)
         scales = self._scales(ledgers[0], ledgers[1])
         values = _values(ledgers, [pool[: self.most_runs] for pool in pools])
         found = encounter_of(scales.pairing, *values)
@@ -131,29 +133,53 @@ class Terms:
         self, parts: Iterable[tuple[Ledger, str, Runs, int]], most: int, outcome: Outcome
     ) -> Comparison:
         """A part has a side's usable runs from the nearest, and how many matched."""
-        sides, stated = [], []
+        sides, stated, chronicles = [], [], []
         for ledger, kind, pool, available in parts:
-            facts = {**ledger.chronicle.facts(pool[0]), **stated_by(pool[:most])}
+            chronicles.append(chronicle := ledger.chronicle)
+            facts = {**chronicle.facts(pool[0]), **stated_by(pool[:most])}
             revision, signature = facts.get("microcode", ""), facts.get("cpu_signature")
             release = self.releases.of(revision, signature)
             labels = {"run": f"run {pool[0].uuid[:8]}", "host": "the latest runs"}
             runs = _in_time(ledger, pool[:most])
+            rolling = chronicle.rolling(runs)
+            # A series leaves out the runs in which the code that it runs was another.
+            varied = {
+                fact: seen
+                for fact, seen in varied_in(runs).items()
+                if chronicle.is_shared(fact) or fact in rolling
+            }
             side = Side(
                 labels.get(kind) or self.releases.label(revision, signature),
                 runs,
                 available,
                 len(pool),
-                # A series leaves out the runs in which its own suite's code was another.
-                {fact: seen for fact, seen in varied_in(runs).items() if not _suite_named(fact)},
+                varied,
                 release,
                 facts.get("cpu") or (release.cpu if release else None),
+                tuple(sorted(rolling & varied.keys())),
             )
             sides.append(side)
             stated.append({**facts, "host": side.host, "source": side.source})
-        suites = {suite_of(row.series) for row in outcome.rows} | {*map(suite_of, outcome.only_a)}
-        changed = _felt_by(changed_facts(*stated), suites)
-        (a, b), percent = sides, self.tolerance_percent
-        return Comparison(a, b, changed, percent, outcome, most, by_headline=self.by_headline)
+        programs = chronicles[0].programs | chronicles[1].programs
+        series = (*(row.series for row in outcome.rows), *outcome.only_a)
+        codes = {_code_of(name, programs) for name in {each.case.benchmark for each in series}}
+        changed = _felt_by(changed_facts(*stated), codes or [""])
+        a, b = (_for_code(side, codes) for side in sides)
+        one_host = chronicles[0] is chronicles[1]
+        rolling = chronicles[0].rolling([*a.runs, *b.runs]) if one_host else set()
+        return Comparison(
+            *(a, b, changed, self.tolerance_percent, outcome, most),
+            by_headline=self.by_headline,
+            rolling=tuple(sorted(rolling & changed.keys())),
+            programs=programs,
+        )
+
+
+def _for_code(side: Side, codes: Collection[str]) -> Side:
+    """Without the rolling facts that none of the series feels."""
+    unfelt = {fact for fact in side.rolling if not _is_felt(fact, codes)}
+    varied = {fact: seen for fact, seen in side.varied.items() if fact not in unfelt}
+    return replace(side, varied=varied, rolling=tuple(f for f in side.rolling if f in varied))
 
 
 def _between(releases: Releases, a: Release | None, b: Release | None) -> tuple[Release, ...]:
@@ -215,11 +241,14 @@ def _values(ledgers: Sequence[Ledger], sides: Sequence[Runs]) -> list[Values]:
 
 
 def _of_one_code(ledger: Ledger, runs: Runs, anchor: Run) -> Floats:
-    """Without the values of a suite whose code is not as in the anchor."""
-    matrix, facts = ledger.medians(runs), ledger.chronicle.facts
+    """Without the values of a series whose code is not as in the anchor, unless that rolls."""
+    matrix, chronicle = ledger.medians(runs), ledger.chronicle
     for column, run in enumerate(runs):
-        if edited := {*filter(None, map(_suite_named, changed_facts(facts(anchor), facts(run))))}:
-            matrix[[suite_of(series) in edited for series in ledger.roster.series], column] = np.nan
+        changed = chronicle.changed(anchor, run)
+        if edited := {name: changed[name] for name in changed if not chronicle.is_shared(name)}:
+            codes = [*map(chronicle.code_of, ledger.roster.series)]
+            felt = {code for code in set(codes) if _felt_by(edited, [code])}
+            matrix[[code in felt for code in codes], column] = np.nan
     return matrix
 
 
@@ -251,8 +280,8 @@ def _out(ledger: Ledger, nights: Runs, under_b: bool = False) -> Flags:
     )
     failures = tuple((place, gap) for place, run in enumerate(runs) for gap in ledger.failures(run))
     for outage in find_outages(History(runs, tracks, failures), Chronicle(runs)):
-        facts = (ledger.chronicle.facts(runs[place]) for place in (outage.last, outage.first))
-        changed = _felt_by(changed_facts(*facts), [suite_of(outage.track.series)])
+        changed = ledger.chronicle.changed(runs[outage.last], runs[outage.first])
+        changed = _felt_by(changed, [ledger.chronicle.code_of(outage.track.series)])
         if outage.back is None and not (under_b and changed and "microcode" not in changed):
             out[rows[outage.track.series]] = True
     return out

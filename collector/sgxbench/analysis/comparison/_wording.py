@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from sgxbench.analysis.changes._wording import _signed
+from sgxbench.analysis.changes._wording import _signed, fact_names, what_changed
+from sgxbench.analysis.changes.environments import _COMMIT, _program_named
 from sgxbench.analysis.comparison._forecast import MOST_RUNS
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, Side
 from sgxbench.analysis.vocabulary import setting_label
@@ -17,6 +18,10 @@ _NAMED = 3
 _KINDS = {"new-cpu": "change of CPU", "indirect": "closest approach"}
 _CONFOUNDED = "Confounded: more than microcode differs, and may cause a change or hide one."
 _APART = "They never met directly, so whatever happened between the sides is in the ratios too."
+_ROLLING = (
+    "As on many nights, {}. That is not counted as a confounder, but it could cause a change or "
+    "hide one: a sweep would settle it."
+)
 _STOPPED = "Failing or stopped under B: {}."
 _ODD = (
     "A is the odd one in {}: it is far from the host's usual level, and an odd night is no "
@@ -134,8 +139,18 @@ def ruling(comparison: Comparison) -> str | None:
         doubted and f"In {doubted} series, a left-out run or a possible drift points to more harm.",
         undecided and not counts and "No shared series counts.",
         _advice(comparison),
+        _rolling(comparison),
     )
     return " ".join(str(each) for each in sentences if each)
+
+
+def _rolling(comparison: Comparison) -> str:
+    """What is left open where more than microcode differs, and yet nothing is confounded."""
+    facts = sorted({*comparison.rolling, *comparison.a.rolling, *comparison.b.rolling})
+    swept = any(at.is_sweep and at.verdict == comparison.verdict for at in comparison.meetings)
+    if not facts or swept or comparison.cause != "microcode":
+        return ""
+    return _ROLLING.format(what_changed(facts, comparison.changed.get(_COMMIT)))
 
 
 def _advice(comparison: Comparison) -> str:
@@ -208,16 +223,17 @@ def notes(comparison: Comparison) -> list[str]:
     cpus = " → ".join(dict.fromkeys(side.cpu for side in sides.values() if side.cpu))
     advisories = ", ".join(release.advisories if release else ()) or "no advisory"
     skipped = ", ".join(each.name for each in comparison.skipped)
-    varied = ((name, *fact) for name, side in sides.items() for fact in side.varied.items())
+    varied = ((name, _varied(side, fact)) for name, side in sides.items() for fact in side.varied)
     odd = () if outcome.verdict and comparison.ruled.odd else outcome.odd
     lines = (
         *(f"{name}: {_used(side)}" for name, side in sides.items()),
         cpus and f"CPU: {cpus}",
         release and f"B's microcode was released on {release.date}: {advisories}",
         skipped and f"Skipped between them: {skipped}. A change may be that of any of these.",
-        *(f"Differs: {fact} {old} → {new}" for fact, (old, new) in changed.items()),
+        *(f"Differs: {_differs(fact, *values)}" for fact, values in changed.items()),
         not changed and "No recorded fact differs between the sides.",
-        *(f"Varies within {name}: {fact} {', '.join(seen)}" for name, fact, seen in varied),
+        *(f"Varies within {name}: {text}" for name, text in varied),
+        not outcome.verdict and _rolling(comparison),
         comparison.cause == "confounded" and _CONFOUNDED,
         any(at.meeting and at.meeting.kind == "indirect" for at in comparison.places) and _APART,
         len(comparison.meetings) > 1 and _POOLED.format(len(comparison.meetings)),
@@ -232,6 +248,17 @@ def notes(comparison: Comparison) -> list[str]:
     counts["simulated"] = sum(row.series.case.runs_in.simulated for row in rows)
     limits = (text.format(counts[name]) for name, text in _LIMITS.items() if counts[name])
     return [str(line) for line in (*lines, *limits) if line]
+
+
+def _differs(fact: str, old: str, new: str) -> str:
+    return f"{fact_names([fact])}{', by its digest' * bool(_program_named(fact))} {old} → {new}"
+
+
+def _varied(side: Side, fact: str) -> str:
+    seen = side.varied[fact]
+    if fact in side.rolling:
+        return f"{fact_names([fact])}, with {len(seen)} values. What that does counts as noise."
+    return f"{fact} {', '.join(seen)}"
 
 
 def _used(side: Side) -> str:

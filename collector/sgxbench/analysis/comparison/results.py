@@ -6,8 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sgxbench.analysis._history import Meeting, suite_of
-from sgxbench.analysis.changes.environments import Cause, Changed, _felt_by, cause_of
+from sgxbench.analysis._history import Meeting
+from sgxbench.analysis.changes.environments import (
+    Cause,
+    Changed,
+    _code_of,
+    _counted,
+    _felt_by,
+    cause_of,
+)
 from sgxbench.microcode.releases import Release
 from sgxbench.records import Run, Series, Source
 
@@ -28,6 +35,13 @@ class Side:
     varied: Mapping[str, tuple[str, ...]]
     release: Release | None
     cpu: str | None = None
+    rolling: tuple[str, ...] = ()
+    """Those of the varied facts that change on many nights."""
+
+    @property
+    def mixed(self) -> set[str]:
+        """The varied facts that make it more than one environment."""
+        return self.varied.keys() - {"mitigations", *self.rolling}
 
     @property
     def host(self) -> str:
@@ -126,6 +140,15 @@ class Comparison:
     skipped: tuple[Release, ...] = ()
     """The CPU's releases between the two revisions."""
     by_headline: bool = False
+    rolling: tuple[str, ...] = ()
+    """Those of the changed facts that change on many nights, and so confound nothing."""
+    programs: frozenset[str] = frozenset()
+    """The benchmarks that run a program of their own."""
+
+    @property
+    def counted(self) -> Changed:
+        """The changed facts that decide the cause."""
+        return _counted(self.changed, self.rolling)
 
     @property
     def ruled(self) -> Outcome:
@@ -152,11 +175,12 @@ class Comparison:
 
     @property
     def cause(self) -> Cause:
-        cause = cause_of(self.changed)
+        cause = cause_of(changed := self.counted)
         if cause == "confounded":
-            # An edit to one suite cannot be what made another unsafe.
-            unsafe = {suite_of(row.series) for row in self.ruled.rows if row.verdict == "unsafe"}
-            if any(cause_of(_felt_by(self.changed, [suite])) == "microcode" for suite in unsafe):
+            # An edit to one suite or program cannot be what made another unsafe.
+            unsafe = {r.series.case.benchmark for r in self.ruled.rows if r.verdict == "unsafe"}
+            felt = (_felt_by(changed, [_code_of(name, self.programs)]) for name in unsafe)
+            if "microcode" in map(cause_of, felt):
                 cause = "microcode"
-        within = (self.a.varied.keys() | self.b.varied.keys()) - {"mitigations"}
+        within = self.a.mixed | self.b.mixed
         return "confounded" if cause == "microcode" and (within or self.is_across_cpus) else cause

@@ -123,11 +123,11 @@ class ReleaseCosts:
 def inputs_of(ledger: Ledger, a: str, b: str) -> tuple[str, int]:
     """A digest of what comparing two revisions reads, and the place of the last run among it.
 
-    A night with no revision can lend its noise. A later night can fill in a period's facts, and
-    end a meeting. A new series changes the corrections for their number.
+    A night with no revision can lend its noise. A later night can fill in a period's facts, show
+    that one rolls, and end a meeting. A new series changes the corrections for their number.
     """
     chronicle, revisions = ledger.chronicle, {a.strip(), b.strip(), ""}
-    stated = ((run, chronicle.facts(run).get("microcode", "")) for run in chronicle.runs)
+    stated = ((run, chronicle.steady(run).get("microcode", "")) for run in chronicle.runs)
     runs = {r.uuid: place for place, (r, own) in enumerate(stated) if own.strip() in revisions}
     periods = [
         (each.nights[0].uuid, each.facts, each.changed)
@@ -135,7 +135,11 @@ def inputs_of(ledger: Ledger, a: str, b: str) -> tuple[str, int]:
         if each.nights[0].uuid in runs
     ]
     still_open = [at.is_open for at in chronicle.meetings if {at.before, at.after} == {a, b}]
-    return digest_of(a, b, runs, periods, still_open, len(ledger.roster.series)), max(runs.values())
+    others = [
+        chronicle.steady(chronicle.runs[p]) for p in runs.values() if not chronicle.is_night[p]
+    ]
+    facts = periods, others, sorted(chronicle.programs)
+    return digest_of(a, b, runs, facts, still_open, len(ledger.roster.series)), max(runs.values())
 
 
 class Reckoning:
@@ -192,8 +196,8 @@ class Reckoning:
         )
         if not forth or not back:
             return None
-        others = {*forth.a.varied, *forth.b.varied} - {"microcode", "mitigations"}
-        others.update(_besides_microcode(forth.changed))
+        others = (forth.a.mixed | forth.b.mixed) - {"microcode"}
+        others.update(_besides_microcode(forth.counted))
         return Boundary(
             meeting.run,
             a,
@@ -269,7 +273,7 @@ def _placed(changes: Sequence[Change], meetings: Sequence[Meeting]) -> Sequence[
                 placed[nightly[suspect]]["unplaced"].append(change)
         elif change.kind == "step" and place is not None:
             # While a series did not run, more can have changed than did at the meeting.
-            alone = change.changed.keys() <= meetings[place].changed.keys()
+            alone = change.changed.keys() <= {*meetings[place].changed, *change.rolling}
             placed[place]["changed" if alone else "unplaced"].append(change)
     return placed
 

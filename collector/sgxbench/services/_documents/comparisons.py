@@ -71,6 +71,7 @@ class _WeighedKeys(Document):
     disputed: _Metrics
     odd: _Metrics
     drifting: _Metrics
+    rolling: list[str]
 
 
 class MeetingDocument(_WeighedKeys):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Annotated
 
 from pydantic import Field
 
@@ -13,6 +14,11 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.records import Direction, TriageState
 from sgxbench.services._documents import common
 from sgxbench.services._documents.common import Bounds, FactChanges, Finite, Moment
+
+_Commits = Annotated[
+    tuple[str, str] | None,
+    Field(description="The commit of the last run at the old level, and of the first at the new."),
+]
 
 
 class ChangeDocument(common.CaseKeys, common.OriginKeys):
@@ -39,6 +45,8 @@ class ChangeDocument(common.CaseKeys, common.OriginKeys):
     alert: bool
     triage: TriageState | None
     note: str | None
+    commits: _Commits
+    rolling: list[str]
 
 
 def change_document(finding: Finding, entry: Entry) -> ChangeDocument:
@@ -72,6 +80,8 @@ class FindingDocument(common.OriginKeys):
     release: common.ReleaseDocument | None
     open: int
     merged_into: str | None = Field(description="If it is merged: the finding that this describes.")
+    commits: _Commits
+    rolling: list[str]
 
 
 class WholeFindingDocument(FindingDocument):
@@ -92,5 +102,13 @@ def whole_finding(found: Finding | Former, findings: Mapping[str, Finding]) -> W
         return whole_finding(findings[found.successor], findings).model_copy(update=fate)
     own = {"run": found.run.uuid, "what": "no change", "why": found.what, "cause": "unexplained"}
     return WholeFindingDocument.of(
-        found.run, **fate, **own, changed={}, release=None, open=0, changes=[]
+        found.run,
+        **fate,
+        **own,
+        changed={},
+        release=None,
+        open=0,
+        changes=[],
+        commits=None,
+        rolling=[],
     )
