@@ -75,7 +75,7 @@ def test_a_commit_confounds_a_release_only_where_commits_are_rare(lab, db, findi
     text, named = printed(db), f"commit ({'..'.join(commits)})"
     if cause == "microcode":
         assert f"as on many nights, {named} changed" in text
-        assert f"could be the cause. To settle it: sgxbench confirm {finding.id}" in text
+        assert f"could still be the cause. To settle it: sgxbench confirm {finding.id}" in text
     else:
         assert f"confounded with {named}" in text
 

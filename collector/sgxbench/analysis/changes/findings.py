@@ -71,10 +71,7 @@ class Finding:
         """What is left open where a release is blamed although a rolling fact changed too."""
         if self.cause != "microcode" or not self.rolling:
             return None
-        return (
-            f"A change of {fact_names(self.rolling)} is too common here to count as a confounder, "
-            "but this one could be the cause."
-        )
+        return "What changes on many nights is not counted, but it could still be the cause."
 
     @property
     def blur(self) -> str | None:
