@@ -417,7 +417,7 @@ def test_a_nightly_commit_is_named_until_a_sweep_has_settled_it(host):
     nightly(nightly(host, 8, A), 8, B, join(90))
     sentence = "As on many nights, commit (c7..c8) changed. That is not counted as a confounder"
     assert host.text(A, B).count(sentence) == host.text(A, B, "--tolerance=3").count(sentence) == 1
-    assert "Varies within A: commit, with 8 values." in host.text(A, B)
+    assert "Varies within A: commit. What that does counts as noise." in host.text(A, B)
     assert sentence not in host.sweep(2, None, join(90)).compared()["reason"]
 
 

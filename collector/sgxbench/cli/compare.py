@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from sgxbench.analysis.changes._wording import fact_names
 from sgxbench.analysis.comparison._briefs import Brief, brief_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS
 from sgxbench.analysis.comparison._wording import interval_text, size_text
@@ -175,7 +176,7 @@ def _tables(
     sides = (("A", outcome.only_a), ("B", outcome.only_b))
     lone = [(name, *_series(series)) for name, only in sides for series in only]
     meetings = [
-        (at.name, *map(str, at.runs), at.verdict or "", ", ".join(at.also_changed), at.worst)
+        (at.name, *map(str, at.runs), at.verdict or "", fact_names(at.also_changed), at.worst)
         for at in (brief.meetings if brief.meetings[1:] else ())
     ]
     tables: list[tuple[_TextRows, int]] = [

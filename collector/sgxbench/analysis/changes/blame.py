@@ -64,10 +64,10 @@ class _States:
         self._differences: dict[tuple[str, int, int], Changed] = {}
 
     def until(self, run: int) -> Mapping[str, str]:
-        return self._states[self.last[run]]
+        return self._states[int(self.last[run])]
 
     def since(self, run: int) -> Mapping[str, str]:
-        return self._states[self.next[run]]
+        return self._states[int(self.next[run])]
 
     def changed(self, code: str, last: int, first: int) -> Changed:
         key = code, self.last[last], self.next[first]

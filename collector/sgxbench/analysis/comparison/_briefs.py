@@ -182,7 +182,7 @@ def brief_of(whole: Comparison) -> Brief:
 
 
 def _meeting(at: Comparison, uuid: str) -> MeetingBrief:
-    others = _besides_microcode(at.counted)
+    others = _besides_microcode(at.changed)
     runs, worst = (len(at.a.runs), len(at.b.runs)), worst_text(at.ruled, with_interval=False) or ""
     return MeetingBrief(uuid, meeting_name(at), runs, at.verdict, too_few(at), others, worst)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sgxbench.analysis.changes._wording import _signed, fact_names, what_changed
 from sgxbench.analysis.changes.environments import _COMMIT, _program_named
@@ -223,7 +223,7 @@ def notes(comparison: Comparison) -> list[str]:
     cpus = " → ".join(dict.fromkeys(side.cpu for side in sides.values() if side.cpu))
     advisories = ", ".join(release.advisories if release else ()) or "no advisory"
     skipped = ", ".join(each.name for each in comparison.skipped)
-    varied = ((name, _varied(side, fact)) for name, side in sides.items() for fact in side.varied)
+    varied = ((name, text) for name, side in sides.items() for text in _varied(side))
     odd = () if outcome.verdict and comparison.ruled.odd else outcome.odd
     lines = (
         *(f"{name}: {_used(side)}" for name, side in sides.items()),
@@ -254,11 +254,12 @@ def _differs(fact: str, old: str, new: str) -> str:
     return f"{fact_names([fact])}{', by its digest' * bool(_program_named(fact))} {old} → {new}"
 
 
-def _varied(side: Side, fact: str) -> str:
-    seen = side.varied[fact]
-    if fact in side.rolling:
-        return f"{fact_names([fact])}, with {len(seen)} values. What that does counts as noise."
-    return f"{fact} {', '.join(seen)}"
+def _varied(side: Side) -> Iterator[str]:
+    for fact, seen in side.varied.items():
+        if fact not in side.rolling:
+            yield f"{fact} {', '.join(seen)}"
+    if side.rolling:
+        yield f"{fact_names(side.rolling)}. What that does counts as noise."
 
 
 def _used(side: Side) -> str:
