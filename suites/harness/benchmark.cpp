@@ -21,6 +21,7 @@ Result timed_result(const Timing& timing, std::uint64_t rows) {
   result.metrics = {{"throughput", static_cast<double>(rows) / timing.seconds},
                     {"time", timing.seconds}};
   for (const auto& phase : timing.phase_seconds) result.metrics.push_back(phase);
+  result.counts = timing.counts;
   return result;
 }
 

@@ -35,9 +35,11 @@ struct Result {
   std::optional<std::uint64_t> answer;
   std::vector<std::pair<std::string, double>> metrics;
   std::map<std::string, std::string> proofs;
+  // Those of the timed part's Timing. Without them, a run that asks for counters has none.
+  Counts counts = {};
 };
 
-// The metrics `throughput` and `time`, and each phase's.
+// The metrics `throughput` and `time`, and each phase's, with the counts.
 Result timed_result(const Timing& timing, std::uint64_t rows);
 
 // Throws WrongAnswer unless the two are equal.

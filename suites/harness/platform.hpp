@@ -10,6 +10,8 @@
 #include <span>
 #include <string>
 
+#include "harness/counts.hpp"
+
 namespace sgxbench::platform {
 
 inline constexpr std::size_t page_bytes = 4096;
@@ -57,6 +59,13 @@ inline std::uint64_t ticks() {
 }
 
 double ticks_per_second();
+
+// The calling thread's hardware counters, for harness/counting.hpp. One that the host cannot give
+// is no error: its count has a gap.
+void open_counters() noexcept;
+void start_counters() noexcept;
+Counts stop_counters();
+void close_counters() noexcept;
 
 // Ice Lake has it, and the level avx512 does not ask for it. An enclave cannot ask the CPU.
 bool has_vbmi2();

@@ -1,5 +1,6 @@
 #include "harness/reply.hpp"
 
+#include "harness/counting.hpp"
 #include "harness/json.hpp"
 
 namespace sgxbench {
@@ -50,7 +51,7 @@ std::string reply_to(const Request& request, const std::function<Proofs()>& proo
   if (found == benchmarks().end()) throw Invalid("unknown benchmark '" + request.benchmark + "'");
   if (request.verb == "needs") return needs_reply(found->second.needs(request.params));
   if (request.verb != "run") throw Invalid("unknown verb '" + request.verb + "'");
-  Result result = found->second.run(request.params);
+  Result result = run_counting(request.params, [&] { return found->second.run(request.params); });
   for (const auto& proof : proofs()) result.proofs.insert(proof);
   return run_reply(result);
 }

@@ -5,6 +5,7 @@
 #include <exception>
 #include <optional>
 
+#include "harness/counting.hpp"
 #include "harness/refusal.hpp"
 
 namespace sgxbench {
@@ -54,7 +55,7 @@ namespace {
 class Team {
  public:
   Team(unsigned threads, const std::function<void(Worker&)>& body)
-      : body_(&body), barrier_(threads) {
+      : body_(&body), barrier_(threads), counts_(counting() ? threads : 0) {
     workers_.reserve(threads);
     for (unsigned id = 0; id < threads; ++id) workers_.emplace_back(id, threads, barrier_);
   }
@@ -62,7 +63,12 @@ class Team {
   void work(unsigned thread) noexcept {
     Worker& worker = workers_[thread];
     try {
+      const ThreadCounters counters;
       worker.sync();
+      if (counting()) {
+        counters.start();
+        worker.sync();  // All have started theirs before the clock is read.
+      }
       if (thread == 0) {
         pages_added_ = platform::pages_added();
         start_ = platform::ticks();
@@ -73,6 +79,10 @@ class Team {
       if (thread == 0) {
         end_ = platform::ticks();
         pages_added_ = platform::pages_added() - pages_added_;
+      }
+      if (counting()) {
+        worker.sync();  // None stops its own until the clock is read.
+        counts_[thread] = counters.stop();
       }
     } catch (const std::exception& error) {
       // The SDK has no std::exception_ptr.
@@ -86,6 +96,7 @@ class Team {
     Timing timing;
     timing.seconds = static_cast<double>(end_ - start_) / rate;
     timing.pages_added = pages_added_;
+    for (const Counts& counts : counts_) timing.counts += counts;
     for (unsigned slot = 0; slot < Worker::max_phases; ++slot) {
       Worker::Lap longest;
       for (const Worker& worker : workers_) {
@@ -101,6 +112,7 @@ class Team {
   const std::function<void(Worker&)>* body_;
   Barrier barrier_;
   std::vector<Worker> workers_;
+  std::vector<Counts> counts_;
   std::uint64_t start_ = 0;
   std::uint64_t end_ = 0;
   std::uint64_t pages_added_ = 0;

@@ -88,6 +88,8 @@ struct Timing {
   std::vector<std::pair<std::string, double>> phase_seconds;
   // Pages that the platform supplied on demand meanwhile.
   std::uint64_t pages_added = 0;
+  // Of all threads together, if the run asks for counters.
+  Counts counts = {};
 };
 
 // If a thread throws, the others stop at their next sync, and this throws its Refusal.

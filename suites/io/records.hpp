@@ -59,7 +59,8 @@ class Records {
     return {count * size(),
             {{"cycles_a_byte", timing_.seconds * platform::ticks_per_second() / bytes},
              {"throughput", bytes / timing_.seconds}},
-            {}};
+            {},
+            timing_.counts};
   }
 
   const std::string path;

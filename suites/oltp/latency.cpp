@@ -55,8 +55,11 @@ using Pages = List<platform::page_bytes>;
 
 std::uint64_t steps_of(const Params& params) { return params.number("steps", 1, pow2(32)); }
 
-Result result_of(std::uint64_t answer, double cycles) {
-  return {answer, {{"cycles", cycles}, {"latency", cycles / platform::ticks_per_second()}}, {}};
+Result result_of(std::uint64_t answer, double cycles, const Timing& timing) {
+  return {answer,
+          {{"cycles", cycles}, {"latency", cycles / platform::ticks_per_second()}},
+          {},
+          timing.counts};
 }
 
 Needs latency_needs(const Params& params) {
@@ -77,7 +80,8 @@ Result run_latency(const Params& params) {
     last = at;
   });
   return result_of(list.check(last, steps),
-                   timing.seconds * platform::ticks_per_second() / static_cast<double>(steps));
+                   timing.seconds * platform::ticks_per_second() / static_cast<double>(steps),
+                   timing);
 }
 
 Needs paging_needs(const Params& params) {
@@ -102,7 +106,7 @@ Result run_paging(const Params& params) {
   Buffer<std::uint64_t> cycles(steps_of(params));
   const Pages list(Pages::nodes_of(params));
   const Pages::Node* last = nullptr;
-  run_team(1, [&](Worker&) {
+  const Timing timing = run_team(1, [&](Worker&) {
     const Pages::Node* at = list.first();
     for (std::uint64_t& taken : cycles.span()) {
       taken = 0;  // A fault on this page belongs to no load.
@@ -117,7 +121,7 @@ Result run_paging(const Params& params) {
   std::uint64_t all = 0;
   for (const std::uint64_t taken : cycles.span()) all += taken;
   Result result = result_of(list.check(last, cycles.size()),
-                            static_cast<double>(all) / static_cast<double>(cycles.size()));
+                            static_cast<double>(all) / static_cast<double>(cycles.size()), timing);
   std::uint64_t* const tail = cycles.data() + ceil_div(cycles.size() * 999, 1000) - 1;
   std::nth_element(cycles.data(), tail, cycles.data() + cycles.size());
   result.metrics.emplace_back("tail_cycles", static_cast<double>(*tail));

@@ -65,6 +65,7 @@ Result time_passes(const Params& params, const std::function<void(Worker&)>& pas
   });
   Result result;
   result.metrics = {{"throughput", static_cast<double>(bytes * passes) / timing.seconds}};
+  result.counts = timing.counts;
   return result;
 }
 

@@ -143,8 +143,11 @@ class Operators {
   [[nodiscard]] Result result(std::uint64_t base_rows) const;
 
  private:
-  double timed(const std::function<void(Worker&)>& body) const {
-    return run_team(threads_, body).seconds;
+  double timed(const std::function<void(Worker&)>& body) { return take(run_team(threads_, body)); }
+  // Gives an operator's seconds, and adds its hardware counts to the query's.
+  double take(const Timing& timing) {
+    counted_ += timing.counts;
+    return timing.seconds;
   }
   // Every worker calls it, and learns where its `count` tuples go.
   Tuple* place(Worker& worker, std::size_t count, Relation& out);
@@ -155,6 +158,7 @@ class Operators {
   double selection_ = 0;
   double join_ = 0;
   double copy_ = 0;
+  Counts counted_;
 };
 
 }  // namespace sgxbench::tpch

@@ -10,7 +10,7 @@ import errno
 import os
 import struct
 
-_HARDWARE, _HW_CACHE = 0, 3
+_HARDWARE, _SOFTWARE, _HW_CACHE = 0, 1, 3
 _DTLB, _READ, _MISS = 3, 0, 1
 EVENTS = {
     "cycles": (_HARDWARE, 0),
@@ -19,6 +19,12 @@ EVENTS = {
     "tlb_misses": (_HW_CACHE, _DTLB | _READ << 8 | _MISS << 16),
 }
 """Each metric's `type` and `config`, as in linux/perf_event.h."""
+
+# Linux may leave out of an event's enabled time the stretch in which it waited for a counter until
+# its process ended, so a part looks like the whole. The task's clock needs no counter, and tells.
+# Before Linux 6.2 it is switched at slightly other instants than hardware events are.
+_TASK_CLOCK = (_SOFTWARE, 1)
+_LEAST_SHARE = 0.99
 
 _PERF_EVENT_OPEN = 298
 _CLOSE_ON_EXEC = 8
@@ -40,6 +46,7 @@ class ChildCounters:
     """
 
     def __init__(self) -> None:
+        self._clock: int | None = None
         self._files: dict[str, int] = {}
         self._gaps: dict[str, str] = {}
 
@@ -49,6 +56,10 @@ class ChildCounters:
         if (host.sysname, host.machine) != ("Linux", "x86_64"):
             self._gaps = dict.fromkeys(EVENTS, "counters are read only on x86-64 Linux")
             return self
+        if (clock := _open(*_TASK_CLOCK)) < 0:
+            self._gaps = dict.fromkeys(EVENTS, _why_refused(ctypes.get_errno()))
+            return self
+        self._clock = clock
         for name, event in EVENTS.items():
             if (file := _open(*event)) < 0:
                 self._gaps[name] = _why_refused(ctypes.get_errno())
@@ -59,23 +70,32 @@ class ChildCounters:
     def __exit__(self, *exception: object) -> None:
         while self._files:
             os.close(self._files.popitem()[1])
+        if self._clock is not None:
+            os.close(self._clock)
+            self._clock = None
 
     def read(self) -> tuple[dict[str, float], str]:
         """The metrics and the proof. Call it within the `with`, once the command is reaped."""
+        if self._clock is None:
+            assert len(self._gaps) == len(EVENTS), "the counters are closed"
+            return {}, _proof(self._gaps)
+        *_, whole = _read(self._clock)
         metrics, gaps = {}, dict(self._gaps)
         for name, file in self._files.items():
-            count, enabled, running = _READING.unpack(os.read(file, _READING.size))
+            count, enabled, running = _read(file)
             if enabled == 0:
                 gaps[name] = "the counter never started"
-            elif running < enabled:
+            elif running < max(enabled, _LEAST_SHARE * whole):
                 gaps[name] = (
                     "the counter was off for some of the time: stop other profilers, turn off "
                     "kernel.nmi_watchdog, and on a hybrid CPU keep to the performance cores"
                 )
+            elif count == 0 and name in ("cycles", "instructions"):
+                gaps[name] = (
+                    "the counter ran and saw nothing: in a virtual machine, check the virtual PMU"
+                )
             else:
                 metrics[name] = float(count)
-        if not metrics and not gaps:
-            raise ValueError("the counters are closed: read them within the `with`")
         return metrics, _proof(gaps)
 
 
@@ -88,6 +108,11 @@ def _open(kind: int, config: int) -> int:
     rest = map(ctypes.c_long, (this_thread, any_cpu, no_group, _CLOSE_ON_EXEC))
     libc = ctypes.CDLL(None, use_errno=True)
     return int(libc.syscall(ctypes.c_long(_PERF_EVENT_OPEN), attributes, *rest))
+
+
+def _read(file: int) -> tuple[int, ...]:
+    """The count, and the nanoseconds for which the event was enabled and was running."""
+    return _READING.unpack(os.read(file, _READING.size))
 
 
 def _why_refused(error: int) -> str:

@@ -74,6 +74,7 @@ Result CopyCase::run(const std::function<std::uint64_t(unsigned, Mailbox&)>& cop
                way == Way::exitless ? calls : 0);
   Result result{std::nullopt, {{"throughput", real(bytes) * real(copies) / served.seconds}}, {}};
   if (way == Way::exitless) result.metrics.emplace_back("nudges", real(served.nudges));
+  result.counts = served.counts;
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include <latch>
 #include <vector>
 
+#include "harness/counting.hpp"
 #include "harness/linux/threads.hpp"
 #include "harness/platform.hpp"
 
@@ -63,10 +64,8 @@ Served run_requesters(unsigned count, Service service,
                       const std::function<void(unsigned, Mailbox&)>& requester) {
   std::vector<Pair> pairs(count);
   const unsigned threads = service == nullptr ? count : 2 * count;
-  std::latch ready(threads);
-  os::run_pinned(threads, [&](unsigned thread) {
+  const auto work = [&](unsigned thread) {
     Pair& pair = pairs[thread % count];
-    ready.arrive_and_wait();
     if (thread >= count) {
       pair.served = respond(pair.mailbox, service);
       return;
@@ -80,8 +79,21 @@ Served run_requesters(unsigned count, Service service,
     }
     pair.mailbox.closed = true;
     nudge(pair.mailbox);
+  };
+  std::vector<Counts> counts(threads);
+  std::latch ready(threads);
+  std::latch done(threads);
+  os::run_pinned(threads, [&](unsigned thread) {
+    // A thread that waits at a latch soon sleeps, which adds nothing to its counts.
+    const ThreadCounters counters;
+    counters.start();
+    ready.arrive_and_wait();
+    work(thread);
+    if (counting()) done.arrive_and_wait();
+    counts[thread] = counters.stop();
   });
   Served all;
+  for (const Counts& each : counts) all.counts += each;
   std::uint64_t start = UINT64_MAX;
   std::uint64_t end = 0;
   for (const Pair& pair : pairs) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "calls/mailbox.hpp"
+#include "harness/counts.hpp"
 
 namespace sgxbench::calls {
 
@@ -21,6 +22,8 @@ struct Served {
   double seconds = 0;
   std::uint64_t requests = 0;
   std::uint64_t nudges = 0;
+  // Of requesters and responders together.
+  Counts counts;
 };
 
 // With no `service` there are no responders. Threads beyond the CPUs share them, so none spins

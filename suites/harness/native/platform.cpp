@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "harness/linux/counters.hpp"
 #include "harness/linux/cpu.hpp"
 #include "harness/linux/files.hpp"
 #include "harness/linux/memory.hpp"
@@ -40,6 +41,11 @@ void Mutex::unlock() { state_->mutex.unlock(); }
 std::optional<std::uint64_t> mutex_exits() { return std::nullopt; }
 
 double ticks_per_second() { return os::tsc_hz(); }
+
+void open_counters() noexcept { os::open_counters(); }
+void start_counters() noexcept { os::start_counters(); }
+Counts stop_counters() { return os::stop_counters(); }
+void close_counters() noexcept { os::close_counters(); }
 
 bool has_vbmi2() { return os::has_vbmi2(); }
 

@@ -23,7 +23,8 @@ Result run_together(const Params& params, const Tenants& tenants) {
           {{"throughput", operations * count / timing.seconds},
            {"slowest", operations / most},
            {"fastest", operations / least}},
-          {}};
+          {},
+          timing.counts};
 }
 
 }  // namespace sgxbench::oltp

@@ -146,7 +146,8 @@ Result run_live(const Params& params) {
            {"preloads", real(pager.frames.preloads)},
            {"write_faults", real(pager.write_faults)},
            {"write_backs", real(pager.write_backs)}},
-          {}};
+          {},
+          timing.counts};
 }
 
 const Registration modelled("preload/model", {model_needs, run_model});

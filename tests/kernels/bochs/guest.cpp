@@ -60,6 +60,11 @@ std::optional<std::uint64_t> mutex_exits() { return std::nullopt; }
 // Emulated times mean nothing, and no test reads them.
 double ticks_per_second() { return 1; }
 
+void open_counters() noexcept {}
+void start_counters() noexcept {}
+Counts stop_counters() { throw Skipped("the emulated machine has no counters"); }
+void close_counters() noexcept {}
+
 bool has_vbmi2() { return __builtin_cpu_supports("avx512vbmi2") != 0; }
 
 std::uint64_t file_bytes(const std::string& path) { return file(path).size(); }

@@ -12,6 +12,7 @@
 
 #include "enclave_u.h"
 #include "harness/enclave/untrusted/sdk_error.hpp"
+#include "harness/linux/counters.hpp"
 #include "harness/linux/files.hpp"
 #include "harness/linux/memory.hpp"
 #include "harness/linux/threads.hpp"
@@ -106,6 +107,8 @@ std::string Enclave::request(const std::string& line) const {
   return converse(ecall_request, line);
 }
 
+void Enclave::spin(std::uint64_t rounds) const { call(ecall_spin, rounds); }
+
 sgx_report_t Enclave::report(const sgx_target_info_t& target, const sgx_report_data_t& data) const {
   sgx_report_t made{};
   sgx_status_t inside = SGX_SUCCESS;
@@ -155,4 +158,19 @@ int ocall_file_bytes(const char* path, std::uint64_t* bytes) {
 
 int ocall_read_file(const char* path, std::uint64_t offset, void* into, std::size_t bytes) {
   return serve_ocall([&] { os::read_file(path, offset, {static_cast<std::byte*>(into), bytes}); });
+}
+
+void ocall_open_counters() { os::open_counters(); }
+void ocall_start_counters() { os::start_counters(); }
+void ocall_close_counters() { os::close_counters(); }
+
+int ocall_stop_counters(counter_reading* counts, std::size_t events) {
+  return serve_ocall([&] {
+    const Counts found = os::stop_counters();
+    for (std::size_t i = 0; i < events; ++i) {
+      const Count& count = found.at(counter_names.at(i));
+      counts[i] = {count.value, {}};
+      count.gap.copy(counts[i].gap, sizeof counts[i].gap);
+    }
+  });
 }

@@ -23,6 +23,7 @@ class Enclave {
   Enclave& operator=(const Enclave&) = delete;
 
   [[nodiscard]] sgx_enclave_id_t id() const { return id_; }
+  [[nodiscard]] bool debug() const { return debug_; }
   [[nodiscard]] double seconds_to_create() const { return seconds_to_create_; }
   // One more enclave from the same image, started as this one was.
   [[nodiscard]] std::unique_ptr<Enclave> twin(std::uint32_t features = 0,
@@ -37,6 +38,9 @@ class Enclave {
   void call(Ecall ecall, Arguments... arguments) const {
     conclude(ecall(for_this_thread(), arguments...));
   }
+
+  // Goes round an empty loop inside.
+  void spin(std::uint64_t rounds) const;
 
   // A report that only the `target` enclave can check.
   [[nodiscard]] sgx_report_t report(const sgx_target_info_t& target,

@@ -1,13 +1,16 @@
 // The enclave driver. docs/driver.md gives its protocol.
+#include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "harness/counting.hpp"
 #include "harness/enclave/untrusted/enclave.hpp"
 #include "harness/enclave/untrusted/host_benchmark.hpp"
 #include "harness/enclave/untrusted/quoting.hpp"
 #include "harness/json.hpp"
+#include "harness/linux/counters.hpp"
 #include "harness/linux/cpu.hpp"
 #include "harness/linux/memory.hpp"
 #include "harness/linux/serve.hpp"
@@ -15,6 +18,23 @@
 
 namespace sgxbench::untrusted {
 namespace {
+
+// The CPU holds its counters back while a thread is inside, unless the thread has opted in, which
+// only a debug enclave's can. The SDK opts them in if it finds this variable when it creates the
+// enclave, and says nothing if that fails (psw/urts/urts_com.h).
+void opt_in_to_counters() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs between requests.
+  setenv("SGX_DBG_OPTIN", "1", 1);
+}
+
+// Empty if counters see inside. Where they do not, they still count the little that runs outside.
+std::string why_uncounted(const Enclave& enclave) {
+  if (SGXBENCH_MODE == std::string("simulation")) return {};
+  if (!enclave.debug()) return "a production enclave hides from the counters: add --debug-enclave";
+  return os::why_unseen([&](std::uint64_t rounds) { enclave.spin(rounds); },
+                        "the debug enclave's threads did not opt in to the counters: it must be "
+                        "loaded for counting, by a process that may write to /proc/self/mem");
+}
 
 class Driver {
  public:
@@ -40,6 +60,7 @@ class Driver {
       throw Skipped("the enclave is meant for node " + params.text("memory_node") +
                     ", and would be built on node " + node_);
     }
+    if (asks_for_counters(params)) opt_in_to_counters();
     enclave_.emplace(params.text("image"), params.text("debug") == "yes",
                      params.text("heap") == "growing");
     return enclave_->start("start\t-\tlevel=" + level_ + "\tdata=" + data_ +
@@ -47,14 +68,21 @@ class Driver {
                            "\tvbmi2=" + (os::has_vbmi2() ? "yes" : "no"));
   }
 
-  std::string forward(const Enclave& enclave, const Request& request, std::string line) {
+  std::string forward(const Enclave& enclave, Request request, std::string line) {
     os::prepare_host(request.params);
     Proofs proofs = os::placement_proofs();
     // Nothing tells which node an EPC page is on, so that is not claimed.
     if (data_ == "inside") proofs.erase("memory_node");
     proofs["enclave_built_on_node"] = node_;
+    if (request.verb == "run" && asks_for_counters(request.params)) {
+      if (const std::string reason = why_uncounted(enclave); !reason.empty()) {
+        proofs["counters"] = "skipped: " + reason;
+        request.params.set("counters", "no");
+        line += "\tcounters=no";
+      }
+    }
     if (const HostRun run = host_benchmark(request.benchmark); run && request.verb == "run") {
-      Result result = run(request.params, enclave);
+      Result result = run_counting(request.params, [&] { return run(request.params, enclave); });
       result.proofs.merge(proofs);
       return run_reply(result);
     }

@@ -43,7 +43,8 @@ def stand_in(tmp_path_factory):
         pytest.skip("counters are read only on x86-64 Linux")
     library = tmp_path_factory.mktemp("pmu") / "pmu.so"
     source = Path(__file__).with_name("stand_in_pmu.cpp")
-    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    flags = ["-shared", "-fPIC", "-fno-stack-protector"]
+    subprocess.run(["c++", *flags, source, "-o", library, "-ldl"], check=True)
     return {"LD_PRELOAD": str(library)}
 
 

@@ -3,8 +3,8 @@
 // misses become page faults.
 //
 // PMU_cycles, PMU_tlb_misses and so on change one event. A number is the errno that refuses it.
-// With `shared` it counts on one CPU alone, so that elsewhere it is enabled and not running.
-// With `blind` it runs and sees nothing.
+// With `shared` it counts on the CPU PMU_CPU alone, so that elsewhere it is enabled and not
+// running. With `blind` it runs and sees nothing, and with `faults` it counts page faults.
 // PMU_PARANOID names a file that is read in place of the kernel's perf_event_paranoid.
 #include <dlfcn.h>
 #include <linux/perf_event.h>
@@ -20,6 +20,20 @@ namespace {
 template <class Function>
 Function* real(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+// Not through the C library, whose thread-local state a simulated enclave replaces.
+long call_kernel(long number, const long (&words)[6]) {
+  register long fourth asm("r10") = words[3];
+  register long fifth asm("r8") = words[4];
+  register long sixth asm("r9") = words[5];
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+               : "rcx", "r11", "memory");
+  if (number >= 0 || number < -4095) return number;
+  errno = static_cast<int>(-number);
+  return -1;
 }
 
 const char* variable_of(const perf_event_attr& event) {
@@ -49,8 +63,8 @@ extern "C" long syscall(long number, ...) {
   va_end(list);
 
   perf_event_attr event{};
-  if (number == SYS_perf_event_open) {
-    const auto* const asked = reinterpret_cast<const perf_event_attr*>(words[0]);
+  const auto* const asked = reinterpret_cast<const perf_event_attr*>(words[0]);
+  if (number == SYS_perf_event_open && asked->type != PERF_TYPE_SOFTWARE) {
     std::memcpy(&event, asked, asked->size);
     const char* const variable = variable_of(event);
     const char* const change = std::getenv(variable) ? std::getenv(variable) : "";
@@ -62,12 +76,12 @@ extern "C" long syscall(long number, ...) {
     event.type = PERF_TYPE_SOFTWARE;
     event.config =
         std::strstr(variable, "misses") ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_TASK_CLOCK;
+    if (std::strcmp(change, "faults") == 0) event.config = PERF_COUNT_SW_PAGE_FAULTS;
     if (std::strcmp(change, "blind") == 0) event.config = PERF_COUNT_SW_DUMMY;
     if (std::strcmp(change, "shared") == 0) words[2] = std::atoi(std::getenv("PMU_CPU"));
     words[0] = reinterpret_cast<long>(&event);
   }
-  return real<long(long, ...)>("syscall")(number, words[0], words[1], words[2], words[3], words[4],
-                                          words[5]);
+  return call_kernel(number, words);
 }
 
 // Python opens a file with the first, and C++ with the second.
