@@ -1,6 +1,5 @@
 #include "harness/counting.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -43,13 +42,10 @@ void report_counts(Result& result) {
   Gaps gaps;
   for (const std::string name : counter_names) {
     const auto count = result.counts.find(name);
-    const auto namesake = [&](const auto& metric) { return metric.first == name; };
     if (count == result.counts.end()) {
       gaps.add(name, "this benchmark's timed part is not counted");
     } else if (!count->second.gap.empty()) {
       gaps.add(name, count->second.gap);
-    } else if (std::any_of(result.metrics.begin(), result.metrics.end(), namesake)) {
-      gaps.add(name, "the benchmark has a metric of its own by that name");
     } else {
       result.metrics.emplace_back(name, static_cast<double>(count->second.value));
     }

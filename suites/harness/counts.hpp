@@ -8,7 +8,8 @@
 
 namespace sgxbench {
 
-inline constexpr std::array counter_names{"cycles", "instructions", "cache_misses", "tlb_misses"};
+inline constexpr std::array counter_names{"core_cycles", "instructions", "cache_misses",
+                                          "tlb_misses"};
 
 struct Count {
   std::uint64_t value = 0;

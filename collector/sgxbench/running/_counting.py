@@ -13,7 +13,7 @@ import struct
 _HARDWARE, _SOFTWARE, _HW_CACHE = 0, 1, 3
 _DTLB, _READ, _MISS = 3, 0, 1
 EVENTS = {
-    "cycles": (_HARDWARE, 0),
+    "core_cycles": (_HARDWARE, 0),
     "instructions": (_HARDWARE, 1),
     "cache_misses": (_HARDWARE, 3),
     "tlb_misses": (_HW_CACHE, _DTLB | _READ << 8 | _MISS << 16),
@@ -90,7 +90,7 @@ class ChildCounters:
                     "the counter was off for some of the time: stop other profilers, turn off "
                     "kernel.nmi_watchdog, and on a hybrid CPU keep to the performance cores"
                 )
-            elif count == 0 and name in ("cycles", "instructions"):
+            elif count == 0 and name in ("core_cycles", "instructions"):
                 gaps[name] = (
                     "the counter ran and saw nothing: in a virtual machine, check the virtual PMU"
                 )

@@ -2,8 +2,8 @@
 // real kernel then counts. Cycles and instructions become nanoseconds on a CPU, and both kinds of
 // misses become page faults.
 //
-// PMU_cycles, PMU_tlb_misses and so on change one event. A number is the errno that refuses it.
-// With `shared` it counts on the CPU PMU_CPU alone, so that elsewhere it is enabled and not
+// PMU_core_cycles, PMU_tlb_misses and so on change one event. A number is the errno that refuses
+// it. With `shared` it counts on the CPU PMU_CPU alone, so that elsewhere it is enabled and not
 // running. With `blind` it runs and sees nothing, and with `faults` it counts page faults.
 // PMU_PARANOID names a file that is read in place of the kernel's perf_event_paranoid.
 #include <dlfcn.h>
@@ -38,7 +38,7 @@ long call_kernel(long number, const long (&words)[6]) {
 
 const char* variable_of(const perf_event_attr& event) {
   if (event.type == PERF_TYPE_HARDWARE) {
-    if (event.config == PERF_COUNT_HW_CPU_CYCLES) return "PMU_cycles";
+    if (event.config == PERF_COUNT_HW_CPU_CYCLES) return "PMU_core_cycles";
     if (event.config == PERF_COUNT_HW_INSTRUCTIONS) return "PMU_instructions";
     if (event.config == PERF_COUNT_HW_CACHE_MISSES) return "PMU_cache_misses";
   }

@@ -46,7 +46,7 @@ def test_a_command_that_never_started_has_no_counts(count_command, pmu):
 
 def test_the_events_that_exist_are_given(count_command, pmu):
     metrics, proof = count_command("true", env=pmu | {"PMU_tlb_misses": str(errno.ENOENT)})
-    assert list(metrics) == ["cycles", "instructions", "cache_misses"]
+    assert list(metrics) == ["core_cycles", "instructions", "cache_misses"]
     assert proof.startswith("skipped: tlb_misses (this CPU offers no such counter")
 
 
@@ -55,10 +55,10 @@ def test_a_count_of_a_part_of_the_time_is_left_out(count_command, pmu):
     if not others:
         pytest.skip("it needs two CPUs")
     moving = ["taskset", "-c", first, "taskset", "-c", others[0], "true"]
-    env = pmu | {"PMU_cycles": "shared", "PMU_CPU": str(first)}
+    env = pmu | {"PMU_core_cycles": "shared", "PMU_CPU": str(first)}
     metrics, proof = count_command(*moving, env=env)
     assert list(metrics) == ["instructions", "cache_misses", "tlb_misses"]
-    assert proof.startswith("skipped: cycles (the counter was off for some of the time")
+    assert proof.startswith("skipped: core_cycles (the counter was off for some of the time")
 
 
 def test_another_kind_of_host_makes_no_system_call(monkeypatch):

@@ -25,6 +25,8 @@ COUNTED = [
     "scan/range bytes=1MB",
     "memory/random bytes=1MB accesses=1000",
     "io/write bytes=64 volume=1024",
+    "oltp/latency bytes=100KB steps=1000",
+    "oltp/paging bytes=1MB steps=1000",
     "oltp/together bytes=1MB operations=100",
     "calls/copy way=exitless bytes=64KB copies=2",
 ]
@@ -96,11 +98,13 @@ def test_no_counter_stays_open_even_after_a_failure(ask, pmu):
 def test_a_gap_in_one_thread_is_a_gap_in_the_total(ask, pmu):
     if len(CPUS) < 2:
         pytest.skip("it needs two CPUs")
-    env = pmu | {"PMU_cycles": "shared", "PMU_CPU": str(CPUS[0])}
+    env = pmu | {"PMU_core_cycles": "shared", "PMU_CPU": str(CPUS[0])}
     alone, both = ask(line_of("test/parts"), line_of("test/parts", threads=2), env=env)
     assert counted_in(alone) == list(EVENTS)
     assert counted_in(both) == ["instructions", "cache_misses", "tlb_misses"]
-    assert both["proofs"]["counters"].startswith("skipped: cycles (the counter was off for some")
+    assert both["proofs"]["counters"].startswith(
+        "skipped: core_cycles (the counter was off for some"
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,9 +115,17 @@ def test_a_gap_in_one_thread_is_a_gap_in_the_total(ask, pmu):
         ([errno.EACCES] * 4, 2, "skipped: a seccomp filter or a security module"),
         ([errno.EPERM] * 4, 4, "skipped: a seccomp filter or a security module"),
         ([errno.ENOSYS] * 4, 2, "skipped: there is no perf_event_open here"),
-        ([errno.EBUSY, "", errno.EMFILE, errno.EMFILE], 2, "skipped: cycles (perf_event_open fail"),
+        (
+            [errno.EBUSY, "", errno.EMFILE, errno.EMFILE],
+            2,
+            "skipped: core_cycles (perf_event_open fail",
+        ),
         (["", "", errno.EINVAL, errno.ENOENT], 2, "skipped: cache_misses, tlb_misses (this CPU"),
-        (["blind", "blind", "", ""], 2, "skipped: cycles, instructions (the counter ran and saw"),
+        (
+            ["blind", "blind", "", ""],
+            2,
+            "skipped: core_cycles, instructions (the counter ran and saw",
+        ),
     ],
 )
 def test_kernels_and_commands_give_the_same_reason(
@@ -146,15 +158,20 @@ def test_the_counted_faults_of_a_real_join_are_those_on_its_clock(ask, pmu):
     assert growing["cache_misses"] == pytest.approx(growing["pages_added"], rel=0.05)
 
 
-def test_a_benchmarks_own_cycles_are_never_replaced(ask, pmu):
-    cases = "oltp/latency bytes=100KB steps=1000", "calls/one call=system count=10"
-    latency, call = ask(*map(line_of, cases), env=pmu)
-    clock_rate = latency["metrics"]["cycles"] / latency["metrics"]["latency"]
-    assert 1e8 < clock_rate < 1e10
-    assert counted_in(latency) == list(EVENTS)
-    assert latency["proofs"]["counters"].startswith("skipped: cycles (the benchmark has a metric")
-    assert counted_in(call) == ["cycles"]
-    assert call["proofs"]["counters"] == "skipped: this benchmark's timed part is not counted"
+def test_a_timed_part_that_is_not_counted_says_so(ask, pmu):
+    [reply] = ask(line_of("calls/one call=system count=10"), env=pmu)
+    assert counted_in(reply) == []
+    assert reply["proofs"]["counters"] == "skipped: this benchmark's timed part is not counted"
+
+
+def test_measure_counts_a_query_of_several_timed_parts(sgxbench, build, pmu):
+    done = sgxbench(
+        "measure", "tpch/q12", "scale=0.01", "--counters", "--level", "baseline", "--repeat", 1,
+        "--json", env=pmu | {"SGXBENCH_DRIVERS": str(build)},
+    )  # fmt: skip
+    measured = json.loads(done.stdout)
+    assert measured["proofs"]["counters"] == "counted"
+    assert measured["metrics"].keys() >= EVENTS.keys()
 
 
 @pytest.mark.parametrize(
@@ -174,5 +191,5 @@ def test_a_simulated_enclave_is_counted(pmu, monkeypatch):
     with EnclaveDriver("simulation", "inside", target, sdk) as driver:
         driver.probe(CPUS[0])
         reply = driver._ask(line_of(f"join/rho {JOIN} threads=1"), Measurement, 60)
-    assert reply.metrics.keys() & EVENTS.keys() == {"cycles", "instructions", "cache_misses"}
+    assert reply.metrics.keys() & EVENTS.keys() == {"core_cycles", "instructions", "cache_misses"}
     assert reply.proofs["counters"].startswith("skipped: tlb_misses (this CPU offers no such")
