@@ -32,6 +32,8 @@ sgx_hosts:
     # The image that measures: NAME@sha256:DIGEST, or a name on the controller. Empty builds this
     # checkout's last commit there. `sgxbench_measure_in: host` uses no container.
     sgxbench_image: ""
+    # Folders of your own suites, here on the controller, such as [~/engine/bench/mine].
+    sgxbench_suites: []
 
     # From Intel's list of checksums (docs/lab/hosts.md). Debian and a built image need the second too.
     sgxbench_sdk_sha256: ""

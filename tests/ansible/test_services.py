@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from tests.operating.own_suite import write_mine
 
 ROOT = Path(__file__).parents[2]
 ROLES = ROOT / "ansible/roles"
@@ -202,10 +203,25 @@ def test_the_runner_measures_through_the_gate_and_can_do_no_more(provisioned, in
         f"{AS_RUNNER} docker ps": "permission denied",
         f"{AS_RUNNER} sgxbench nightly --image other:1": "set sgxbench_image",
         f"{AS_RUNNER} sgxbench-container serve": "does not run 'serve'",
+        f"{AS_RUNNER} sgxbench-container list --config=nights/a": "does not take '--config",
         f"{AS_RUNNER} touch /var/lib/sgxbench-container/results/x": "Permission denied",
         "runuser -u nobody -- sgxbench-container doctor": "only root and the group",
     }.items():
         assert refusal in inside(f"! {command} 2>&1")
+
+
+def test_the_runner_measures_the_operators_suite_and_cannot_change_it(
+    provisioned, provision, inside, tmp_path
+):
+    (mine := write_mine(tmp_path)).chmod(0o700)
+    (mine / "engine").chmod(0o777)
+    named = json.dumps({"sgxbench_suites": [str(mine)]})
+    assert provision(["sgxbench"], "-e", named).returncode == 0
+    inside(f"{AS_RUNNER} sgxbench nightly mine --profile smoke --db /tmp/mine.db")
+    (run,) = runs_in(inside, "mine.db")
+    assert {series["benchmark"] for series in run["series"]} == {"mine/query"}
+    assert inside("stat -c %U:%a /opt/sgxbench-suites/mine/engine") == "root:755"
+    inside("rm -r /opt/sgxbench-suites /var/lib/sgxbench-container/cache/sgxbench/suites/mine")
 
 
 def test_a_cancelled_night_keeps_its_run_and_leaves_no_container(provisioned, inside):

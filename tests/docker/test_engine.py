@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 import requests
+from tests.operating.own_suite import ENGINE, NIGHT, write_mine
 
 from sgxbench.operating._places import Place
 from sgxbench.operating.remote import RemoteHost
@@ -157,6 +158,20 @@ def test_a_night_needs_only_docker_and_keeps_what_it_measured_when_cancelled(
         id_of(images["suites"]),
     )
     assert run["series"]
+
+
+def test_a_night_measures_a_configured_suite_and_the_servers(images, sgxbench, tmp_path):
+    """If the tests run as root, so does the container."""
+    (write_mine(tmp_path) / "engine").write_text(f"{ENGINE}! touch written\n")
+    (tmp_path / "lab.toml").write_text('suites = ["mine"]')
+    image = images["suites"]
+    sgxbench(*NIGHT, "--config=lab.toml", "--counters", f"--image={image}")
+    run = json.loads(sgxbench("export", "--db=night.db").stdout)
+    assert {series["benchmark"] for series in run["series"]} == {"mine/query"}
+    assert Path(os.environ["XDG_CACHE_HOME"], "sgxbench/suites/mine/starts").exists()
+
+    server = [ROOT / "docker/sgxbench", "measure", "calls/nginx", "requests=400", "--repeat=1"]
+    assert "throughput" in output(*server, cwd=tmp_path, env=os.environ | {"IMAGE": image})
 
 
 def test_a_sweeps_script_reaches_its_host_as_it_is(images, tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ STAND_IN = r"""#!/bin/sh
 if [ "$1" = "$FAILS" ]; then echo "permission denied" >&2; exit 1; fi
 case $1 in
   info) echo "lab-1 [name=seccomp $ENGINE_OPTION]" ;;
+  version) echo "${ENGINE_VERSION-}" ;;
   build) echo "a step of the build" ;;
 esac
 case "$*" in *--resume-or-start*) echo data > "$OUT/results.db"; exit "${STATUS:-0}" ;; esac
@@ -98,7 +99,7 @@ def test_artifact_needs_no_toolchain_and_runs_as_the_caller(checkout, out):
     assert (checkout.home / "lock").stat().st_mode & 0o777 == 0o444
     assert values(run, "--user") == [f"{os.getuid()}:{os.getgid()}"]
     assert values(run, "--hostname") == ["lab-1"]
-    assert (values(run, "--cap-drop"), values(run, "--cap-add")) == (["ALL"], ["SYS_NICE"])
+    assert values(run, "--cap-drop") == ["ALL"]
     assert values(run, "--security-opt") == ["no-new-privileges"]
     assert (values(run, "--device"), values(run, "--network")) == ([], ["none"])
 
@@ -155,6 +156,49 @@ def test_seccomp_is_lifted_only_where_it_forces_ssbd_on_a_measurement(checkout, 
         False,
         False,
     ]
+
+
+def in_container(checkout, *words, **variables):
+    settings = [f"{name}={value}" for name, value in variables.items()]
+    return checkout.run("env", "IMAGE=suites:1", *settings, "docker/sgxbench", *words)
+
+
+@pytest.mark.parametrize(
+    ("user", "version", "words", "more"),
+    [
+        ("1:1", "23.0.0", ["run"], []),
+        ("0:0", "23.0.0", ["run"], ["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"]),
+        ("1:1", "23.0.0", ["run", "--counters"], ["PERFMON"]),
+        ("1:1", "20.10.24+dfsg1", ["run", "--counters"], []),
+        ("1:1", "23.0.0", ["ratio", "--", "./engine", "--counters"], []),
+    ],
+)
+def test_a_container_gets_only_the_capabilities_that_it_needs(checkout, user, version, words, more):
+    in_container(checkout, *words, CONTAINER_USER=user, ENGINE_VERSION=version)
+    (run,) = checkout.calls("run")
+    assert values(run, "--cap-add") == ["SYS_NICE", *more]
+
+
+def test_each_suite_is_mounted_once_and_read_only(checkout):
+    names = ("host/opt/sgxbench-suites/lab", 'a checkout/my "own", 1/mine', "many/a", "elsewhere")
+    lab, mine, a, _ = (checkout.write(f"{name}/suite.toml").parent for name in names)
+    checkout.write("many/private/key")
+    (link := checkout.home / "many/b").symlink_to("../elsewhere")
+    named = 'my "own", 1/mine/::~/many:../many/a'
+    assert checkout.artifact(f"SGXBENCH_SUITES={named}", "IMAGE=suites:1").returncode == 0
+
+    for call in checkout.calls("run"):
+        own = [each for each in values(call, "--mount") if f'"target={checkout.home}' in each]
+        assert [each.rpartition(",")[2] for each in own] == ["readonly"] * 4
+        assert {str(each): each for each in (lab, mine, a, link)}.items() <= mounts(call).items()
+        assert f"SGXBENCH_SUITES={lab.parent}:{mine}:{a.parent}:{a}" in values(call, "--env")
+
+
+@pytest.mark.parametrize("variable", ["SGXBENCH_SUITES", "SGXBENCH_CONFIG"])
+def test_what_is_not_there_is_refused_before_any_container(checkout, variable):
+    done = in_container(checkout, "run", **{variable: "absent"})
+    assert (done.returncode, checkout.calls("run")) == (2, [])
+    assert "'absent'" in done.stderr
 
 
 def test_a_rootless_engine_and_a_given_image(checkout):

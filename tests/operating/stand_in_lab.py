@@ -2,7 +2,8 @@
 
 `faults` maps the number of a boot to what goes wrong in it. A number is a signal for the sweep.
 `cases` has the experiment, the setting and the `noise` of each case, and by revision its `speed`,
-which is null where it fails. An `old` host cannot choose cases.
+which is null where it fails. An `old` host cannot choose cases. `suites` are those that its
+sgxbench lists, and `program` is the digest of mine/query from the boot with that number on.
 """
 
 import json
@@ -10,6 +11,7 @@ import os
 import sys
 
 PIN, DECLARED = "/etc/sgxbench/microcode-release", "/etc/sgxbench/declared.json"
+SUITES = "/opt/sgxbench-suites"
 with open("lab.json") as file:  # noqa: PTH123 (pathlib would double the time to start)
     lab = json.load(file)
 files, words = lab["files"], sys.argv[2:]
@@ -51,7 +53,7 @@ def facts():
 
 def named(case):
     params = case.get("params", {})
-    return {"benchmark": "join/rho", "params": params} | {
+    return {"benchmark": case.get("benchmark", "join/rho"), "params": params} | {
         key: case[key] for key in ("experiment", "setting")
     }
 
@@ -82,6 +84,9 @@ def measure(argv):
     run |= {"time": f"2025-01-01T01:{number:02}:00+00:00", "environment": facts()}
     run |= {"profile": after("--profile", argv), "warnings": [], "details": {}}
     run |= {"gaps": [], "evidence": [], "series": []}
+    for first, digest in lab.get("program", {}).items():
+        if number >= int(first):
+            run["environment"]["program.mine/query"] = digest
     for case in chosen(argv):
         speed = case.get("speed", lab["speed"]).get(lab["running"], 1)
         if speed is None:
@@ -101,6 +106,10 @@ def command(argv):
         lab.setdefault("programs", []).append(argv[argv[0] == "env"])
     if "--describe" in argv:
         return "sha256:1 abc"
+    if argv[-1].endswith(SUITES):
+        return "\n".join(name.split("/")[-2] for name in files if name.startswith(SUITES))
+    if "list" in argv:
+        return json.dumps({"suites": [{"name": name} for name in lab["suites"]]})
     if argv[-1].endswith("boot_id"):
         return f"boot-{len(lab['boots'])}"
     if "cat" in argv or "export" in argv:
@@ -129,6 +138,8 @@ def module(name, arguments):
             and {"--json", "--cases"} & {*arguments["argv"]}
         ):
             return {"rc": 2, "stdout": "", "stderr": "Error: No such option"}
+        if "--experiment" in arguments["argv"] and not chosen(arguments["argv"]):
+            return {"rc": 2, "stdout": "", "stderr": "sgxbench: unknown experiment"}
         out = command(arguments["argv"])
         return {"rc": int(out is None), "stdout": out or "", "stderr": "No such file" * (not out)}
     if name == "reboot" and lab["reboots"]:

@@ -36,7 +36,7 @@ class Lab:
         self.set(files={PIN: ORIGINAL}, running=REVISIONS[ORIGINAL], revisions=REVISIONS)
         self.set(boots=[], faults={}, speed={}, noise=0.0005, down=False, reboots=True)
         self.set(cases=[{"experiment": "e", "setting": "plain"}], seconds=1, old=False)
-        self.set(measured=[], settled=[])
+        self.set(measured=[], settled=[], suites=["join"])
 
     def set(self, **values):
         (self.folder / "lab.json").write_text(json.dumps(self.now | values))

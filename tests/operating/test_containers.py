@@ -1,19 +1,21 @@
 """Nights and sweeps in an image, against a stand-in for Docker. tests/ansible has a real engine."""
 
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from sgxbench.analysis.changes.environments import changed_facts, known_facts
 from sgxbench.cli.main import main
+from sgxbench.errors import WorkError
 from sgxbench.operating import _gate, _images
+from sgxbench.running.drivers import find_driver
 from sgxbench.running.planning._preparation import _differences
 from sgxbench.store import Store
 
@@ -21,22 +23,6 @@ from .stand_in_docker import COMMIT, ID
 from .sweep_lab import A, B
 
 NIGHT = ["nightly", "mutex", "--profile=smoke", "--db=night.db", "--image=suites:1"]
-
-
-@pytest.fixture
-def docker(tmp_path, monkeypatch):
-    """Gives the calls of one of its commands."""
-    program = tmp_path / "docker"
-    script = Path(__file__).with_name("stand_in_docker.py")
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -IS "{script}" "$@"\n')
-    program.chmod(0o755)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("STAND_IN", str(tmp_path))
-    monkeypatch.setattr("sgxbench.cli.nightly.stop_on_signals", lambda: None)
-    monkeypatch.setattr("sgxbench.cli.run.stop_on_signals", lambda: None)
-    (log := tmp_path / "docker.json").touch()
-    return lambda verb: [c for c in map(json.loads, log.read_text().splitlines()) if c[0] == verb]
 
 
 def said(*words, status=0):
@@ -90,13 +76,21 @@ def test_a_rehearsal_refuses_an_image_that_would_call_its_numbers_measured(docke
         (["--privileged", "run"], "lock", 2, "does not run '--privileged'"),
         ([], "lock", 2, "does not run nothing"),
         (["run", 1], "lock", 2, "not a list of words"),
+        (["run", "--config", "nights/a.toml"], "lock", 2, "does not take '--config'"),
+        (["list", "--config=nights/a.toml"], "lock", 2, "does not take '--config=nights"),
+        (["run", "--host", "--", "--config=a"], "lock", 2, "does not take '--config=a'"),
+        (["run", "--temporary-folder=nights"], "lock", 2, "does not take '--temporary"),
+        (["run", "--resume", "--db=nights/a.db"], "lock", 2, "does not take '--resume'"),
+        (["ratio", "--", "true"], "lock", 2, "does not take '--'"),
+        (["measure", "mine/query", "script=nights/a.py"], "lock", 2, "does not take 'script="),
+        (["ratio", "mine/query", "script=a, link"], "lock", 2, "does not take 'script="),
         (["run"], "link", 125, "not a plain file"),
     ],
 )
 def test_the_gate_refuses_what_is_not_a_measurement(docker, words, lock, status, why):
     Path("link").symlink_to("docker.json")
     ours, theirs = socket.socketpair()
-    env = os.environ | {"IMAGE": ID, "CONTAINER_USER": "1:1", "SGXBENCH_LOCK": lock}
+    env = os.environ | {"IMAGE": ID, "CONTAINER_USER": "1:1", "SGXBENCH_LOCK": lock, "OUT": "."}
     heard = bytearray()
     with (
         theirs,
@@ -105,6 +99,16 @@ def test_the_gate_refuses_what_is_not_a_measurement(docker, words, lock, status,
         assert _gate.call(ours, words, heard.extend, heard.extend) == status
     assert why in heard.decode()
     assert docker("run") == []
+
+
+def test_a_host_with_a_container_points_to_its_command(docker, monkeypatch):
+    failure = SimpleNamespace(result="fail", point="a point", detail="")
+    monkeypatch.setattr("sgxbench.cli._checking.HardwareCheck.outcomes", lambda _: [failure])
+    assert "see `sgxbench doctor`" in said("hardware-check", status=1)
+    monkeypatch.setattr("sgxbench.running.drivers._CONTAINER_CHOICE", "docker")
+    assert "see `sgxbench-container doctor`" in said("hardware-check", status=1)
+    with pytest.raises(WorkError, match="run `sgxbench-container` in place of"):
+        find_driver("absent")
 
 
 def test_a_sweep_measures_where_provisioning_chose(lab):

@@ -110,4 +110,5 @@ def hardware_check(rehearse: bool) -> None:
         click.echo(f"{result}  {outcome.point}: {outcome.detail}")
         failures += outcome.result == "fail"
     if failures:
-        raise WorkError(f"{counted(failures, 'point')} failed: see `sgxbench doctor`")
+        program = "sgxbench-container" if drivers._measures_in_container() else "sgxbench"
+        raise WorkError(f"{counted(failures, 'point')} failed: see `{program} doctor`")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes.findings import Finding
 from sgxbench.cli import job_summary
 from sgxbench.cli._copying import push
+from sgxbench.cli._facts import fact_option
 from sgxbench.cli.options import _FILE, _file_option, _image_option, config_option
 from sgxbench.cli.regressions import _remarks, change_row, findings_summary
 from sgxbench.cli.run import run, stop_on_signals
@@ -24,7 +25,13 @@ from sgxbench.operating._container import Container
 from sgxbench.operating.declared import DECLARED, read_declared
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
-from sgxbench.services._nightly import drift_from, measure_in, nights_and_findings, require_enclave
+from sgxbench.services._nightly import (
+    drift_from,
+    measure_in,
+    nights_and_findings,
+    reach_suites,
+    require_enclave,
+)
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
 
@@ -47,6 +54,8 @@ _HEADER = ("change", "95% interval", "", "scope", "setting", "benchmark", "metri
     "--host", envvar="SGXBENCH_HOST", show_envvar=True, metavar="NAME", help="As for run."
 )
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
+@fact_option
+@click.option("--counters", is_flag=True, help="As for run.")
 @_image_option
 @job_summary.summary_option
 @config_option
@@ -67,11 +76,13 @@ def nightly(
     config: Path | None,
     db: Path,
     image: str | None = None,
+    facts: Mapping[str, str] | None = None,
+    counters: bool = False,
 ) -> None:
     """Check this host against its declared state, measure, push, and sum up the findings."""
     host = (host or host_name()).strip()
-    tracker = Tracker(load_config(config))
-    if container := Container.chosen(image, db):
+    tracker = Tracker(configured := load_config(config))
+    if container := Container.chosen(image, db, config):
         stop_on_signals()
     # With an image, a host that was never provisioned has all that it needs.
     if checked := not image or declared != Path(DECLARED) or declared.exists():
@@ -86,16 +97,19 @@ def nightly(
     if not checked:
         tell(f"No drift can be seen, since there is no {declared}")
     try:
-        facts = container.facts() if container else None
-        if checked and (differences := drift_from(declared, facts)):
+        seen = container.facts() if container else None
+        if checked and (differences := drift_from(declared, seen)):
             tell("Nothing was measured, since the host is not in its declared state:", *differences)
             status = DRIFTED
         else:
-            words = (f"--profile={profile}", f"--host={host}", "--", *suites)
+            reach_suites(container, configured, suites)
+            words = [f"--fact={name}={value}" for name, value in (facts or {}).items()]
+            words += ["--counters"] * counters
+            words += [f"--profile={profile}", f"--host={host}", "--", *suites]
             last: RunResults = (
                 measure_in(container, db, *words)
                 if container
-                else _invoke(run, f"--db={db}", *words)
+                else _invoke(run, f"--db={db}", *[f"--config={config}"] * bool(config), *words)
             )
             details = last.run.details
             image_lines = [f"{name}: {details[name]}" for name in _IMAGE if name in details]

@@ -34,14 +34,16 @@ class Container:
     """The host's folder that the container sees."""
     image: str | None = None
     """None is the one that provisioning chose, behind its gate."""
+    config: Path | None = None
+    """The caller's, which that gate does not take."""
 
     @staticmethod
-    def chosen(image: str | None, db: Path) -> Container | None:
+    def chosen(image: str | None, db: Path, config: Path | None) -> Container | None:
         """None if the host itself measures."""
         choice = read_fields(Path(_images.CHOICE), "=")
         if choice and image in (None, choice.get("IMAGE"), choice.get("CHOSEN_AS")):
             return Container(Path(_images.RESULTS))
-        return Container(Path(f"{db.absolute()}.scratch"), image) if image else None
+        return Container(Path(f"{db.absolute()}.scratch"), image, config) if image else None
 
     def facts(self) -> dict[str, str]:
         """Those that a run would record."""
@@ -138,6 +140,8 @@ class Container:
         # A gate of its own outlives this process, and so stops the container even after a kill.
         ours, theirs = socket.socketpair()
         settings = {"IMAGE": self.image, "OUT": str(self.results)}
+        if self.config:
+            settings["SGXBENCH_CONFIG"] = str(self.config)
         command = [sys.executable, "-IS", _gate.__file__, "--serve"]
         with theirs:
             gate = subprocess.Popen(

@@ -26,7 +26,18 @@ SOCKET = "/run/sgxbench-container.socket"
 SCRIPT = Path(__file__).with_name("in_container.sh")
 NOT_STARTED = 125
 """As Docker has it."""
-COMMANDS = ("doctor", "hardware-check", "list", "measure", "run", "export", "--describe")
+COMMANDS = ("doctor", "hardware-check", "list", "measure", "ratio", "run", "export", "--describe")
+# The caller can write to the container's results, so no option may lead from there to a program.
+# --config would, by its suites. So would --temporary-folder, and a store's own for --resume.
+_OPTIONS = frozenset(
+    {
+        *("-h", "--help", "--json", "--explain", "--rehearse", "--dry-run"),
+        *("--profile", "--experiment", "--cases", "--setting", "--level", "--debug-enclave"),
+        *("--repeat", "--blocks", "--warm-up", "--precision", "--metric", "--counters"),
+        *("--cpus", "--memory", "--timeout", "--host", "--tag", "--fact", "--store", "--db"),
+        *("--format", "--since", "--no-names"),
+    }
+)
 
 Sink = Callable[[bytes], object]
 _HEAD = struct.Struct("!BI")
@@ -86,6 +97,7 @@ def serve(link: socket.socket) -> None:
 
     try:
         words = _request(link)
+        _refuse_own_programs(*words)
         if "CONTAINER_USER" in os.environ:
             _own(os.environ["SGXBENCH_LOCK"])
         status = _supervise(link, words, send)
@@ -110,6 +122,29 @@ def _request(link: socket.socket) -> list[str]:
         given = repr(words[0]) if words else "nothing"
         raise ValueError(f"the container does not run {given}: choose from {', '.join(COMMANDS)}")
     return words
+
+
+def _refuse_own_programs(command: str, *words: str) -> None:
+    """It looks at every word, since which of them are an option's values is the image's to say."""
+    for word in words:
+        name, _, value = word.partition("=")
+        if word == "--":
+            refused = command == "ratio"
+        elif word.startswith("-"):
+            refused = name not in _OPTIONS
+        else:
+            refused = command in ("measure", "ratio") and any(map(_is_path, value.split(",")))
+        if refused:
+            raise ValueError(
+                f"the container does not take {word!r}: it runs only what provisioning gave it. "
+                "To measure a program or a file of your own, name its suite in sgxbench_suites"
+            )
+
+
+def _is_path(value: str) -> bool:
+    """A parameter's file may be a script. The container starts in its results."""
+    name = value.strip()
+    return "/" in name or (bool(name) and os.path.lexists(Path(os.environ["OUT"], name)))
 
 
 def _own(lock: str) -> None:

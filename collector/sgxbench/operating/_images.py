@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from sgxbench.errors import UsageError
 from sgxbench.records import RunResults
+from sgxbench.running.drivers import _CONTAINER_CHOICE
 
 # Provisioning makes these three, unless the host itself is to measure.
-CHOICE = "/etc/sgxbench/container.env"
+CHOICE = _CONTAINER_CHOICE
 COMMAND = "/usr/local/bin/sgxbench-container"
 RESULTS = "/var/lib/sgxbench-container/results"
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import uuid
 from dataclasses import dataclass
 
+from sgxbench.definitions._outside import VARIABLE
 from sgxbench.errors import WorkError
 from sgxbench.operating import _gate, _images
+from sgxbench.operating._suites import PROVISIONED
 from sgxbench.operating.remote import RemoteHost, Reply
 
 _OWN_RESULTS = "/var/lib/sgxbench-sweep"
+_LIST_SUITES = f"[ ! -d {PROVISIONED} ] || ls {PROVISIONED}"
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,12 @@ class Place:
     """For its stores, on the host."""
     seen_as: str
     """The same folder, as the program sees it."""
+    suites: tuple[str, ...]
+    """Those that provisioning copied to the host."""
 
     @staticmethod
     def on(host: RemoteHost, image: str | None) -> Place:
+        suites = tuple(host.output("sh", "-c", _LIST_SUITES).split())
         if image:
             # The script goes along, so the host needs only Docker. To Ansible it is no template.
             script = f"{{% raw %}}{_gate.SCRIPT.read_text('utf-8')}{{% endraw %}}"
@@ -35,11 +41,12 @@ class Place:
                 script,
                 "sgxbench",
             )
-            return Place(host, program, _OWN_RESULTS, _images.SEEN_AS)
+            return Place(host, program, _OWN_RESULTS, _images.SEEN_AS, suites)
         if host.read(_images.CHOICE) is None:
-            return Place(host, ("sgxbench",), "/var/tmp", "/var/tmp")
-        folders = (f"{results}/sweeps" for results in (_images.RESULTS, _images.SEEN_AS))
-        return Place(host, (_images.COMMAND,), *folders)
+            with_suites = ("env", f"{VARIABLE}={PROVISIONED}") if suites else ()
+            return Place(host, (*with_suites, "sgxbench"), "/var/tmp", "/var/tmp", suites)
+        folder, seen_as = (f"{results}/sweeps" for results in (_images.RESULTS, _images.SEEN_AS))
+        return Place(host, (_images.COMMAND,), folder, seen_as, suites)
 
     @property
     def is_container(self) -> bool:

@@ -85,6 +85,8 @@ class State(BaseModel):
     planned: str | None = None
     """The host's `run --dry-run --json`. None if it was not asked, or cannot choose cases."""
     earlier: list[_Bisected] = []
+    programs: dict[str, str] = {}
+    """The fact `program.BENCHMARK` of each command, as its first run had it."""
 
     @property
     def every_boot(self) -> list[Boot]:

@@ -21,13 +21,14 @@ from sgxbench.formats.source import Options
 from sgxbench.host.environment import _REHEARSAL
 from sgxbench.microcode.releases import Releases
 from sgxbench.microcode.revisions import spelled
+from sgxbench.operating import _suites
 from sgxbench.operating._images import TOO_OLD_TO_REHEARSE, with_image
 from sgxbench.operating._places import Place
 from sgxbench.operating.declared import DECLARED, PIN, SWEEP_MARK, drift, parse_declared
 from sgxbench.operating.remote import RemoteHost, plain_word
 from sgxbench.operating.sweep_state import Boot, Plan, State, StateFile, balanced_order
 from sgxbench.quantities import counted
-from sgxbench.records import Case, RunResults, _Steering
+from sgxbench.records import Case, Run, RunResults, _Steering
 from sgxbench.running.planning._request import cases_json, planned_cases
 from sgxbench.store import Store
 
@@ -37,6 +38,7 @@ _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _RELEASED_ROUNDS = 2
 _SETTLE_SECONDS = 120
 _PATIENCE = 3
+_PROGRAM = "program."
 _AWAIT_QUIET = Path(__file__).with_name("await_quiet.sh").read_text("utf-8")
 
 
@@ -46,6 +48,19 @@ def release_name(text: str) -> str:
     if not (parts := re.fullmatch(pattern, text.strip().lower())):
         raise UsageError(f"{text!r} is not one of Intel's microcode releases, such as 20240312")
     return "".join(parts.groups(""))
+
+
+def _require_same_programs(state: State, run: Run) -> None:
+    """No further boot would mend it, so this ends the sweep, and the run is not kept."""
+    programs = {name: v for name, v in run.environment.items() if name.startswith(_PROGRAM)}
+    for name, digest in programs.items():
+        if (first := state.programs.get(name, digest)) != digest:
+            raise WorkError(
+                f"the program of {name.removeprefix(_PROGRAM)} changed between boots, from {first} "
+                f"to {digest}, and a release would get the blame. Put the first one back, or begin "
+                f"anew after `sgxbench sweep --host {run.host} --abandon`"
+            )
+    state.programs |= programs
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,7 @@ class Sweeper:
                 self.say(f"boot {index + 1} failed: {error}")
                 boot.failures.append(str(error))
             else:
+                _require_same_programs(state, results.run)
                 store.add(results)
                 boot.run = results.run.uuid
             finally:
@@ -169,6 +185,11 @@ class Sweeper:
             self.file.forget()
         return True
 
+    def _require_suites(self, own: Collection[str]) -> None:
+        """The controller's own, and those that the host was given."""
+        place = self._place
+        _suites.require(self.host.name, {*own, *place.suites}, place.suites, place.output)
+
     def _estimate(self, plan: Plan) -> dict[Case, float]:
         """The seconds of each case, if the host can be asked."""
         try:
@@ -186,7 +207,9 @@ class Sweeper:
             return self._rehearse(plan, as_json=False)
         if trial.status:
             error = UsageError if trial.status == 2 else WorkError
-            raise error(f"{self.host.name} cannot make this run: {trial.err}")
+            lacks = re.search("unknown (suite|experiment)", trial.err)
+            advice = f"\nIf the suite is your own, {_suites.HOW_TO_PROVISION}" if lacks else ""
+            raise error(f"{self.host.name} cannot make this run: {trial.err}{advice}")
         return trial.out if as_json and trial.out else None
 
     def _await_a_run(self) -> None:

@@ -18,6 +18,7 @@ from sgxbench.running.replies import Description
 
 LEVELS = ("baseline", "avx2", "avx512")
 _DESCRIBE_SECONDS = 30
+_CONTAINER_CHOICE = "/etc/sgxbench/container.env"
 _CODE_OF = "suite_code."
 _SDK_FACTS = ("sgx_sdk", "sgx_runtime", "enclave")
 
@@ -76,7 +77,17 @@ def find_driver(name: str) -> Path:
             f"measuring needs x86-64 Linux, and this is {platform.machine()} {platform.system()}: "
             "measure on another host, and bring its store here"
         )
+    if _measures_in_container():
+        raise WorkError(
+            "this host measures in a container, and has no drivers of its own: "
+            "run `sgxbench-container` in place of `sgxbench`"
+        )
     raise WorkError(f"the driver {name} is not built: run `make build`")
+
+
+def _measures_in_container() -> bool:
+    """Whether provisioning chose one. The container sees that file too."""
+    return Path(_CONTAINER_CHOICE).exists()
 
 
 def describe() -> Description:

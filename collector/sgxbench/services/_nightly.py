@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from sgxbench._telling import say
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes.findings import Finding
+from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
+from sgxbench.operating import _suites
 from sgxbench.operating._container import Container
 from sgxbench.operating.declared import SWEEP_MARK, drift, read_declared
 from sgxbench.records import RunResults
@@ -29,6 +32,21 @@ def drift_from(declared: Path, in_container: dict[str, str] | None = None) -> li
     if declared.with_name(Path(SWEEP_MARK).name).exists():
         differences.append("a sweep has not restored the microcode pin: resume it, or --abandon it")
     return differences
+
+
+def reach_suites(container: Container | None, config: Config, chosen: Collection[str]) -> None:
+    """Brings the provisioned suites and the caller's to where the night measures, or refuses."""
+    own, provisioned = _suites.named_by(config), _suites.provisioned()
+    if container is None:
+        _suites.load_provisioned()
+        return
+    wanted = {name for name in own | provisioned if not chosen or name in chosen}
+    given = own | provisioned if container.image else provisioned
+    _suites.require("the container", wanted, given, container.output)
+    if not container.image and (replaced := sorted(own & wanted)):
+        say(
+            f"warning: the container has the provisioned {', '.join(replaced)}, and not your folder"
+        )
 
 
 def measure_in(container: Container, db: Path, *words: str) -> RunResults:

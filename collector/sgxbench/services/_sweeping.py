@@ -13,6 +13,7 @@ from sgxbench.analysis.comparison.results import Comparison
 from sgxbench.definitions._headline_series import headline_cases, headline_series
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
+from sgxbench.operating import _suites
 from sgxbench.operating._outlook import Noise, Outlook, noise_of, outlook
 from sgxbench.operating._rounds import (
     BUDGET_HOURS,
@@ -125,6 +126,10 @@ class HostLab:
                 self.sweeper.file.forget()
 
     def _begun(self, plan: Plan) -> State:
+        own = _suites.named_by(self.comparer.config)
+        # The host itself refuses a name that it does not know.
+        if not (plan.suites or plan.experiments):
+            self.sweeper._require_suites(own)
         state = self.sweeper.begin(plan, self.comparer.releases)
         try:
             self.check(state)

@@ -31,6 +31,11 @@ sgxbench_sdk_sha256: ""
 # To measure on the host: another installer, a mirror, or a copy on the host as file:///PATH.
 sgxbench_sdk_url: ""
 
+# Suites of your own, which nights and sweeps then measure too. Each is a folder on the controller
+# that is a suite or holds suites, and a relative one starts at the inventory's folder. They are
+# copied to /opt/sgxbench-suites, where everyone on the host can read them (docs/lab/nightly.md).
+sgxbench_suites: []
+
 # Variables for pip on the host, such as PIP_INDEX_URL or https_proxy.
 sgxbench_pip_environment: {}
 

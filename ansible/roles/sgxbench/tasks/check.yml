@@ -10,6 +10,10 @@
       sgxbench_image is '{{ sgxbench_image }}', and must be empty, NAME:TAG, an id, or NAME@sha256:DIGEST.
     quiet: true
 
+- name: Check the suites
+  ansible.builtin.import_tasks: check_suites.yml
+  when: sgxbench_has_suites | bool
+
 - name: Check that the host can get enclaves
   when: sgxbench_measure_in == 'host' and sgxbench_needs_enclaves | bool and sgxbench_sdk_sha256 | length == 0
   block:

@@ -50,6 +50,10 @@
     msg: This host has no SGX SDK, so it cannot measure in an enclave. Set sgxbench_sdk_sha256.
   when: sgxbench_kind == 'native'
 
+- name: Put the suites on the host
+  ansible.builtin.include_tasks: suites.yml
+  when: sgxbench_measures | bool and sgxbench_sets_up_measuring | bool
+
 - name: Set up the container
   when: sgxbench_in_container | bool and sgxbench_sets_up_measuring | bool
   block:

@@ -6,6 +6,11 @@ sgxbench_kind: >-
      else 'enclaves' if sgxbench_sdk.stat.exists or sgxbench_sdk_sha256 | length > 0
      else 'native' }}
 
+sgxbench_suites_home: /opt/sgxbench-suites
+sgxbench_has_suites: "{{ sgxbench_suites not in [[], none, ''] }}"
+sgxbench_suite_folders: "{{ [inventory_dir] | product(sgxbench_suites | map('expanduser')) | map('path_join') | list }}"
+sgxbench_suite_files: ["{{ ansible_playbook_python }}", -I, "{{ role_path }}/files/suite_files.py"]
+
 sgxbench_container_home: /var/lib/sgxbench-container
 sgxbench_target: "{{ 'suites-sgx' if sgxbench_needs_enclaves | bool else 'suites' }}"
 # Intel's checksums are for the host's OS, so an image with enclaves is built on that.
