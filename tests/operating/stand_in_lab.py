@@ -63,7 +63,8 @@ def chosen(argv):
     if experiments := [argv[i + 1] for i, word in enumerate(argv) if word == "--experiment"]:
         cases = [case for case in cases if case["experiment"] in experiments]
     if "--cases" in argv:
-        listed = json.loads(files[after("--cases", argv)])
+        file = after("--cases", argv).rpartition("/")[2]
+        listed = json.loads(next(text for name, text in files.items() if name.endswith(file)))
         cases = [case for case in cases if named(case) in listed]
     return cases
 
@@ -84,6 +85,8 @@ def measure(argv):
     run |= {"time": f"2025-01-01T01:{number:02}:00+00:00", "environment": facts()}
     run |= {"profile": after("--profile", argv), "warnings": [], "details": {}}
     run |= {"gaps": [], "evidence": [], "series": []}
+    if text := files.get(f"{SUITES}/mine/suite.toml"):
+        run["details"]["suite.mine"] = text
     for first, digest in lab.get("program", {}).items():
         if number >= int(first):
             run["environment"]["program.mine/query"] = digest

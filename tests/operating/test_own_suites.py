@@ -125,6 +125,15 @@ def with_suite(lab):
     return lab
 
 
+def test_the_headline_of_a_suite_that_only_the_host_has_is_swept_and_ruled_on(with_suite):
+    lab = with_suite
+    lab.set(cases=[*lab.now["cases"][:2], LARGE | {"speed": {REVISIONS[B]: 0.5}}])
+    verdict = lab.sweep(A, B, "--headline", "--image=suites:1", status=1).stdout
+    assert verdict.startswith("unsafe")
+    assert "mine/query throughput rows=2" in verdict
+    assert lab.now["measured"] == [["mine-size plain"]] * 4
+
+
 def test_a_finding_in_the_suite_is_confirmed_only_on_a_host_that_has_it(lab):
     name = finding(lab, [(REVISIONS[A], 10, 1), (REVISIONS[B], 10, 0.7)], **OURS)
     assert "name its folder in sgxbench_suites" in lab.command("confirm", name, status=2).output

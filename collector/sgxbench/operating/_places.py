@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from dataclasses import dataclass
+from functools import cached_property
 
 from sgxbench.definitions._outside import VARIABLE
 from sgxbench.errors import WorkError
@@ -51,6 +52,12 @@ class Place:
     @property
     def is_container(self) -> bool:
         return self.folder != self.seen_as
+
+    @cached_property
+    def definitions(self) -> dict[str, str]:
+        """The text of each of those suites."""
+        texts = {name: self.host.read(f"{PROVISIONED}/{name}/suite.toml") for name in self.suites}
+        return {name: text.removeprefix("\ufeff") for name, text in texts.items() if text}
 
     def fresh_store(self) -> tuple[str, str]:
         """Its path on the host, and for the program."""

@@ -7,18 +7,12 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from sgxbench.definitions._outside import VARIABLE, outside_folders
-from sgxbench.definitions.config import Config
+from sgxbench.definitions._outside import VARIABLE
 from sgxbench.errors import UsageError, WorkError
 
 PROVISIONED = "/opt/sgxbench-suites"
 """The role `sgxbench` fills it, and `in_container.sh` mounts it. With no suites it is absent."""
 HOW_TO_PROVISION = "name its folder in sgxbench_suites, and run `make provision TAGS=sgxbench`"
-
-
-def named_by(config: Config) -> set[str]:
-    """By the caller, in that configuration or the environment."""
-    return {folder.name for folder in outside_folders(config, ())}
 
 
 def provisioned() -> set[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from sgxbench._telling import say
 from sgxbench.analysis._history import is_night
 from sgxbench.analysis.changes.findings import Finding
+from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import read_environment
@@ -36,7 +37,7 @@ def drift_from(declared: Path, in_container: dict[str, str] | None = None) -> li
 
 def reach_suites(container: Container | None, config: Config, chosen: Collection[str]) -> None:
     """Brings the provisioned suites and the caller's to where the night measures, or refuses."""
-    own, provisioned = _suites.named_by(config), _suites.provisioned()
+    own, provisioned = load_catalogue(config=config)._outside_names, _suites.provisioned()
     if container is None:
         _suites.load_provisioned()
         return

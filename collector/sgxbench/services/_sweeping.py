@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from sgxbench._telling import say
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.comparison.results import Comparison
+from sgxbench.definitions import Catalogue
+from sgxbench.definitions._carried import complaints, with_carried
 from sgxbench.definitions._headline_series import headline_cases, headline_series
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.operating import _suites
 from sgxbench.operating._outlook import Noise, Outlook, noise_of, outlook
 from sgxbench.operating._rounds import (
     BUDGET_HOURS,
@@ -30,6 +32,7 @@ from sgxbench.operating.sweeping import _SETTLE_SECONDS, Sweeper
 from sgxbench.records import Case, History, Run, Series
 from sgxbench.running.planning._request import planned_cases
 from sgxbench.services._comparing import Comparer, Selection
+from sgxbench.services._suites import Suites
 from sgxbench.store import Store
 
 _ASSUMED_BOOT_SECONDS = 300
@@ -72,7 +75,8 @@ class HostLab:
     ) -> None:
         remote = RemoteHost(host, inventory, playbook, step_timeout)
         self.sweeper = Sweeper(remote, StateFile(db, host), say, settle, image)
-        self.host, self.db, self.comparer = host, db, Comparer(config)
+        self._suites = Suites(config)
+        self.host, self.db, self.comparer = host, db, Comparer(config, self._suites)
         self.tolerance_percent = config.alerts.least_percent if tolerance is None else tolerance
         self.budget_seconds = 3600 * (budget or BUDGET_HOURS)
         self.ending, self.restored = Ending(), True
@@ -81,9 +85,10 @@ class HostLab:
 
     def forecast(self, plan: Plan) -> Prospect:
         """By the source of the host's latest run. It reboots nothing."""
-        history, config = History((), ()), self.comparer.config
+        history, config, catalogue = History((), ()), self.comparer.config, self._suites.base
         if Store.exists(self.db):
             with Store.open(self.db) as store:
+                catalogue = self._suites.told(store)
                 own = [r for r in store.runs() if r.host == self.host and not r.is_own_model]
                 if dated := [run for run in own if run.time]:
                     history = store.history(self.host, dated[-1].source)
@@ -100,7 +105,7 @@ class HostLab:
         usual = usual_boot_seconds(history.runs, self.host)
         planned = self.sweeper._estimate(plan) if noise.deviations else {}
         costs = Costs(usual or _ASSUMED_BOOT_SECONDS + self.sweeper.settle_seconds, planned)
-        marked = headline_series([track.series for track in history.tracks], config)
+        marked = headline_series([track.series for track in history.tracks], config, catalogue)
         headline = {series: value for series, value in noise.deviations.items() if series in marked}
         terms = (self.tolerance_percent / 100, len(plan.releases), costs, self.budget_seconds)
         subjects = {"the headline": headline, "all": noise.deviations}
@@ -126,7 +131,7 @@ class HostLab:
                 self.sweeper.file.forget()
 
     def _begun(self, plan: Plan) -> State:
-        own = _suites.named_by(self.comparer.config)
+        own = self._suites.base._outside_names
         # The host itself refuses a name that it does not know.
         if not (plan.suites or plan.experiments):
             self.sweeper._require_suites(own)
@@ -167,8 +172,18 @@ class HostLab:
         return Ending()
 
     def first_cases(self, state: State) -> Collection[Case]:
-        wanted = state.plan.headline
-        return headline_cases(self.planned(state), self.comparer.config) if wanted else ()
+        if not state.plan.headline:
+            return ()
+        return headline_cases(self.planned(state), self.comparer.config, self._catalogue)
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        """What the store's will be, once the host's runs have brought their suites."""
+        base, texts = self._suites.base, self.sweeper._place.definitions
+        carried = tuple(each for each in texts.items() if each[0] not in base._outside_names)
+        for complaint in complaints(catalogue := with_carried(base, carried)):
+            say(f"warning: {complaint}")
+        return catalogue
 
     def planned(self, state: State) -> dict[Case, float]:
         return planned_cases(state.planned) if state.planned else {}
