@@ -119,8 +119,8 @@ for word in "$@"; do
     [[ $version =~ ^(1[0-9]?|20)\. ]] || options+=(--cap-add PERFMON)
   elif [[ $word == -- ]]; then
     if [[ $1 == ratio ]]; then
-      share "$PWD" /work readonly
-      options+=(--workdir /work)
+      share "$PWD" /run/current readonly
+      options+=(--workdir /run/current)
     fi
     break
   fi
