@@ -151,7 +151,7 @@ def test_a_suite_is_run_pushed_and_shown_and_its_slowdown_becomes_a_finding(
     assert [each["change"] for each in changes] == pytest.approx([-0.3] * 2, abs=0.001)
     assert {name for each in changes for name in each["changed"]} == {"program.mine/query"}
     [finding] = json.loads(get("/api/v1/findings"))["items"]
-    assert (finding["status"], "mine/query" in finding["why"]) == ("open", True)
+    assert (finding["status"], finding["why"]) == ("open", "the program of mine/query was rebuilt")
     series = json.loads(get("/api/v1/series"))["items"][0]["id"]
     for path in ("/", f"/series/{series}/"):
         assert finding["why"] in html.unescape(get(path))
@@ -180,6 +180,23 @@ def test_every_face_judges_a_carried_claim_alike_and_says_what_is_declared(
     for text in (page.read_text(), suite_page(get)):
         assert "In the enclave over outside" in text
         assert DECLARED in text
+
+
+def test_a_finding_and_a_comparison_say_what_is_declared_with_no_definition(add, get, command):
+    add(*release("not TOML"))
+    assert [
+        each["declared"]
+        for each in json.loads(command("regressions", "--json", "--db", "s.db").stdout)
+    ] == [True]
+    for words in (["regressions"], ["compare", "rev:0x1", "rev:0x2"]):
+        assert DECLARED in command(*words, "--db", "s.db").stdout
+    [finding] = get("/api/v1/findings")
+    for path in ("/", f"/findings/{finding['id']}/", "/microcode/"):
+        assert DECLARED in get(path)
+    for series in get("/api/v1/series"):
+        in_enclave = series["setting"] == "sgx"
+        assert get(f"/api/v1/series/{series['id']}/history")[0]["declared"] == in_enclave
+        assert (DECLARED in get(f"/series/{series['id']}/")) == in_enclave
 
 
 def test_a_configured_suite_counts_before_a_carried_one(add, command, tmp_path):
@@ -375,4 +392,4 @@ def test_a_stored_ratio_has_its_ratios_on_its_page(suite, command, get, subject)
     assert re.findall('<td class="number">(baseline|2.50)<', page) == ["baseline", "2.50"]
     assert ("The definition of the suite mine" in page) == (len(subject) == 1)
     for series in get("/api/v1/series"):
-        assert "tagged trial" in get(f"/series/{series['id']}/")
+        assert f'/runs/{run["uuid"]}/">its run</a>' in get(f"/series/{series['id']}/")

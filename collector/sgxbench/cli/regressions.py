@@ -10,6 +10,7 @@ import click
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
+from sgxbench.analysis.vocabulary import _declared_notes
 from sgxbench.cli.options import config_option, db_option, host_option, json_option
 from sgxbench.cli.tables import _SERIES, _print_json, _series, print_table
 from sgxbench.definitions.config import load_config
@@ -109,6 +110,7 @@ def _remarks(finding: Finding) -> Iterator[str]:
         yield f"Failed: {' '.join(reason.split())}"
     if len(reasons) > _REASONS:
         yield f"And for {counted(len(reasons) - _REASONS, 'more reason')}, which --json gives"
+    yield from _declared_notes((each.series.case for each in changes), finding.run.environment)
     if finding.ended:
         yield f"Ended {finding.ended.isoformat(timespec='seconds')}"
 

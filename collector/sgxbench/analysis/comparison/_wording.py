@@ -9,7 +9,7 @@ from sgxbench.analysis.changes._wording import _signed, fact_names, what_changed
 from sgxbench.analysis.changes.environments import _COMMIT, _program_named
 from sgxbench.analysis.comparison._forecast import MOST_RUNS
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Row, Side
-from sgxbench.analysis.vocabulary import setting_label
+from sgxbench.analysis.vocabulary import _declared_notes, setting_label
 from sgxbench.microcode.revisions import parse_revision
 from sgxbench.quantities import counted, percent
 from sgxbench.records import Series
@@ -219,6 +219,7 @@ def _loaded_over(side: Side) -> str:
 def notes(comparison: Comparison) -> list[str]:
     """Which runs were used, what else differed, and what limits the evidence."""
     sides, outcome = {"A": comparison.a, "B": comparison.b}, comparison.outcome
+    facts = {fact for side in sides.values() for run in side.runs for fact in run.environment}
     rows, release, changed = outcome.rows, comparison.b.release, comparison.changed
     cpus = " → ".join(dict.fromkeys(side.cpu for side in sides.values() if side.cpu))
     advisories = ", ".join(release.advisories if release else ()) or "no advisory"
@@ -240,6 +241,7 @@ def notes(comparison: Comparison) -> list[str]:
         outcome.drifting and _DRIFTING.format(len(outcome.drifting)),
         odd and _ODD.format(named(odd)),
         outcome.stopped and not outcome.verdict and _STOPPED.format(named(outcome.stopped)),
+        *_declared_notes((row.series.case for row in rows), facts),
     )
     counts: Counter[str] = Counter(row.ratio.basis for row in rows)
     counts["outlying"] = sum(row.outliers > 0 for row in rows)

@@ -35,6 +35,9 @@ Bounds = Annotated[
     Annotated[tuple[float, float], AfterValidator(_bounded)] | None,
     Field(description="The 95% interval. Null if there is none, or one end is unbounded."),
 ]
+Declared = Annotated[
+    bool, Field(description="Whether the program makes its own enclave, so that nothing proves it.")
+]
 FactChanges = Annotated[
     dict[str, tuple[str | None, str | None]], Field(description="Each fact, before and after.")
 ]

@@ -11,6 +11,7 @@ from sgxbench.analysis.changes._change import ChangeKind, Scope
 from sgxbench.analysis.changes._names import Former
 from sgxbench.analysis.changes.environments import Cause
 from sgxbench.analysis.changes.findings import Entry, Finding
+from sgxbench.analysis.vocabulary import _is_declared
 from sgxbench.records import Direction, TriageState
 from sgxbench.services._documents import common
 from sgxbench.services._documents.common import Bounds, FactChanges, Finite, Moment
@@ -40,6 +41,7 @@ class ChangeDocument(common.CaseKeys, common.OriginKeys):
     cause: Cause
     changed: FactChanges
     scope: Scope
+    declared: common.Declared
     release: common.ReleaseDocument | None
     finding: str
     alert: bool
@@ -54,6 +56,7 @@ def change_document(finding: Finding, entry: Entry) -> ChangeDocument:
     return ChangeDocument.of(
         *(change, change.series, change.series.case),
         release=finding.release if len(change.revisions) == 1 else None,
+        declared=_is_declared(change.series.case, finding.run.environment),
         finding=finding.id,
         alert=entry.is_open,
         triage=entry.state,

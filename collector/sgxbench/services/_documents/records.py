@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
+from sgxbench.analysis.vocabulary import _is_declared
 from sgxbench.records import Run, RunStatus, Series
-from sgxbench.services._documents.common import MetricDocument, Moment, OriginKeys
+from sgxbench.services._documents.common import Declared, MetricDocument, Moment, OriginKeys
 from sgxbench.services._lab import Origin, series_id
 from sgxbench.store import Store
 from sgxbench.store.browsing import Summary
@@ -61,9 +62,11 @@ class PointDocument(_RunKeys):
     median: float
     least: float
     most: float
+    declared: Declared
 
 
 def point_document(series: Series, run: Run, summary: Summary) -> PointDocument:
     microcode, simulated = run.environment.get("microcode"), series.case.runs_in.simulated
     own = {"microcode": microcode, "simulated": simulated, "count": summary.samples}
-    return PointDocument.of(run, series, summary, **own)
+    declared = _is_declared(series.case, run.environment)
+    return PointDocument.of(run, series, summary, **own, declared=declared)
