@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import json
-import subprocess
-from pathlib import Path
 
-from server_programs import Launch, program
-
-from sgxbench.running.process import NoResultError
+from server_programs import Launch
 
 SITE = "/site"
 _LIBRARIES = "/lib/x86_64-linux-gnu"
@@ -57,31 +53,3 @@ sgx.trusted_files = [
 {{% endfor %}}
 ]
 """
-
-
-def signed_command(template: str, folder: Path) -> list[str]:
-    """Signs the manifest in `folder`, and gives the command that starts the server there."""
-    (folder / "server.manifest.template").write_text(template)
-    _tool(folder, "gramine-sgx-gen-private-key", "key.pem")
-    _tool(folder, "gramine-manifest", "server.manifest.template", "server.manifest")
-    files = ["--manifest", "server.manifest", "--output", "server.manifest.sgx"]
-    _tool(folder, "gramine-sgx-sign", "--key", "key.pem", *files)
-    return [program("gramine-sgx", "gramine"), "server"]
-
-
-def version(folder: Path) -> str:
-    return _tool(folder, "gramine-sgx", "--version").strip()
-
-
-def _tool(folder: Path, name: str, *words: str) -> str:
-    done = subprocess.run(
-        [program(name, "gramine"), *words],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        raise NoResultError("failed", f"{name} failed: {done.stderr.strip()[-300:]}")
-    return done.stdout

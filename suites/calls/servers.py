@@ -13,6 +13,7 @@ from server_loads import Load, ab, load_memcached, load_web, memcaslap, require
 from server_process import NOBODY, free_port, serving, started_processes
 from server_programs import LOG, PAGE, Launch, apache, memcached, nginx
 
+from sgxbench.running._gramine_tools import gramine_version, signed_command
 from sgxbench.running.process import NoResultError
 from sgxbench.running.replies import Measurement, Needs
 from sgxbench.running.script import Asked, serve
@@ -79,8 +80,8 @@ def run(asked: Asked) -> Measurement:
         proofs = {"load_generator": Path(server.generator()).name}
         if in_gramine:
             template = gramine.manifest(launch, server.enclave_bytes, exitless=exitless)
-            launch = replace(launch, command=gramine.signed_command(template, folder))
-            proofs["gramine"] = gramine.version(folder)
+            launch = replace(launch, command=signed_command(template, folder / "server"))
+            proofs["gramine"] = gramine_version()
         with serving(launch, folder if in_gramine else site, site / LOG, load.port, user):
             throughput = server.load(load)
             require("the number of server processes", len(started_processes()), launch.processes)

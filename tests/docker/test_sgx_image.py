@@ -86,10 +86,11 @@ def test_its_user_finds_the_runtimes_release_the_servers_and_gramine(image):
         id -u; command -v g++ cmake || true
         cd {SUITE}
         python -c 'if True:
-            import server_gramine, server_loads, server_programs as servers
+            import server_loads, server_programs as servers
             from sgxbench.host.sgx import runtime_version
+            from sgxbench.running._gramine_tools import gramine_version
             print(runtime_version())
-            print(server_gramine.version("/"), server_loads.ab(), server_loads.memcaslap())
+            print(gramine_version(), server_loads.ab(), server_loads.memcaslap())
             for server in servers.memcached, servers.nginx, servers.apache:
                 print(server("/", 1, 1).command[0])'
         """,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sgxbench._settings import InEnclave, setting_named
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Parameter
+from sgxbench.definitions._gramine import GRAMINE
 from sgxbench.definitions.figures import BENCHMARK, PHASE, SETTING, Figure, Selector, alternatives
 from sgxbench.definitions.parameters import ROW_BYTES
 from sgxbench.errors import UsageError
@@ -18,6 +19,7 @@ from sgxbench.records import Case, Params, Series, Value
 
 _NO_EVIDENCE = "a functional check, and no evidence about SGX."
 _DECLARED = "declared, not proved: the program makes its own enclave."
+_WITH_BUILDING = "includes building the enclave, which can dwarf the work."
 _ABSENT = "none"
 _REMEMBERED = 1 << 15
 
@@ -44,8 +46,21 @@ def _notes_on(case: Case, benchmark: Benchmark | None) -> Iterator[str]:
         yield benchmark.native_label
     if benchmark and benchmark.command and isinstance(case.runs_in.launcher, InEnclave):
         yield _declared_note(case)
+    if case.setting == GRAMINE:
+        yield from _notes_on_gramine(case, benchmark)
     if case.runs_in.simulated:
         yield f"{case.setting} is simulated: {_NO_EVIDENCE}"
+
+
+def _notes_on_gramine(case: Case, benchmark: Benchmark | None) -> Iterator[str]:
+    if benchmark and benchmark.command:
+        timed = any(each.unit == "s" and not each.pattern for each in benchmark.metrics.values())
+        if benchmark.command.gramine.sgx.get("debug"):
+            yield f"{case.benchmark} in gramine runs in a debug enclave."
+    else:  # No suite defines a command that was typed and stored.
+        timed = not benchmark and case.benchmark.startswith("command/")
+    if timed:
+        yield f"The wall time of {case.benchmark} in gramine {_WITH_BUILDING}"
 
 
 class Level(NamedTuple):

@@ -40,7 +40,7 @@ from sgxbench.running.planning._request import Request
 from sgxbench.services._documents.ratios import RatioDocument
 from sgxbench.services._ratios import BLOCKS, MOST_BLOCKS, plan_pairing
 
-_OF_A_COMMAND = ("setup", "pattern", "unit", "expect")
+_OF_A_COMMAND = ("setup", "pattern", "unit", "expect", "gramine")
 
 
 class _WithCommand(click.Command):
@@ -85,6 +85,9 @@ def _fraction(text: str) -> float:
 @click.option("--pattern", metavar="REGEX", help="Read the value from COMMAND's output.")
 @click.option("--unit", metavar="UNIT", help="The unit of that value.")
 @click.option("--expect", metavar="TEXT", help="COMMAND's last line must be this.")
+@click.option(
+    "--gramine", multiple=True, metavar="KEY=VALUE", help="Add this to COMMAND's Gramine manifest."
+)
 @_cpus_option
 @_measuring_options
 @click.option("--store", is_flag=True, help="Keep the samples, as a trial. --db implies it.")
@@ -139,7 +142,7 @@ def _subject(
         return typed_benchmark(command, grid, **typed), grid
     if command is not None or not words:
         raise UsageError("name a benchmark of `sgxbench list`, or write a command after --")
-    if given := [name for name, value in typed.items() if value is not None]:
+    if given := [name for name, value in typed.items() if value not in (None, ())]:
         raise UsageError(f"--{given[0]} is for a command after --: a benchmark has its own")
     known = _configured(load_config(config)).benchmarks
     if "/" not in words[0].strip("./") and not any(n.endswith(f"/{words[0]}") for n in known):

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from sgxbench._settings import AsProcess, InEnclave, all_settings
+from sgxbench.definitions._gramine import GRAMINE, GramineTable
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, _known
@@ -60,6 +61,7 @@ class CommandKeys(Table):
     timeout: float = Field(default=600, gt=0, le=10**6)
     answer: Answer | None = None
     program: list[_Word] = []
+    gramine: GramineTable = GramineTable()
 
 
 class Command(CommandKeys):
@@ -73,7 +75,7 @@ class Command(CommandKeys):
         return tuple(
             each.name
             for each in all_settings()
-            if isinstance(each.launcher, AsProcess) or each.name in self.own_enclave
+            if isinstance(each.launcher, AsProcess) or each.name in (GRAMINE, *self.own_enclave)
         )
 
     @property

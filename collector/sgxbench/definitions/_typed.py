@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sgxbench._units import base_unit, metric_for
+from sgxbench.definitions._gramine import typed_table
 from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, _benchmark_of
 from sgxbench.definitions.table import blame
 from sgxbench.errors import UsageError, _refusing
@@ -19,6 +20,7 @@ def typed_benchmark(
     pattern: str | None,
     unit: str | None,
     expect: str | None,
+    gramine: Sequence[str] = (),
 ) -> Benchmark:
     """It runs in the current folder, and belongs to no suite."""
     if (pattern is None) != (unit is None):
@@ -30,6 +32,7 @@ def typed_benchmark(
         keys: dict[str, object] = {
             "command": list(words),
             "setup": shlex.split(setup or "") or None,
+            "gramine": typed_table(gramine),
         }
     keys["params"] = {
         name: {"type": "choice", "help": "", "default": values[0], "choices": [*map(_key, values)]}

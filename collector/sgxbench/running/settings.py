@@ -52,9 +52,10 @@ class Settings:
         """The same, for a benchmark of any kind."""
         if not benchmark.command:
             return self.driver(setting, benchmark.script)
-        return CommandDriver(
-            setting if isinstance(setting_named(setting).launcher, AsProcess) else PLAIN
-        )
+        launcher = setting_named(setting).launcher
+        if isinstance(launcher, ByScript):
+            return CommandDriver("")
+        return CommandDriver(setting if isinstance(launcher, AsProcess) else PLAIN)
 
     def enclave_driver(self, setting: str) -> EnclaveDriver:
         """The same, for a setting in an enclave of the SDK."""
@@ -103,22 +104,25 @@ class Settings:
         if case.setting not in benchmark.settings:
             return f"{benchmark.name} runs only in {', '.join(benchmark.settings)}"
         if benchmark.command:
-            return self._obstacle_to(benchmark, case.setting) or Job(
-                case, benchmark, placement, needs, 0
-            )
+            job = Job(case, benchmark, placement, needs, 0)
+            return self._obstacle_to(benchmark, case.setting) or self._fit_process(job, resources)
         growing = placement.params.get("heap") == "growing"
         unfit = _unfit(case.setting, benchmark.script)
         if reason := unfit or self.obstacle(case.setting, growing=growing):
             return reason
         spare_bytes = resources.spare_bytes(needs.memory_bytes, placement.memory_node)
         job = Job(case, benchmark, placement, needs, spare_bytes)
-        if isinstance(case.runs_in.launcher, AsProcess):
+        if isinstance(case.runs_in.launcher, InEnclave):
+            return _fit_enclave(job, resources, self._sgx.epc_bytes)
+        return self._fit_process(job, resources)
+
+    def _fit_process(self, job: Job, resources: Resources) -> Job | str:
+        """The job, unless its launcher would build enclaves that outgrow the EPC."""
+        if not isinstance(job.case.runs_in.launcher, ByScript):
             return job
-        if isinstance(case.runs_in.launcher, ByScript):
-            node = next(cpu.node for cpu in resources.cpus if cpu.id == placement.cpus[0])
-            all_bytes = needs.enclaves * needs.heap_bytes
-            return _epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
-        return _fit_enclave(job, resources, self._sgx.epc_bytes)
+        node = next(cpu.node for cpu in resources.cpus if cpu.id == job.placement.cpus[0])
+        all_bytes = job.needs.enclaves * job.needs.heap_bytes
+        return _epc_shortage(all_bytes, node, resources, self._sgx.epc_bytes) or job
 
     @cached_property
     def _sgx(self) -> Sgx:

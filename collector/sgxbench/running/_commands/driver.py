@@ -14,11 +14,12 @@ import platformdirs
 from sgxbench._units import in_base_unit
 from sgxbench.definitions import Benchmark, Metric
 from sgxbench.definitions._commands import Command, filled
+from sgxbench.definitions._gramine import GRAMINE
 from sgxbench.errors import WorkError
 from sgxbench.host._scratch import file_system_of, scratch_folder
 from sgxbench.quantities import parse_number
 from sgxbench.records import Params, Value
-from sgxbench.running._commands import supervisor
+from sgxbench.running._commands import gramine, supervisor
 from sgxbench.running.planning._job import Job
 from sgxbench.running.process import QUICK_SECONDS, Driver, NoResultError
 from sgxbench.running.replies import Measurement, Needs, _DriverLine
@@ -39,8 +40,16 @@ class CommandDriver(Driver):
         super().__init__([sys.executable, supervisor.__file__], entering=entering)
 
     def needs(self, benchmark: Benchmark, params: Params, cpus: Sequence[int]) -> Needs:
-        """Nothing is known of it. The time left is soon scaled by what it really takes."""
-        return Needs(memory_bytes=0, setup_seconds=0, seconds=1)
+        """Little is known of it. The time left is soon scaled by what it really takes."""
+        assert benchmark.command
+        table = benchmark.command.gramine
+        return Needs(
+            memory_bytes=0,
+            setup_seconds=0,
+            seconds=1,
+            enclaves=table.processes,
+            heap_bytes=table.enclave_bytes,
+        )
 
     def run(self, job: Job, timeout_seconds: float) -> Measurement:
         benchmark, setting = job.benchmark, job.case.setting
@@ -57,16 +66,20 @@ class CommandDriver(Driver):
                     proofs["file_system"] = file_system_of(folder)
             except WorkError as error:
                 raise NoResultError("failed", str(error)) from None
-            words = command.own_enclave.get(setting, command.command)
+            words = [filled(w, values) for w in command.own_enclave.get(setting, command.command)]
+            if setting == GRAMINE:
+                words = stack.enter_context(gramine.in_enclave(command, words, proofs))
+                if benchmark.counters:
+                    proofs["counters"] = "skipped: they do not count inside Gramine's enclave"
             order = supervisor.Order(
                 folder=str(command.folder),
                 cpus=list(job.placement.cpus),
                 setup=[filled(word, values) for word in command.setup or ()],
-                command=[filled(word, values) for word in words],
+                command=words,
                 timeout=timeout_seconds,
                 patterns={name: m.pattern for name, m in benchmark.metrics.items() if m.pattern},
                 answer=command.answer.pattern if command.answer else None,
-                counters=benchmark.counters,
+                counters=benchmark.counters and setting != GRAMINE,
             )
             patience = 2 * timeout_seconds + QUICK_SECONDS
             outcome = self._ask(f"{json.dumps(order)}\n".encode(), _Outcome, patience)

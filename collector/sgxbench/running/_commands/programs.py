@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import hashlib
 import itertools
+import json
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,10 @@ from pathlib import Path
 
 from sgxbench.definitions import Benchmark
 from sgxbench.definitions._commands import PLACEHOLDER, Command, filled
+from sgxbench.definitions._gramine import GRAMINE
 from sgxbench.errors import WorkError
+from sgxbench.running._gramine_tools import gramine_version
+from sgxbench.running.process import NoResultError
 
 # Any other argument may be data, or a file that the command writes.
 _CODE = (".py", ".sh", ".sql", ".jar", ".js", ".rb", ".pl", ".lua", ".jl", ".R", ".wasm")
@@ -26,6 +30,12 @@ def program_facts(benchmarks: Iterable[Benchmark]) -> dict[str, str]:
     for benchmark in benchmarks:
         if command := benchmark.command:
             lines, files = command.lines, set(_files(benchmark, command))
+            if GRAMINE in benchmark.settings:
+                if extension := command.gramine.extension:
+                    lines.append([json.dumps(extension, sort_keys=True)])
+                if GRAMINE not in facts:
+                    with suppress(NoResultError):
+                        facts[GRAMINE] = gramine_version()
         elif benchmark.script and benchmark.outside:
             lines, files = [], set(benchmark.script.parent.glob("*.py"))
         else:
@@ -36,7 +46,9 @@ def program_facts(benchmarks: Iterable[Benchmark]) -> dict[str, str]:
 
 
 def require_same_program(benchmark: Benchmark, facts: Mapping[str, str]) -> None:
-    if not program_facts([benchmark]).items() <= facts.items():
+    if changed := dict(program_facts([benchmark]).items() - facts.items()):
+        if GRAMINE in changed:
+            raise WorkError(f"Gramine became {changed[GRAMINE]!r} during the run: start again")
         raise WorkError(
             f"the program of {benchmark.name} changed while it was measured, so its numbers would "
             "be mislabelled: build it beforehand, and not in its set-up. Then start again"
