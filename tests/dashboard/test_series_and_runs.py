@@ -275,13 +275,14 @@ def test_the_command_parses_back_to_the_request(tmp_path):
     request = Request(
         suites=("-odd", "join"), experiments=("a b",), profile="paper", settings=("plain", "sgx"),
         blocks=3, cpus="0-3,8", memory_bytes=2**32 + 1, level="avx2", debug_enclave=True,
-        timeout_seconds=1.5, tag="trial", temporary_folder=str(tmp_path),
+        timeout_seconds=1.5, tag="trial", temporary_folder=str(tmp_path), counters=True,
+        facts={"commit": "abc123", "build": "with LTO"},
     )  # fmt: skip
     assert request.model_fields_set == set(Request.model_fields) - {"cases"}
     run = Run("u", HOST, START, "measured", {}, details={"request": request.model_dump_json()})
     given = run_cli.make_context("run", shlex.split(run_command(run))[2:]).params
     assert (Request(**given), given["host"]) == (request, HOST)
-    assert measure_command(SGX.case, run, CATALOGUE).endswith("--level avx2 --debug-enclave")
+    assert measure_command(SGX.case, run, CATALOGUE).endswith("avx2 --counters --debug-enclave")
 
 
 def test_a_run_of_chosen_cases_is_not_offered_as_a_whole_one():

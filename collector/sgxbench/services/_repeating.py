@@ -26,6 +26,7 @@ def run_command(run: Run) -> str | None:
         ("--timeout", request.timeout_seconds),
         ("--temporary-folder", request.temporary_folder),
         ("--tag", request.tag),
+        *(("--fact", f"{name}={value}") for name, value in request.facts.items()),
         ("--host", run.host),
     ]
     words = [str(word) for option in options if option[1] for word in option]
@@ -60,4 +61,4 @@ def _request(run: Run) -> Request | None:
 
 def _target(request: Request) -> list[str]:
     level = ["--level", request.level] if request.level else []
-    return [*level, "--debug-enclave"] if request.debug_enclave else level
+    return level + ["--counters"] * request.counters + ["--debug-enclave"] * request.debug_enclave
