@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import platform
+import re
 import shlex
 import shutil
 import signal
@@ -13,7 +14,7 @@ import time
 from pathlib import Path
 
 from lab import new_lab
-from programs import RehearsalError, require
+from programs import RehearsalError, output, require
 from steps import STEPS, keep_the_store
 
 _PACKAGES = {
@@ -37,6 +38,9 @@ def check_controller() -> None:
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     missing = [package for program, package in _PACKAGES.items() if not shutil.which(program)]
     require(not missing, f"programs are missing: apt-get install {' '.join(missing)}")
+    # Earlier ones emulate no AVX2, and only that level's driver has the planted slowdown.
+    version = re.findall(rb"\d+", output("qemu-system-x86_64", "--version"))[:2]
+    require([*map(int, version)] >= [7, 2], "the rehearsal needs QEMU 7.2 or later")
 
 
 def clear(out: Path) -> None:
