@@ -115,6 +115,7 @@ def test_a_new_host_name_each_night_gets_advice(lab, other):
     said = lab.command("import", CASES / "daily-host-name")
     assert "No host has two runs" in said
     assert "--host" in said
+    assert "No host has two runs" in lab.command("regressions")
     lab.take(program("a", 0))
     assert "--host" not in lab.take(program("a", 1440))
     assert "15 hosts have one run each" in lab.take(program("a", 0, host_name="runner-new"))

@@ -17,6 +17,7 @@ from sgxbench.definitions.config import load_config
 from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
 from sgxbench.services._documents.findings import changes_in
+from sgxbench.services._importing import lone_hosts, lone_hosts_notice
 from sgxbench.services._tracking import Tracker, found_in, origins
 from sgxbench.store import Store
 
@@ -48,6 +49,7 @@ def regressions(
             store._forget(key)
         findings = tracker.findings(store, host)
         searched = findings or any(found_in(store, key)[1].searched for key in keys)
+        lone = [] if searched else lone_hosts(store)
     if as_json:
         _print_json(changes_in(*findings))
     else:
@@ -59,6 +61,8 @@ def regressions(
             f"no series has the {LEAST_RUNS} finished, dated, untagged runs that a step needs",
             err=True,
         )
+    if lone:
+        click.echo(lone_hosts_notice(lone, {name for name, _ in keys}), err=True)
     if fail and (still_open := [finding.id for finding in findings if finding.open]):
         raise WorkError(
             f"{counted(len(still_open), 'finding')} not triaged: mend the cause, "

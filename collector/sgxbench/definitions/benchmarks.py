@@ -59,8 +59,8 @@ def _as_printed(name: str, metric: Metric) -> Metric:
     base, _ = base_unit(printed := metric.printed_in or metric.unit)
     if not metric.pattern and base != "s":
         raise UsageError(f"the metric {name!r} needs a pattern: only the wall time, in s, has none")
-    written = metric.model_dump(exclude_unset=True)
-    return Metric(**written | {"unit": base, "printed_in": None if printed == base else printed})
+    units = {"unit": base, "printed_in": None if printed == base else printed}
+    return Metric.model_validate(metric.model_dump(exclude_unset=True) | units)
 
 
 class BenchmarkTable(CommandKeys):

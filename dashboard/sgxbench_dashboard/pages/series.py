@@ -102,7 +102,10 @@ def show(name: str) -> str:
         latest=latest,
         changes=changes,
         least_runs=LEAST_RUNS,
-        shifts={night.uuid: changed for night, changed in turns_of(own.origin, suite_of(series))},
+        shifts={
+            night.uuid: changed
+            for night, changed in turns_of(own.origin, own.origin.chronicle.code_of(series))
+        },
         figure=plot_of(own, overlaid, changes),
         shared=shared_data(own, overlaid),
         peers=peers,

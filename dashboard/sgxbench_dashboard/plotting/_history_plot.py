@@ -15,7 +15,6 @@ from urllib.parse import quote
 import numpy as np
 from flask import g
 
-from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.changes._change import Change
 from sgxbench.analysis.changes._wording import size_text
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -50,7 +49,7 @@ def plot_of(
     return {
         "lines": [line(each) for each in (own.series, *others)],
         "marks": list(_marks(own, changes)),
-        "suite": suite_of(own.series),
+        "suite": own.origin.chronicle.code_of(own.series),
         "metric": _text(own.series.metric),
         "unit": _text(unit),
         "scale": scale,
@@ -156,10 +155,11 @@ def _host(origin: Origin, static: bool) -> Json:
         ]
 
     facts, arrivals = origin.chronicle.facts, origin.chronicle.arrivals
+    codes = sorted({*map(origin.chronicle.code_of, origin.series)})
     return {
         "runs": list(map(described, origin.runs)),
         "stays": [(_x(night.time), _text(microcode_label(facts(night)))) for night in arrivals],
-        "ticks": {suite: ticks(suite) for suite in sorted({*map(suite_of, origin.series)})},
+        "ticks": {code: ticks(code) for code in codes},
     }
 
 
