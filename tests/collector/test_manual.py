@@ -9,7 +9,9 @@ from sgxbench.cli.main import main
 from sgxbench.definitions import load_catalogue
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = sorted([*DOCS.glob("**/*.md"), *DOCS.parent.glob("*.md"), *DOCS.parent.glob("examples/*/*.md")])
+PAGES = sorted(
+    [*DOCS.glob("**/*.md"), *DOCS.parent.glob("*.md"), *DOCS.parent.glob("examples/*/*.md")]
+)
 CONTEXT = click.Context(main)
 
 

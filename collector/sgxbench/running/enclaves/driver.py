@@ -95,7 +95,12 @@ class EnclaveDriver(Driver):
         """One repetition, in an enclave that fits it."""
         assert job.enclave
         if not job.follows(self._previous):
-            self._identity = self.load(job.enclave, job.placement.params, job.placement.cpus)
+            # The SDK opts threads in to the counters only as it creates their enclave.
+            fields = {
+                **job.placement.params,
+                **({"counters": "yes"} if job.benchmark.counters else {}),
+            }
+            self._identity = self.load(job.enclave, fields, job.placement.cpus)
         self._previous = None  # A failure ends the process, and the enclave with it.
         measurement = super().run(job, timeout_seconds)
         self._previous = job
