@@ -181,6 +181,17 @@ def test_a_program_does_not_feel_what_built_our_kernels(lab, changes, fact):
     }
 
 
+def test_a_kernel_does_not_feel_gramine(lab, changes):
+    lab.change(0, **{QUERY: "1", "gramine": "1.8"})
+    lab.change(30, microcode=B, gramine="1.9")
+    for name in ("mine/query", "join/rho"):
+        lab.add(name, steps={30: 1.2})
+    assert by_benchmark(changes()) == {
+        "mine/query": ("confounded", ["gramine", "microcode"]),
+        "join/rho": ("microcode", ["microcode"]),
+    }
+
+
 def test_a_series_follows_the_code_of_its_benchmark_and_not_of_its_experiment(lab, changes):
     for fact in ("suite_code.join", "suite_code.mine"):
         commit_on(lab, [30], fact)

@@ -17,7 +17,8 @@ from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_RESERVED = ("folder", "cache", "python", "setting", "benchmark", "only_in", "memory_node")
+_GIVEN = ("folder", "cache", "python", "setting")
+_RESERVED = (*_GIVEN, "benchmark", "phase", "only_in", "memory_node")
 
 
 def _with_one_group(pattern: str) -> str:

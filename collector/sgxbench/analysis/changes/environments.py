@@ -16,6 +16,7 @@ _FOLLOW_MICROCODE = frozenset({"microcode", "mitigations"})
 _FROM_BIOS = "bios_microcode"
 _OF_MICROCODE = _FOLLOW_MICROCODE | {_FROM_BIOS}
 _CODE = "suite_code"
+_OF_PROGRAMS = "gramine"
 _CODE_OF, _PROGRAM_OF = f"{_CODE}.", "program."
 _OF_KERNELS = frozenset({_CODE, "compiler", "compiler_flags", "isa_level", "sgx_sdk", "enclave"})
 _COMMIT = "commit"
@@ -85,6 +86,8 @@ def _is_felt(fact: str, codes: Collection[str]) -> bool:
     """Whether it can move a series that runs any of these. See `_code_of`."""
     if code := _suite_named(fact) or _program_named(fact):
         return code in codes
+    if fact == _OF_PROGRAMS:
+        return any("/" in code for code in codes)
     return fact not in _OF_KERNELS or any("/" not in code for code in codes)
 
 

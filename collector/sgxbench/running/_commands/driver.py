@@ -69,8 +69,8 @@ class CommandDriver(Driver):
             words = [filled(w, values) for w in command.own_enclave.get(setting, command.command)]
             if setting == GRAMINE:
                 words = stack.enter_context(gramine.in_enclave(command, words, proofs))
-                if benchmark.counters:
-                    proofs["counters"] = "skipped: they do not count inside Gramine's enclave"
+            if benchmark.counters and job.case.runs_in.on_sgx:
+                proofs["counters"] = "skipped: they do not count inside a command's enclave"
             order = supervisor.Order(
                 folder=str(command.folder),
                 cpus=list(job.placement.cpus),
@@ -79,7 +79,7 @@ class CommandDriver(Driver):
                 timeout=timeout_seconds,
                 patterns={name: m.pattern for name, m in benchmark.metrics.items() if m.pattern},
                 answer=command.answer.pattern if command.answer else None,
-                counters=benchmark.counters and setting != GRAMINE,
+                counters=benchmark.counters and not job.case.runs_in.on_sgx,
             )
             patience = 2 * timeout_seconds + QUICK_SECONDS
             outcome = self._ask(f"{json.dumps(order)}\n".encode(), _Outcome, patience)
