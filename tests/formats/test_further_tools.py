@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from sgxbench.analysis.vocabulary import _is_declared
+
 TOOLS = Path(__file__).parent / "tools"
 GO = (TOOLS / "go.txt").read_text()
 COMMIT = json.loads((TOOLS / "pytest.json").read_text())["commit_info"]["id"]
@@ -54,6 +56,12 @@ def test_a_measurement_keeps_its_labels(lab, source):
     assert [(r["source"], r["setting"], r["simulated"], r["value"]) for r in rows] == [
         (source or "imported", "sim", "yes", value) for value in ("2.0", "0.0")
     ]
+
+
+def test_a_declared_enclave_stays_declared(lab):
+    lab.take(json.dumps(MEASURED | {"setting": "sgx", "proofs": {"enclave": "declared"}}))
+    [results] = lab.runs()
+    assert _is_declared(results.samples[0].series.case, results.run.environment)
 
 
 def test_a_simulated_measurement_cannot_pass_for_another(lab):

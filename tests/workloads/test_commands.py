@@ -1,6 +1,7 @@
 """A command as a benchmark."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.records import Case, Params
 from sgxbench.running._commands.programs import program_facts
+from sgxbench.running._commands.supervisor import _whole
 
 ENGINE = 'command = ["./engine"]\n'
 RATE = ENGINE + "metrics.rate = { unit = 'rows/s', title = 'Rate', pattern = '(\\S+) rows/s' }\n"
@@ -60,6 +62,7 @@ def test_words_reach_the_command_with_no_shell_and_metrics_are_in_base_units(sui
         (ENGINE + 'setup = ["false"]', "", "the set-up exited with status 1; it printed nothing"),
         (RATE, "printf 'no\\377 rate\\033'", r"rate matches nothing; .*'no. rate\\x1b'"),
         (RATE, "echo 1,234 rows/s", "'1,234', which is not a number"),
+        (RATE.replace("\\S", "[0-9]"), "echo 1,234 rows/s", "'1,234', which is not a number"),
         (RATE, "echo nan rows/s", "'nan', which is not a number"),
         (RATE, "echo -5 rows/s", "not a time or rate of 0 or more"),
         (ENGINE + "answer.expected = 42", "echo 42; echo 41", "wrong answer: '41', not '42'"),
@@ -72,6 +75,26 @@ def test_a_failure_names_its_cause_and_shows_the_outputs_end(suite, measured, re
     suite(rest, engine)
     with pytest.raises(WorkError, match=said):
         measured()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "found"),
+    [
+        ("([0-9.]+) rows", "1.2e+06 rows", "1.2e+06"),
+        ("([0-9.]+) rows", "at 1,000,500 rows", "1,000,500"),
+        (r"(\d+) ms", "took 12.75 ms", "12.75"),
+        (r"(\d+) ms", "took .75 ms", ".75"),
+        (r"(\d+) ms", "gain=-75 ms", "-75"),
+        (r"took (\d+)", "took 3.5E-2.", "3.5E-2"),
+        (r"took (\d+)", "took 35, or so", "35"),
+        (r"(\d+) ms", "waiting...75 ms", "75"),
+        (r"(\d+) ms", "query-75 ms", "75"),
+        (r",(\d+),", "1,20,300", "20"),
+        ("is (no)", "is no1", "no"),
+    ],
+)
+def test_part_of_a_number_is_never_taken_for_it(pattern, text, found):
+    assert _whole(re.search(pattern, text)) == found
 
 
 def test_a_value_is_found_after_more_output_than_is_kept(suite, measured):
@@ -129,7 +152,7 @@ def test_no_process_outlives_the_collector(suite, until, how):
 
 
 def test_a_command_is_pinned_only_if_it_names_its_threads(suite, measured):
-    rest = ENGINE + "metrics.cpus = { unit = 'CPUs', title = '', pattern = '(\\d+)' }\n"
+    rest = ENGINE + "metrics.cpus = { unit = 'B', title = '', pattern = '(\\d+)' }\n"
     suite(rest + "params.threads = { type = 'threads', default = 1, help = '' }", "nproc")
     assert measured().metrics == {"cpus": 1}
     most = measured(threads="all").metrics["cpus"]
@@ -163,20 +186,31 @@ def test_a_programs_own_enclave_is_marked_as_declared(suite, measured):
 def test_the_digest_follows_the_program_and_neither_its_data_nor_its_place(suite, monkeypatch):
     folder = suite(
         """command = ["sh", "{way}.sh", "out.txt"]
+        setup = ["sh", "load.sh"]
         program = ["lib/**"]
         params.way = { type = "choice", choices = ["a", "b"], default = "a", help = "" }"""
     )
-    (folder / "lib/deep").mkdir(parents=True)
+    (folder / "lib/deep/__pycache__").mkdir(parents=True)
 
     def digest():
         return program_facts(load_catalogue().benchmarks.values())
 
     seen = [digest()]
-    for name in ("a.sh", "b.sh", "lib/deep/x.so", "out.txt", "c.sh"):
+    counted = "a.sh", "b.sh", "lib/deep/x.so", "load.sh"
+    for name in (*counted, "out.txt", "c.sh", "lib/deep/__pycache__/x.pyc"):
         (folder / name).write_text(name)
         seen.append(digest())
-    assert [each != seen[i] for i, each in enumerate(seen[1:])] == [True] * 3 + [False] * 2
+    assert [each != seen[i] for i, each in enumerate(seen[1:])] == [True] * 4 + [False] * 3
     (moved := folder.parent / "else [where]/mine").parent.mkdir()
     monkeypatch.setenv("SGXBENCH_SUITES", str(folder.rename(moved)))
     assert digest() == seen[-1]
     assert list(digest()) == ["program.mine/query"]
+
+
+def test_the_digest_follows_how_the_output_is_read_and_tells_of_a_missing_file(suite, capsys):
+    digests = set()
+    for rest in (RATE, RATE.replace("= 'rows", "= 'Mrows"), RATE.replace("S+", "d+")):
+        suite(rest + 'program = ["libabsent.so"]')
+        digests |= {*program_facts(load_catalogue().benchmarks.values()).values()}
+    assert len(digests) == 3
+    assert capsys.readouterr().err.count("no file is 'libabsent.so'") == 1

@@ -60,6 +60,8 @@ def test_a_bad_folder_is_refused(tmp_path, monkeypatch, name, said):
         (ENGINE + 'metrics.rate = { unit = "rows/s", title = "" }', "needs a pattern"),
         (ENGINE + "metrics.t = { unit = 's', title = '', pattern = '[0-9]+' }", "0 groups"),
         (ENGINE + "metrics.t = { unit = 's', title = '', pattern = '(' }", "not a regular"),
+        (ENGINE + "metrics.t = { unit = 'tpmC', title = '', pattern = '(.)' }", "`better`"),
+        ('command = ["{a}"]\nparams.a = { type = "file", default = "", help = "" }', "a choice"),
         (ENGINE + "answer = {}", "needs `expected`"),
         (ENGINE + 'own_enclave.ssbd = ["./engine"]', "own_enclave 'ssbd'"),
         (ENGINE + 'data_set = "tpch"', "not for a command"),
@@ -94,11 +96,15 @@ def test_a_run_keeps_samples_facts_and_failures(suite, sgxbench, tmp_path):
     assert {name for name in after if after[name] != before[name]} == {"program.mine/query"}
     assert "'kernel' is read from the host" in sgxbench(*run, "--fact", "kernel=1", status=2).stderr
 
+    suite(QUERY.replace('unit = "rows/s"', 'unit = "B/s"') + grid, 'echo "$1 rows/s"')
+    assert "give the corrected metric a new name" in sgxbench(*run, status=1).stderr
+    assert stored(tmp_path / "r.db")[-1].of("mine-scan", "throughput")
+
 
 def test_a_program_that_is_rebuilt_in_a_run_gives_no_sample(suite, sgxbench, tmp_path):
     suite('setup = ["sh", "-c", "echo >> engine"]\n' + QUERY, "echo 1 rows/s")
     done = sgxbench("run", "mine", "--db", "r.db", status=1)
-    assert "changed while it was measured" in done.stderr
+    assert f"changed while it was measured, last of all '{tmp_path}/mine/engine'" in done.stderr
     assert not stored(tmp_path / "r.db")[0].samples
 
 

@@ -85,6 +85,14 @@ def test_it_goes_on_until_the_precision_or_says_that_it_did_not_get_there(ratio,
     )
 
 
+def test_the_precision_holds_for_the_ratio_of_settings_too(ratio, played):
+    noise = random.Random(3)
+    played(lambda job: noise.lognormvariate(0, 0.05 if job.case.params["n"] == 2 else 0))
+    words = "n=1,2", "--setting", "plain", "--setting", "plain", "--json", "--precision", 2
+    last = json.loads(ratio(*words, "--", "true", "{n}").stdout)[-1]
+    assert last["setting_interval"][1] / last["setting_ratio"] - 1 <= 0.02
+
+
 @pytest.mark.parametrize("needed", [5, 15, 30])
 def test_stopping_at_a_precision_keeps_the_interval_honest(needed):
     noise, covered, tries = random.Random(needed), 0, 1000
@@ -181,6 +189,9 @@ def test_an_interrupt_keeps_and_shows_the_finished_blocks(tmp_path, until, sgxbe
         ("--setting sgx -- true", 2, "own_enclave"),
         ("n=1,2 -- true", 2, "nothing uses the parameter 'n'"),
         ("n=a,A -- echo {n}", 2, "differ only in case"),
+        ("--unit tpmC --pattern (.) -- true", 2, "give --better"),
+        ("command=a,b -- {command}", 2, "rename the parameter"),
+        ("a-b=1,2 --timeout 1e18 --expect {a-b} -- echo 1", 1, "wrong answer: '1', not '2'"),
         ("--unit s -- true", 2, "go together"),
         ("--setup ' -- true", 2, "for --setup"),
         ("--setting plain -- false", 1, "in plain failed: the command exited with status 1"),

@@ -40,7 +40,7 @@ from sgxbench.running.planning._request import Request
 from sgxbench.services._documents.ratios import RatioDocument
 from sgxbench.services._ratios import BLOCKS, MOST_BLOCKS, plan_pairing
 
-_OF_A_COMMAND = ("setup", "pattern", "unit", "expect", "gramine")
+_OF_A_COMMAND = ("setup", "pattern", "unit", "better", "expect", "gramine")
 
 
 class _WithCommand(click.Command):
@@ -84,6 +84,7 @@ def _fraction(text: str) -> float:
 @click.option("--setup", metavar="WORDS", help="Run this before COMMAND each time, off the clock.")
 @click.option("--pattern", metavar="REGEX", help="Read the value from COMMAND's output.")
 @click.option("--unit", metavar="UNIT", help="The unit of that value.")
+@click.option("--better", type=click.Choice(["higher", "lower"]), help="If the unit does not tell.")
 @click.option("--expect", metavar="TEXT", help="COMMAND's last line must be this.")
 @click.option(
     "--gramine", multiple=True, metavar="KEY=VALUE", help="Add this to COMMAND's Gramine manifest."
@@ -130,7 +131,7 @@ def ratio(
         raise
     finally:
         if pairing.stored:
-            say(f"run {pairing.run.uuid}: {counted(len(pairing.blocks), 'block')} in {db}")
+            say(f"run {pairing.run.uuid}: {counted(pairing.stored, 'block')} in {db}")
     show(pairing.documents())
 
 

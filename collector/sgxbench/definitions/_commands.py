@@ -16,9 +16,9 @@ from sgxbench.definitions.table import Table
 from sgxbench.errors import UsageError, _known
 from sgxbench.records import Value
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 _GIVEN = ("folder", "cache", "python", "setting")
-_RESERVED = (*_GIVEN, "benchmark", "phase", "only_in", "memory_node")
+_RESERVED = (*_GIVEN, "benchmark", "command", "phase", "only_in", "memory_node")
 
 
 def _with_one_group(pattern: str) -> str:
@@ -96,6 +96,10 @@ class Command(CommandKeys):
             raise UsageError("the answer needs `expected`, or a `setup` that prints it")
         used = self.placeholders | _named_in([str(self.answer and self.answer.expected)])
         for name, parameter in params.items():
+            if not re.fullmatch(r"\w[\w-]*", name):
+                raise UsageError(f"bad name {name!r} of a parameter: use letters, digits, _ and -")
+            if parameter.type == "file" and name in _named_in(line[0] for line in self.lines):
+                raise UsageError(f"make {name!r} a choice, so that the program's digest is known")
             if name in _RESERVED:
                 raise UsageError(f"{name!r} has a meaning of its own: rename the parameter")
             # Or every point of a grid would measure the same thing, under different labels.

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sgxbench._units import base_unit, metric_for
+from sgxbench._units import base_unit, has_direction, metric_for
 from sgxbench.definitions._gramine import typed_table
 from sgxbench.definitions.benchmarks import Benchmark, BenchmarkTable, _benchmark_of
 from sgxbench.definitions.table import blame
@@ -21,10 +21,19 @@ def typed_benchmark(
     unit: str | None,
     expect: str | None,
     gramine: Sequence[str] = (),
+    better: str | None = None,
 ) -> Benchmark:
     """It runs in the current folder, and belongs to no suite."""
     if (pattern is None) != (unit is None):
-        raise UsageError("--pattern and --unit go together, as in --pattern '(\\d+) ms' --unit ms")
+        raise UsageError(
+            "--pattern and --unit go together, as in --pattern 'took (\\S+)' --unit ms"
+        )
+    if unit and not (better or has_direction(base_unit(unit)[0])):
+        raise UsageError(
+            f"{unit!r} does not say which way is better: give --better higher or lower"
+        )
+    if better and not unit:
+        raise UsageError("--better is for the value of --pattern")
     for name, values in grid.items():
         if len({each.strip().lower() for each in values}) < len(set(values)):
             raise UsageError(f"two values of {name} differ only in case or spaces: {values!r}")
@@ -40,7 +49,8 @@ def typed_benchmark(
     }
     if unit is not None:
         metric = metric_for(base_unit(unit)[0])
-        keys["metrics"] = {metric: {"unit": unit, "title": metric, "pattern": pattern}}
+        way = {"better": better} if better else {}
+        keys["metrics"] = {metric: {"unit": unit, "title": metric, "pattern": pattern, **way}}
     if expect is not None:
         keys["answer"] = {"expected": expect.strip()}
     name = f"command/{Path(words[0]).name}"

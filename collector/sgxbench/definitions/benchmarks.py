@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from sgxbench._settings import ByScript, all_settings
-from sgxbench._units import base_unit
+from sgxbench._units import base_unit, has_direction
 from sgxbench.definitions._commands import Command, CommandKeys, Pattern
 from sgxbench.definitions.parameters import Parameter
 from sgxbench.definitions.table import Table
@@ -59,6 +59,8 @@ def _as_printed(name: str, metric: Metric) -> Metric:
     base, _ = base_unit(printed := metric.printed_in or metric.unit)
     if not metric.pattern and base != "s":
         raise UsageError(f"the metric {name!r} needs a pattern: only the wall time, in s, has none")
+    if not has_direction(base) and "better" not in metric.model_fields_set:
+        raise UsageError(f"{printed!r} does not say which way is better: give the metric `better`")
     units = {"unit": base, "printed_in": None if printed == base else printed}
     return Metric.model_validate(metric.model_dump(exclude_unset=True) | units)
 

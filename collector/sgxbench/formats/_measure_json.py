@@ -47,5 +47,10 @@ def read(text: str, catalogue: Catalogue, options: Options) -> Reading:
         for index, value in enumerate(metric.samples):
             run.add(case, name, value, metric.unit, (*place, index), better, may_be_zero=True)
     reading = run.reading(None, None, {}, {}, file.source)
+    kept = reading.runs[0].run
+    if file.proofs.get("enclave") == "declared":
+        # It is by this fact that a stored case is known to be declared.
+        facts = {f"program.{file.benchmark}": "unknown", **kept.environment}
+        kept = replace(kept, environment=facts)
     evidence = (Evidence(case, file.answer, file.proofs),)
-    return replace(reading, runs=(replace(reading.runs[0], evidence=evidence),))
+    return replace(reading, runs=(replace(reading.runs[0], run=kept, evidence=evidence),))

@@ -59,7 +59,8 @@ class Pairing:
     settings: Settings
     jobs: list[Job]
     blocks: list[list[Measurement]]
-    stored: bool = False
+    stored: int = 0
+    """How many of them the store has."""
 
     def measure(self, precision: float | None, warm_up: int | None, db: Path | None) -> None:
         """Blocks that are finished stay, whatever then goes wrong."""
@@ -80,6 +81,7 @@ class Pairing:
                     tell_of_counters(result, told)
                 if store:
                     store.add_all(self._records(block))
+                    self.stored += 1
                 if precision and is_precise(self._widest(), precision):
                     return
                 if (now := time.monotonic()) > said + _SECONDS_A_LINE:
@@ -130,17 +132,23 @@ class Pairing:
     def _ratio(self, place: int, to: int, metric: str) -> Estimate | None:
         return paired_ratio(self._samples(place, metric), self._samples(to, metric))
 
+    def _first_setting(self, place: int) -> int:
+        return [job.case.params for job in self.jobs].index(self.jobs[place].case.params)
+
     def _ratios(self, place: int, metric: str) -> MetricRatio:
-        params = [job.case.params for job in self.jobs]
         keys: dict[str, object] = {"samples": list(self._samples(place, metric).values())}
-        for prefix, to in (("", 0), ("setting_", params.index(params[place]))):
+        for prefix, to in (("", 0), ("setting_", self._first_setting(place))):
             found = self._ratio(place, to, metric)
             keys[f"{prefix}ratio"] = found and found.value
             keys[f"{prefix}interval"] = (found.low, found.high) if found and found.high else None
         return MetricRatio.of(self.benchmark.metrics[metric], **keys)
 
     def _widest(self) -> Estimate | None:
-        found = [self._ratio(place, 0, self.metric) for place in range(1, len(self.jobs))]
+        found = [
+            self._ratio(place, to, self.metric)
+            for place in range(1, len(self.jobs))
+            for to in {0, self._first_setting(place)}
+        ]
         return max(filter(None, found), key=_margin) if found and all(found) else None
 
     def _progress(self, most: int, precision: float | None, seconds: float) -> str:
@@ -170,7 +178,6 @@ class Pairing:
                     store.add(RunResults(ended, ()))
 
     def _records(self, block: int) -> Iterator[RunResults]:
-        self.stored = True
         command, cases = self.benchmark.command, [job.case for job in self.jobs]
         # No suite defines it, so only its words tell it from another use of the same program.
         own = (

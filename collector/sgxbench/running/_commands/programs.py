@@ -13,8 +13,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from sgxbench._telling import say
 from sgxbench.definitions import Benchmark
-from sgxbench.definitions._commands import PLACEHOLDER, Command, filled
+from sgxbench.definitions._commands import PLACEHOLDER, filled
 from sgxbench.definitions._gramine import GRAMINE
 from sgxbench.errors import WorkError
 from sgxbench.running._gramine_tools import gramine_version
@@ -22,50 +23,63 @@ from sgxbench.running.process import NoResultError
 
 # Any other argument may be data, or a file that the command writes.
 _CODE = (".py", ".sh", ".sql", ".jar", ".js", ".rb", ".pl", ".lua", ".jl", ".R", ".wasm")
+_say_once = cache(say)
 
 
 def program_facts(benchmarks: Iterable[Benchmark]) -> dict[str, str]:
     """The paths do not count, so that a suite may move."""
     facts = {}
     for benchmark in benchmarks:
+        texts: list[object] = []
         if command := benchmark.command:
-            lines, files = command.lines, set(_files(benchmark, command))
+            read = sorted(
+                (m.pattern, m.printed_in or "") for m in benchmark.metrics.values() if m.pattern
+            )
+            texts += [command.lines, command.setup, read]
             if GRAMINE in benchmark.settings:
                 if extension := command.gramine.extension:
-                    lines.append([json.dumps(extension, sort_keys=True)])
+                    texts.append(json.dumps(extension, sort_keys=True))
                 if GRAMINE not in facts:
                     with suppress(NoResultError):
                         facts[GRAMINE] = gramine_version()
-        elif benchmark.script and benchmark.outside:
-            lines, files = [], set(benchmark.script.parent.glob("*.py"))
-        else:
+        elif not (benchmark.script and benchmark.outside):
             continue
-        whole = repr((lines, sorted(filter(None, map(_digest_of, files)))))
+        whole = repr((texts, sorted(filter(None, map(_digest_of, _files(benchmark))))))
         facts[f"program.{benchmark.name}"] = hashlib.sha256(whole.encode()).hexdigest()[:16]
     return facts
 
 
 def require_same_program(benchmark: Benchmark, facts: Mapping[str, str]) -> None:
+    """Raises NoResultError, since the number would be mislabelled."""
     if changed := dict(program_facts([benchmark]).items() - facts.items()):
         if GRAMINE in changed:
             raise WorkError(f"Gramine became {changed[GRAMINE]!r} during the run: start again")
-        raise WorkError(
-            f"the program of {benchmark.name} changed while it was measured, so its numbers would "
-            "be mislabelled: build it beforehand, and not in its set-up. Then start again"
+        files = [path for path in _files(benchmark) if path.is_file()]
+        newest = max(files, key=lambda path: path.stat().st_ctime_ns, default=benchmark.name)
+        raise NoResultError(
+            "failed",
+            f"its program changed while it was measured, last of all {str(newest)!r}: "
+            "build it beforehand, and give no output the name of a script",
         )
 
 
-def _files(benchmark: Benchmark, command: Command) -> Iterator[Path]:
-    patterns = list(command.program)
-    for program, *arguments in command.lines:
+def _files(benchmark: Benchmark) -> set[Path]:
+    if not (command := benchmark.command):
+        return set(benchmark.script.parent.glob("*.py") if benchmark.script else ())
+    patterns = []
+    for program, *arguments in filter(None, (*command.lines, command.setup)):
         for name in _spellings(benchmark, program):
             patterns.append(name if "/" in name else glob.escape(shutil.which(name) or ""))
         for word in arguments:
             patterns += [name for name in _spellings(benchmark, word) if name.endswith(_CODE)]
-    for pattern in filter(None, patterns):
+    files = set()
+    for pattern in filter(None, (*patterns, *command.program)):
         # Path.glob takes no absolute pattern.
         names = glob.glob(pattern, root_dir=command.folder, recursive=True)  # noqa: PTH207
-        yield from (command.folder / name for name in names)
+        if not names and pattern in command.program:
+            _say_once(f"warning: no file is {pattern!r}, which {benchmark.name} lists in `program`")
+        files |= {command.folder / name for name in names if "__pycache__" not in name}
+    return files
 
 
 def _spellings(benchmark: Benchmark, word: str) -> Iterator[str]:

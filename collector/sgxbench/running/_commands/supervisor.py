@@ -23,6 +23,9 @@ from sgxbench.running._descendants import adopt_orphans, kill_descendants
 KEPT_BYTES = 16 << 20
 _SHOWN = 300
 _LONGEST_MATCH = 10_000
+_SECONDS_TO_SEARCH = 20
+_START_OF_NUMBER = re.compile(r"(?:(?<![\w.-])-?\.?)?(?:\d(?:[.,_']|[eE][+-]?)?)*\Z")
+_REST_OF_NUMBER = re.compile(r"(?:(?:[.,_']|[eE][+-]?)?\d)*")
 
 
 class Order(TypedDict):
@@ -34,6 +37,18 @@ class Order(TypedDict):
     patterns: dict[str, str]
     answer: str | None
     counters: bool
+
+
+def _whole(match: re.Match[str]) -> str:
+    """With the rest of a number that the pattern cuts, as `[0-9.]+` cuts 1.2e+06."""
+    text, (start, end), found = match.string, match.span(1), match[1] or ""
+    if start == match.start() and re.match(r"[\d.]", found):
+        before = _START_OF_NUMBER.search(text, max(start - 100, 0), start)
+        found = (before[0] if before else "") + found
+    if end == match.end() and re.search(r"[\d.]\Z", found[-1:]):
+        after = _REST_OF_NUMBER.match(text, end, end + 100)
+        found += after[0] if after else ""
+    return found
 
 
 class _Step:
@@ -77,7 +92,7 @@ class _Step:
         """The last match in standard output, or else in standard error."""
         for text in self._texts:
             if last := deque(re.finditer(pattern, text, re.MULTILINE), maxlen=1):
-                return (last[0][1] or "")[:_LONGEST_MATCH]
+                return _whole(last[0])[:_LONGEST_MATCH]
         return None
 
     @property
@@ -89,6 +104,12 @@ class _Step:
 
 class _FailedError(Exception):
     pass
+
+
+def _give_up_searching(*_: object) -> None:
+    raise _FailedError(
+        f"searching the output took over {_SECONDS_TO_SEARCH} s: begin each pattern with fixed text"
+    )
 
 
 def _timed(steps: list[_Step], words: list[str], order: Order, woken: int) -> float:
@@ -105,7 +126,7 @@ def _timed(steps: list[_Step], words: list[str], order: Order, woken: int) -> fl
             raise _FailedError(
                 f"was stopped after {order['timeout']:g} s (if it is only slow, raise --timeout)"
             )
-        for ready in select.select(watched, [], [], left)[0]:
+        for ready in select.select(watched, [], [], min(left, 3600))[0]:
             if ready in owners:
                 owners[ready].read(ready)
             elif not os.read(ready, 4096):
@@ -142,11 +163,19 @@ def _carry_out(order: Order, woken: int) -> dict[str, object]:
     last = steps[-1]
     if failure:
         return {"status": "failed", "reason": f"{last.title} {failure}; {last.end}"}
+    signal.alarm(_SECONDS_TO_SEARCH)
+    try:
+        found = {name: last.find(pattern) for name, pattern in order["patterns"].items()}
+        answers = [step.find(order["answer"]) for step in steps] if order["answer"] else []
+    except _FailedError as error:
+        return {"status": "failed", "reason": f"{error}; {last.end}"}
+    finally:
+        signal.alarm(0)
     return {
         "status": "ok",
         "seconds": seconds,
-        "found": {name: last.find(pattern) for name, pattern in order["patterns"].items()},
-        "answers": [step.find(order["answer"]) for step in steps] if order["answer"] else [],
+        "found": found,
+        "answers": answers,
         "end": last.end,
         "counts": counts,
         "counted": counted,
@@ -158,6 +187,7 @@ if __name__ == "__main__":
     woken, waking = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.signal(signal.SIGALRM, _give_up_searching)
     print(json.dumps({"status": "ok", "proofs": {}}), flush=True)
     for line in sys.stdin:
         print(json.dumps(_carry_out(json.loads(line), woken)), flush=True)

@@ -28,5 +28,5 @@ def measure_block(
             settings._driver_of(job.case.setting, job.benchmark) as driver,
         ):
             results[place] = driver.run(job, timeout_seconds or _patience_with(job))
-        require_same_program(job.benchmark, facts)
+            require_same_program(job.benchmark, facts)
     return [results[place] for place in range(len(jobs))]

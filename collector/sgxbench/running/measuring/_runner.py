@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sgxbench._telling import gap_lines, say
-from sgxbench.errors import WorkError
+from sgxbench.errors import UsageError, WorkError
 from sgxbench.host import _scratch as scratch
 from sgxbench.records import (
     Attestation,
@@ -98,6 +98,8 @@ def _run_batches(work: Work, store: Store) -> None:
                     timeout = work.request.timeout_seconds or _patience_with(job)
                     try:
                         result = driver.run(job, timeout)
+                        require_same_program(job.benchmark, run.environment)
+                        _add(store, job, records_of(run, job, batch.block, result))
                     except NoResultError as error:
                         gaps = (gap_for(job.case, error),)
                         closed.add(job.case)
@@ -106,10 +108,18 @@ def _run_batches(work: Work, store: Store) -> None:
                             say(*gap_lines(gaps))
                         told.add(gaps[0].reason)
                     else:
-                        require_same_program(job.benchmark, run.environment)
-                        store.add(records_of(run, job, batch.block, result))
                         tell_of_counters(result, told)
                     progress.advance(estimate, ran=True)
+
+
+def _add(store: Store, job: Job, records: RunResults) -> None:
+    """A user who corrects a metric's unit must not lose the night's other cases."""
+    try:
+        store.add(records)
+    except UsageError as error:
+        if not job.benchmark.outside:
+            raise
+        raise NoResultError("failed", f"{error}: give the corrected metric a new name") from None
 
 
 def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
