@@ -60,7 +60,7 @@ def write(tmp_path, monkeypatch):
     """Stores the runs, and gives the folder that the command then wrote."""
 
     def run(*runs, catalogue=CATALOGUE, **flags):
-        monkeypatch.setattr(_figure_files, "load_catalogue", lambda *args: catalogue)
+        monkeypatch.setattr("sgxbench.services._suites.Suites.told", lambda *_: catalogue)
         with Store.open(tmp_path / "results.db", create=True) as store:
             store.add_all(runs)
         _figure_files.figures.callback(tmp_path / "out", None, tmp_path / "results.db", **flags)

@@ -123,7 +123,7 @@ def test_a_run_resumes_only_while_its_node_has_room(host, monkeypatch, knew_node
     request = Request(profile="paper", experiments=("numa-scan",), settings=("plain",))
 
     def prepare(store, mode, *free_gib):
-        monkeypatch.setattr(_preparation, "_resources", lambda _: with_memory(host, *free_gib))
+        monkeypatch.setattr(_preparation, "resources_for", lambda _: with_memory(host, *free_gib))
         return _preparation.prepare(CATALOGUE, store, "lab", request, mode)
 
     run = prepare(None, "start", 190, 190).run

@@ -66,7 +66,8 @@ def test_a_series_that_fails_under_the_release_confirms_it(lab):
         (REVISIONS[UNLISTED], {}, "no known release has the revision '0xd000999'"),
         ("0x2b000590", {}, "of two CPUs"),
         (REVISIONS[B], {"setting": "sim"}, "simulated"),
-        (REVISIONS[B], {"experiment": "gone"}, "none of this finding's cases"),
+        (REVISIONS[B], {"experiment": "gone"}, "cannot make this run: sgxbench: unknown"),
+        (REVISIONS[B], {"benchmark": "join/gone"}, "none of this finding's cases"),
         (REVISIONS[B], {"host": "ice*"}, "bad value 'ice*'"),
     ],
 )
