@@ -54,8 +54,8 @@ def _beside_hyperfine(words: Sequence[str], rounds: int) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=20, show_default=True, help="Turns with hyperfine, or 0.")
-@click.option("--tries", default=100, show_default=True, help="Ratios of a command to itself.")
+@click.option("--rounds", default=60, show_default=True, help="Turns with hyperfine, or 0.")
+@click.option("--tries", default=100, show_default=True, help="Ratios of a command to itself, or 0.")
 @click.option("--blocks", default=10, show_default=True, help="Blocks in each try.")
 def main(rounds: int, tries: int, blocks: int) -> None:
     if rounds and not shutil.which("hyperfine"):
@@ -67,7 +67,8 @@ def main(rounds: int, tries: int, blocks: int) -> None:
             click.echo(_beside_hyperfine(words, rounds))
         intervals = [_ratio(busy, 2, blocks).interval for _ in range(tries)]
     covered = sum(each is not None and each[0] <= 1 <= each[1] for each in intervals)
-    click.echo(f"{busy[0]} against itself, {blocks} blocks: {covered} of {tries} intervals hold 1")
+    if tries:
+        click.echo(f"md5sum against itself, {blocks} blocks: {covered} of {tries} intervals hold 1")
 
 
 if __name__ == "__main__":
