@@ -2,15 +2,18 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 from datetime import datetime, timezone
 from uuid import UUID
 
 import pytest
 from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
 
 from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
+from sgxbench_dashboard.app import create_app, explain_errors
 
 CATALOGUE = load_catalogue()
 SCALES = {"rows/s": 2e8, "B/s": 1e10, "s": 0.1}
@@ -70,7 +73,7 @@ def store_of(tmp_path):
     return make
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -82,7 +85,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A phone in dark mode. A test fails on any console error, or request to another site."""
-    page = browser.new_page(viewport={"width": 375, "height": 700}, color_scheme="dark")
+    page = browser.new_page(viewport={"width": 390, "height": 700}, color_scheme="dark")
     problems, requests = [], []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
@@ -107,3 +110,31 @@ def serve():
     for server in servers:
         server.terminate()
         server.communicate(timeout=10)
+
+
+@pytest.fixture(scope="module")
+def dashboard():
+    """Serves a store from this process until the module ends, and gives its URL."""
+    servers = []
+
+    def start(db, token=None, config=None):
+        app = create_app(db, CATALOGUE, config, token)
+        explain_errors(app)
+        servers.append(server := make_server("127.0.0.1", 0, app, threaded=True))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{server.port}/"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def fits():
+    """Whether a locator's element is shown, and can be read without scrolling sideways."""
+
+    def check(element):
+        box, width = element.bounding_box(), element.page.viewport_size["width"]
+        return box is not None and box["x"] >= 0 and box["x"] + box["width"] <= width
+
+    return check
