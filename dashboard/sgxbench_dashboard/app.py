@@ -24,6 +24,7 @@ from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
 from sgxbench_dashboard.pages._browsing import has_page, is_declared
+from sgxbench_dashboard.pages._commands import command, pasteable
 from sgxbench_dashboard.plotting._history_plot import run_link
 from sgxbench_dashboard.plotting._plots import plot
 from sgxbench_dashboard.server import _access as access
@@ -46,6 +47,7 @@ def create_app(
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, site=site, signed_in=access.is_signed_in)
     app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases, complaints=complaints)
+    app.jinja_env.globals.update(command_line=command)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page, declared=is_declared)
     app.jinja_env.filters.update(
         size=size_text,
@@ -55,6 +57,7 @@ def create_app(
         setting=setting_label,
         parameters=lambda case: vocabulary_of(site.catalogue).parameters(case),
         run_link=run_link,
+        pasteable=pasteable,
     )
     spellings = wording.number, wording.interval, wording.moment, wording.day, wording.ago
     for each in (*spellings, wording.sees_microcode, percent, counted, series_id, origin_id):

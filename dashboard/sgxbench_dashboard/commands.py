@@ -14,7 +14,7 @@ import click
 
 from sgxbench.cli.options import config_option, db_option
 from sgxbench.definitions.catalogue import _configured
-from sgxbench.definitions.config import load_config
+from sgxbench.definitions.config import DEFAULT_PATH, load_config
 from sgxbench.errors import UsageError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.store import Store
@@ -98,6 +98,9 @@ def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:
     # Loading makes objects that last, and at Python's own rate collections walk them many times.
     gc.set_threshold(50_000)
     from sgxbench_dashboard.app import create_app
+    from sgxbench_dashboard.pages._commands import CONFIG_FILE
 
     own = load_config(config)
-    return create_app(db, _configured(own), own, token)
+    app = create_app(db, _configured(own), own, token)
+    app.config[CONFIG_FILE] = config or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
+    return app
