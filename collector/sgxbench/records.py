@@ -8,11 +8,11 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timezone
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
-from sgxbench._keys import grouped_by
+from sgxbench._keys import digest_of, grouped_by
 from sgxbench._settings import Setting, setting_named
 
 Source = Literal["measured", "imported", "modelled", "synthetic"]
@@ -21,6 +21,7 @@ RunStatus = Literal["running", "interrupted", "complete", "failed"]
 Direction = Literal["regression", "improvement"]
 TriageState = Literal["acknowledged", "expected", "false-alarm"]
 TRIAGE_STATES: tuple[TriageState, ...] = ("acknowledged", "expected", "false-alarm")
+_Action = Literal["exclude", "include", "rename", "retire", "note", "undo"]
 Value = int | float | str
 
 
@@ -284,6 +285,27 @@ class _Naming:
     drift: bool
     time: datetime
     """Of the host's newest run then. No clock is asked, so that two stores agree."""
+
+
+@dataclass(frozen=True)
+class _Curation:
+    """What an operator has said of a run or a host. Another record undoes it."""
+
+    action: _Action
+    host: str
+    """Perhaps a former name."""
+    subject: str
+    """A run's UUID, a host's new name, or the id of the record that is undone. Else empty."""
+    at: datetime | None
+    """The time of the run, or the one that a note is about."""
+    note: str
+    time: datetime
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every store."""
+        time = self.time.astimezone(timezone.utc).isoformat()
+        return digest_of(time, self.action, self.host, self.subject)[:8]
 
 
 def _same_fact(name: str, one: str | None, other: str | None) -> bool:

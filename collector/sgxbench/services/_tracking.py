@@ -49,8 +49,8 @@ class Tracker:
         changes = found_in(store, key)[1].changes
         names, triage = names_in(store, key, changes), store.triage()
         runs = {run.uuid: run for run in store._runs_among({each.event for each in changes})}
-        alerts = self.config.alerts
-        return findings_of(changes, runs, triage, alerts, self.releases, names.held), names
+        alerts, retired = self.config.alerts, key[0] in store._curated().retired
+        return findings_of(changes, runs, triage, alerts, self.releases, names.held, retired), names
 
     def _named(self, store: Store, name: str) -> Finding:
         """The finding with that name. If it is merged or withdrawn, the error says so."""
@@ -95,8 +95,8 @@ def names_in(store: Store, key: Key, changes: Sequence[Change]) -> Names:
 
 
 def origins(store: Store, host: str | None = None) -> list[Key]:
-    """Each host with each of its sources. A `host` that the store lacks is refused."""
-    pairs = sorted(store.versions())
+    """Each host with each of its sources. A `host` may be a former name, but not an unknown one."""
+    pairs, host = sorted(store.versions()), host and store._host_named(host)
     hosts = dict.fromkeys(name for name, _ in pairs)
     if host is not None and host not in hosts:
         raise unknown("host", host, hosts)

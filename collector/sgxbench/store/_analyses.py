@@ -12,6 +12,11 @@ from sgxbench.records import Run, Source
 
 Key = tuple[str, Source]
 
+COUNTED = "NOT IN (SELECT run_id FROM excluded_runs)"
+"""Said of a run's number."""
+HAS_RUNS = f"""EXISTS (SELECT 1 FROM runs
+    WHERE (runs.host, runs.source) = (versions.host, versions.source) AND id {COUNTED})"""
+
 
 @dataclass(frozen=True)
 class Stamp:
@@ -21,7 +26,7 @@ class Stamp:
     runs: str
     """Changes with every write to its runs."""
     records: str
-    """Changes with every new ruling or name."""
+    """Changes with every new ruling, name or curation."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,25 @@ class Label:
 def note_run(connection: sqlite3.Connection, run: Run, run_id: int) -> None:
     """Call it after a write that changed a run, and after no other."""
     key = (run.host, run.source)
-    connection.execute(
-        "INSERT INTO versions VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1", key
-    )
+    _advance(connection, key)
     connection.execute(
         """INSERT OR REPLACE INTO run_versions
         SELECT ?, version FROM versions WHERE (host, source) = (?, ?)""",
         (run_id, *key),
+    )
+
+
+def cut(connection: sqlite3.Connection, key: Key) -> None:
+    """Call it when a history has lost or regained runs. It is then analysed from its start."""
+    _advance(connection, key)
+    query = "INSERT OR REPLACE INTO cuts SELECT * FROM versions WHERE (host, source) = (?, ?)"
+    connection.execute(query, key)
+    forget(connection, key)
+
+
+def _advance(connection: sqlite3.Connection, key: Key) -> None:
+    connection.execute(
+        "INSERT INTO versions VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1", key
     )
     mark(connection, key, "runs")
 
@@ -61,8 +78,9 @@ def stamps(connection: sqlite3.Connection, path: Path) -> dict[Key, Stamp]:
     file = path.stat()
     own = f"{file.st_ino} {file.st_size} {file.st_mtime_ns}"
     rows = connection.execute(
-        """SELECT host, source, version, coalesce(runs, version || :mark), coalesce(records, :mark)
-        FROM versions LEFT JOIN stamps USING (host, source) ORDER BY host, source""",
+        f"""SELECT host, source, version, coalesce(runs, version || :mark), coalesce(records, :mark)
+        FROM versions LEFT JOIN stamps USING (host, source)
+        WHERE {HAS_RUNS} ORDER BY host, source""",
         {"mark": own},
     )
     return {(host, source): Stamp(*rest) for host, source, *rest in rows}
@@ -70,8 +88,8 @@ def stamps(connection: sqlite3.Connection, path: Path) -> dict[Key, Stamp]:
 
 def written_since(connection: sqlite3.Connection, key: Key, version: int) -> set[str]:
     rows = connection.execute(
-        """SELECT uuid FROM run_versions JOIN runs ON id = run_id
-        WHERE version > ? AND (host, source) = (?, ?)""",
+        f"""SELECT uuid FROM run_versions JOIN runs ON id = run_id
+        WHERE version > ? AND (host, source) = (?, ?) AND id {COUNTED}""",
         (version, *key),
     )
     return {uuid for (uuid,) in rows}
@@ -85,7 +103,10 @@ def size(connection: sqlite3.Connection, key: Key) -> int:
 
 
 def label(connection: sqlite3.Connection, key: Key, part: str) -> Label | None:
-    query = "SELECT basis, version, runs FROM analyses WHERE (host, source, part) = (?, ?, ?)"
+    """A reader that began before a cut may store its result after it, which then does not count."""
+    query = """SELECT basis, analyses.version, runs
+        FROM analyses LEFT JOIN cuts USING (host, source)
+        WHERE (host, source, part) = (?, ?, ?) AND analyses.version >= coalesce(cuts.version, 0)"""
     row = connection.execute(query, (*key, part)).fetchone()
     return Label(*row) if row else None
 

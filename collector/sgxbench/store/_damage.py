@@ -20,6 +20,7 @@ _WORDS = {
     "better": get_args(records.Better),
     "direction": get_args(records.Direction),
     "state": (*records.TRIAGE_STATES, None),
+    "action": get_args(records._Action),
     "kind": ("skipped", "failed"),
 }
 _SHAPES: dict[str, tuple[type, type | UnionType]] = {
@@ -30,7 +31,7 @@ _SHAPES: dict[str, tuple[type, type | UnionType]] = {
 }
 """For each column of JSON, what it is and what that holds."""
 _READERS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("time", "window_start", "window_end"), datetime.fromisoformat),
+    **dict.fromkeys(("time", "at", "window_start", "window_end"), datetime.fromisoformat),
     **{column: words.index for column, words in _WORDS.items()},
     "answer": int,
 }
@@ -43,6 +44,8 @@ _ROWS = {
     "cases": ("a case of", "benchmark"),
     "series": ("a series of", "host"),
     "triage": ("the ruling made at", "time"),
+    "curation": ("the curation made at", "time"),
+    **dict.fromkeys(("recorded_hosts", "former_hosts"), ("a former name of", "host")),
     "names": ("the finding", "name"),
     **dict.fromkeys(("versions", "stamps", "analyses"), ("the analysis of", "host")),
     "sqlite_master": ("the table", "name"),

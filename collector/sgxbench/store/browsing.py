@@ -10,12 +10,14 @@ from typing import NamedTuple
 from sgxbench._keys import grouped_by
 from sgxbench.records import Evidence, Gap, Run, RunResults, Samples, Series
 from sgxbench.store import reading
+from sgxbench.store._analyses import COUNTED
 
 _SERIES = """(SELECT series.id FROM series JOIN cases ON cases.id = case_id
     WHERE host = ? AND source = ? AND metric = ?
     AND experiment = ? AND benchmark = ? AND params = ? AND setting = ?)"""
 _SUMMARIES = f"""SELECT uuid, count, median, least, most
-    FROM summaries CROSS JOIN runs ON runs.id = run_id WHERE series_id = {_SERIES}"""
+    FROM summaries CROSS JOIN runs ON runs.id = run_id
+    WHERE series_id = {_SERIES} AND run_id {COUNTED}"""
 _OUTLINE = """SELECT id,
     (SELECT group_concat(series_id) || ' ' || sum(count) FROM summaries WHERE run_id = runs.id),
     (SELECT group_concat(case_id) FROM gaps WHERE run_id = runs.id)
@@ -46,7 +48,8 @@ def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
     # From the host's newest run backwards, so that it seldom reads more than one.
     query = f"""SELECT uuid, count, median, least, most
         FROM runs CROSS JOIN summaries ON run_id = runs.id AND series_id = {_SERIES}
-        WHERE (host, source) = (?, ?) AND (? OR tag IS NULL AND status IN ('complete', 'failed'))
+        WHERE (host, source) = (?, ?) AND runs.id {COUNTED}
+        AND (? OR tag IS NULL AND status IN ('complete', 'failed'))
         ORDER BY time DESC, runs.id DESC LIMIT 1"""
     key = _key(series)
     rows = (connection.execute(query, (*key, *key[:2], any_run)).fetchone() for any_run in (0, 1))
@@ -55,12 +58,13 @@ def latest(connection: sqlite3.Connection, series: Series) -> Summary | None:
 
 def _columns(connection: sqlite3.Connection, series: Series) -> list[tuple[int, ...]]:
     """As `summaries`, in no order, and with each run's number in place of its UUID."""
-    query = f"SELECT run_id, count, median, least, most FROM summaries WHERE series_id = {_SERIES}"
+    query = f"""SELECT run_id, count, median, least, most FROM summaries
+        WHERE series_id = {_SERIES} AND run_id {COUNTED}"""
     return connection.execute(query, _key(series)).fetchall()
 
 
 def _run_numbers(connection: sqlite3.Connection, key: tuple[str, str]) -> list[tuple[int, str]]:
-    query = "SELECT id, uuid FROM runs WHERE (host, source) = (?, ?)"
+    query = f"SELECT id, uuid FROM runs WHERE (host, source) = (?, ?) AND id {COUNTED}"
     return connection.execute(query, key).fetchall()
 
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
-import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Literal
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Run, RunResults, Samples, Series, Source, Triage, _Naming
-from sgxbench.store import _analyses, reading, writing
+from sgxbench.records import Run, RunResults, Samples, Series, Source, Triage, _Curation, _Naming
+from sgxbench.store import _analyses, _curation, _settling, reading, writing
 
 Form = Literal["whole", "numbered", "unnumbered"]
 """What a file gives: the run itself, or only its samples, with or without their repetitions."""
@@ -26,12 +25,12 @@ _TOLERANCE = 1e-12
 
 
 def derived_uuid(*parts: object) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(parts)))
+    return writing._derived_uuid(*parts)
 
 
 def dated_uuid(host: str, time: datetime, source: Source) -> str:
     """The UUID of a run that brings none."""
-    return derived_uuid(host, time.astimezone(timezone.utc).isoformat(), source)
+    return writing._dated_uuid(host, time, source)
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class _Merged:
     rulings: int
     names: int
     notices: list[str]
+    curation: int = 0
 
 
 def _merge(
@@ -48,13 +48,15 @@ def _merge(
     runs: Iterable[tuple[RunResults, Form]],
     rulings: Iterable[Triage] = (),
     names: Iterable[_Naming] = (),
+    curation: Iterable[_Curation] = (),
 ) -> _Merged:
     # Each night touches a page of summaries for each series: keep a lab's in memory (64 MiB).
     connection.execute("PRAGMA cache_size = -65536")
-    merger = Merger(connection)
+    curated, merger = _settling.add(connection, curation), Merger(connection)
     added = [merger.add(results, form) for results, form in runs]
     new = writing._add_triage(connection, rulings), writing._add_names(connection, names)
-    return _Merged(added, *new, merger._notices)
+    _settling.exclude(connection)
+    return _Merged(added, *new, merger._notices, curated)
 
 
 class Merger:
@@ -68,7 +70,10 @@ class Merger:
     def add(self, results: RunResults, form: Form) -> int:
         """Returns the number of new samples."""
         if found := self._find(results.run, form):
+            given, results = results.run, _curation.under(results, found[1].host)
             run = self._joined(*found, results.run, form)
+            if run.uuid != found[1].uuid:
+                writing._record_host(self._connection, found[0], given.host, run.host)
             self._compare_tags(found[1], results.run, form)
             samples = results.samples if form == "whole" else self._missing(results, run, form)
             results = replace(results, run=run, samples=samples)
@@ -76,14 +81,16 @@ class Merger:
 
     def _find(self, run: Run, form: Form) -> tuple[int, Run] | None:
         where = "(host, source) = (?, ?) AND time IS ?"
-        place = (run.host, run.source, writing._time(run.time))
+        host = _curation.host_named(self._connection, run.host)
+        place = (host, run.source, writing._time(run.time))
         found = reading._run(self._connection, f"{where} AND uuid = ?", *place, run.uuid)
         if found or not run.time:
             return found
-        if run.uuid == (dated := dated_uuid(run.host, run.time, run.source)):
+        if run.uuid == dated_uuid(run.host, run.time, run.source):
             return reading._run(self._connection, where, *place)
         # Its samples may have come first, in a table, which does not carry its UUID.
-        twin = reading._run(self._connection, f"{where} AND uuid = ?", *place, dated)
+        dated = (dated_uuid(name, run.time, run.source) for name in (run.host, host))
+        twin = reading._run(self._connection, f"{where} AND uuid IN (?, ?)", *place, *dated)
         return twin if twin and form == "whole" and twin[1].steering.format else None
 
     def _compare_tags(self, stored: Run, new: Run, form: Form) -> None:

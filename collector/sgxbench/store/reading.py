@@ -14,6 +14,7 @@ from typing import Any
 
 from sgxbench import records
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series, Source
+from sgxbench.store._analyses import COUNTED, HAS_RUNS
 from sgxbench.store._damage import check, parsed
 
 RUN_COLUMNS = "uuid, host, time, source, environment, status, profile, tag, warnings, details"
@@ -22,7 +23,7 @@ _OF_RUN = "JOIN cases ON cases.id = case_id WHERE run_id = ? ORDER BY case_id"
 _OF_HOST = "(host, source) = (?, ?)"
 _NUMBER = "(SELECT id FROM runs WHERE uuid = ?)"
 _SERIES = f"host, source, metric, unit, better, {_CASE}"
-_SAMPLED = "EXISTS (SELECT 1 FROM summaries WHERE series_id = series.id)"
+_SAMPLED = f"EXISTS (SELECT 1 FROM summaries WHERE series_id = series.id AND run_id {COUNTED})"
 """An import may bring a ruling or a name of a series, and none of its runs."""
 
 
@@ -36,16 +37,21 @@ class _Size:
 
 
 def runs(connection: sqlite3.Connection) -> list[Run]:
-    """Every run, oldest first. Undated ones come before all others."""
-    return _runs(connection, "1")
+    """Every run that is not excluded, oldest first. Undated ones come before all others."""
+    return _runs(connection, f"id {COUNTED}")
+
+
+def _every_run(connection: sqlite3.Connection, host: str | None = None) -> list[Run]:
+    """The excluded ones too."""
+    return _runs(connection, "host = coalesce(?, host)", host)
 
 
 def _runs_of(connection: sqlite3.Connection, key: tuple[str, Source]) -> list[Run]:
-    return _runs(connection, _OF_HOST, *key)
+    return _runs(connection, f"{_OF_HOST} AND id {COUNTED}", *key)
 
 
 def _runs_among(connection: sqlite3.Connection, uuids: Iterable[str]) -> list[Run]:
-    """Those that the store has, oldest first."""
+    """Those that the store has, excluded or not, oldest first."""
     return _runs(connection, "uuid IN (SELECT value FROM json_each(?))", json.dumps([*uuids]))
 
 
@@ -55,7 +61,7 @@ def _runs(connection: sqlite3.Connection, where: str, *values: object) -> list[R
 
 
 def _uuids(connection: sqlite3.Connection, host: str | None, source: str | None) -> list[str]:
-    """Of the runs of that host and source, or of any, oldest first."""
+    """Of the runs of that host and source, or of any, excluded or not, oldest first."""
     query = """SELECT uuid FROM runs
         WHERE host = coalesce(?, host) AND source = coalesce(?, source) ORDER BY time, id"""
     return [uuid for (uuid,) in connection.execute(query, (host, source))]
@@ -74,7 +80,7 @@ def _newest_details(
     """Each detail whose name starts so, from the newest run with it: that time, name and text."""
     query = f"""SELECT max(coalesce(time, '') || ' ' || printf('%012d', runs.id)), each.key, details
         FROM runs, json_each(details) AS each
-        WHERE {_OF_HOST} AND instr(details, '"' || ?3) AND json_valid(details)
+        WHERE {_OF_HOST} AND instr(details, '"' || ?3) AND json_valid(details) AND runs.id {COUNTED}
         AND instr(each.key, ?3) = 1 GROUP BY each.key"""
     rows = connection.execute(query, (*key, prefix)).fetchall()
     return [(time, name, str(parsed("details", text)[name])) for time, name, text in rows]
@@ -178,6 +184,12 @@ def _numbered(connection: sqlite3.Connection, host: str, source: Source) -> dict
     return {number: series for number, _, series in rows}
 
 
+def _numbered_in(connection: sqlite3.Connection, uuid: str) -> dict[int, Series]:
+    """As `_numbered`, of one run, which may be excluded."""
+    where = f"series.id IN (SELECT series_id FROM summaries WHERE run_id = {_NUMBER})"
+    return {number: series for number, _, series in _series(connection, where, uuid)}
+
+
 def _medians(connection: sqlite3.Connection, uuid: str) -> list[tuple[int, float]]:
     query = f"SELECT series_id, median FROM summaries WHERE run_id = {_NUMBER}"
     return connection.execute(query, (uuid,)).fetchall()
@@ -214,7 +226,7 @@ def _history_from(
 
 def versions(connection: sqlite3.Connection) -> dict[tuple[str, Source], int]:
     """For each host and source, a number that grows with every change to its runs."""
-    rows = connection.execute("SELECT host, source, version FROM versions")
+    rows = connection.execute(f"SELECT host, source, version FROM versions WHERE {HAS_RUNS}")
     return {(host, source): version for host, source, version in rows}
 
 

@@ -12,7 +12,17 @@ from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunResults, Series, Triage
-from sgxbench.store import _analyses, _damage, backups, browsing, merging, reading, writing
+from sgxbench.store import (
+    _analyses,
+    _curation,
+    _damage,
+    _settling,
+    backups,
+    browsing,
+    merging,
+    reading,
+    writing,
+)
 from sgxbench.store._analyses import Key, Stamp
 from sgxbench.store.connection import _in_passing, connect, exists, explained, transaction
 
@@ -134,7 +144,9 @@ class Store:
     def add_all(self, runs: Iterable[RunResults]) -> list[int]:
         """As `add` for each run, but a conflict in one adds nothing of any."""
         with self._snapshot(write=True):
-            return list(map(writing._Writer(self._connection).add, runs))
+            added = list(map(writing._Writer(self._connection).add, runs))
+            _settling.exclude(self._connection)
+            return added
 
     _merge = _method(merging._merge, write=True)
 
@@ -143,6 +155,23 @@ class Store:
     ) -> list[int]:
         """As `add_all`, with triage, for imported runs: each first finds what is stored of it."""
         return self._merge(runs, rulings).samples
+
+    _curated = _method(_curation.read)
+    _add_curation = _method(_settling.add, write=True)
+    _host_named = _method(_curation.host_named)
+    _in_present_name = _method(_curation.in_present_name)
+    _recorded_host = _method(_curation.recorded_host)
+    _excluded = _method(_curation.excluded)
+    _every_run = _method(reading._every_run)
+    _numbered_in = _method(reading._numbered_in)
+
+    def _as_measured(self, uuid: str) -> RunResults:
+        """As `results`, under the name that its host had then, which its quote covers."""
+        return _curation.under(self.results(uuid), self._recorded_host(uuid))
+
+    def _as_recorded(self, records: Iterable[_settling._Record]) -> list[_settling._Record]:
+        with self._snapshot():
+            return _settling.as_recorded(self._connection, records)
 
     _uuids = _method(reading._uuids)
     _runs_among = _method(reading._runs_among)

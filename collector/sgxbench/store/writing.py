@@ -9,14 +9,16 @@ import json
 import math
 import sqlite3
 import statistics
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import chain
 
 from sgxbench.errors import UsageError
-from sgxbench.records import Attestation, Case, Run, RunResults, Series, Triage, _Naming
-from sgxbench.store import _analyses, reading
+from sgxbench.records import Attestation, Case, Run, RunResults, Series, Source, Triage, _Naming
+from sgxbench.store import _analyses, _curation, reading
 
 _ROWS_AT_ONCE = 250
 _FEW_SERIES = 50
@@ -31,9 +33,11 @@ class _Writer:
         self._series: dict[_analyses.Key, dict[Series, int]] = defaultdict(dict)
 
     def add(self, results: RunResults) -> int:
-        run, connection = results.run, self._connection
-        changes = connection.total_changes
-        run_id = self._run_id(run)
+        """A run of a host that is renamed is stored under the present name."""
+        recorded, connection = results.run.host, self._connection
+        results = _curation.in_present_name(connection, results)
+        run, changes = results.run, connection.total_changes
+        run_id = self._run_id(run, recorded)
         added = self._add_samples(results, run_id)
         gaps = [(run_id, self._case_id(gap.case), gap.kind, gap.reason) for gap in results.gaps]
         self._put("gaps", gaps, "kind", "reason")
@@ -51,17 +55,20 @@ class _Writer:
     def add_record(self, insert: str, record: Triage | _Naming, *own: object) -> bool:
         """Whether it was new. `insert` gets its series, direction, `own` columns and times."""
         times = (t.astimezone(timezone.utc).isoformat() for t in (*record.window, record.time))
-        row = (self.series_id(record.series), record.direction, *own, *times)
+        host = _curation.host_named(self._connection, record.series.host)
+        row = (self.series_id(replace(record.series, host=host)), record.direction, *own, *times)
         if new := self._connection.execute(insert, row).rowcount > 0:
-            _analyses.mark(self._connection, (record.series.host, record.series.source), "records")
+            _analyses.mark(self._connection, (host, record.series.source), "records")
         return new
 
-    def _run_id(self, run: Run) -> int:
+    def _run_id(self, run: Run, recorded_host: str) -> int:
         fixed = (run.host, _time(run.time), run.source)
         texts = (json.dumps(run.warnings), json.dumps({**run.details}))
         state = (run.status, run.profile, run.tag, *texts)
         if not (found := reading._run(self._connection, "uuid = ?", run.uuid)):
-            return self._insert("runs", run.uuid, *fixed, json.dumps({**run.environment}), *state)
+            run_id = self._insert("runs", run.uuid, *fixed, json.dumps({**run.environment}), *state)
+            _record_host(self._connection, run_id, recorded_host, run.host)
+            return run_id
         run_id, old = found
         if (old.host, _time(old.time), old.source, old.environment) != (*fixed, run.environment):
             raise UsageError(
@@ -160,6 +167,12 @@ class _Writer:
         return row_id
 
 
+def _record_host(connection: sqlite3.Connection, run_id: int, recorded: str, present: str) -> None:
+    connection.execute("DELETE FROM recorded_hosts WHERE run_id = ?", (run_id,))
+    if recorded != present:
+        connection.execute("INSERT INTO recorded_hosts VALUES (?, ?)", (run_id, recorded))
+
+
 def _add_attestation(connection: sqlite3.Connection, uuid: str, attestation: Attestation) -> None:
     if reading._attestation(connection, uuid) not in (None, attestation):
         raise UsageError(
@@ -183,6 +196,15 @@ def _add_names(connection: sqlite3.Connection, records: Iterable[_Naming]) -> in
     writer = _Writer(connection)
     insert = "INSERT OR IGNORE INTO names VALUES (?1, ?3, ?2, ?4, ?5, ?6, ?7, ?8)"
     return len({r.name for r in records if writer.add_record(insert, r, r.name, r.run, r.drift)})
+
+
+def _derived_uuid(*parts: object) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(parts)))
+
+
+def _dated_uuid(host: str, time: datetime, source: Source) -> str:
+    """The UUID of a run that brings none."""
+    return _derived_uuid(host, time.astimezone(timezone.utc).isoformat(), source)
 
 
 def _is_late(status: str, stored: str) -> bool:

@@ -38,6 +38,8 @@ class Entry:
     matters: bool
     """Whether the configuration alerts on a change of its metric and size."""
     triage: Triage | None
+    retired: bool = False
+    """Whether its host is retired, so that it raises no alarm."""
 
     @property
     def state(self) -> TriageState | None:
@@ -46,7 +48,7 @@ class Entry:
     @property
     def is_open(self) -> bool:
         lasting = self.change.direction == "regression" and self.change.ended is None
-        return self.matters and lasting and self.state is None
+        return self.matters and lasting and self.state is None and not self.retired
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,13 @@ class Finding:
 
     @cached_property
     def status(self) -> str:
-        """`open`, `ended`, its regressions' triage, `simulated`, `minor` or `improvement`."""
+        """`open`, `ended`, `retired`, its triage, `simulated`, `minor` or `improvement`."""
         if self.open:
             return "open"
         if self.ended and self._real:
             return "ended"
+        if any(replace(entry, retired=False).is_open for entry in self.entries):
+            return "retired"
         states = dict.fromkeys(entry.state for entry in self.entries if entry.state)
         quiet = "minor" if self.lead.change.direction == "regression" else "improvement"
         return ", ".join(states) or (quiet if self._real else "simulated")
@@ -143,6 +147,7 @@ def findings_of(
     alerts: Alerts,
     releases: Releases,
     names: Mapping[Onset, str] | None = None,
+    retired: bool = False,
 ) -> list[Finding]:
     """Newest first. `runs` is by UUID, and `triage` is oldest first. `names` are the kept ones."""
     ordered = sorted(changes, key=lambda change: change.time)
@@ -157,7 +162,8 @@ def findings_of(
     for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least
-        entry = Entry(change, matters, rulings.get((change.series, change.run, change.kind)))
+        held = rulings.get((change.series, change.run, change.kind))
+        entry = Entry(change, matters, held, retired)
         events[event_of(change)].append(entry)
     findings = [
         _finding((names or {}).get(event) or first_name(event), runs[event[0]], entries, releases)

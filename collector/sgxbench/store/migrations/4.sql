@@ -1,0 +1,44 @@
+CREATE TABLE curation (
+    time TEXT NOT NULL,
+    action TEXT NOT NULL,
+    host TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    at TEXT,
+    note TEXT NOT NULL,
+    PRIMARY KEY (time, action, host, subject)
+) WITHOUT ROWID;
+
+-- The name under which a run was measured, where a rename has given it another.
+CREATE TABLE recorded_hosts (
+    run_id INTEGER PRIMARY KEY REFERENCES runs,
+    host TEXT NOT NULL
+);
+
+-- This table and the next are derived from the curation, and rewritten with it.
+CREATE TABLE former_hosts (
+    name TEXT PRIMARY KEY,
+    host TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE excluded_runs (
+    run_id INTEGER PRIMARY KEY REFERENCES runs
+);
+
+-- The version at which a history last lost or regained runs. No older analysis can be continued.
+CREATE TABLE cuts (
+    host TEXT NOT NULL,
+    source TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (host, source)
+) WITHOUT ROWID;
+
+CREATE TABLE messages (
+    key TEXT NOT NULL,
+    target TEXT NOT NULL,
+    time TEXT NOT NULL,
+    document TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    next_try TEXT,
+    sent TEXT,
+    PRIMARY KEY (key, target)
+) WITHOUT ROWID;
