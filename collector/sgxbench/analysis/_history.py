@@ -7,10 +7,9 @@ a fact is rolling. So what is worked out from a meeting can be kept while its pe
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cache, cached_property
 from itertools import groupby, pairwise
 from typing import Literal
@@ -18,7 +17,6 @@ from typing import Literal
 import numpy as np
 
 from sgxbench._keys import grouped_by
-from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._rolling import is_mark, rolling_among, steadied
 from sgxbench.analysis.changes.blame import Surroundings
 from sgxbench.analysis.changes.environments import (
@@ -49,15 +47,6 @@ def is_finished(run: Run) -> bool:
 def is_night(run: Run) -> bool:
     """Whether a run belongs to the nightly history."""
     return run.time is not None and run.tag is None and is_finished(run) and not run.is_own_model
-
-
-def is_overdue(routine: Sequence[Run], now: datetime) -> bool:
-    """Whether a host has missed two of its usual visits, and at least two days."""
-    times = [run.time for run in routine[-20:] if run.time]
-    if len(times) < LEAST_RUNS:
-        return False
-    usual = statistics.median((b - a).total_seconds() for a, b in pairwise(times))
-    return now - times[-1] > 2.5 * max(timedelta(seconds=usual), timedelta(days=1))
 
 
 def suite_of(series: Series) -> str:

@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from sgxbench._keys import digest_of, grouped_by
-from sgxbench.analysis._history import Chronicle, is_overdue
+from sgxbench.analysis._history import Chronicle
+from sgxbench.analysis._stopping import is_overdue, keeps_a_timetable
 from sgxbench.analysis.changes._change import LEAST_RUNS
 from sgxbench.analysis.changes._names import Former, Names
 from sgxbench.analysis.changes.findings import Entry, Finding
@@ -131,9 +132,13 @@ class Origin:
         ]
         return min(suspects, key=lambda each: each[1].rank, default=None)
 
-    def is_overdue(self, now: datetime) -> bool:
+    def _lived(self, now: datetime) -> list[Run]:
         """Runs that were cut short, or are dated in the future, are no sign of life."""
-        return is_overdue([run for run in self.routine if run.time and run.time <= now], now)
+        return [run for run in self.routine if run.time and run.time <= now]
+
+    def is_overdue(self, now: datetime, lab_ran: datetime | None = None) -> bool:
+        """Ask `Lab.stopped`, which also knows whether the other hosts went on."""
+        return is_overdue(self._lived(now), now, lab_ran)
 
 
 def _kept_with_origin(
@@ -187,6 +192,13 @@ class Lab:
         """Oldest first, for each series that has any."""
         pairs = ((each, e) for each in reversed(self.findings.values()) for e in each.entries)
         return grouped_by(pairs, lambda pair: pair[1].change.series)
+
+    def stopped(self, now: datetime | None = None) -> dict[str, Origin]:
+        """The hosts that have stopped reporting. A retired one is never among them."""
+        now = now or datetime.now(timezone.utc)
+        regular = filter(keeps_a_timetable, (each._lived(now) for each in self.origins.values()))
+        lab_ran = max((nights[-1].time or _UNDATED for nights in regular), default=None)
+        return {name: each for name, each in self.origins.items() if each.is_overdue(now, lab_ran)}
 
     def recovery(self, finding: Finding) -> Finding | None:
         """The later finding at which its leading regression ended."""

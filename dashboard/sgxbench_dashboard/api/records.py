@@ -34,7 +34,8 @@ def _having(items: Iterable[Item], *paths: str) -> list[Item]:
 @route(blueprint, "/hosts?host&source&limit&offset", _PageOf[documents.HostDocument])
 def hosts() -> Response:
     """Each host, once for each source"""
-    return paged(_having(lab().origins.values(), "host", "source"), documents.host_document)
+    chosen, stopped = _having(lab().origins.values(), "host", "source"), lab().stopped()
+    return paged(chosen, lambda each: documents.host_document(each, each.id in stopped))
 
 
 @route(blueprint, "/runs?host&source&limit&offset", _PageOf[documents.RunDocument])

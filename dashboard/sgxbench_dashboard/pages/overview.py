@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
-
 from flask import Blueprint, render_template
 
 from sgxbench_dashboard.pages import paper
@@ -25,11 +23,10 @@ def index() -> str:
         ((finding, entry.change) for finding in findings for entry in finding.open),
         key=lambda each: -each[1].magnitude,
     )
-    now = datetime.now(timezone.utc)
     return render_template(
         "overview.html",
         origins=[each for each in lab().origins.values() if not each.runs[-1].is_own_model],
-        overdue=[origin.id for origin in origins if origin.is_overdue(now)],
+        overdue=lab().stopped(),
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
         largest=next((each for each in entries if each[1].kind != "failing"), None),
         failing=next((each for each in entries if each[1].kind == "failing"), None),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import datetime, timezone
 from typing import Any, get_args
 
 from flask import Blueprint, Response, abort, render_template, request
@@ -155,7 +154,7 @@ def host(name: str) -> str:
     return render_template(
         "host.html",
         origin=origin,
-        overdue=origin.is_overdue(datetime.now(timezone.utc)),
+        overdue=origin.id in lab().stopped(),
         shifts=turns_of(origin)[::-1],
         page=paged(origin.runs[::-1], 30),
     )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
-
 from sgxbench.analysis.vocabulary import _is_declared
 from sgxbench.records import Run, RunStatus, Series
 from sgxbench.services._documents.common import Declared, MetricDocument, Moment, OriginKeys
@@ -22,8 +20,8 @@ class HostDocument(OriginKeys):
     environment: dict[str, str]
 
 
-def host_document(origin: Origin) -> HostDocument:
-    last, overdue = origin.runs[-1], origin.is_overdue(datetime.now(timezone.utc))
+def host_document(origin: Origin, overdue: bool) -> HostDocument:
+    last = origin.runs[-1]
     own = {"runs": len(origin.runs), "last_run": last.uuid, "last_time": last.time}
     return HostDocument.of(last, origin, **own, overdue=overdue)
 
