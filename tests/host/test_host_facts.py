@@ -17,6 +17,7 @@ def test_the_papers_host_is_described_and_draws_no_warning(host):
     assert environment == {
         "cpu": "Intel(R) Xeon(R) Gold 6326 CPU @ 2.90GHz",
         "cpu_signature": "06-6a-06",
+        "cpu_platform": "unknown",
         "microcode": "0xd0003d1",
         "bios_microcode": "unknown",
         "sockets": "2",

@@ -20,14 +20,18 @@ _COLUMNS = ("release", "cpu", "fms", "revision", "advisories")
 
 def load_releases(more: Iterable[Path] = ()) -> Releases:
     """A later row for the same release and CPU replaces an earlier one."""
+    return Releases(_rows_in([_OWN, *more]))
+
+
+def _rows_in(paths: Iterable[Path]) -> list[Release]:
     releases: list[Release] = []
-    for path in (_OWN, *more):
+    for path in paths:
         with _refusing(f"cannot read the releases in {str(path)!r}: "):
             rows = read_rows(read_text(path), lambda names: names >= {*_COLUMNS})
             if rows is None:
                 raise UsageError(f"it needs the columns {', '.join(_COLUMNS)}")
             releases += map(_release, rows)
-    return Releases(releases)
+    return releases
 
 
 def _release(row: CsvRow) -> Release:
@@ -48,5 +52,8 @@ def _release(row: CsvRow) -> Release:
     if (revision := parse_revision(cells["revision"])) is None:
         raise row.bad("revision", "a revision, such as 0xd0003d1")
     advisories = tuple(re.findall(r"[^;,\s]+", cells["advisories"].upper()))
-    name = "".join(parts.groups())
-    return Release(name, day, cells["cpu"], cells["fms"].lower(), revision, advisories)
+    mask = re.fullmatch(r"(?:0x)?0*([1-9a-f][0-9a-f]?)", (cells.get("platforms") or "ff").lower())
+    if not mask:
+        raise row.bad("platforms", "Intel's platform mask in hexadecimal, such as 0x87, or nothing")
+    name, signature = "".join(parts.groups()), cells["fms"].lower()
+    return Release(name, day, cells["cpu"], signature, revision, advisories, int(mask[1], 16))

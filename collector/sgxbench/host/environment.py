@@ -55,6 +55,7 @@ def read_environment(root: Path = ROOT) -> dict[str, str]:
     facts: dict[str, str | int | None] = {
         "cpu": " ".join(cpuinfo.get("model name", "").split()),
         "cpu_signature": _signature(cpuinfo),
+        "cpu_platform": _platform(root),
         "microcode": _microcode(root),
         "sockets": sockets or None,
         "cores_per_socket": cores // sockets if sockets else None,
@@ -99,6 +100,12 @@ def _signature(cpuinfo: Mapping[str, str]) -> str | None:
     """Family, model and stepping, as Intel names its microcode files."""
     parts = [cpuinfo.get(name, "") for name in ("cpu family", "model", "stepping")]
     return "-".join(f"{int(part):02x}" for part in parts) if all(map(str.isdigit, parts)) else None
+
+
+def _platform(root: Path) -> str | None:
+    """The bit that a microcode update's mask must have. A guest and an AMD CPU have none."""
+    flags = read_text(root / CPUS / "cpu0/microcode/processor_flags")
+    return None if flags == "0x0" else flags
 
 
 def _microcode(root: Path) -> str:

@@ -82,12 +82,8 @@ class Sweeper:
         if differences := self._drift(facts):
             raise WorkError(f"{self.host.name} has drifted: {'; '.join(differences)}")
         planned = self._rehearse(plan, as_json=plan.rounds is None or plan.headline)
-        revisions = {
-            release.name: hex(release.revision)
-            for name in plan.releases
-            for release in known.named(name)
-            if release.signature == facts.get("cpu_signature")
-        }
+        listed = {each.name: hex(each.revision) for each in known._of_host(facts)}
+        revisions = {name: listed[name] for name in plan.releases if name in listed}
         for name in plan.releases:
             if name not in revisions:
                 self.say(f"{name} is not listed for this CPU: its own file will give its revision")

@@ -52,7 +52,7 @@ def _suspicion(finding: Finding, known: Releases) -> tuple[list[Entry], list[Rel
                 "pinned. Add its release to `releases` in sgxbench.toml"
             )
         ends.append(release)
-    if ends[0].signature != ends[1].signature:
+    if not ends[0]._shares_cpu(ends[1]):
         raise refusal(f"its revisions are of two CPUs, {ends[0].cpu} and {ends[1].cpu}")
     worse = [entry for entry in real if entry.change.direction == "regression"]
     entries = [e for e in worse if e.matters] or [e for e in real if e.matters] or worse or real

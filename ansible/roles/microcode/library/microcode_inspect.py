@@ -93,10 +93,9 @@ def update_to_pin(cpu: rules.Cpu, pin: dict[str, Any]) -> formats.Update:
         raise rules.RefusalError(
             f"it has no blob for this CPU ({cpu.signature}, platform {cpu.platform:#x})"
         )
-    # The table has one platform's revision, and Xeon Max shares a file with Sapphire Rapids.
-    revisions = [hex(each.revision) for each in updates]
-    for _, _, signature, known, *_ in (line.split(",") for line in pin["table"]):
-        if signature == cpu.signature and known not in revisions:
+    for _, _, signature, known, _, platforms in (line.split(",") for line in pin["table"]):
+        is_own = signature == cpu.signature and int(platforms, 16) & cpu.platform
+        if is_own and known != hex(update.revision):
             raise rules.RefusalError(
                 f"the blob is {update.revision:#x}, but that release has {known}"
             )

@@ -18,7 +18,7 @@ from sgxbench.analysis.changes.environments import (
 )
 
 _CHANGES, _RUNS = 5, 12
-_NEVER = _OF_MICROCODE | {"cpu", "cpu_signature"}
+_NEVER = _OF_MICROCODE | {"cpu", "cpu_signature", "cpu_platform"}
 _MARK = "\0"
 
 

@@ -183,10 +183,10 @@ def _for_code(side: Side, codes: Collection[str]) -> Side:
 
 
 def _between(releases: Releases, a: Release | None, b: Release | None) -> tuple[Release, ...]:
-    if not a or not b or a.signature != b.signature:
+    if not a or not b or not a._shares_cpu(b):
         return ()
     low, high = sorted((a.revision, b.revision))
-    own = [r for r in releases.all if r.signature == a.signature and low < r.revision < high]
+    own = [r for r in releases.all if r._shares_cpu(a) and low < r.revision < high]
     return tuple(reversed({each.revision: each for each in reversed(own)}.values()))
 
 
