@@ -7,6 +7,7 @@ import pytest
 
 from sgxbench.definitions import load_catalogue
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
+from sgxbench.services import _curating
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app
 
@@ -15,12 +16,12 @@ NOW = datetime.now(timezone.utc)
 LAB = {"alive": range(20, 0, -1)}
 
 
-def runs_of(host, days_ago, file=False):
+def runs_of(host, days_ago, file=False, seconds=1.0):
     series = Series(host, "synthetic", Case("e", "own/join", Params(), "plain"), "t", "s", "lower")
     for days in days_ago:
         details = {"format": "csv"} if file else {}
         run = Run(str(uuid4()), host, NOW - timedelta(days=days), "synthetic", {}, details=details)
-        yield RunResults(run, (Samples(series, {0: 1.0}),))
+        yield RunResults(run, (Samples(series, {0: seconds * (1 + days % 3 / 1000)}),))
 
 
 def stopped(db):
@@ -54,3 +55,21 @@ def test_a_young_host_has_stopped_only_if_it_was_meant_to_go_on(
         store.add_all(runs_of("young", days_ago, file))
         store.add_all(run for host, days in others.items() for run in runs_of(host, days))
     assert stopped(db) == ["young"] * has_stopped
+
+
+def test_a_retired_host_raises_no_alarm_until_that_is_undone(tmp_path):
+    with Store.open(db := tmp_path / "a.db", create=True) as store:
+        store.add_all(runs_of("old", range(920, 910, -1)))
+        store.add_all(runs_of("old", range(910, 900, -1), seconds=1.5))
+        client = create_app(db, CATALOGUE).test_client()
+
+        def alarms():
+            (host,) = client.get("/api/v1/hosts").json["items"]
+            (change,) = client.get("/api/v1/regressions").json
+            return host["overdue"], change["alert"]
+
+        assert alarms() == (True, True)
+        (record,) = _curating.retire(store, "old")
+        assert alarms() == (False, False)
+        _curating.undo(store, record.id)
+        assert alarms() == (True, True)

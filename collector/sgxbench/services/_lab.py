@@ -17,7 +17,7 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.releases._cells import SeriesShift
 from sgxbench.analysis.releases._costs import Boundary, ReleaseCosts
 from sgxbench.definitions import Catalogue
-from sgxbench.records import Run, Series, Source
+from sgxbench.records import Run, Series, Source, _Curation
 from sgxbench.services._analysis import Analysis
 
 _UNDATED = datetime.min.replace(tzinfo=timezone.utc)
@@ -63,6 +63,10 @@ class Origin:
     """Whether the findings do not yet take in the newest runs."""
     catalogue: Catalogue | None = None
     """What is kept with it holds for this one."""
+    retired: _Curation | None = None
+    """The record that retires its host, which then raises no alarm."""
+    notes: Sequence[_Curation] = ()
+    """The operator's, in the order of the times that they are about."""
     _made: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -129,6 +133,7 @@ class Origin:
             for boundary, shift in self.shifts.values()
             if (shift.state, shift.direction) == ("suspect", "regression")
             and boundary.run in self.routine[-2:]
+            and not self.retired
         ]
         return min(suspects, key=lambda each: each[1].rank, default=None)
 
@@ -138,7 +143,7 @@ class Origin:
 
     def is_overdue(self, now: datetime, lab_ran: datetime | None = None) -> bool:
         """Ask `Lab.stopped`, which also knows whether the other hosts went on."""
-        return is_overdue(self._lived(now), now, lab_ran)
+        return not self.retired and is_overdue(self._lived(now), now, lab_ran)
 
 
 def _kept_with_origin(

@@ -106,7 +106,13 @@ class Watch:
             analysis = stored_analysis(store, key, tracker, runs) or _AWAITED
         names, alerts = names_in(store, key, analysis.changes), tracker.config.alerts
         triage, series = store.triage(), list(store.numbered_series(*key).values())
-        found = findings_of(analysis.changes, known, triage, alerts, tracker.releases, names.held)
+        curated = store._curated()
+        retired, notes = curated.retired.get(key[0]), curated.notes(key[0])
+        found = findings_of(
+            analysis.changes, known, triage, alerts, tracker.releases, names.held, bool(retired)
+        )
         behind = (analysis.stamp, analysis.basis) != wanted
         kept = None if analysis is _AWAITED else names
-        return stamp, Origin(held.id, *key, runs, analysis, series, found, kept, behind, catalogue)
+        return stamp, Origin(
+            held.id, *key, runs, analysis, series, found, kept, behind, catalogue, retired, notes
+        )
