@@ -47,6 +47,7 @@ _ROWS = {
     "curation": ("the curation made at", "time"),
     **dict.fromkeys(("recorded_hosts", "former_hosts"), ("a former name of", "host")),
     "names": ("the finding", "name"),
+    "releases": ("the release", "name"),
     **dict.fromkeys(("versions", "stamps", "analyses"), ("the analysis of", "host")),
     "sqlite_master": ("the table", "name"),
 }

@@ -16,6 +16,7 @@ from sgxbench.store import (
     _analyses,
     _curation,
     _damage,
+    _releases,
     _settling,
     backups,
     browsing,
@@ -172,6 +173,10 @@ class Store:
     def _as_recorded(self, records: Iterable[_settling._Record]) -> list[_settling._Record]:
         with self._snapshot():
             return _settling.as_recorded(self._connection, records)
+
+    _signatures = _method(_releases.signatures)
+    _add_releases = _method(_releases.add, write=True)
+    _learned = _method(_releases.read)
 
     _uuids = _method(reading._uuids)
     _runs_among = _method(reading._runs_among)

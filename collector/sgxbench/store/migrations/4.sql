@@ -42,3 +42,14 @@ CREATE TABLE messages (
     sent TEXT,
     PRIMARY KEY (key, target)
 ) WITHOUT ROWID;
+
+-- What `releases --update` has read: a row for each CPU that a release changed.
+CREATE TABLE releases (
+    name TEXT NOT NULL,
+    signature TEXT NOT NULL,
+    platforms INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    cpu TEXT NOT NULL,
+    advisories TEXT NOT NULL,
+    PRIMARY KEY (name, signature, platforms)
+) WITHOUT ROWID;
