@@ -32,14 +32,12 @@ CREATE TABLE cuts (
     PRIMARY KEY (host, source)
 ) WITHOUT ROWID;
 
+-- What each target has been told, or is being told. A target is a service's name, and never its URL.
 CREATE TABLE messages (
     key TEXT NOT NULL,
     target TEXT NOT NULL,
-    time TEXT NOT NULL,
-    document TEXT NOT NULL,
-    attempts INTEGER NOT NULL DEFAULT 0,
-    next_try TEXT,
     sent TEXT,
+    held_until TEXT,
     PRIMARY KEY (key, target)
 ) WITHOUT ROWID;
 
