@@ -5,9 +5,10 @@ from __future__ import annotations
 from importlib.metadata import distribution
 from pathlib import Path
 
-from flask import Flask, Response, render_template, send_file
+from flask import Flask, Response, render_template, request, send_file
 from jinja2 import StrictUndefined
-from werkzeug.exceptions import HTTPException, NotFound
+from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.environments import _suite_named
@@ -84,16 +85,23 @@ def create_app(
 def explain_errors(app: Flask) -> None:
     """Makes a served error a page. A report is better stopped by one."""
 
+    def problem(status: int, heading: str, message: str | None) -> tuple[str, int]:
+        words = {
+            "heading": "Not saved" if request.method == "POST" else heading,
+            "message": message,
+        }
+        if status == RequestEntityTooLarge.code:
+            request.form = ImmutableMultiDict()
+        return render_template("problem.html", status=status, **words), status
+
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[str, int]:
         message = error.description
         if message == NotFound.description:
             message = "There is no such page, or the store no longer has what it showed."
-        page = render_template("problem.html", heading=error.name, message=message)
-        return page, error.code or 500
+        return problem(error.code or 500, error.name, message)
 
     @app.errorhandler(UsageError)
     @app.errorhandler(WorkError)
     def unreadable(error: Exception) -> tuple[str, int]:
-        heading = "The store cannot be used"
-        return render_template("problem.html", heading=heading, message=str(error)), 503
+        return problem(503, "The store cannot be used", str(error))

@@ -26,7 +26,7 @@ _ROWS, _REASONS = 8, 3
 
 @click.command()
 @host_option
-@click.option("--all", "everything", is_flag=True, help="Show every series of every finding.")
+@click.option("--all", "everything", is_flag=True, help="Show every series, and every ruling.")
 @click.option("--fail", is_flag=True, help="Exit with 1 while a regression is open.")
 @click.option("--rebuild", is_flag=True, help="Discard the stored analysis first.")
 @json_option
@@ -63,10 +63,12 @@ def regressions(
         )
     if lone:
         click.echo(lone_hosts_notice(lone, {name for name, _ in keys}), err=True)
-    if fail and (still_open := [finding.id for finding in findings if finding.open]):
+    if fail and (still_open := [finding for finding in findings if finding.open]):
+        first = still_open[0]
+        only = " --only-open" if len(first.states) > 1 else ""
         raise WorkError(
             f"{counted(len(still_open), 'finding')} not triaged: mend the cause, "
-            f"or rule on it with `sgxbench triage {still_open[0]} --as acknowledged`"
+            f"or rule on it with `sgxbench triage {first.id} --as acknowledged{only}`"
         )
 
 
@@ -90,8 +92,12 @@ def _print(finding: Finding, everything: bool) -> None:
         click.echo(f"  {remark}")
     if release := finding.release:
         click.echo(f"  Released {release.date}: {', '.join(release.advisories) or 'no advisory'}")
-    for note in dict.fromkeys(e.triage.note for e in finding.entries if e.triage and e.triage.note):
-        click.echo(f"  Note: {note}")
+    for ruling in (each for each in finding.rulings if each.holds or everything):
+        when, count = ruling.time.isoformat(timespec="seconds"), ruling.holds or ruling.series
+        replaced = "" if ruling.holds else ", since replaced"
+        click.echo(f"  Ruled {ruling.state} on {when}, for {count} series{replaced}")
+        if ruling.note:
+            click.echo(f"    Note: {ruling.note}")
     shown = finding.entries if everything else finding.entries[: _ROWS if finding.open else 1]
     header = ("change", "95% interval", "", "scope", *_SERIES)
     print_table([header, *map(change_row, shown)], indent="    ")
@@ -125,7 +131,8 @@ def change_row(entry: Entry) -> tuple[str, ...]:
         size_text(change),
         interval_text(change),
         ("worse" if change.direction == "regression" else "better")
-        + (", ended" if change.ended else ""),
+        + (", ended" if change.ended else "")
+        + (f", {entry.state}" if entry.state else ""),
         change.scope,
         *_series(change.series),
     )

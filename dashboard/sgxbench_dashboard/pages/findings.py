@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from datetime import datetime, timezone
 from typing import cast, get_args
+from urllib.parse import urlencode
 from uuid import NAMESPACE_URL, uuid5
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from werkzeug.exceptions import BadRequest, Conflict
 from werkzeug.wrappers import Response as Redirect
 
 from sgxbench.analysis.changes._change import ChangeKind
@@ -16,27 +19,28 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.records import TRIAGE_STATES
 from sgxbench.services._lab import origin_id
-from sgxbench.services._ruling import NewState, NotSavedError, rule
+from sgxbench.services._ruling import NewState, rule
+from sgxbench_dashboard.pages import _triage
 from sgxbench_dashboard.pages._browsing import _table_file, paged
-from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _named, _store, lab
 
 blueprint = Blueprint("findings", __name__)
 
-_STATUSES = ("open", "ended", *TRIAGE_STATES, "minor", "improvement", "simulated")
-_LONGEST_NOTE = 2000
+_STATUSES = ("open", "ended", *TRIAGE_STATES, "retired", "minor", "improvement", "simulated")
 _IN_THE_FEED = 50
+_one_ruling = threading.Lock()
 
 
 def _chosen() -> list[Finding]:
     """Those that the URL's filters select."""
     words, kind = request.args.get("q", "").casefold().split(), request.args.get("kind")
+    status = request.args.get("status", "")
     return [
         finding
         for finding in lab().findings.values()
         if request.args.get("host") in (None, "", origin_id(finding.run))
         and request.args.get("cause") in (None, "", finding.cause)
-        and request.args.get("status", "") in finding.status
+        and (status in finding.status or status in finding.states)
         and (not kind or any(entry.change.kind == kind for entry in finding.entries))
         and (not words or all(map(_searched(finding).__contains__, words)))
     ]
@@ -69,34 +73,46 @@ def show(name: str) -> str:
     if isinstance(finding := _named(lab(), name), Former):
         successor = lab().findings.get(finding.successor or "")
         return render_template("former_finding.html", former=finding, successor=successor)
-    return render_template(
-        "finding.html", finding=finding, page=paged(finding.entries, 100), longest=_LONGEST_NOTE
-    )
+    return _page(finding, _triage.opened(finding))
+
+
+def _page(finding: Finding, form: _triage.Form, refusal: str | None = None) -> str:
+    own = {"page": paged(finding.entries, 100), "longest": _triage.LONGEST_NOTE}
+    return render_template("finding.html", finding=finding, form=form, refusal=refusal, **own)
 
 
 @blueprint.post("/findings/<name>/")
-def triage(name: str) -> Redirect:
-    require_writer()
-    finding = _named(lab(), name)
-    given, note = request.form.get("state", ""), request.form.get("note", "").strip()
-    if given not in ("open", *TRIAGE_STATES):
-        abort(400, f"The ruling {given!r} is not one of open, {', '.join(TRIAGE_STATES)}.")
-    if len(note) > _LONGEST_NOTE:
-        abort(400, f"A note may have at most {_LONGEST_NOTE} characters.")
-    try:
-        rule(_store(), finding, cast(NewState, given), note, set(request.form.getlist("series")))
-    except NotSavedError as error:
-        abort(409, str(error))
-    return redirect(url_for(".show", name=name), 303)
+def triage(name: str) -> Redirect | tuple[str, int]:
+    # Of two people who save at once, the second must be told of the first.
+    with _one_ruling:
+        finding = _named(lab(), name)
+        if isinstance(finding, Former):
+            raise Conflict(f"The finding {name} was {finding.what}, so nothing was saved.")
+        try:
+            state, note, series = _triage.asked(finding, request.form)
+        except (BadRequest, Conflict) as error:
+            form = _triage.returned(finding, request.form)
+            return _page(finding, form, error.description), error.code or 400
+        count = rule(_store(), finding, cast(NewState, state), note, series) if series else 0
+    told = {"saved": count, "_anchor": "ruling"} if "which" in request.form else {}
+    return redirect(url_for(".show", name=name, **told), 303)
 
 
 @blueprint.get("/findings.atom")
 def feed() -> Response:
-    findings = _chosen()[:_IN_THE_FEED]
-    updated = {finding.id: _updated(finding) for finding in findings}
-    newest = max(updated.values(), default=datetime.fromtimestamp(0, timezone.utc))
+    """A paged feed (RFC 5005), with what was last updated first."""
+    chosen = _chosen()
+    dates = {finding.id: _dates(finding) for finding in chosen}
+    chosen.sort(key=lambda finding: dates[finding.id][1], reverse=True)
+    filters = urlencode([pair for pair in request.args.items(multi=True) if pair[0] != "page"])
     text = render_template(
-        "findings.xml", findings=findings, updated=updated, newest=newest, uuid=_uuid
+        "findings.xml",
+        page=paged(chosen, _IN_THE_FEED),
+        total=len(chosen),
+        dates=dates,
+        newest=dates[chosen[0].id][1] if chosen else datetime.fromtimestamp(0, timezone.utc),
+        address=request.base_url + (filters and f"?{filters}"),
+        uuid=_uuid,
     )
     # XML has no way to write these, even as references.
     forbidden = {*range(32), 0xFFFE, 0xFFFF} - {9, 10, 13}
@@ -111,9 +127,14 @@ def _uuid(finding: Finding) -> str:
     return next(named_for, None) or str(uuid5(NAMESPACE_URL, finding.id))
 
 
-def _updated(finding: Finding) -> datetime:
-    rulings = (entry.triage.time for entry in finding.entries if entry.triage)
-    return max([finding.ended or finding.time, *rulings])
+def _dates(finding: Finding) -> tuple[datetime, datetime]:
+    """When it was first noticed, which can be months after it began, and when it last changed."""
+    origin = lab().origins[origin_id(finding.run)]
+    named = origin.names.times(finding.id) if origin.names else []
+    # A name that is new, or that the store could not take, is as of the newest run.
+    named = named or [max(run.time for run in origin.runs if run.time)]
+    rulings = (ruling.time for ruling in finding.rulings)
+    return min(named), max([*named, finding.ended or finding.time, *rulings])
 
 
 @blueprint.get("/findings.csv")

@@ -105,6 +105,10 @@ class Names:
                 )
         return records
 
+    def times(self, name: str) -> list[datetime]:
+        """The host's newest run when the finding was first noticed, and each time that it moved."""
+        return [record.time for record in self._records.get(name, ())]
+
     def former(self, name: str, runs: Mapping[str, Run]) -> Former | None:
         """For a name that no finding holds. `runs` are the host's, by UUID."""
         if records := self._records.get(name):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -40,6 +40,8 @@ class Entry:
     triage: Triage | None
     retired: bool = False
     """Whether its host is retired, so that it raises no alarm."""
+    history: tuple[Triage, ...] = ()
+    """Every ruling on it, oldest first. The last is `triage`."""
 
     @property
     def state(self) -> TriageState | None:
@@ -49,6 +51,19 @@ class Entry:
     def is_open(self) -> bool:
         lasting = self.change.direction == "regression" and self.change.ended is None
         return self.matters and lasting and self.state is None and not self.retired
+
+
+@dataclass(frozen=True)
+class _Ruling:
+    """What was said of some of a finding's series at one time."""
+
+    time: datetime
+    state: str
+    """`open` takes a ruling back."""
+    note: str
+    series: int
+    holds: int
+    """For how many of those it is still the last."""
 
 
 @dataclass(frozen=True)
@@ -131,13 +146,34 @@ class Finding:
         return ", ".join(states) or (quiet if self._real else "simulated")
 
     @cached_property
+    def states(self) -> dict[str, int]:
+        """How many of its series are open, and how many hold each ruling."""
+        own = ("open" if entry.is_open else entry.state for entry in self.entries)
+        return dict(Counter(filter(None, own)))
+
+    @cached_property
+    def rulings(self) -> list[_Ruling]:
+        """Newest first."""
+        said = grouped_by(
+            ((each, each is entry.triage) for entry in self.entries for each in entry.history),
+            lambda pair: (pair[0].time, pair[0].state or "open", pair[0].note),
+        )
+        return [
+            _Ruling(*words, len(own), sum(holds for _, holds in own))
+            for words, own in sorted(said.items(), reverse=True)
+        ]
+
+    @cached_property
     def what(self) -> str:
-        """Such as `12 series got worse, and 1 better`, or `2 series stopped`."""
+        """Such as `2 series stopped`, or `18 series got worse (1 open, 17 expected)`."""
         entries = self._real or self.entries
         kind = "series" if self._real else "simulated series"
         text = what_happened([entry.change for entry in entries], kind)
         simulated = len(self.entries) - len(entries)
-        return text + (f" (and {simulated} simulated changed)" if simulated else "")
+        asides = [f"and {simulated} simulated changed"] if simulated else []
+        if len(self.states) > 1:
+            asides.append(", ".join(f"{count} {state}" for state, count in self.states.items()))
+        return text + (f" ({'; '.join(asides)})" if asides else "")
 
 
 def findings_of(
@@ -152,18 +188,18 @@ def findings_of(
     """Newest first. `runs` is by UUID, and `triage` is oldest first. `names` are the kept ones."""
     ordered = sorted(changes, key=lambda change: change.time)
     own = grouped_by(ordered, lambda change: change.series)
-    rulings: dict[tuple[Series, str, str], Triage] = {}
+    rulings: dict[tuple[Series, str, str], list[Triage]] = defaultdict(list)
     for ruling in triage:
         fitting = [change for change in own.get(ruling.series, ()) if _fits(ruling, change)]
         if fitting:
             covered = min(fitting, key=lambda c: (c.window != ruling.window, c.kind != "drift"))
-            rulings[covered.series, covered.run, covered.kind] = ruling
+            rulings[covered.series, covered.run, covered.kind].append(ruling)
     events: dict[Onset, list[Entry]] = defaultdict(list)
     for change in ordered:
         least = alerts.least_change(change.series)
         matters = least is not None and change.magnitude >= least
-        held = rulings.get((change.series, change.run, change.kind))
-        entry = Entry(change, matters, held, retired)
+        history = tuple(rulings.get((change.series, change.run, change.kind), ()))
+        entry = Entry(change, matters, history[-1] if history else None, retired, history)
         events[event_of(change)].append(entry)
     findings = [
         _finding((names or {}).get(event) or first_name(event), runs[event[0]], entries, releases)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -85,10 +85,20 @@ class FindingDocument(common.OriginKeys):
     merged_into: str | None = Field(description="If it is merged: the finding that this describes.")
     commits: _Commits
     rolling: list[str]
+    states: dict[str, int] = Field(description="How many series are open, or hold each ruling.")
+
+
+class RulingDocument(common.Document):
+    time: Moment
+    state: TriageState | Literal["open"]
+    note: str
+    series: int = Field(description="How many of the finding's series it was made on.")
+    holds: int = Field(description="For how many of those it is still the last.")
 
 
 class WholeFindingDocument(FindingDocument):
     changes: list[ChangeDocument]
+    rulings: list[RulingDocument] = Field(description="Newest first.")
 
 
 def finding_document(found: Finding) -> FindingDocument:
@@ -99,7 +109,8 @@ def finding_document(found: Finding) -> FindingDocument:
 def whole_finding(found: Finding | Former, findings: Mapping[str, Finding]) -> WholeFindingDocument:
     """A merged name gives the finding that took it in, and a withdrawn one no change."""
     if isinstance(found, Finding):
-        return WholeFindingDocument.of(**dict(finding_document(found)), changes=changes_in(found))
+        parts = {"changes": changes_in(found), "rulings": [*map(RulingDocument.of, found.rulings)]}
+        return WholeFindingDocument.of(**dict(finding_document(found)), **parts)
     fate = {"id": found.name, "status": found.status, "merged_into": found.successor}
     if found.successor:
         return whole_finding(findings[found.successor], findings).model_copy(update=fate)
@@ -114,4 +125,6 @@ def whole_finding(found: Finding | Former, findings: Mapping[str, Finding]) -> W
         changes=[],
         commits=None,
         rolling=[],
+        states={},
+        rulings=[],
     )
