@@ -14,6 +14,10 @@ WORKFLOWS = {path.name: path.read_text() for path in (ROOT / ".github/workflows"
 HOSTED = re.compile(r"ubuntu-(\d\d\.04|latest)")
 ON_MAIN = re.compile(r"github\.ref == 'refs/heads/main'( && [^|]*)?")
 CHECKOUT = re.compile(r"actions/checkout@[0-9a-f]{40}")
+INTELS_DATA = (
+    "git clone --quiet --bare https://github.com/intel/Intel-Linux-Processor-Microcode-Data-Files "
+    '"$RUNNER_TEMP/intel"'
+)
 OTHER_CODE = re.compile(r"\b(git|gh|curl|wget)\s|\$\{\{")
 
 
@@ -39,7 +43,7 @@ def ways_in(text):
                 found.add("an action")
             if step.get("with", {}).keys() - {"persist-credentials"}:
                 found.add("another ref")
-            if OTHER_CODE.search(step.get("run", "")):
+            if OTHER_CODE.search(step.get("run", "")) and step["run"] != INTELS_DATA:
                 found.add("fetched or pasted code")
     return found
 
@@ -63,6 +67,9 @@ def test_no_pull_request_reaches_the_lab(name):
         ("nightly.yml", " && vars", " || vars", "any branch"),
         ("sweep.yml", "persist-credentials: false", "ref: refs/pull/1/head", "another ref"),
         ("sweep.yml", "actions/checkout", "actions/download-artifact", "an action"),
+        ("releases.yml", "github.com/intel/", "github.com/other/", "fetched or pasted code"),
+        ("releases.yml", " --bare", "", "fetched or pasted code"),
+        ("releases.yml", "ubuntu-24.04", "sgx-controller", "any branch"),
         ("sweep.yml", "make build", "gh pr checkout 1; make", "fetched or pasted code"),
         ("sweep.yml", '"$HOST"', "${{ inputs.host }}", "fetched or pasted code"),
     ],

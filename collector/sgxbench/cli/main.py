@@ -30,6 +30,7 @@ _OWN = {
     "export": "sgxbench.cli._copying:export",
     "backup": "sgxbench.cli._copying:backup",
     "push": "sgxbench.cli._copying:push",
+    "releases": "sgxbench.cli._releases:releases",
     "verify": "sgxbench.cli.verify:verify",
     "nightly": "sgxbench.cli.nightly:nightly",
     "sweep": "sgxbench.cli._rebooting:sweep",

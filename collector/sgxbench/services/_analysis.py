@@ -95,7 +95,7 @@ def basis_of(store: Store, key: Key, tracker: Tracker) -> str:
     series = list(store.numbered_series(*key).values())
     chosen = headline_series(series, tracker.config, tracker._suites.of(store))
     headline = sorted(map(repr, chosen))
-    return digest_of(_kept.code_digest(), alerts, headline, tracker.releases.all)
+    return digest_of(_kept.code_digest(), alerts, headline, tracker._table.of(store).all)
 
 
 def _costs(

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -24,10 +23,11 @@ from sgxbench.definitions import Catalogue
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError
-from sgxbench.formats.releases import load_releases
+from sgxbench.microcode.releases import Releases
 from sgxbench.quantities import parse_number
 from sgxbench.records import Gap, Run, Series, Source
 from sgxbench.services._kept import unchanged
+from sgxbench.services._releases import ReleaseTable
 from sgxbench.services._suites import Suites
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
@@ -95,12 +95,19 @@ class Comparer:
     and its latest answers on two revisions until something that they read is new.
     """
 
-    def __init__(self, config: Config, suites: Suites | None = None) -> None:
+    def __init__(
+        self, config: Config, suites: Suites | None = None, table: ReleaseTable | None = None
+    ) -> None:
         self.config, self._suites = config, suites or Suites(config)
-        self.releases = load_releases(map(Path, config.releases))
+        self._table = table or ReleaseTable(config)
         self._hosts: dict[Key, _StoredLedger] = {}
         self._wholes = lru_cache(64)(lambda key: list[Comparison]())
         self._gists = lru_cache(1024)(lambda key: list[Gist]())
+
+    @property
+    def releases(self) -> Releases:
+        """With those that the store had learned when it was last read."""
+        return self._table.latest
 
     def compare(
         self,
@@ -145,11 +152,11 @@ class Comparer:
             raise UsageError(typos[0])
         if selection.headline and percent is None:
             percent = self.config.alerts.least_percent
-        terms = Terms(self.releases, percent, selection.most_runs, selection.headline)
+        terms = Terms(self._table.of(store), percent, selection.most_runs, selection.headline)
         ledgers = {key: self._ledger(store, key) for key in origins(store, selection.host)}
         runs = [run for each in ledgers.values() for run in each.chronicle.runs]
         eligible = [run for run in runs if selection.admits(run)]
-        first, second = (resolve(text, runs, eligible, self.releases) for text in (a, b))
+        first, second = (resolve(text, runs, eligible, terms.releases) for text in (a, b))
         kinds, pending = (first.kind, second.kind), dict[object, _Pending]()
         for one, other in pairs(first, second):
             sides, ledger = _apart(first.runs[one], second.runs[other]), ledgers[one]
@@ -170,7 +177,9 @@ class Comparer:
     def _ledger(self, store: Store, key: Key) -> _StoredLedger:
         """For use within one snapshot."""
         stamp, held = store._stamps()[key].runs, self._hosts.get(key)
-        catalogue = self._suites.of(store)
+        catalogue, releases = self._suites.of(store), self._table.of(store)
+        if held and held.chronicle._releases is not releases:
+            held = None
         if held is None or held.stamp != stamp or held.catalogue is not catalogue:
             numbered, config = store.numbered_series(*key), self.config
             series, runs = [*numbered.values()], store._runs_of(key)
@@ -181,7 +190,7 @@ class Comparer:
             if held and label and (label.runs, numbered) == (held.stamp, held.numbered):
                 since = held.since[: unchanged(store, key, runs, label)]
             since += [stamp] * (len(runs) - len(since))
-            chronicle = Chronicle(runs, self.releases)
+            chronicle = Chronicle(runs, releases)
             held = self._hosts[key] = _StoredLedger(
                 store, stamp, since, chronicle, numbered, catalogue, roster
             )

@@ -49,7 +49,7 @@ def _suspicion(finding: Finding, known: Releases) -> tuple[list[Entry], list[Rel
         if (release := known.of(revision, signature)) is None:
             raise refusal(
                 f"no known release has the revision {revision!r} for this CPU, so it cannot be "
-                "pinned. Add its release to `releases` in sgxbench.toml"
+                "pinned. Run `sgxbench releases --update`, or add it to `releases` in sgxbench.toml"
             )
         ends.append(release)
     if not ends[0]._shares_cpu(ends[1]):

@@ -14,6 +14,7 @@ from sgxbench.formats.csv_table import write_csv
 from sgxbench.pushing.client import Client, RefusedError
 from sgxbench.pushing.protocol import own_token
 from sgxbench.pushing.sending import Tally, send_missing
+from sgxbench.services._releases_sharing import send_releases
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 
@@ -41,6 +42,7 @@ def push(db: Path, url: str, host: str | None, tell: Callable[[str], None]) -> T
     if not (token := own_token()):
         raise UsageError("SGXBENCH_TOKEN is not set: set it to the server's token")
     with Client(url, token, tell) as client, Store.open(db) as store:
+        send_releases(store, client, tell)
         tally = send_missing(store, client, [*dict(origins(store, host))], tell)
         if not tally.sent:
             # An empty upload is refused, but only after its token has been checked.

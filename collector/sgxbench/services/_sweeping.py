@@ -135,7 +135,7 @@ class HostLab:
         # The host itself refuses a name that it does not know.
         if not (plan.suites or plan.experiments):
             self.sweeper._require_suites(own)
-        state = self.sweeper.begin(plan, self.comparer.releases)
+        state = self.sweeper.begin(plan, self.comparer._table.of(self._store))
         try:
             self.check(state)
         except UsageError:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sgxbench.analysis.changes._change import Change, Searched
@@ -14,8 +13,9 @@ from sgxbench.analysis.changes.findings import Finding, findings_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError, unknown
-from sgxbench.formats.releases import load_releases
+from sgxbench.microcode.releases import Releases
 from sgxbench.services import _kept
+from sgxbench.services._releases import ReleaseTable
 from sgxbench.services._suites import Suites
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
@@ -31,14 +31,19 @@ class Tracker:
 
     def __init__(self, config: Config, catalogue: Catalogue | None = None) -> None:
         self.config, self._suites = config, Suites(config, catalogue)
-        self.releases = load_releases(map(Path, config.releases))
+        self._table = ReleaseTable(config)
+
+    @property
+    def releases(self) -> Releases:
+        """With those that the store had learned when it was last read."""
+        return self._table.latest
 
     @cached_property
     def comparer(self) -> Comparer:
         """Loaded when first used, since it needs SciPy."""
         from sgxbench.services._comparing import Comparer
 
-        return Comparer(self.config, self._suites)
+        return Comparer(self.config, self._suites, self._table)
 
     def findings(self, store: Store, host: str | None = None) -> list[Finding]:
         """Newest first. It analyses only the runs that are new since the last time."""
@@ -50,7 +55,8 @@ class Tracker:
         names, triage = names_in(store, key, changes), store.triage()
         runs = {run.uuid: run for run in store._runs_among({each.event for each in changes})}
         alerts, retired = self.config.alerts, key[0] in store._curated().retired
-        return findings_of(changes, runs, triage, alerts, self.releases, names.held, retired), names
+        releases = self._table.of(store)
+        return findings_of(changes, runs, triage, alerts, releases, names.held, retired), names
 
     def _named(self, store: Store, name: str) -> Finding:
         """The finding with that name. If it is merged or withdrawn, the error says so."""

@@ -7,17 +7,18 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.services._documents.common import Document
-from sgxbench_dashboard.api import judgements, records, writes
+from sgxbench_dashboard.api import _releases, judgements, records, writes
 from sgxbench_dashboard.api._openapi import OPERATIONS, _description, route
 from sgxbench_dashboard.api.answers import TOO_LARGE, _answer, problem
 from sgxbench_dashboard.server._access import csrf
 from sgxbench_dashboard.server._site import _store, site
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
-for part in (records, judgements, writes):
+for part in (records, judgements, writes, _releases):
     blueprint.register_blueprint(part.blueprint)
 # A write here is allowed by a header, never by a cookie, so no other site can borrow it.
 csrf.exempt(writes.blueprint)
+csrf.exempt(_releases.blueprint)
 
 
 class _Health(Document):

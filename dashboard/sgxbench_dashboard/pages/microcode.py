@@ -18,7 +18,7 @@ from sgxbench.microcode.releases import Release
 from sgxbench.microcode.revisions import parse_revision, readings_of, spelled
 from sgxbench.services._lab import Origin
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
-from sgxbench_dashboard.server._site import lab, site
+from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("microcode", __name__)
 
@@ -80,7 +80,7 @@ class _Arrival(NamedTuple):
 @blueprint.get("/microcode/releases/<name>/")
 def release(name: str) -> str:
     """`name` is a release's, or a revision in any spelling."""
-    known = site().tracker.releases
+    known = site().tracker._table.of(_store())
     releases = [each for each in known.all if _slug(each.name) == name] or known.named(name)
     revision = None if releases else _revision(name)
     if revision:
