@@ -78,7 +78,7 @@ def test_a_host_or_series_that_stopped_stands_out(client_of):
     ]
     page = text(client_of([*runs, *(night(n, "old", 5, {"a": 1}) for n in range(20))]).get("/"))
     assert page.startswith(
-        "1 finding is open, and 1 host stopped reporting. On lab synthetic, the time of join/gone "
+        "1 finding is open, and 1 host stopped reporting: old. On lab synthetic, the time of join/gone "
         "in sgx has given no value since"
     )
     assert "1 series stopped on lab join/gone time in sgx" in page
@@ -122,7 +122,7 @@ def test_without_a_token_writes_are_off(client_of):
         ("q=scan", 0),
         ("status=open", 1),
         ("cause=confounded", 0),
-        ("host=x", 0),
+        ("host=lab", 1),
         ("page=x", 1),
     ],
 )

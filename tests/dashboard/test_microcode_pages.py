@@ -148,10 +148,10 @@ def test_bad_queries_are_refused_and_an_empty_store_is_no_error(app_of):
     for url, status in {
         "/compare/?a=x&b=y": 400,
         "/compare/?a=latest&b=latest&tolerance=nan": 400,
-        "/compare/?a=x&b=y&host=z": 404,
+        "/compare/?a=x&b=y&host=z": 400,
         "/compare/comparison.csv": 400,
         "/compare/z/latest/": 404,
-        "/microcode/?host=z": 404,
+        "/microcode/?host=z": 400,
         "/microcode/releases/0x1/": 404,
     }.items():
         assert client.get(url).status_code == status, url

@@ -23,6 +23,11 @@ _LATE_START = timedelta(hours=2)
 """A scheduled job may wait in a queue, and a local clock changes twice a year."""
 
 
+def is_from_a_file(run: Run) -> bool:
+    """Whether it came from a table or another tool. Our own export keeps a run as it was."""
+    return run.source == "imported" or run.steering.format is not None
+
+
 def keeps_a_timetable(nights: Sequence[Run]) -> bool:
     """One gap will do, since a first run is often started by hand."""
     gaps = (b - a + _LATE_START for a, b in pairwise(_times(nights)))
@@ -39,7 +44,7 @@ def is_overdue(routine: Sequence[Run], now: datetime, lab_ran: datetime | None =
     patience = 2.5 * max(usual, 1) * _DAY
     if not times or now - times[-1] <= patience:
         return False
-    own = routine[-1].source != "imported" and routine[-1].steering.format is None
+    own = not is_from_a_file(routine[-1])
     left_behind = lab_ran is not None and lab_ran - times[-1] > patience
     return len(routine) >= LEAST_RUNS or own + keeps_a_timetable(routine) + left_behind >= 2
 

@@ -61,9 +61,10 @@ _Asked = tuple[str, str, Selection, float]
 
 
 def parse_tolerance(text: str) -> float:
-    """In percent."""
-    if (number := parse_number(text.strip().removesuffix("%"))) is None or not 0 <= number < 100:
-        raise UsageError(f"{text!r} is not a percentage from 0 to below 100, such as 2.5")
+    """In percent. A comma can only be a decimal one, since no tolerance has thousands."""
+    number = parse_number(text.strip().removesuffix("%").replace(",", "."))
+    if number is None or not 0 <= number < 100:
+        raise UsageError(f"{text!r:.80} is not a percentage from 0 to below 100, such as 2.5")
     return float(number)
 
 

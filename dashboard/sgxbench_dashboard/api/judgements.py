@@ -14,6 +14,7 @@ from sgxbench.services._documents.comparisons import ComparisonDocument, compari
 from sgxbench.services._lab import Lab
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import BEHIND, _answer, _PageOf, analysed_lab, paged
+from sgxbench_dashboard.pages._browsing import search
 from sgxbench_dashboard.pages._comparisons import _by_headline
 from sgxbench_dashboard.server._site import _named, _store, site
 
@@ -38,19 +39,21 @@ def _marked(response: Response, behind: bool) -> Response:
     return response
 
 
-@route(blueprint, "/regressions?host&wait&limit&offset", list[documents.ChangeDocument])
+@route(blueprint, "/regressions?host&q&wait&limit&offset", list[documents.ChangeDocument])
 def regressions() -> Response:
     """What `sgxbench regressions --json` gives"""
     known, behind = analysed_lab()
-    changes = [(each, entry) for each in _findings(known) for entry in each.entries]
+    words = search()
+    changes = [(each, entry) for each in _findings(known) for entry in words.entries(each)]
     return _marked(paged(changes, lambda each: documents.change_document(*each), True), behind)
 
 
-@route(blueprint, "/findings?host&wait&limit&offset", _PageOf[documents.FindingDocument])
+@route(blueprint, "/findings?host&q&wait&limit&offset", _PageOf[documents.FindingDocument])
 def findings() -> Response:
     """The findings, newest first"""
     known, behind = analysed_lab()
-    return _marked(paged(_findings(known), documents.finding_document), behind)
+    chosen = list(filter(search().entries, _findings(known)))
+    return _marked(paged(chosen, documents.finding_document), behind)
 
 
 @route(blueprint, "/findings/<name>?wait", documents.WholeFindingDocument)

@@ -19,6 +19,7 @@ from sgxbench.records import Series
 from sgxbench.services._documents import records as documents
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import Item, _answer, _PageOf, paged
+from sgxbench_dashboard.pages._browsing import search
 from sgxbench_dashboard.server._site import _store, lab
 
 blueprint = Blueprint("records", __name__)
@@ -58,14 +59,15 @@ def run(uuid: str) -> Response:
 
 @route(
     blueprint,
-    "/series?host&source&experiment&benchmark&setting&metric&limit&offset",
+    "/series?host&source&experiment&benchmark&setting&metric&q&limit&offset",
     _PageOf[documents.SeriesDocument],
 )
 def series() -> Response:
     """The series"""
     chosen = _having(lab().series.values(), "host", "source", "metric")
     chosen = _having(chosen, "case.experiment", "case.benchmark", "case.setting")
-    return paged(chosen, documents.series_document)
+    words, known = search(), lab()
+    return paged([s for s in chosen if words.in_history(s, known)], documents.series_document)
 
 
 @route(blueprint, "/series/<name>", documents.SeriesDocument)

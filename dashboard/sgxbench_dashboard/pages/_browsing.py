@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
@@ -14,9 +13,10 @@ from flask import Response, request
 
 from sgxbench.analysis.vocabulary import _declared_note, _is_declared, vocabulary_of
 from sgxbench.formats.csv_table import as_text, write_csv
-from sgxbench.records import Case, Run, RunResults, Series
+from sgxbench.records import Run, RunResults, Series
 from sgxbench.services._browsing import notable_runs
 from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
+from sgxbench.services._searching import Search
 from sgxbench_dashboard.server._site import _store, lab, site
 
 _RECENT = 30
@@ -47,23 +47,12 @@ def paged(rows: Sequence[Item], size: int) -> Page[Item]:
 
 def searched(series: Iterable[Series]) -> list[Series]:
     """Those that have every word of the URL's `q`."""
-    return list(filter(_search(), series) if request.args.get("q") else series)
+    return list(filter(search().in_series, series))
 
 
-def _search() -> Callable[[Series], bool]:
-    words = request.args.get("q", "").casefold().split()
-    parameters = vocabulary_of(site().catalogue).parameters
-
-    @cache
-    def lacking(case: Case) -> list[str]:
-        text = f"{case.experiment} {case.benchmark} {case.setting} {case.params} {parameters(case)}"
-        return [word for word in words if word not in text.casefold()]
-
-    def matches(each: Series) -> bool:
-        text = f"{each.host} {each.source} {each.metric}".casefold()
-        return all(map(text.__contains__, lacking(each.case)))
-
-    return matches
+def search() -> Search:
+    """For the URL's `q`."""
+    return Search(request.args.get("q", ""), site().catalogue)
 
 
 def with_pages(series: Iterable[Series]) -> list[Series]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import dataclass
 
 from flask import abort, request
 
 from sgxbench.analysis.comparison._briefs import Brief, Gist
 from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.errors import UsageError
 from sgxbench.services._comparing import Selection, parse_tolerance
 from sgxbench.services._lab import Origin
+from sgxbench_dashboard.pages._commands import command
 from sgxbench_dashboard.server._site import lab, site
 
 
@@ -28,7 +27,7 @@ class Question:
         words = [self.a, self.b, *(["--host", host] if host else [])]
         words += ["--tolerance", f"{self.tolerance:.15g}"]
         words += ["--headline"] * self.selection.headline
-        return shlex.join(["sgxbench", "compare", *words])
+        return command("compare", *words)
 
     def answers(self) -> list[Comparison]:
         with site().open_store() as store:
@@ -71,7 +70,4 @@ def tolerance() -> float:
     """The URL's, or else the configuration's, in percent."""
     if not (text := request.args.get("tolerance", "").strip()):
         return site().tracker.config.alerts.least_percent
-    try:
-        return parse_tolerance(text)
-    except UsageError as error:
-        abort(400, f"The tolerance {error}.")
+    return parse_tolerance(text)

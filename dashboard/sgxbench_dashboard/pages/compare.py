@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from flask import Blueprint, Response, abort, current_app, render_template, request, url_for
+from flask import Blueprint, Response, abort, current_app, g, render_template, request, url_for
 
+from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.comparison._briefs import Gist
 from sgxbench.analysis.comparison._wording import meeting_name
 from sgxbench.analysis.comparison.results import Comparison, Outcome, Ratio, Row
-from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
+from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.errors import UsageError
 from sgxbench.records import Series
 from sgxbench.services._comparing import Selection
 from sgxbench.services._documents.comparisons import _difference_interval
 from sgxbench.services._lab import Origin
-from sgxbench_dashboard.pages._browsing import _table_file, microcode_label, paged
+from sgxbench_dashboard.pages._browsing import _table_file, microcode_label, paged, search
 from sgxbench_dashboard.pages._comparisons import Question, question, tolerance
-from sgxbench_dashboard.server._site import lab, site
+from sgxbench_dashboard.server._site import lab
 
 blueprint = Blueprint("compare", __name__)
 
@@ -50,8 +51,7 @@ def saved_download(host: str, name: str) -> Response:
 
 def _asked() -> Question | None:
     a, b, host = (request.args.get(name, "").strip() for name in ("a", "b", "host"))
-    origin = (lab().origins.get(host) or abort(404)) if host else None
-    return question(a, b, origin) if a and b else None
+    return question(a, b, lab().origins.get(host)) if a and b else None
 
 
 def _saved(host: str, name: str) -> Question:
@@ -66,11 +66,17 @@ def _saved(host: str, name: str) -> Question:
 def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") -> tuple[str, int]:
     answers: list[Gist] = []
     brief = shown = problem = None
+    # A verdict on other terms than were asked for might be taken for the answer.
+    has_terms = not any(
+        each.name in ("host", "tolerance", "headline") for each in g.get("refused", ())
+    )
     try:
-        if asked:
+        if asked and has_terms:
             answers, brief, shown = asked._outlined()
     except UsageError as error:
         problem = str(error)
+    if not asked and (side := request.args.get("a") or request.args.get("b")):
+        problem = f"{side!r:.80} is only one side: name both A and B"
     listed = shown and _listed(shown, meeting)
     rows = _matching(listed.outcome.rows) if listed else []
     kept = {name: text for name, text in request.args.items() if name != "page"}
@@ -113,21 +119,13 @@ def _marks(outcome: Outcome) -> dict[Series, list[str]]:
 
 
 def _matching(rows: Sequence[Row]) -> list[Row]:
-    words = request.args.get("q", "").casefold().split()
-    benchmark, setting = request.args.get("benchmark"), request.args.get("setting")
-    vocabulary = vocabulary_of(site().catalogue)
-
-    def searched(row: Row) -> str:
-        case = row.series.case
-        what = (case.benchmark, case.experiment, case.setting, row.series.metric, row.verdict)
-        return f"{' '.join(filter(None, what))} {vocabulary.parameters(case)}".casefold()
-
+    words, benchmark, setting = search(), *map(request.args.get, ("benchmark", "setting"))
     return [
         row
         for row in rows
-        if benchmark in (None, "", row.series.case.benchmark)
+        if benchmark in (None, "", row.series.case.benchmark, suite_of(row.series))
         and setting in (None, "", row.series.case.setting)
-        and (not words or all(map(searched(row).__contains__, words)))
+        and words.in_series(row.series, row.verdict)
     ]
 
 

@@ -14,12 +14,13 @@ from sgxbench.services._lab import series_id
 from sgxbench.services._repeating import measure_command
 from sgxbench_dashboard.pages._browsing import (
     _RECENT,
-    _search,
     notes_on,
     paged,
     samples_file,
+    search,
     with_pages,
 )
+from sgxbench_dashboard.pages._query import refuse
 from sgxbench_dashboard.plotting._history_plot import plot_of, shared_data
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -31,9 +32,9 @@ _ROWS_IN_A_REPORT = 10
 
 def _chosen(listed: list[SeriesNews]) -> list[SeriesNews]:
     """Those that the URL's filters select."""
-    asked, matches = request.args.get, _search()
+    asked, words, known = request.args.get, search(), lab()
     if host := asked("host"):
-        listed = news_of(lab().origins[host]) if host in lab().origins else []
+        listed = news_of(known.origins[host])
     if name := asked("benchmark"):
         listed = [s for s in listed if name in (s.series.case.benchmark, suite_of(s.series))]
     if setting := asked("setting"):
@@ -41,10 +42,8 @@ def _chosen(listed: list[SeriesNews]) -> list[SeriesNews]:
     if metric := asked("metric"):
         listed = [s for s in listed if s.series.metric == metric]
     if changed := asked("changed"):
-        if changed not in ("yes", "no"):
-            abort(400, f"The filter changed is yes or no, not {changed!r}.")
         listed = [s for s in listed if s.changed == (changed == "yes")]
-    return [each for each in listed if matches(each.series)] if asked("q") else listed
+    return [s for s in listed if words.in_history(s.series, known)] if asked("q") else listed
 
 
 @blueprint.get("/series/")
@@ -78,11 +77,12 @@ def _overlaid(series: Series, peers: list[Series]) -> list[Series]:
     if site().static:
         return [each for each in peers if (each.host, each.source) == (series.host, series.source)]
     names, known = dict.fromkeys(request.args.getlist("with")), {series_id(s): s for s in peers}
-    if len(names) > _MOST_OVERLAID:
-        abort(400, f"At most {_MOST_OVERLAID} series can be overlaid.")
-    for name in names.keys() - known:
-        abort(400, f"{name!r} is not this quantity in another setting or on another host.")
-    return [known[name] for name in names]
+    for name in (name for name in names if name not in known):
+        refuse("overlay", name, f"{name!r:.80} is not this quantity in another setting or host")
+    chosen = [known[name] for name in names if name in known]
+    if len(chosen) > _MOST_OVERLAID:
+        refuse("overlay", "", f"has {len(chosen)} series: the first {_MOST_OVERLAID} are drawn")
+    return chosen[:_MOST_OVERLAID]
 
 
 @blueprint.get("/series/<name>/")

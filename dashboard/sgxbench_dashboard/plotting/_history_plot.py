@@ -5,11 +5,13 @@ from __future__ import annotations
 import html
 import json
 import math
+import textwrap
 from base64 import b64encode
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from functools import partial
+from itertools import cycle
 from urllib.parse import quote
 
 import numpy as np
@@ -30,6 +32,14 @@ _Path = list[tuple[datetime, float]]
 
 _LONGEST_FACT = 40
 _LEAST_LABELLED = 0.02
+_PALETTE = (
+    "#d55e00", "#56b4e9", "#cc79a7", "#e69f00", "#0072b2", "#009e73",
+    "#999999", "#f0e442", "#aa4499",
+)  # fmt: skip
+"""Okabe and Ito's, which suit colour-blind readers, with grey for their black and a purple more.
+
+Colour alone cannot part nine lines, so each host also has its own dashes and symbol.
+"""
 
 
 def plot_of(
@@ -40,20 +50,37 @@ def plot_of(
         return None
     scale, unit = _axis_unit(float(abs(own.values[:, 1]).max()), own.series.unit)
 
-    def line(each: Series) -> Json:
-        words = [each.host] * (origin_id(each) != own.origin.id) + [each.case.runs_in.label]
+    drawn = own.series, *others
+    several = len({*map(origin_id, drawn)}) > 1
+
+    def line(each: Series, colour: str) -> Json:
+        words = [each.host] * several + [each.case.runs_in.label]
         name = _text(", ".join(words + [each.source] * (each.source != "measured")))
-        colour = each.case.runs_in.colour
         return {"id": series_id(each), "host": origin_id(each), "name": name, "color": colour}
 
     return {
-        "lines": [line(each) for each in (own.series, *others)],
+        "lines": list(map(line, drawn, _colours(drawn))),
+        "notes": [(_x(each.at), _hover(each.note)) for each in own.origin.notes],
         "marks": list(_marks(own, changes)),
         "suite": own.origin.chronicle.code_of(own.series),
         "metric": _text(own.series.metric),
         "unit": _text(unit),
         "scale": scale,
     }
+
+
+def _colours(drawn: Sequence[Series]) -> list[str]:
+    """The first host's lines have their settings' colours. Every other line gets one of its own."""
+    first = origin_id(drawn[0])
+    owners = {s.case.runs_in.colour: s for s in reversed(drawn) if origin_id(s) == first}
+    kept = {series: colour for colour, series in owners.items()}
+    spare = cycle(colour for colour in _PALETTE if colour not in owners)
+    return [kept.get(each) or next(spare) for each in drawn]
+
+
+def _hover(note: str) -> str:
+    """Plotly wraps no label. The whole note stands below the plot."""
+    return "<br>".join(map(_text, textwrap.wrap(note, 36, max_lines=6, placeholder=" …")))
 
 
 def _marks(own: SeriesRuns, changes: Sequence[tuple[Finding, Entry]]) -> Iterator[Json]:

@@ -5,7 +5,13 @@ const MOST_ERROR_BARS = 20;
 const GREY = "#888888";
 const WAYS = { worse: "#e5484d", better: "#30a46c" };
 const LABELS = { step: "middle left", drift: "top left", failing: "top center" };
-const OTHER_HOSTS = [["dot", "square"], ["dash", "triangle-up"], ["dashdot", "cross"]];
+const OTHER_HOSTS = [
+  ["dot", "square"], ["dash", "triangle-up"], ["dashdot", "cross"], ["longdash", "diamond"],
+  ["longdashdot", "triangle-down"], ["dot", "hourglass"], ["dash", "bowtie"], ["dashdot", "pentagon"],
+];
+const WEEK = 7 * 24 * 3600 * 1000;
+
+const instant = (time) => Date.parse(`${time.replace(" ", "T")}Z`);
 
 function pointsOf(series, runs, scale) {
   const bytes = Uint8Array.from(atob(series.values), (each) => each.charCodeAt(0));
@@ -73,10 +79,14 @@ function runTraces({ lines, scale, unit }, shared) {
         ...trace(tagged, `${name}, tagged`, own, "%{text}<br>"),
         text: tagged.map((point) => point.label),
         marker: { symbol: "diamond-open", size: 9, color },
+        showlegend: own,
+        legendgroup: own ? undefined : id,
       },
       {
         ...trace(unfinished, `${name}, unfinished`, own),
         marker: { symbol: "circle-open", size: 9, color },
+        showlegend: own,
+        legendgroup: own ? undefined : id,
       },
     ].filter((each) => each && each.x.length);
   });
@@ -93,7 +103,8 @@ function changeTraces({ lines, marks, scale, unit }) {
       mode: "markers+text",
       marker: { symbol: kind === "failing" ? "x" : "star", size: 13, color: WAYS[way] },
       text: [labelled ? size : ""],
-      textposition: LABELS[kind],
+      // A fall and its recovery are marked at one height.
+      textposition: kind === "step" && way === "better" ? "top left" : LABELS[kind],
       textfont: { color: WAYS[way], weight: 700 },
       customdata: [link],
       hoverinfo: "text",
@@ -119,9 +130,39 @@ function tickTrace(ticks) {
   };
 }
 
+// A note far from the runs would squeeze them into a corner, so it is only listed below the plot.
+function noteTraces(notes, first, last) {
+  const reach = Math.max(WEEK, (instant(last) - instant(first)) / 4);
+  const near = notes
+    .map(([time, text], index) => ({ time, text, number: `${index + 1}` }))
+    .filter(({ time }) => instant(first) - reach <= instant(time) && instant(time) <= instant(last) + reach);
+  const common = { type: "scatter", yaxis: "y2", showlegend: false };
+  const lines = {
+    ...common,
+    x: near.flatMap(({ time }) => [time, time, null]),
+    y: near.flatMap(() => [0, 0.9, null]),
+    mode: "lines",
+    line: { color: GREY, width: 1, dash: "dot" },
+    hoverinfo: "skip",
+  };
+  const numbers = {
+    ...common,
+    name: "note",
+    x: near.map(({ time }) => time),
+    y: near.map(() => 0.93),
+    mode: "markers+text",
+    cliponaxis: false,
+    marker: { symbol: "square", size: 17, color: "#56616e" },
+    text: near.map(({ number }) => number),
+    textfont: { color: "#ffffff", size: 11 },
+    hoverinfo: "text",
+    hovertext: near.map(({ time, text }) => `${time.slice(0, 10)}<br>${text}`),
+  };
+  return near.length ? [lines, numbers] : [];
+}
+
 // A band for each stay of a microcode. Times are compared as text.
 function bands(stays, first, last) {
-  const instant = (time) => Date.parse(`${time.replace(" ", "T")}Z`);
   // A stay that begins with the last run still needs a width.
   const beyond = new Date(instant(last) + (instant(last) - instant(first)) / 25).toISOString().slice(0, 19);
   const shown = stays
@@ -151,7 +192,12 @@ function historyFigure(plot, shared) {
   const [first, last] = [times[0], [...times, ...plot.marks.map((mark) => mark.since)].sort().at(-1)];
   const ticks = host.ticks[plot.suite].filter(([time]) => first < time && time <= last);
   return {
-    data: [...runTraces(plot, shared), ...changeTraces(plot), ...(ticks.length ? [tickTrace(ticks)] : [])],
+    data: [
+      ...runTraces(plot, shared),
+      ...changeTraces(plot),
+      ...(ticks.length ? [tickTrace(ticks)] : []),
+      ...(first ? noteTraces(plot.notes, first, last) : []),
+    ],
     layout: {
       xaxis: { type: "date", showgrid: false, automargin: true, hoverformat: "%Y-%m-%d %H:%M UTC" },
       yaxis: { title: { text: `${plot.metric} (${plot.unit})`, standoff: 8 }, automargin: true, zeroline: false },
