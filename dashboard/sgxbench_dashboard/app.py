@@ -22,6 +22,7 @@ from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import counted, format_quantity, percent
 from sgxbench.services._lab import origin_id, series_id
 from sgxbench_dashboard.api import routes as api
+from sgxbench_dashboard.pages import _curating as curating
 from sgxbench_dashboard.pages import _fleet as fleet
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
@@ -66,7 +67,7 @@ def create_app(
         app.add_template_filter(each)
     access.protect_forms(app)
     app.teardown_appcontext(_close_store)
-    for part in (overview, findings, fleet, microcode, series, compare, runs, paper, api):
+    for part in (overview, findings, fleet, microcode, series, compare, runs, curating, paper, api):
         app.register_blueprint(part.blueprint)
 
     @app.get("/static/plotly.min.js")

@@ -188,7 +188,7 @@ def test_a_long_historys_report_says_what_it_leaves_out_and_every_link_leads_som
     assert not pages & {2, 3}
     series, host = out / SERIES[1:] / "index.html", out / f"hosts/{origin_id(SGX)}/index.html"
     assert 'the last 10. <code class="shell">sgxbench serve --db results.db<' in series.read_text()
-    assert "has only its row. <code>sgxbench serve" in host.read_text()
+    assert "has only its row" in host.read_text()
     links = [(f, re.findall('(?:href|src)="([^"]+)', f.read_text())) for f in out.rglob("*.html")]
     plotted = re.findall(r'"(\.\./[^"]+)', (out / f"data/{origin_id(SGX)}.js").read_text())
     assert len(plotted) == 60
@@ -300,7 +300,7 @@ def test_an_unfinished_run_is_marked(store_of, status):
     client = client_of(store_of({"status": status}))
     host = re.search(r"/hosts/\w+/", client.get("/runs/").text)[0]
     for url in ("/runs/", run_url(1), host, "/series/"):
-        assert ("unfinished" in text(client, url)) == (status != "complete")
+        assert (" unfinished" in text(client, url)) == (status != "complete")
 
 
 def test_a_run_has_each_settings_proofs_and_answers(store_of):

@@ -120,7 +120,7 @@ _CHECKS: dict[str, dict[str, _Check]] = {
     },
     "runs": {
         **_LISTS,
-        "status": _one_of(*get_args(RunStatus)),
+        "status": _one_of(*get_args(RunStatus), "excluded"),
         "tag": lambda text: _among(text, (run.tag or "none" for run in lab().runs.values())),
     },
 }

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, get_args
 
-from flask import Blueprint, Response, abort, render_template, request
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response as Redirect
 
 from sgxbench.analysis.changes.environments import changed_facts
 from sgxbench.analysis.evidence import answers_by_experiment, proofs_by_setting
 from sgxbench.definitions._carried import PREFIX
+from sgxbench.errors import UsageError
 from sgxbench.records import Run, RunStatus, Series
+from sgxbench.services import _curating as curating
 from sgxbench.services._browsing import baseline_of, checked_quote, ratios_of, turns_of
-from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
+from sgxbench.services._lab import _AWAITED, _UNDATED, Origin, _kept_with_origin, origin_id
 from sgxbench.services._paper import grouped
 from sgxbench.services._repeating import measure_command, run_command
 from sgxbench_dashboard.pages._browsing import (
@@ -23,6 +27,7 @@ from sgxbench_dashboard.pages._browsing import (
     searched,
     with_pages,
 )
+from sgxbench_dashboard.pages._curating import excluded_runs, records, sentence
 from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("runs", __name__)
@@ -32,49 +37,89 @@ _FEW_RUNS = 5
 
 
 def _find(uuid: str) -> tuple[Run, Origin]:
-    run = lab().runs.get(uuid) or abort(404)
-    return run, lab().origins[origin_id(run)]
+    """An excluded run is given its place in a copy of its origin."""
+    if run := lab().runs.get(uuid):
+        return run, lab().origins[origin_id(run)]
+    run = excluded_runs().get(uuid) or abort(404)
+    name = origin_id(run)
+    origin = lab().origins.get(name) or Origin(name, run.host, run.source, [], _AWAITED)
+    return run, replace(origin, runs=_in_order(origin.runs, [run]))
+
+
+def _in_order(counted: Iterable[Run], excluded: Iterable[Run]) -> list[Run]:
+    """Oldest first."""
+    runs = {run.uuid: run for run in (*counted, *excluded)}
+    return sorted(runs.values(), key=lambda run: run.time or _UNDATED)
+
+
+def _text(run: Run) -> str:
+    time = run.time.isoformat() if run.time else "undated"
+    names = (run.uuid, run.host, time, run.profile or "", run.details.get("file", ""))
+    words = (*names, microcode_label(run.environment), *run.environment.values())
+    return " ".join(words).casefold()
 
 
 @_kept_with_origin
 def _texts(origin: Origin) -> dict[str, str]:
     """What a search looks through, by each run's UUID."""
-
-    def text(run: Run) -> str:
-        time = run.time.isoformat() if run.time else "undated"
-        names = (run.uuid, run.host, time, run.profile or "", run.details.get("file", ""))
-        return " ".join((*names, microcode_label(run.environment), *run.environment.values()))
-
-    return {run.uuid: text(run).casefold() for run in origin.runs}
+    return {run.uuid: _text(run) for run in origin.runs}
 
 
 @blueprint.get("/runs/")
 def index() -> str:
-    if not lab().runs:
+    excluded = excluded_runs()
+    every = _in_order(lab().runs.values(), excluded.values()) if excluded else lab().runs.values()
+    if not every:
         return render_template("empty.html")
     host, status, tag, query = map(request.args.get, ("host", "status", "tag", "q"))
-    words, chosen = (query or "").casefold().split(), list(reversed(lab().runs.values()))
+    words, chosen = (query or "").casefold().split(), list(every)[::-1]
     if host or words:
-        own = (_texts(each) for each in lab().origins.values() if host in (None, "", each.id))
+        own = [_texts(each) for each in lab().origins.values() if host in (None, "", each.id)]
+        own += (
+            {u: _text(run)} for u, run in excluded.items() if host in (None, "", origin_id(run))
+        )
         kept = {
             u for texts in own for u, text in texts.items() if all(map(text.__contains__, words))
         }
         chosen = [run for run in chosen if run.uuid in kept]
-    chosen = [run for run in chosen if run.status == status] if status else chosen
+    if status == "excluded":
+        chosen = [run for run in chosen if run.uuid in excluded]
+    elif status:
+        chosen = [run for run in chosen if run.status == status]
     chosen = [run for run in chosen if (run.tag or "none") == tag] if tag else chosen
     return render_template(
         "runs.html",
         chosen=chosen,
+        total=len(every),
+        excluded=sum(run.uuid in excluded for run in chosen),
         hosts=len({run.host for run in chosen}),
         troubled=sum(run.status != "complete" for run in chosen),
         page=paged(chosen, 50),
-        statuses=get_args(RunStatus),
-        tags=sorted({run.tag or "none" for run in lab().runs.values()}),
+        statuses=(*get_args(RunStatus), "excluded"),
+        tags=sorted({run.tag or "none" for run in every}),
     )
 
 
 @blueprint.get("/runs/<uuid>/")
 def show(uuid: str) -> str:
+    return _page(uuid)
+
+
+@blueprint.post("/runs/<uuid>/")
+def curate(uuid: str) -> Redirect | tuple[str, int]:
+    _find(uuid)
+    action = request.form.get("action", "")
+    write = {"exclude": curating.exclude, "include": curating.include}.get(action)
+    if write is None:
+        abort(400, f"The action {action!r:.80} is not one of exclude, include.")
+    try:
+        made = write(_store(), [uuid], request.form.get("note", ""))
+    except UsageError as error:
+        return _page(uuid, sentence(error)), 400
+    return redirect(url_for(".show", uuid=uuid, saved=len(made)), 303)
+
+
+def _page(uuid: str, refusal: str | None = None) -> str:
     run, origin = _find(uuid)
     chronicle = origin.chronicle
     place = chronicle.places[uuid]
@@ -84,13 +129,16 @@ def show(uuid: str) -> str:
     baseline = None if is_ratio else baseline_of(origin, run)
     before = chronicle.facts(baseline) if baseline else {}
     # A static report has the samples, evidence and figures of only a few runs.
-    full = not site().static or len(lab().runs) <= _FEW_RUNS or run is origin.last
+    chosen = uuid in lab().runs and (len(lab().runs) <= _FEW_RUNS or run is origin.last)
+    full = chosen or not site().static
     carried = {key: text for key, text in run.details.items() if key.startswith(PREFIX)}
     numbers = [number for number, _ in _store().medians(uuid)]
     return render_template(
         "run.html",
         run=run,
         origin=origin,
+        refusal=refusal,
+        longest=curating.LONGEST_NOTE,
         previous=origin.runs[place - 1] if place else None,
         next=origin.runs[place + 1] if place + 1 < len(origin.runs) else None,
         baseline=baseline,
@@ -150,11 +198,13 @@ def download(uuid: str) -> Response:
 
 @blueprint.get("/hosts/<name>/")
 def host(name: str) -> str:
-    origin = lab().origins.get(name) or abort(404)
+    if not (origin := lab().origins.get(name)):
+        return records(name)
+    excluded = (run for run in excluded_runs().values() if origin_id(run) == name)
     return render_template(
         "host.html",
         origin=origin,
         overdue=origin.id in lab().stopped(),
         shifts=turns_of(origin)[::-1],
-        page=paged(origin.runs[::-1], 30),
+        page=paged(_in_order(origin.runs, excluded)[::-1], 30),
     )
