@@ -21,6 +21,8 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
+          # Tests run the first release from the history.
+          fetch-depth: 0
       - run: .github/check
         env:
           SDK_SHA256: ${{ vars.SDK_SHA256 }}

@@ -18,6 +18,7 @@ from sgxbench.errors import UsageError, unknown
 from sgxbench.formats.csv_table import COLUMNS
 from sgxbench.services._claims import judged_hosts
 from sgxbench.services._comparing import Selection, parse_tolerance
+from sgxbench.services._curating import host_named
 from sgxbench.services._documents import claims, comparisons, findings, records
 from sgxbench.services._documents.common import Document
 from sgxbench.services._tracking import Tracker, origins
@@ -52,9 +53,9 @@ class Tables:
         self._tracker = Tracker(load_config(Path(config).expanduser() if config else None))
 
     def runs(self, host: str | None = None) -> pa.Table:
-        """One row a run, oldest first."""
+        """One row a run, oldest first. Only this table has the excluded ones, and marks them."""
         with Store.open(self.path) as store, store._snapshot():
-            origins(store, host)  # It refuses an unknown host.
+            host = None if host is None else host_named(store, host)
             rows = [records.run_document(store, uuid) for uuid in store._uuids(host, None)]
         return _table(records.RunDocument, rows)
 
@@ -99,7 +100,8 @@ class Tables:
 
 def _samples(store: Store, host: str | None) -> Iterator[pa.RecordBatch]:
     """A batch for each run. Runs share the columns in which they agree, which is most of them."""
-    series = {n: s for key in origins(store, host) for n, s in store.numbered_series(*key).items()}
+    keys = origins(store, host)
+    series = {n: s for key in keys for n, s in store.numbered_series(*key).items()}
     described = _table(records.SeriesDocument, map(records.series_document, series.values()))
 
     @lru_cache(maxsize=256)
@@ -112,8 +114,8 @@ def _samples(store: Store, host: str | None) -> Iterator[pa.RecordBatch]:
     def repeated(name: str, value: object, count: int) -> pa.Array:
         return pa.repeat(pa.scalar(value, _SAMPLES.field(name).type), count)
 
-    for run in store._runs_among(store._uuids(host, None)):
-        if rows := store.repetitions(run.uuid):
+    for run in store.runs():
+        if (run.host, run.source) in keys and (rows := store.repetitions(run.uuid)):
             number, repetition, value = np.fromiter(chain(*rows), float).reshape(-1, 3).T
             own = {"repetition": repetition.astype(np.int64), "value": value}
             own |= of_series(number.tobytes())

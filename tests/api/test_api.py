@@ -77,6 +77,8 @@ def test_the_description_and_the_manual_have_exactly_the_routes(api):
 def test_every_route_answers_as_described(api):
     finding = api.first("/findings")["id"]
     api.post('{"state": "expected"}', path=f"/findings/{finding}/triage", kind="application/json")
+    note = '{"host": "lab", "at": "2025-01-02", "note": "new fan"}'
+    api.post(note, path="/curation/note", kind="application/json")
     names = {"runs": api.first("/runs")["uuid"], "series": api.first("/series")["id"]}
     for path in (path for path, item in DESCRIPTION["paths"].items() if "get" in item):
         url = re.sub("{.*}", names.get(path.split("/")[1], finding), path)

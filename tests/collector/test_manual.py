@@ -21,7 +21,9 @@ def test_a_commands_section_has_exactly_its_options(name):
     section = re.search(rf"^## {name}\n+```\n(.*?)```", manual, re.MULTILINE | re.DOTALL)
     assert section, f"docs/reference/commands.md has no section for {name}"
 
-    options = {flag for each in main.get_command(CONTEXT, name).params for flag in each.opts}
+    command = main.get_command(CONTEXT, name)
+    commands = [command, *getattr(command, "commands", {}).values()]
+    options = {flag for one in commands for each in one.params for flag in each.opts}
     assert set(re.findall(r"--[a-z-]+", section[1])) == {o for o in options if o.startswith("--")}
 
 

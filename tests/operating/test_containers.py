@@ -58,6 +58,13 @@ def test_a_killed_night_stops_its_container_and_the_next_keeps_its_run(docker, u
     assert "TOKEN" not in str(docker("run"))
 
 
+def test_a_night_in_a_container_lands_under_its_hosts_present_name(docker):
+    said(*NIGHT, "--host=lab")
+    said("curate", "rename", "lab", "rack", "--db=night.db")
+    assert "there are 2 so far" in said(*NIGHT, "--host=lab")
+    assert [each.run.host for each in stored()] == ["rack", "rack"]
+
+
 def test_a_caller_without_docker_is_told_who_chooses_the_image(docker):
     Path("forbidden").touch()
     assert "set sgxbench_image" in said(*NIGHT, status=2)

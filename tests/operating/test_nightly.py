@@ -104,6 +104,28 @@ def test_findings_reach_the_summary(nightly, tmp_path):
         assert part in summary
 
 
+def test_what_is_said_on_the_dashboard_counts_the_same_night(nightly, tmp_path, on_loopback):
+    rows = ["host,time,benchmark,setting,unit,value"]
+    for day in range(1, 17):
+        rows += [f"lab,2025-01-{day:02}T01:00Z,x,sgx,rows/s,{100 - 20 * (day > 8) + day % 3 / 10}"]
+    (tmp_path / "nights.csv").write_text("\n".join(rows))
+
+    def said(db, *words):
+        return CliRunner().invoke(main, [*words, "--db", db]).stdout
+
+    for db in ("own.db", "central.db"):
+        said(db, "import", "nights.csv")
+    said("central.db", "triage", said("central.db", "regressions").split()[0], "--as", "expected")
+    said("central.db", "curate", "rename", "lab", "rack")
+    url = on_loopback(create_app(tmp_path / "central.db", load_catalogue(), token="the-token"))
+    night = ["--host", "lab", "--db", "own.db", "--fail"]
+    assert "1 finding, 0 open" in nightly(*night, "--push", url)
+    said("own.db", "triage", said("own.db", "regressions").split()[0], "--as", "open")
+    assert "1 finding, 1 open" in nightly(*night, status=1)
+    with Store.open(tmp_path / "own.db") as store:
+        assert [run.host for run in store.runs()] == ["rack"] * 18
+
+
 def test_text_stays_text():
     assert bullets(["a\n# [b](c)"]) == r"- a \# \[b\](c)"
     assert table(["h"], [["<i>|"]]).splitlines()[2] == r"| \<i\>\| |"

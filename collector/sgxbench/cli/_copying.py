@@ -27,7 +27,11 @@ from sgxbench.services import _copying
 )
 @host_option
 @click.option("--since", metavar="TIME", help="Only runs from then on. With no zone it is UTC.")
-@click.option("--no-names", is_flag=True, help="Leave out findings' names, for an older sgxbench.")
+@click.option(
+    "--no-names",
+    is_flag=True,
+    help="Leave out findings' names and curation, for an older sgxbench.",
+)
 @db_option
 def export(format_name: str, host: str | None, since: str | None, no_names: bool, db: Path) -> None:
     """Write every run to standard output."""
@@ -35,7 +39,8 @@ def export(format_name: str, host: str | None, since: str | None, no_names: bool
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     gc.set_threshold(100_000)  # As in an import.
-    _copying.export(db, sys.stdout, format_name == "csv", host, start, not no_names)
+    for notice in _copying.export(db, sys.stdout, format_name == "csv", host, start, not no_names):
+        click.echo(notice, err=True)
 
 
 @click.command()
@@ -43,7 +48,7 @@ def export(format_name: str, host: str | None, since: str | None, no_names: bool
 @host_option
 @db_option
 def push(url: str, host: str | None, db: Path) -> None:
-    """Send a central dashboard the runs, triage and names of findings that it lacks.
+    """Send a central dashboard what it lacks, and fetch its rulings and curation.
 
     The server's token is read from SGXBENCH_TOKEN.
     """
@@ -53,6 +58,11 @@ def push(url: str, host: str | None, db: Path) -> None:
         f"sent {counted(tally.sent, 'run')}, with {counted(tally.samples, 'new sample')} and "
         f"{counted(tally.rulings, 'new ruling')}; the server already had {tally.held}"
     )
+    if tally.fetched_rulings or tally.fetched_curation:
+        click.echo(
+            f"fetched {counted(tally.fetched_rulings, 'ruling')} and "
+            f"{counted(tally.fetched_curation, 'record')} of curation"
+        )
     if tally.refused:
         raise WorkError(f"the server refused {counted(tally.refused, 'upload')}, as listed above")
 

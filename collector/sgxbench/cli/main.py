@@ -26,6 +26,7 @@ _OWN = {
     "regressions": "sgxbench.cli.regressions:regressions",
     "compare": "sgxbench.cli.compare:compare",
     "triage": "sgxbench.cli.triage:triage",
+    "curate": "sgxbench.cli._curating:curate",
     "demo": "sgxbench.cli.demo:demo",
     "export": "sgxbench.cli._copying:export",
     "backup": "sgxbench.cli._copying:backup",

@@ -29,7 +29,7 @@ def _require_replaceable(path: Path) -> None:
     if not Store.exists(path):
         return
     with Store.open(path, create=True) as store:
-        other = next((run for run in store.runs() if not is_demo(run)), None)
+        other = next((run for run in store._every_run() if not is_demo(run)), None)
     if other:
         raise UsageError(
             f"{str(path)!r} holds results that are not the demo's ({other.source}, of "

@@ -20,7 +20,9 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     PlainValidator,
+    ValidationInfo,
     WithJsonSchema,
+    field_validator,
 )
 from pydantic_core import core_schema
 
@@ -29,14 +31,14 @@ from sgxbench._units import LARGEST, base_unit, in_base_unit
 from sgxbench.definitions import SETTINGS
 from sgxbench.errors import UsageError
 from sgxbench.formats.documents import Name, bad_value, validated
-from sgxbench.formats.fields import LARGEST_WHOLE, LAST_REPETITION, checked_uuid
+from sgxbench.formats.fields import LARGEST_WHOLE, LAST_REPETITION, checked_name, checked_uuid
 from sgxbench.formats.source import MAX_BYTES, Reading, _Park
 from sgxbench.formats.times import parse_time
 from sgxbench.quantities import format_size
-from sgxbench.records import Case, Run, RunResults, Series, Triage, _Naming
+from sgxbench.records import Case, Run, RunResults, Series, Triage, _Curation, _Naming
 
 VERSION = 1
-_NAMES_VERSION = 2
+_SECOND_VERSION = 2
 """Only a line that needs it says so, and so an older reader takes all the others."""
 _LONGEST_TEXT = 2**16
 _Record = TypeVar("_Record", Triage, _Naming)
@@ -178,16 +180,49 @@ class _FindingName(_OnChange):
     drift: bool
 
 
+class _CurationDocument(_Strict):
+    action: records._Action
+    host: Name
+    subject: str
+    at: Time | None
+    note: Text
+    time: Time
+
+    @field_validator("subject")
+    @classmethod
+    def _fit_subject(cls, text: str, info: ValidationInfo) -> str:
+        action = info.data.get("action")
+        if action in ("exclude", "include"):
+            return checked_uuid(text)
+        if action == "rename":
+            return checked_name(text)
+        if not re.fullmatch("[0-9a-f]{8}" if action == "undo" else "", text):
+            raise ValueError("a record's id" if action == "undo" else "empty text")
+        return text
+
+    @field_validator("at")
+    @classmethod
+    def _dated_note(cls, at: datetime | None, info: ValidationInfo) -> datetime | None:
+        if at is None and info.data.get("action") == "note":
+            raise ValueError("the time that the note is about")
+        return at
+
+    def record(self) -> _Curation:
+        return _Curation(**dict(self))
+
+
 class _AnyLine(BaseModel):
     sgxbench: int
     triage: Any = None
     finding: Any = None
+    curation: Any = None
 
 
 class _RecordLine(_Strict):
     sgxbench: int
     triage: _RulingDocument | None = None
     finding: _FindingName | None = None
+    curation: _CurationDocument | None = None
 
 
 class _RunLine(_Strict):
@@ -213,22 +248,30 @@ def write_jsonl(
     out: TextIO,
     rulings: Iterable[Triage] = (),
     names: Iterable[_Naming] = (),
+    curation: Iterable[_Curation] = (),
 ) -> None:
-    """Writes every field of every record: the runs, and then a line for each ruling and name."""
+    """Writes every field of every record. Curation is first, so that no cut file loses it."""
     encoder = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_plain)
     for line in chain(
+        (
+            {"sgxbench": _SECOND_VERSION, "curation": _written(_CurationDocument, vars(each))}
+            for each in curation
+        ),
         map(_run_line, runs),
         ({"sgxbench": VERSION, "triage": ruling_document(each)} for each in rulings),
-        ({"sgxbench": _NAMES_VERSION, "finding": ruling_document(each)} for each in names),
+        ({"sgxbench": _SECOND_VERSION, "finding": ruling_document(each)} for each in names),
     ):
         out.write(encoder.encode(line) + "\n")
 
 
 def encoded(
-    runs: Iterable[RunResults] = (), rulings: Iterable[Triage] = (), names: Iterable[_Naming] = ()
+    runs: Iterable[RunResults] = (),
+    rulings: Iterable[Triage] = (),
+    names: Iterable[_Naming] = (),
+    curation: Iterable[_Curation] = (),
 ) -> bytes:
     text = io.StringIO()
-    write_jsonl(runs, text, rulings, names)
+    write_jsonl(runs, text, rulings, names, curation)
     return text.getvalue().encode()
 
 
@@ -277,7 +320,7 @@ def _plain(value: datetime | bytes | Mapping[str, str]) -> object:
 
 def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
     """All that an export holds, for `Store.merge`. A UsageError names the first fault."""
-    runs, rulings, names = [], [], []
+    runs, rulings, names, curation = [], [], [], []
     for number, line in enumerate(lines.split("\n") if isinstance(lines, str) else lines, 1):
         if len(line) > MAX_BYTES:
             raise UsageError(f"line {number} is larger than the limit of {format_size(MAX_BYTES)}")
@@ -289,9 +332,12 @@ def parse_jsonl(lines: str | Iterable[str], park: _Park = tuple) -> Reading:
         else:
             rulings += [data.triage.record(Triage, number)] if data.triage else []
             names += [data.finding.record(_Naming, number)] if data.finding else []
-    if not (runs or rulings or names):
+            curation += [data.curation.record()] if data.curation else []
+    if not (runs or rulings or names or curation):
         raise UsageError("it is empty")
-    return Reading(tuple(runs), {}, triage=tuple(rulings), names=tuple(names))
+    return Reading(
+        tuple(runs), {}, triage=tuple(rulings), names=tuple(names), curation=tuple(curation)
+    )
 
 
 def _model_of(text: str, line: int) -> type[_RunLine | _RecordLine]:
@@ -299,10 +345,13 @@ def _model_of(text: str, line: int) -> type[_RunLine | _RecordLine]:
     if text.startswith(f'{{"sgxbench":{VERSION},"uuid":'):
         return _RunLine
     kind = validated(_AnyLine, text, line)
-    if kind.sgxbench != (VERSION if kind.finding is None else _NAMES_VERSION):
-        reason = f"this sgxbench reads version {VERSION}, and {_NAMES_VERSION} for a name"
+    is_newer = kind.finding is not None or kind.curation is not None
+    if kind.sgxbench != (_SECOND_VERSION if is_newer else VERSION):
+        reason = (
+            f"this sgxbench reads version {VERSION}, and {_SECOND_VERSION} for a name or curation"
+        )
         raise bad_value(line, ["sgxbench"], kind.sgxbench, reason)
-    return _RunLine if kind.finding is None and kind.triage is None else _RecordLine
+    return _RecordLine if is_newer or kind.triage is not None else _RunLine
 
 
 def _results(data: _RunLine, line: int, park: _Park) -> RunResults:

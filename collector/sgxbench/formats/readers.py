@@ -41,6 +41,7 @@ from sgxbench.formats.source import (
 )
 from sgxbench.microcode.revisions import readings_of, settled, spelled
 from sgxbench.records import Run, RunResults, Samples
+from sgxbench.store._curation import Curated
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 _MAYBE_RESULTS = (".js", ".txt", ".bench", ".out")
@@ -182,12 +183,17 @@ def _require_exportable(reading: Reading) -> None:
 def _renamed(reading: Reading, options: Options) -> Reading:
     if (host := options.host) is None:
         return reading
-    count = len({results.run.host for results in reading.runs})
+    curated = Curated(sorted(reading.curation, key=lambda record: record.time))
+
+    def stays(name: str) -> bool:
+        return curated.host(name) == host
+
+    count = len({curated.host(results.run.host) for results in reading.runs})
     notices = (f"{count} hosts of one file were all named {host}.",) if count > 1 else ()
-    moved = cache(lambda series: replace(series, host=host))
+    moved = cache(lambda series: series if stays(series.host) else replace(series, host=host))
     runs = tuple(
         each
-        if each.run.host == host
+        if stays(each.run.host)
         else replace(
             each,
             run=replace(each.run, host=host, uuid=renamed_uuid(each.run.uuid, host)),
@@ -197,8 +203,16 @@ def _renamed(reading: Reading, options: Options) -> Reading:
     )
     triage = tuple(replace(t, series=moved(t.series)) for t in reading.triage)
     # Findings of other runs are other findings, and two in one store cannot share a name.
-    names = tuple(name for name in reading.names if name.series.host == host)
-    return replace(reading, runs=runs, notices=notices, triage=triage, names=names)
+    names = tuple(name for name in reading.names if stays(name.series.host))
+    curation = [*curated.of(host)] if any(stays(each.run.host) for each in reading.runs) else []
+    curation += (
+        replace(each, host=host, subject=each.subject and renamed_uuid(each.subject, host))
+        for each in curated._standing("exclude", "include", "note")
+        if not stays(each.host)
+    )
+    return replace(
+        reading, runs=runs, notices=notices, triage=triage, names=names, curation=tuple(curation)
+    )
 
 
 def revisions_by_host(runs: Iterable[Run]) -> defaultdict[str, set[int]]:

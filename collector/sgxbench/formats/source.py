@@ -14,7 +14,7 @@ from sgxbench.definitions import Catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats.times import DateOrder
 from sgxbench.quantities import format_size
-from sgxbench.records import RunResults, Triage, _Naming
+from sgxbench.records import RunResults, Triage, _Curation, _Naming
 from sgxbench.store.merging import Form, derived_uuid
 
 MAX_BYTES = 32 * 2**20
@@ -74,6 +74,7 @@ class Reading:
     names: tuple[_Naming, ...] = ()
     doubt: str | None = None
     """Why to refuse a file of nothing but failures, unless its cases are known to have worked."""
+    curation: tuple[_Curation, ...] = ()
 
 
 def renamed_uuid(uuid: str, host: str) -> str:

@@ -27,6 +27,7 @@ class Added:
     added_rulings: int
     added_names: int = 0
     notices: tuple[str, ...] = ()
+    added_curation: int = 0
 
 
 def receive(db: Path, text: str) -> Added:
@@ -37,11 +38,11 @@ def receive(db: Path, text: str) -> Added:
     with Store.open(db) as store:
         runs = ((run, reading.form) for run in reading.runs)
         try:
-            new = store._merge(runs, reading.triage, reading.names)
+            new = store._merge(runs, reading.triage, reading.names, reading.curation)
         except _DamagedError:
             raise
         except UsageError as error:
             raise ConflictError(str(error)) from None
     early = (note for each in reading.runs for note in _future_notices(each.run))
     notices = tuple(dict.fromkeys((*new.notices, *early)))
-    return Added(len(new.samples), sum(new.samples), new.rulings, new.names, notices)
+    return Added(len(new.samples), sum(new.samples), new.rulings, new.names, notices, new.curation)

@@ -34,6 +34,12 @@ class Tally:
     refused: int = 0
     samples: int = 0
     rulings: int = 0
+    fetched_rulings: int = 0
+    fetched_curation: int = 0
+
+
+class _HeldCuration(BaseModel):
+    id: str
 
 
 class _HeldRun(BaseModel):
@@ -87,27 +93,56 @@ def send_missing(
     tally, uploader = Tally(), _Uploader()
 
     def parcels(host: str) -> Iterator[_Parcel]:
-        keys = [key for key in store.versions() if key[0] == host]
+        """All goes under the name that it was measured under, whatever the server has heard."""
+        runs = {run.uuid: run for run in store._every_run(host)}
+        keys = sorted({(host, run.source) for run in runs.values()})
+        names = store._as_recorded(name for key in keys for name in store._namings(key))
+        rulings = store._as_recorded(r for r in store.triage() if r.series.host == host)
+        # First, or the server would raise an alarm on a night that is excluded.
+        yield from curation(host)
+        held: dict[str, _HeldRun] = {}
+        for name, uuids in (store._recorded_names(host) or {host: []}).items():
+            uploader.wait()
+            if not (uuids and held.keys() >= {*uuids}):
+                held |= {each.uuid: each for each in client.items("runs", name, _HeldRun)}
+            own = (runs[uuid] for uuid in uuids if uuid in runs)
+            due = [
+                r for r in own if r.uuid not in held or held[r.uuid].lacks(r, store.size(r.uuid))
+            ]
+            tally.held += len(uuids) - len(due)
+            pieces = ((r.uuid, _run_pieces(store._as_measured(r.uuid), piece_bytes)) for r in due)
+            whole = (_Parcel(f"run {uuid}", b"".join(lines), True) for uuid, lines in pieces)
+            # Names go early, or the server would give its own to the findings in the first runs.
+            yield from islice(whole, 1)
+            try:
+                yield from lacking("names", name, [n for n in names if n.series.host == name])
+            except _NotFoundError:
+                tell(
+                    f"the names of the findings of {name!r} stay here until the server is upgraded"
+                )
+            yield from whole
+            yield from lacking("triage", name, [r for r in rulings if r.series.host == name])
+
+    def curation(host: str) -> Iterator[_Parcel]:
         uploader.wait()
-        held = {each.uuid: each for each in client.items("runs", host, _HeldRun)}
-        runs = [run for run in stored_runs if run.host == host]
-        due = [r for r in runs if r.uuid not in held or held[r.uuid].lacks(r, store.size(r.uuid))]
-        tally.held += len(runs) - len(due)
-        pieces = ((run.uuid, _run_pieces(store.results(run.uuid), piece_bytes)) for run in due)
-        whole = (_Parcel(f"run {uuid}", b"".join(lines), True) for uuid, lines in pieces)
-        # Names go early, or the server would give its own to the findings in the first runs.
-        yield from islice(whole, 1)
+        own = store._curated().of(host)
+        known: set[str] = set()
         try:
-            yield from lacking("names", host, [n for key in keys for n in store._namings(key)])
+            for record in own:
+                if record.id not in known:
+                    known |= {
+                        each.id for each in client.items("curation", record.host, _HeldCuration)
+                    }
         except _NotFoundError:
-            tell(f"the names of the findings of {host!r} stay here until the server is upgraded")
-        yield from whole
-        yield from lacking("triage", host, [r for r in store.triage() if r.series.host == host])
+            tell(f"the curation of {host!r} stays here until the server is upgraded")
+        else:
+            if new := [record for record in own if record.id not in known]:
+                yield _Parcel(f"the curation of {host!r}", encoded(curation=new))
 
     def lacking(route: str, host: str, own: Sequence[Any]) -> Iterator[_Parcel]:
         uploader.wait()
         listed = client.items(route, host, RootModel[dict[str, Any]]) if own else ()
-        known = {_spelled(each.root) for each in listed}
+        known = {_spelled(each.root | {"host": host}) for each in listed}
         if new := [each for each in own if _spelled(ruling_document(each)) not in known]:
             lines = encoded(names=new) if route == "names" else encoded(rulings=new)
             yield _Parcel(f"the {route} of {host!r}", lines)
@@ -130,7 +165,6 @@ def send_missing(
             tell(f"sent {parcel.what}")
             tally.sent += parcel.is_run
 
-    stored_runs = store.runs()
     batch: list[_Parcel] = []
     most = 0
     try:

@@ -47,8 +47,11 @@ def is_quick(store: Store, key: Key) -> bool:
 
 def analysis_of(store: Store, key: Key, tracker: Tracker) -> Analysis:
     """Of the runs that the store has now. It redoes and stores what new runs have outdated."""
-    of_search, found = found_in(store, key)
     with store._snapshot():
+        if key not in store._stamps():
+            # Its runs were renamed or excluded since the caller looked.
+            return Analysis(0, 0, [], {}, ReleaseCosts([], {}))
+        of_search, found = found_in(store, key)
         runs = store._runs_of(key)
         label = Label(basis_of(store, key, tracker), of_search.version, of_search.runs)
         held = _COSTS.read(store, key, label.basis)

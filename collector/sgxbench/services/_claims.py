@@ -33,7 +33,8 @@ class Judged:
 
 def judged_hosts(store: Store, catalogue: Catalogue, host: str | None = None) -> list[Judged]:
     """The host and source with the newest run come first."""
-    hosts = [judged(store, key, catalogue) for key in origins(store, host)]
+    with store._snapshot():
+        hosts = [judged(store, key, catalogue) for key in origins(store, host)]
     leading = {by_precedence(each.runs)[0].uuid: each for each in hosts}
     return [leading[run.uuid] for run in by_precedence(store._runs_among(leading))]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -17,7 +18,7 @@ from sgxbench.analysis.comparison._briefs import Brief, Gist, brief_of, gist_of
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS, Terms
 from sgxbench.analysis.comparison._estimates import Roster
 from sgxbench.analysis.comparison.results import Comparison
-from sgxbench.analysis.comparison.sides import pairs, resolve
+from sgxbench.analysis.comparison.sides import Named, pairs, resolve
 from sgxbench.analysis.releases._costs import inputs_of
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions._headline_series import headline_series, unmatched_rules
@@ -157,7 +158,7 @@ class Comparer:
         ledgers = {key: self._ledger(store, key) for key in origins(store, selection.host)}
         runs = [run for each in ledgers.values() for run in each.chronicle.runs]
         eligible = [run for run in runs if selection.admits(run)]
-        first, second = (resolve(text, runs, eligible, terms.releases) for text in (a, b))
+        first, second = (_side(store, text, runs, eligible, terms.releases) for text in (a, b))
         kinds, pending = (first.kind, second.kind), dict[object, _Pending]()
         for one, other in pairs(first, second):
             sides, ledger = _apart(first.runs[one], second.runs[other]), ledgers[one]
@@ -253,6 +254,23 @@ class _StoredLedger:
         if run.uuid not in self._failures:
             self._failures[run.uuid] = self.store._failures(run.uuid)
         return self._failures[run.uuid]
+
+
+def _side(
+    store: Store, text: str, runs: list[Run], eligible: list[Run], releases: Releases
+) -> Named:
+    """A host may go by a former name. An excluded run is refused as such."""
+    try:
+        return resolve(text, runs, eligible, releases)
+    except UsageError:
+        name = re.sub("(?i)^(host|run):", "", text.strip()).strip()
+        if (present := store._host_named(name)) != name:
+            return resolve(f"host:{present}", runs, eligible, releases)
+        if len(name) >= 4 and any(uuid.startswith(name.lower()) for uuid in store._excluded()):
+            raise UsageError(
+                f"the run {name!r} is excluded: `sgxbench curate include` counts it again"
+            ) from None
+        raise
 
 
 def _apart(a: list[Run], b: list[Run]) -> tuple[list[Run], list[Run]]:

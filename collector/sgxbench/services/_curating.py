@@ -24,13 +24,13 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 
 from sgxbench.errors import UsageError, _known, _refusing
+from sgxbench.formats.fields import checked_name
 from sgxbench.formats.times import parse_time
 from sgxbench.records import Run, _Action, _Curation
 from sgxbench.store import Store
 from sgxbench.store._curation import Curated
 
 LONGEST_NOTE = 2000
-_LONGEST_NAME = 200
 _SHORTEST_PREFIX = 4
 
 
@@ -57,9 +57,9 @@ def include(store: Store, runs: Iterable[str], note: str = "") -> list[_Curation
 
 def rename(store: Store, old: str, new: str, note: str = "") -> list[_Curation]:
     """If `new` is a host already, the two become one. A repeated rename gives no record."""
-    state, host, new = curated(store), _host(store, old), new.strip()
-    if not (new and new.isprintable() and len(new) <= _LONGEST_NAME):
-        raise UsageError(f"bad name {new!r:.80}: give 1 to {_LONGEST_NAME} printable characters")
+    state, host, new = curated(store), host_named(store, old), new
+    with _refusing(f"bad name {new!r:.80}: expected ", ValueError):
+        new = checked_name(new)
     if host == new:
         return []
     if host != old.strip():
@@ -88,7 +88,7 @@ def rename(store: Store, old: str, new: str, note: str = "") -> list[_Curation]:
 
 def retire(store: Store, host: str, note: str = "") -> list[_Curation]:
     """A host that is retired already gets no second record."""
-    if (host := _host(store, host)) in curated(store).retired:
+    if (host := host_named(store, host)) in curated(store).retired:
         return []
     return _record(store, "retire", [(_name_at(store, host, None), "", None)], note)
 
@@ -99,7 +99,7 @@ def note(store: Store, host: str, time: str | datetime, text: str) -> list[_Cura
         at = parse_time(time)[0] if isinstance(time, str) else time
     if not text.strip():
         raise UsageError("the note is empty: say what happened")
-    host = _host(store, host)
+    host = host_named(store, host)
     if any((each.at, each.note) == (at, text.strip()) for each in curated(store).notes(host)):
         return []
     return _record(store, "note", [(_name_at(store, host, at), "", at)], text)
@@ -132,14 +132,17 @@ def described(record: _Curation, state: Curated) -> str:
     }[record.action]
 
 
-def _host(store: Store, name: str) -> str:
+def host_named(store: Store, name: str) -> str:
+    """Its present name. An unknown one is refused, but not one whose runs are all excluded."""
     hosts = sorted({run.host for run in store._every_run()})
+    if not hosts:
+        raise UsageError(f"there is no host {name!r}, since the store has no run")
     return _known("host", store._host_named(name.strip()), hosts)
 
 
 def _name_at(store: Store, host: str, time: datetime | None) -> str:
     """The name that it had then, so that a record stays with it if a rename is undone."""
-    runs = [run for run in store._every_run() if run.host == host]
+    runs = store._every_run(host)
     earlier = [run for run in runs if not (time and run.time) or run.time <= time]
     return store._recorded_host((earlier[-1] if earlier else runs[0]).uuid)
 
@@ -178,5 +181,6 @@ def _record(
     later = (each.time + timedelta(microseconds=1) for each in curated(store).records)
     time = max([datetime.now(timezone.utc), *later])
     records = [_Curation(action, *subject, note, time) for subject in subjects]
-    store._add_curation(records)
+    if records:
+        store._add_curation(records)
     return records

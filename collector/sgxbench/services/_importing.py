@@ -40,14 +40,15 @@ def import_files(
         readings = _read(db, files, replace(options, park=Spool(file).park))
         rulings = [ruling for each in readings for ruling in each.triage]
         names = [name for each in readings for name in each.names]
+        curation = [record for each in readings for record in each.curation]
         held = [Counter[str]() for _ in files]
         queue = in_turn(readings)
         with Store.open(db, create=True) as store:
             visits = Visits(store)
             placed = (visits.placed(_unparked(r, held[n]), readings[n].form) for n, r in queue)
-            merged = store._merge(placed, rulings, names)
+            merged = store._merge(placed, rulings, names, curation)
             all_hosts = {host for host, _ in store.versions()}
-            lone = lone_hosts(store)
+            lone, curated, excluded = lone_hosts(store), store._curated(), store._excluded()
     added = [0] * len(files)
     for (number, _), count in zip(queue, merged.samples, strict=True):
         added[number] += count
@@ -68,14 +69,20 @@ def import_files(
         notes.append(f"Triage: {counted(merged.rulings, 'new ruling')} of {len(rulings)}")
     if names:
         notes.append(f"Names of findings: {merged.names} new of {len({n.name for n in names})}")
-    return contents, [*dict.fromkeys(run.host for run in runs)], notes
+    if curation:
+        notes.append(f"Curation: {counted(merged.curation, 'new record')} of {len(curation)}")
+    if still := len(excluded & {run.uuid for run in runs}):
+        notes.append(f"Stored, but excluded: {counted(still, 'run')}")
+    return contents, [*dict.fromkeys(curated.host(run.host) for run in runs)], notes
 
 
 def _read(db: Path, files: Sequence[Path], options: Options) -> list[Reading]:
     revisions = revisions_by_host(())
     if Store.exists(db):
         with Store.open(db) as store:
-            revisions = revisions_by_host(store.runs())
+            revisions = revisions_by_host(store._every_run())
+            for name, host in store._curated().former_hosts.items():
+                revisions[name] = revisions[host]
     catalogue, readings, refusals = load_catalogue(), [], []
     for path in files:
         try:
@@ -96,7 +103,9 @@ def _doubts(db: Path, files: Sequence[Path], readings: Sequence[Reading]) -> Ite
     series = {s.series for each in readings for results in each.runs for s in results.samples}
     if Store.exists(db):
         with Store.open(db) as store:
-            series.update(store.series())
+            series.update(stored := store.series())
+            for name, host in store._curated().former_hosts.items():
+                series.update(replace(each, host=name) for each in stored if each.host == host)
     worked = {(each.host, each.case) for each in series}
     for path, each in zip(files, readings, strict=True):
         failed = ((results.run.host, gap.case) for results in each.runs for gap in results.gaps)

@@ -59,7 +59,10 @@ def measure_in(container: Container, db: Path, *words: str) -> RunResults:
                 return []
             with container.emptied(path) as runs:
                 if path == scratch and runs:
-                    runs[-1] = replace(runs[-1], run=with_clock_checked(runs[-1].run, store.runs()))
+                    host = store._host_named(runs[-1].run.host)
+                    runs[-1] = replace(
+                        runs[-1], run=with_clock_checked(runs[-1].run, store.runs(), host)
+                    )
                 store.add_all(runs)
             return runs
 
@@ -92,5 +95,6 @@ def require_enclave(declared: Path, night: RunResults) -> None:
 
 def nights_and_findings(db: Path, host: str, tracker: Tracker) -> tuple[int, list[Finding]]:
     with Store.open(db) as store:
+        host = store._host_named(host)
         nights = sum(each.host == host and is_night(each) for each in store.runs())
         return nights, tracker.findings(store, host) if nights else []

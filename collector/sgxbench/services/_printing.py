@@ -88,7 +88,7 @@ class Printout:
 
 def printouts(store: Store, catalogue: Catalogue, host: str | None) -> list[Printout]:
     """Of one host of one's own, of its modelled runs, and of the authors' results."""
-    runs = store.runs()
+    runs, host = store.runs(), host and store._host_named(host)
     if host is not None and runs and host not in (hosts := sorted({run.host for run in runs})):
         raise unknown("host", host, hosts)
     groups = grouped_by(runs, lambda run: (run.host, run.source, is_authors(run)))

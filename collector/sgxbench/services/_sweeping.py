@@ -86,12 +86,13 @@ class HostLab:
     def forecast(self, plan: Plan) -> Prospect:
         """By the source of the host's latest run. It reboots nothing."""
         history, config, catalogue = History((), ()), self.comparer.config, self._suites.base
+        host = self.host
         if Store.exists(self.db):
             with Store.open(self.db) as store:
-                catalogue = self._suites.told(store)
-                own = [r for r in store.runs() if r.host == self.host and not r.is_own_model]
+                catalogue, host = self._suites.told(store), store._host_named(host)
+                own = [r for r in store.runs() if r.host == host and not r.is_own_model]
                 if dated := [run for run in own if run.time]:
-                    history = store.history(self.host, dated[-1].source)
+                    history = store.history(host, dated[-1].source)
 
         def is_wanted(series: Series) -> bool:
             return (
@@ -102,7 +103,7 @@ class HostLab:
             )
 
         noise = noise_of(history, plan.profile, is_wanted)
-        usual = usual_boot_seconds(history.runs, self.host)
+        usual = usual_boot_seconds(history.runs, host)
         planned = self.sweeper._estimate(plan) if noise.deviations else {}
         costs = Costs(usual or _ASSUMED_BOOT_SECONDS + self.sweeper.settle_seconds, planned)
         marked = headline_series([track.series for track in history.tracks], config, catalogue)
@@ -164,7 +165,7 @@ class HostLab:
             )
 
     def sweep(self, state: State) -> Ending:
-        usual = usual_boot_seconds(self._store.runs(), self.host)
+        usual = usual_boot_seconds(self._store.runs(), self._store._host_named(self.host))
         first, costs = self.first_cases(state), Costs(usual or 0, self.planned(state))
         if state.plan.rounds is None:
             return conduct(state, self, first, costs, self.budget_seconds)

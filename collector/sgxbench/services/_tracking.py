@@ -47,7 +47,8 @@ class Tracker:
 
     def findings(self, store: Store, host: str | None = None) -> list[Finding]:
         """Newest first. It analyses only the runs that are new since the last time."""
-        findings = [each for key in origins(store, host) for each in self._of(store, key)[0]]
+        with store._snapshot():
+            findings = [each for key in origins(store, host) for each in self._of(store, key)[0]]
         return sorted(findings, key=lambda finding: finding.time, reverse=True)
 
     def _of(self, store: Store, key: Key) -> tuple[list[Finding], Names]:

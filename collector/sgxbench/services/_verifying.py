@@ -15,10 +15,10 @@ from sgxbench.store import Store
 def run_named(store: Store, name: str) -> RunResults:
     """By its UUID, or the start of it."""
     start = name.strip().lower()
-    found = [run.uuid for run in store.runs() if start and run.uuid.startswith(start)]
+    found = [run.uuid for run in store._every_run() if start and run.uuid.startswith(start)]
     if len(found) > 1:
         raise UsageError(f"{len(found)} runs start with {name!r}: give more of the UUID")
-    return store.results(found[0] if found else name)
+    return store._as_measured(found[0] if found else name)
 
 
 def verify_stored(results: RunResults, collateral: str | None, at: datetime | None) -> Verified:

@@ -19,6 +19,7 @@ from sgxbench.formats.tool_run import _NAMESAKE, _pooled
 from sgxbench.quantities import counted
 from sgxbench.records import Case, Run, RunResults, Samples
 from sgxbench.store import Store
+from sgxbench.store._curation import under
 from sgxbench.store.merging import Form
 
 _LONGEST_PAUSE = timedelta(hours=2)
@@ -66,7 +67,9 @@ class Visits:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._timeline = cache(lambda host: _Timeline(store._runs_of((host, "imported"))))
+        self._timeline = cache(
+            lambda host: _Timeline([r for r in store._every_run(host) if r.source == "imported"])
+        )
         self._joins = self._left_pooled = 0
 
     def placed(self, results: RunResults, form: Form) -> tuple[RunResults, Form]:
@@ -76,14 +79,14 @@ class Visits:
             results = self._less_pooled(results)
         if not (time := _time_of_program(run, form)):
             return results, form
-        timeline = self._timeline(run.host)
+        timeline = self._timeline(self._store._host_named(run.host))
         if uuid := timeline.uuids.get(time):
             return _under(self._store._runs_among([uuid])[0], results), form
         nearby = timeline.around(time)
         runs = {each.uuid: each for each in self._store._runs_among(nearby)}
         for each in runs.values():
             # A table keeps a run's samples, but not the times of the files that joined it.
-            if each.steering.format == _TABLE and _holds(self._store.results(each.uuid), results):
+            if each.steering.format == _TABLE and _holds(self._stored(each.uuid, run), results):
                 return _under(each, results), form
         visit = next((runs[uuid] for uuid in nearby if _may_join(run, runs[uuid])), None)
         if visit is None or _cases(self._store.results(visit.uuid)) & _cases(results):
@@ -93,7 +96,9 @@ class Visits:
         self._joins += 1
         joined = " ".join(each.isoformat() for each in sorted([*_joined(visit), time]))
         status = "failed" if run.status == "failed" else visit.status
-        grown = replace(visit, status=status, details={**visit.details, _JOINED: joined})
+        grown = replace(
+            visit, host=run.host, status=status, details={**visit.details, _JOINED: joined}
+        )
         return replace(results, run=grown), "whole"
 
     def notices(self) -> Iterator[str]:
@@ -108,12 +113,16 @@ class Visits:
                 "To keep them apart, import their files into a new store."
             )
 
+    def _stored(self, uuid: str, new: Run) -> RunResults:
+        """Under the name that the new run gives their host, which may be a former one."""
+        return under(self._store.results(uuid), new.host)
+
     def _less_pooled(self, results: RunResults) -> RunResults:
         """Without the namesakes whose values the first release put into another's series."""
         namesakes = any(_NAMESAKE in each.series.case.params for each in results.samples)
         if not (namesakes and self._store._runs_among([results.run.uuid])):
             return results
-        stored = self._store.results(results.run.uuid).samples
+        stored = self._stored(results.run.uuid, results.run).samples
         further = {each.series: Counter(each.values.values()) for each in stored}
         for each in results.samples:
             further[each.series] = further.get(each.series, Counter()) - Counter(

@@ -103,6 +103,21 @@ def recorded_host(connection: sqlite3.Connection, uuid: str) -> str:
     return str(connection.execute(query, (uuid,)).fetchone()[0])
 
 
+def recorded_names(connection: sqlite3.Connection, host: str) -> dict[str, list[str]]:
+    """The UUIDs of a host's runs, oldest first, by the name that each was measured under."""
+    query = """SELECT coalesce(recorded_hosts.host, runs.host), uuid
+        FROM runs LEFT JOIN recorded_hosts ON run_id = id WHERE runs.host = ? ORDER BY time, id"""
+    names: dict[str, list[str]] = {}
+    for name, uuid in connection.execute(query, (host,)):
+        names.setdefault(name, []).append(uuid)
+    return names
+
+
+def is_excluded(connection: sqlite3.Connection, uuid: str) -> bool:
+    query = "SELECT 1 FROM excluded_runs JOIN runs ON id = run_id WHERE uuid = ?"
+    return connection.execute(query, (uuid,)).fetchone() is not None
+
+
 def under(results: RunResults, host: str) -> RunResults:
     """The same, under another name of its host."""
     if (old := results.run.host) == host:
@@ -112,7 +127,3 @@ def under(results: RunResults, host: str) -> RunResults:
         for each in results.samples
     )
     return replace(results, run=replace(results.run, host=host), samples=samples)
-
-
-def in_present_name(connection: sqlite3.Connection, results: RunResults) -> RunResults:
-    return under(results, host_named(connection, results.run.host))

@@ -116,11 +116,9 @@ def _move(connection: sqlite3.Connection, key: _analyses.Key, host: str, runs: s
     """`runs` are their numbers, in JSON."""
     connection.execute(f"UPDATE runs SET host = ? WHERE id {_AMONG}", (host, runs))
     left = connection.execute("SELECT 1 FROM runs WHERE (host, source) = (?, ?)", key).fetchone()
-    for place in (key, (host, key[1])):
-        # A series that an earlier move has emptied must not stand in the way.
-        connection.execute(f"DELETE FROM series WHERE {reading._OF_HOST} AND NOT {_USED}", place)
     there = reading._series(connection, reading._OF_HOST, host, key[1])
     if not left and not there:
+        # A plain rename rewrites no sample.
         connection.execute(f"UPDATE series SET host = ? WHERE {reading._OF_HOST}", (host, *key))
     else:
         writer = writing._Writer(connection)
@@ -134,9 +132,6 @@ def _move(connection: sqlite3.Connection, key: _analyses.Key, host: str, runs: s
                 connection.execute(update, numbers)
     _analyses.cut(connection, key)
     _analyses.cut(connection, (host, key[1]))
-
-
-_USED = "EXISTS (SELECT 1 FROM summaries WHERE series_id = series.id)"
 
 
 def _require_alike(one: Series, other: Series, host: str) -> None:

@@ -72,7 +72,8 @@ class Merger:
         if found := self._find(results.run, form):
             given, results = results.run, _curation.under(results, found[1].host)
             run = self._joined(*found, results.run, form)
-            if run.uuid != found[1].uuid:
+            if found[1].steering.format and not run.steering.format:
+                # A table has only the present name, and a quote covers the recorded one.
                 writing._record_host(self._connection, found[0], given.host, run.host)
             self._compare_tags(found[1], results.run, form)
             samples = results.samples if form == "whole" else self._missing(results, run, form)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta, timezone
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec, TypeVar
 
-from sgxbench.errors import UsageError
+from sgxbench.errors import UsageError, WorkError
 from sgxbench.records import Run, RunResults, Series, Triage
 from sgxbench.store import (
     _analyses,
@@ -30,11 +30,12 @@ from sgxbench.store.connection import _in_passing, connect, exists, explained, t
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _Write = bool | Literal["in passing"]
-"""A write that a reader makes is in passing, and does not wait long for another writer."""
+"""A write that a reader makes is in passing: it does not wait long for another writer. Within a
+snapshot it is put off until that ends, and then dropped if the store cannot be written."""
 
 
 def _method(
-    query: Callable[Concatenate[sqlite3.Connection, _P], _R], write: _Write = False
+    query: Callable[Concatenate[sqlite3.Connection, _P], _R], write: bool = False
 ) -> Callable[Concatenate[Store, _P], _R]:
     """Makes a function of a connection a method, which is one transaction with plain errors."""
 
@@ -46,12 +47,30 @@ def _method(
     return method
 
 
+def _passing_method(
+    query: Callable[Concatenate[sqlite3.Connection, _P], object],
+) -> Callable[Concatenate[Store, _P], None]:
+    @wraps(query)
+    def method(store: Store, /, *args: _P.args, **kwargs: _P.kwargs) -> None:
+        def write() -> None:
+            with store._snapshot("in passing"):
+                query(store._connection, *args, **kwargs)
+
+        if store._put_off is None:
+            write()
+        else:
+            store._put_off.append(write)
+
+    return method
+
+
 class Store:
     """Every sample of every run. Use it in a `with`, and from one thread."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
         self._connection = connection
+        self._put_off: list[Callable[[], None]] | None = None
 
     @classmethod
     def open(cls, path: Path, create: bool = False) -> Store:
@@ -77,12 +96,20 @@ class Store:
     def _snapshot(self, write: _Write = False) -> Iterator[None]:
         """All that is read within it is of one moment, and all or nothing is written."""
         begin = _in_passing if write == "in passing" else transaction
-        with explained(self.path), begin(self._connection, bool(write)):
-            try:
-                yield
-            except Exception as error:
-                _damage.blame(self._connection, error)
-                raise
+        outer = self._put_off
+        self._put_off = put_off = [] if outer is None else outer
+        try:
+            with explained(self.path), begin(self._connection, bool(write)):
+                try:
+                    yield
+                except Exception as error:
+                    _damage.blame(self._connection, error)
+                    raise
+        finally:
+            self._put_off = outer
+        with suppress(WorkError):
+            for each in put_off if outer is None else ():
+                each()
 
     runs = _method(reading.runs)
     series = _method(reading.all_series)
@@ -126,7 +153,7 @@ class Store:
     triage_count = _method(reading._triage_count)
     add_triage = _method(writing._add_triage, write=True)
     _namings = _method(reading._names)
-    _add_namings = _method(writing._add_names, write="in passing")
+    _add_namings = _passing_method(writing._add_names)
     triage = _method(reading._triage)
 
     def ruling_time(self, series: Iterable[Series]) -> datetime:
@@ -160,7 +187,8 @@ class Store:
     _curated = _method(_curation.read)
     _add_curation = _method(_settling.add, write=True)
     _host_named = _method(_curation.host_named)
-    _in_present_name = _method(_curation.in_present_name)
+    _recorded_names = _method(_curation.recorded_names)
+    _is_excluded = _method(_curation.is_excluded)
     _recorded_host = _method(_curation.recorded_host)
     _excluded = _method(_curation.excluded)
     _every_run = _method(reading._every_run)
@@ -184,7 +212,7 @@ class Store:
     _written_since = _method(_analyses.written_since)
     _label = _method(_analyses.label)
     _document = _method(_analyses.read)
-    _keep = _method(_analyses.write, write="in passing")
+    _keep = _passing_method(_analyses.write)
     _forget = _method(_analyses.forget, write=True)
 
     def _stamps(self) -> dict[Key, Stamp]:

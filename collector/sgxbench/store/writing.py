@@ -35,7 +35,7 @@ class _Writer:
     def add(self, results: RunResults) -> int:
         """A run of a host that is renamed is stored under the present name."""
         recorded, connection = results.run.host, self._connection
-        results = _curation.in_present_name(connection, results)
+        results = _curation.under(results, _curation.host_named(connection, recorded))
         run, changes = results.run, connection.total_changes
         run_id = self._run_id(run, recorded)
         added = self._add_samples(results, run_id)

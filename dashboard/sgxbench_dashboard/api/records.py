@@ -1,4 +1,4 @@
-"""What the store holds: hosts, runs, series and rulings."""
+"""What the store holds: hosts, runs, series, rulings and curation."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from sgxbench.formats._jsonl import (
 )
 from sgxbench.records import Series
 from sgxbench.services._documents import records as documents
+from sgxbench.services._documents.curation import CurationDocument, curation_document
 from sgxbench_dashboard.api._openapi import route
 from sgxbench_dashboard.api.answers import Item, _answer, _PageOf, paged
 from sgxbench_dashboard.pages._browsing import search
@@ -53,7 +54,7 @@ def run(uuid: str) -> Response:
     if not _store()._runs_among([uuid]):
         abort(404, f"There is no run {uuid!r}.")
     # A quote identifies the machine, and anyone may read this.
-    public = replace(_store().results(uuid), attestation=None)
+    public = replace(_store()._as_measured(uuid), attestation=None)
     return Response(encoded([public]), mimetype="application/json")
 
 
@@ -92,6 +93,13 @@ def history(name: str) -> Response:
 def triage() -> Response:
     """Every ruling, oldest first"""
     return paged(_having(_store().triage(), "series.host", "series.source"), ruling_document)
+
+
+@route(blueprint, "/curation?host&limit&offset", _PageOf[CurationDocument])
+def _curation() -> Response:
+    """Every record that excludes, includes, renames, retires, notes or undoes, oldest first"""
+    state = _store()._curated()
+    return paged(state.of(request.args.get("host")), lambda each: curation_document(each, state))
 
 
 @route(blueprint, "/names?host&source&limit&offset", _PageOf[_FindingName])

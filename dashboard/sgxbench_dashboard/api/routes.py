@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flask import Blueprint, Response, abort, request
+from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from sgxbench.errors import UsageError, WorkError
@@ -46,6 +47,13 @@ def refuse_unknown_parameters() -> None:
     for name in request.args:
         if name not in known:
             abort(400, f"Unknown parameter {name!r}: this takes {', '.join(known) or 'none'}.")
+
+
+@blueprint.before_request
+def _follow_a_rename() -> None:
+    """A host that still pushes under a former name must learn what the store has of it."""
+    if host := request.args.get("host"):
+        request.args = ImmutableMultiDict({**request.args, "host": _store()._host_named(host)})
 
 
 @blueprint.before_app_request

@@ -46,7 +46,7 @@ def carry_out(work: Work, store: Store) -> RunResults:
         _run_batches(work, store)
         stored = with_twin(store, run)
         jobs = (job for batch in (work.whole or work.plan).batches for job in batch.jobs)
-        attestation, warning = attest(stored[0], jobs)
+        attestation, warning = attest(store._as_measured(run.uuid), jobs)
     except BaseException:
         # On a full disk this fails too. The run then stays `running`, and resumes all the same.
         with suppress(WorkError):

@@ -57,8 +57,8 @@ def prepare(
     catalogue: Catalogue, store: Store | None, host: str, request: Request, mode: Mode
 ) -> Work | None:
     """None means that there is nothing left to resume. It writes nothing to the store."""
-    runs = store.runs() if store else []
-    ours = [run for run in runs if run.host == host and run.steering.request is not None]
+    runs, present = (store.runs(), store._host_named(host)) if store else ([], host)
+    ours = [run for run in runs if run.host == present and run.steering.request is not None]
     if mode != "start" and store and (run := _unfinished(ours, request, mode)):
         work = _resume(catalogue, store, run, request.timeout_seconds)
     elif mode == "resume" and (ours or not request.model_fields_set):
@@ -67,13 +67,13 @@ def prepare(
         if mode == "resume":
             say(f"{host!r} has no run to resume: starting one")
         work = _start(catalogue, host, request)
-    return work if work.whole else replace(work, run=with_clock_checked(work.run, ours))
+    return work if work.whole else replace(work, run=with_clock_checked(work.run, ours, present))
 
 
-def with_clock_checked(new: Run, stored: Iterable[Run]) -> Run:
-    """With a warning if one of its host's own runs is dated later."""
+def with_clock_checked(new: Run, stored: Iterable[Run], host: str) -> Run:
+    """With a warning if one of its host's own runs is dated later. `host` is the present name."""
     assert new.time
-    ours = (run for run in stored if run.host == new.host and run.steering.request is not None)
+    ours = (run for run in stored if run.host == host and run.steering.request is not None)
     if (latest := max((run.time for run in ours if run.time), default=new.time)) <= new.time:
         return new
     warning = (
@@ -100,7 +100,7 @@ def modelled_twin(run: Run) -> Run:
 def with_twin(store: Store, run: Run) -> list[RunResults]:
     """What is stored of a run, and then of its modelled twin, if it has one."""
     twin = modelled_twin(run).uuid
-    has_twin = twin != run.uuid and any(each.uuid == twin for each in store.runs())
+    has_twin = twin != run.uuid and bool(store._runs_among([twin]))
     return [store.results(each) for each in (run.uuid, twin)[: 1 + has_twin]]
 
 

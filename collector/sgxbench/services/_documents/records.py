@@ -37,11 +37,13 @@ class _RunKeys(OriginKeys):
 
 class RunDocument(_RunKeys):
     size: _Size
+    excluded: bool
 
 
 def run_document(store: Store, uuid: str) -> RunDocument:
     (run,) = store._runs_among([uuid])
-    return RunDocument.of(run, microcode=run.environment.get("microcode"), size=store.size(uuid))
+    own = {"size": store.size(uuid), "excluded": store._is_excluded(uuid)}
+    return RunDocument.of(run, microcode=run.environment.get("microcode"), **own)
 
 
 class SeriesDocument(MetricDocument, OriginKeys):
