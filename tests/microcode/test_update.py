@@ -8,6 +8,7 @@ import pytest
 from sgxbench.formats.releases import load_releases
 from sgxbench.host.environment import read_environment
 from sgxbench.microcode._blobs import targets_in
+from sgxbench.microcode._repository import read_repository
 
 from .made_up import CLIENT, ICE, SPR, SPR_7, blob, command, git, listed, nights, repository
 
@@ -43,6 +44,17 @@ def test_every_kind_of_copy_teaches_the_same(intel, db, tmp_path, options, from_
     assert (update["agreeing"], update["differing"]) == (2, [])
     assert new_rows(listed(db)) == NEW
     assert listed(db, "--update", copy)["update"]["added"] == 0
+
+
+def test_an_unpacked_blob_belongs_to_the_release_whose_notes_list_it(intel, tmp_path):
+    copy = shutil.copytree(intel, tmp_path / "copy", ignore=shutil.ignore_patterns(".git"))
+    lines = (copy / "releasenote.md").read_text().splitlines()
+    # They leave out a stepping and a model, and a later release gives another CPU the same number.
+    kept = [line for line in lines if SPR_7 not in line and CLIENT not in line]
+    later = ["## microcode-20300404", "| CPU | A0 | 06-01-01/01 | | 00000005 | Made up"]
+    (copy / "releasenote.md").write_text("\n".join([*later, *kept]))
+    rows = read_repository(copy)[0]
+    assert [each.name for each in rows if each.signature in (SPR_7, CLIENT)] == ["20300303"]
 
 
 def test_a_pull_request_in_a_mirror_is_no_release(intel, db, tmp_path):

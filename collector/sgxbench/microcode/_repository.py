@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -138,9 +139,22 @@ def _changes(notes: Mapping[str, Note], shipped: _Shipped) -> Iterator[Release]:
         del untold[: len(gap)]
         for earlier in gap:
             yield from brought_by(earlier, notes[earlier].brought)
-        rows = list(brought_by(name, targets))
+        rows = brought_by(name, targets)
         if gap or not place:
-            # What its notes do not list may have come with any release before it.
-            listed = {each.revision for each in notes.get(name, Note()).brought}
-            rows = [each for each in rows if each.revision in listed]
+            rows = _placed(rows, {each: notes.get(each, Note()) for each in (*gap, name)})
         yield from rows
+
+
+def _placed(rows: Iterable[Release], notes: Mapping[str, Note]) -> Iterator[Release]:
+    """Each row came with one of these releases, or with one that is not known, and is left out.
+
+    The notes often list only some of the steppings that a blob is for.
+    """
+    first = {
+        (target.signature[:5], target.revision): name
+        for name in reversed([*notes])
+        for target in notes[name].brought
+    }
+    for row in rows:
+        if name := first.get((row.signature[:5], row.revision)):
+            yield replace(row, name=name, date=day_of(name), advisories=notes[name].advisories)
