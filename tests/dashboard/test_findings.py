@@ -78,8 +78,8 @@ def test_a_host_or_series_that_stopped_stands_out(client_of):
     ]
     page = text(client_of([*runs, *(night(n, "old", 5, {"a": 1}) for n in range(20))]).get("/"))
     assert page.startswith(
-        "1 finding is open, and 1 host stopped reporting: old. On lab synthetic, the time of join/gone "
-        "in sgx has given no value since"
+        "1 finding is open, and 1 host stopped reporting: old. On lab synthetic, "
+        "the time of join/gone in sgx has given no value since"
     )
     assert "1 series stopped on lab join/gone time in sgx" in page
 

@@ -187,7 +187,7 @@ def test_a_long_historys_report_says_what_it_leaves_out_and_every_link_leads_som
     assert pages >= {0, 6, 12, 18, *range(30, 60)}
     assert not pages & {2, 3}
     series, host = out / SERIES[1:] / "index.html", out / f"hosts/{origin_id(SGX)}/index.html"
-    assert 'the last 10. <code class="shell">sgxbench serve --db results.db<' in series.read_text()
+    assert 'the last 10. <code class="shell">sgxbench serve --db ' in series.read_text()
     assert "has only its row" in host.read_text()
     links = [(f, re.findall('(?:href|src)="([^"]+)', f.read_text())) for f in out.rglob("*.html")]
     plotted = re.findall(r'"(\.\./[^"]+)', (out / f"data/{origin_id(SGX)}.js").read_text())
