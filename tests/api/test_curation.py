@@ -13,7 +13,7 @@ import sgxbench
 from sgxbench.attestation.digest import run_digest
 from sgxbench.cli.main import main
 from sgxbench.definitions.config import Config
-from sgxbench.services import _curating
+from sgxbench.services import _analysis, _curating
 from sgxbench.services._tracking import Tracker
 from sgxbench.services._verifying import run_named
 from sgxbench.store import Store
@@ -117,6 +117,23 @@ def test_an_analysis_that_began_before_an_exclusion_is_not_kept(do, filled, nigh
         store._keep(key, label, parts)
         assert store._label(key, "found") is None
     assert findings(db) == []
+
+
+def test_a_rename_during_an_analysis_does_not_disturb_it(filled, nights, monkeypatch):
+    db = filled("own.db", nights(range(12)))
+    costs = _analysis._costs
+
+    def interrupted(*arguments):
+        with Store.open(db) as other:
+            _curating.rename(other, "lab", "rack")
+        return costs(*arguments)
+
+    monkeypatch.setattr(_analysis, "_costs", interrupted)
+    with Store.open(db) as store:
+        for changes in (3, 0):
+            analysis = _analysis.analysis_of(store, ("lab", "synthetic"), Tracker(Config()))
+            assert len(analysis.changes) == changes
+    assert findings(db)[0][1] == "rack"
 
 
 def test_a_host_whose_runs_are_all_excluded_is_still_exported(do, filled, nights, app_of):

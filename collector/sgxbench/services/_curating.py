@@ -28,7 +28,7 @@ from sgxbench.formats.fields import checked_name
 from sgxbench.formats.times import parse_time
 from sgxbench.records import Run, _Action, _Curation
 from sgxbench.store import Store
-from sgxbench.store._curation import Curated
+from sgxbench.store._curation import Curated as Curated
 
 LONGEST_NOTE = 2000
 _SHORTEST_PREFIX = 4

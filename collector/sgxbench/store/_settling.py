@@ -46,7 +46,7 @@ def add(connection: sqlite3.Connection, records: Iterable[_Curation]) -> int:
 
 def exclude(connection: sqlite3.Connection) -> None:
     """Call it after runs were added too, since a record may arrive before its run."""
-    curated, wanted = _curation.read(connection), set()
+    curated, wanted = _curation.read(connection), set[int]()
     for record in curated._standing("exclude", "include"):
         named = _runs_named(connection, record, curated.host(record.host))
         wanted = wanted | named if record.action == "exclude" else wanted - named
@@ -82,7 +82,8 @@ def as_recorded(connection: sqlite3.Connection, records: Iterable[_Record]) -> l
 
     def recorded(record: _Record) -> _Record:
         series = record.series
-        if (place := (series.host, series.source, record.window[1])) not in owners:
+        place = (series.host, series.source, record.window[1])
+        if place not in owners:
             nearest = f"""{_RUNS} WHERE (runs.host, source) = (?, ?)
                 ORDER BY time IS NULL, abs(julianday(time) - julianday(?)), id LIMIT 1"""
             row = connection.execute(nearest, (*place[:2], writing._time(place[2]))).fetchone()
