@@ -120,6 +120,7 @@ def test_without_a_token_writes_are_off(client_of):
     [
         ("q=JOIN+20230808", 1),
         ("q=scan", 0),
+        ("q=time+rho", 1),
         ("status=open", 1),
         ("cause=confounded", 0),
         ("host=lab", 1),

@@ -141,11 +141,11 @@ def test_the_urls_of_a_former_name_lead_to_the_present_one(lab):
 
     for url, name in (
         ("/hosts/{}/?page=2", origin_id),
-        ("/findings/?host={}", origin_id),
         ("/series/{}/", series_id),
     ):
         assert lab.get(url.format(name(old))).location == url.format(name(new))
         assert lab.get(url.format(name(new))).status_code == 200
+    assert lab.get(f"/findings/?host={origin_id(old)}").text.count("<article") == 1
     stale = lab.post(lab.post(records).location, action="rename", host="lab", name="other")
     assert (stale.status_code, "is now named" in stale.text) == (400, True)
 

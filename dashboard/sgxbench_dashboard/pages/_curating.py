@@ -114,7 +114,7 @@ def _moved_ids(with_series: bool) -> Iterator[tuple[str, str]]:
 @blueprint.before_app_request
 def follow_renames() -> Redirect | None:
     """Not for good, since a rename can be undone."""
-    if request.blueprint in (None, "findings") and "host" not in request.args:
+    if request.blueprint in (None, "findings"):
         return None
     parts, query = request.view_args or {}, list(request.args.items(multi=True))
     if not request.endpoint or request.path.startswith("/api/") or not (parts or query):

@@ -21,7 +21,7 @@ from sgxbench.records import TRIAGE_STATES
 from sgxbench.services._lab import origin_id
 from sgxbench.services._ruling import NewState, rule
 from sgxbench_dashboard.pages import _triage
-from sgxbench_dashboard.pages._browsing import _table_file, paged
+from sgxbench_dashboard.pages._browsing import _table_file, paged, search
 from sgxbench_dashboard.server._site import _named, _store, lab
 
 blueprint = Blueprint("findings", __name__)
@@ -33,7 +33,7 @@ _one_ruling = threading.Lock()
 
 def _chosen() -> list[Finding]:
     """Those that the URL's filters select."""
-    words, kind = request.args.get("q", "").casefold().split(), request.args.get("kind")
+    words, kind = search(), request.args.get("kind")
     status = request.args.get("status", "")
     return [
         finding
@@ -42,17 +42,8 @@ def _chosen() -> list[Finding]:
         and request.args.get("cause") in (None, "", finding.cause)
         and (status in finding.status or status in finding.states)
         and (not kind or any(entry.change.kind == kind for entry in finding.entries))
-        and (not words or all(map(_searched(finding).__contains__, words)))
+        and words.entries(finding)
     ]
-
-
-def _searched(finding: Finding) -> str:
-    cases = (entry.change.series.case for entry in finding.entries)
-    texts = {text for case in cases for text in (case.benchmark, case.experiment, case.setting)}
-    notes = {entry.triage.note for entry in finding.entries if entry.triage}
-    advisories = finding.release.advisories if finding.release else ()
-    own = finding.id, finding.run.host, finding.why, *(finding.commits or ())
-    return " ".join((*own, *texts, *notes, *advisories)).casefold()
 
 
 @blueprint.get("/findings/")
