@@ -53,6 +53,8 @@ dashboard:
       ansible_host: results.example.org
   vars:
     dashboard_token: "{{ vault_dashboard_token }}"
+    # To be told of findings, verdicts and hosts in trouble: see docs/lab/messages.md.
+    # dashboard_notify: "{{ vault_dashboard_notify }}"
     # Plain HTTP, which the whole network can read. On any but a trusted one, keep 127.0.0.1, put a
     # TLS proxy in front, and give its address as lab_dashboard_url.
     dashboard_bind: 0.0.0.0

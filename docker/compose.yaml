@@ -12,6 +12,8 @@ services:
       - --allow-host=${DASHBOARD_NAME:-localhost}
     environment:
       SGXBENCH_TOKEN: ${SGXBENCH_TOKEN:-}
+      SGXBENCH_NOTIFY: ${SGXBENCH_NOTIFY:-}
+      SGXBENCH_URL: ${SGXBENCH_URL:-http://${DASHBOARD_NAME:-localhost}:${DASHBOARD_PORT:-8050}}
     ports:
       - ${DASHBOARD_ADDRESS:-127.0.0.1}:${DASHBOARD_PORT:-8050}:8050
     volumes:

@@ -21,7 +21,7 @@ def own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGXBENCH_LOCK", str(tmp_path_factory.mktemp("lock") / "lock"))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        for name in ("DB", "DRIVERS", "HOST", "CONFIG", "TOKEN", "SUITES"):
+        for name in ("DB", "DRIVERS", "HOST", "CONFIG", "TOKEN", "SUITES", "NOTIFY", "URL"):
             patch.delenv(f"SGXBENCH_{name}", raising=False)
         yield
 

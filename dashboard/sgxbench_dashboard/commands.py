@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import gc
 import ipaddress
+import socket
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,6 +70,7 @@ def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db:
     """Show the dashboard and its API from the live store.
 
     Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one.
+    Messages go to the Apprise URLs in SGXBENCH_NOTIFY, with links to SGXBENCH_URL.
     """
     try:
         address = ipaddress.IPv4Address(bind)
@@ -91,7 +94,25 @@ def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db:
         if not Store.exists(db):
             with Store.open(db, create=True):
                 click.echo(f"made the empty store {str(db)!r}", err=True)
-        serving.run(app, listener, announce)
+        with _messaging(app, names, listener):
+            serving.run(app, listener, announce)
+
+
+def _messaging(
+    app: Flask, names: tuple[str, ...], listener: socket.socket
+) -> AbstractContextManager[None]:
+    from sgxbench.services._messages.targets import configured_targets
+
+    if not (targets := configured_targets()):
+        return nullcontext()
+    from sgxbench.services._messages.sending import Messenger, dashboard_url
+    from sgxbench_dashboard.server._messaging import Messaging
+    from sgxbench_dashboard.server._serving import own_url
+
+    url = dashboard_url() or own_url(listener, names)
+    told = ", ".join(target.name for target in targets)
+    click.echo(f"messages go to {told}, with links to {url}", err=True)
+    return Messaging(app, Messenger(targets, url)).running()
 
 
 def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:

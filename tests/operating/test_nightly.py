@@ -63,7 +63,10 @@ def test_a_drifted_host_is_not_measured(nightly, tmp_path):
     summary = nightly(declared={"kernel": "1.0", "smt": "<b>"}, status=3)
     for part in ("but is declared '1.0'", r"'\<b\>'", "a sweep has not restored"):
         assert part in summary
-    assert not (tmp_path / "sgxbench/nightly.db").exists()
+    with Store.open(tmp_path / "sgxbench/nightly.db") as store:
+        (attempt,) = store.runs()
+        assert (attempt.status, store.results(attempt.uuid).samples) == ("interrupted", ())
+    assert "but is declared '1.0'" in attempt.warnings[0]
 
 
 def test_a_host_declared_to_have_sgx_must_measure_an_enclave(nightly, monkeypatch):

@@ -1,4 +1,4 @@
-"""The Markdown summary of a CI job."""
+"""The Markdown summary of a CI job, and its warnings."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from pathlib import Path
 from sgxbench.cli.options import _file_option
 
 _MARKUP = re.compile(r"(?i)[\\`*_\[\]<>|&~#!$@]|:(?=//)|(?<=www)\.")
+# As escapeData and escapeProperty in packages/core/src/command.ts of github.com/actions/toolkit.
+_IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_A_PROPERTY = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 summary_option = _file_option(
     "--summary", envvar="GITHUB_STEP_SUMMARY", help="Add a Markdown summary to this file."
@@ -37,6 +40,12 @@ def bullets(lines: Iterable[str]) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     first, *rest = (f"| {' | '.join(map(_escaped, row))} |" for row in (header, *rows))
     return "\n".join([first, "|---" * len(header) + "|", *rest])
+
+
+def _warning(title: str, lines: Iterable[str]) -> str:
+    """A command for GitHub's runner, which reads it from standard output."""
+    title, text = title.translate(_IN_A_PROPERTY), "\n".join(lines).translate(_IN_DATA)
+    return f"::warning title={title}::{text}"
 
 
 def append(path: Path | None, blocks: Iterable[str] = ()) -> None:

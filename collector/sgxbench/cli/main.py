@@ -34,6 +34,7 @@ _OWN = {
     "releases": "sgxbench.cli._releases:releases",
     "verify": "sgxbench.cli.verify:verify",
     "nightly": "sgxbench.cli.nightly:nightly",
+    "notify": "sgxbench.cli._notify:notify",
     "sweep": "sgxbench.cli._rebooting:sweep",
     "confirm": "sgxbench.cli._rebooting:confirm",
 }

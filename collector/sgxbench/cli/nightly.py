@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ from sgxbench.operating._container import Container
 from sgxbench.operating.declared import DECLARED, read_declared
 from sgxbench.quantities import counted
 from sgxbench.records import RunResults
+from sgxbench.services._messages.nights import Night
+from sgxbench.services._messages.wording import of_finding, one_line
 from sgxbench.services._nightly import (
     drift_from,
     measure_in,
@@ -93,7 +97,14 @@ def nightly(
         say("\n  ".join(lines))
         job_summary.append(summary, [job_summary.bullets(lines)])
 
-    status = 0
+    @contextmanager
+    def recording() -> Iterator[None]:
+        try:
+            yield
+        except (WorkError, UsageError) as error:
+            tell(f"No dashboard will learn why, since that could not be stored: {error}")
+
+    status, night = 0, Night(db, host)
     if not checked:
         tell(f"No drift can be seen, since there is no {declared}")
     try:
@@ -101,6 +112,8 @@ def nightly(
         if checked and (differences := drift_from(declared, seen)):
             tell("Nothing was measured, since the host is not in its declared state:", *differences)
             status = DRIFTED
+            with recording():
+                night.record_drift(differences, seen)
         else:
             reach_suites(container, configured, suites)
             words = [f"--fact={name}={value}" for name, value in (facts or {}).items()]
@@ -121,6 +134,17 @@ def nightly(
     except (WorkError, UsageError) as error:
         tell(f"The run failed: {error}")
         status = 2 if isinstance(error, UsageError) else 1
+        # A mistyped option makes no store.
+        if status == 1 or db.exists():
+            with recording():
+                night.record_failure(str(error))
+    except KeyboardInterrupt:
+        # GitHub leaves a cancelled job some seconds. If they do not do, the next night pushes.
+        if url:
+            say("interrupted: pushing what was measured. Ctrl-C again skips that")
+            with suppress(WorkError, UsageError, KeyboardInterrupt):
+                _invoke(push, f"--db={db}", "--", url)
+        raise
     if not Store.exists(db):
         raise click.exceptions.Exit(status)
 
@@ -140,6 +164,10 @@ def nightly(
     else:
         outcome = findings_summary(findings)
     click.echo(outcome)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for finding in [each for each in findings if each.open][:_FINDINGS]:
+            message = of_finding(finding)
+            click.echo(job_summary._warning(one_line(message.title), map(one_line, message.lines)))
     job_summary.append(summary, [outcome, *_markdown(findings)])
     raise click.exceptions.Exit(status or int(fail and any(finding.open for finding in findings)))
 

@@ -41,6 +41,14 @@ def listen(address: str, port: int) -> socket.socket:
         ) from None
 
 
+def own_url(listener: socket.socket, names: Collection[str]) -> str:
+    """The best guess at how others reach this server, if no proxy is in front."""
+    address, port = listener.getsockname()
+    if ipaddress.ip_address(address).is_unspecified:
+        address = next(map(_host_name, names), socket.gethostname())
+    return f"http://{address}:{port}"
+
+
 def answer_only_to(app: Flask, names: Collection[str]) -> None:
     """Any site can point its own name at 127.0.0.1, and so have a browser read pages for it.
 

@@ -13,6 +13,12 @@ dashboard_port: 8050
 # Names to answer to, such as the proxy's.
 dashboard_allowed_hosts: []
 
+# Where messages go, as a list of Apprise's URLs: see docs/lab/messages.md. Keep it in the vault.
+dashboard_notify: []
+
+# The address that their links lead to. If it is empty, they lead to the service's own.
+dashboard_url: "{{ lab_dashboard_url | default('') }}"
+
 # The store is copied while it serves. Each copy is checked before an older one is removed.
 # To restore: stop the service, delete results.db-wal and results.db-shm, copy a backup over
 # results.db, and start the service. Copy this folder to another machine too.

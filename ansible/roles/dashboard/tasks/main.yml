@@ -26,9 +26,12 @@
     mode: "0750"
   loop: ["{{ dashboard_home }}", "{{ dashboard_backup_folder }}"]
 
-- name: Store the token, for root alone
+- name: Store the token and the targets of messages, for root alone
   ansible.builtin.copy:
-    content: "SGXBENCH_TOKEN={{ dashboard_token }}\n"
+    content: |
+      SGXBENCH_TOKEN={{ dashboard_token }}
+      SGXBENCH_NOTIFY='{{ dashboard_notify_line }}'
+      SGXBENCH_URL='{{ dashboard_url }}'
     dest: /etc/default/sgxbench-dashboard
     mode: "0600"
   no_log: true
