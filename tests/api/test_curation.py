@@ -341,7 +341,9 @@ def test_the_api_makes_and_lists_what_the_command_does(do, filled, nights, app_o
     post("include", runs=[uuid(1)])
     post("rename", host="lab", new="rack")
     post("note", host="lab", at="2025-01-02T10:00+01:00", note="new fan")
-    post("undo", id=post("retire", host="rack")["records"][0]["id"])
+    [retirement] = post("retire", host="rack")["records"]
+    assert [each["retired"] for each in site.get("/api/v1/hosts").json["items"]] == [True]
+    post("undo", id=retirement["id"])
     assert post("exclude", runs=[uuid(0)]) == {"records": []}
     listed = site.get("/api/v1/curation?host=rack").json["items"]
     assert listed == json.loads(do(db, "curate", "list", "--json"))

@@ -18,12 +18,13 @@ class HostDocument(OriginKeys):
     last_time: Moment | None
     overdue: bool
     environment: dict[str, str]
+    retired: bool
 
 
 def host_document(origin: Origin, overdue: bool) -> HostDocument:
     last = origin.runs[-1]
     own = {"runs": len(origin.runs), "last_run": last.uuid, "last_time": last.time}
-    return HostDocument.of(last, origin, **own, overdue=overdue)
+    return HostDocument.of(last, origin, **own, overdue=overdue, retired=bool(origin.retired))
 
 
 class _RunKeys(OriginKeys):
