@@ -130,35 +130,22 @@ function tickTrace(ticks) {
   };
 }
 
-// A note far from the runs would squeeze them into a corner, so it is only listed below the plot.
-function noteTraces(notes, first, last) {
+// Each note is a line, with its number above the plot, where it hides no point.
+// One far from the runs would squeeze them into a corner, so it is only listed below.
+function noted(notes, first, last) {
   const reach = Math.max(WEEK, (instant(last) - instant(first)) / 4);
   const near = notes
     .map(([time, text], index) => ({ time, text, number: `${index + 1}` }))
     .filter(({ time }) => instant(first) - reach <= instant(time) && instant(time) <= instant(last) + reach);
-  const common = { type: "scatter", yaxis: "y2", showlegend: false };
-  const lines = {
-    ...common,
-    x: near.flatMap(({ time }) => [time, time, null]),
-    y: near.flatMap(() => [0, 0.9, null]),
-    mode: "lines",
-    line: { color: GREY, width: 1, dash: "dot" },
-    hoverinfo: "skip",
+  return {
+    shapes: near.map(({ time }) => ({
+      type: "line", x0: time, x1: time, yref: "paper", y0: 0, y1: 1, line: { color: GREY, width: 1, dash: "dot" },
+    })),
+    annotations: near.map(({ time, text, number }) => ({
+      text: number, hovertext: `${time.slice(0, 10)}<br>${text}`, x: time, yref: "paper", y: 1, yanchor: "bottom",
+      yshift: 5, showarrow: false, bgcolor: "#56616e", borderpad: 2, font: { color: "#ffffff", size: 11 },
+    })),
   };
-  const numbers = {
-    ...common,
-    name: "note",
-    x: near.map(({ time }) => time),
-    y: near.map(() => 0.93),
-    mode: "markers+text",
-    cliponaxis: false,
-    marker: { symbol: "square", size: 17, color: "#56616e" },
-    text: near.map(({ number }) => number),
-    textfont: { color: "#ffffff", size: 11 },
-    hoverinfo: "text",
-    hovertext: near.map(({ time, text }) => `${time.slice(0, 10)}<br>${text}`),
-  };
-  return near.length ? [lines, numbers] : [];
 }
 
 // A band for each stay of a microcode. Times are compared as text.
@@ -191,23 +178,20 @@ function historyFigure(plot, shared) {
   // A series that stopped is marked after its last point.
   const [first, last] = [times[0], [...times, ...plot.marks.map((mark) => mark.since)].sort().at(-1)];
   const ticks = host.ticks[plot.suite].filter(([time]) => first < time && time <= last);
+  const layers = first ? [bands(host.stays, first, last), noted(plot.notes, first, last)] : [];
   return {
-    data: [
-      ...runTraces(plot, shared),
-      ...changeTraces(plot),
-      ...(ticks.length ? [tickTrace(ticks)] : []),
-      ...(first ? noteTraces(plot.notes, first, last) : []),
-    ],
+    data: [...runTraces(plot, shared), ...changeTraces(plot), ...(ticks.length ? [tickTrace(ticks)] : [])],
     layout: {
       xaxis: { type: "date", showgrid: false, automargin: true, hoverformat: "%Y-%m-%d %H:%M UTC" },
       yaxis: { title: { text: `${plot.metric} (${plot.unit})`, standoff: 8 }, automargin: true, zeroline: false },
       yaxis2: { overlaying: "y", range: [0, 1], visible: false },
       showlegend: true,
-      legend: { orientation: "h", x: 0, y: 1.04, yanchor: "bottom" },
+      legend: { orientation: "h", x: 0, y: plot.notes.length ? 1.12 : 1.04, yanchor: "bottom" },
       margin: { l: 60, r: 16, t: 8, b: 40 },
       hovermode: "closest",
       dragmode: false,
-      ...(first && bands(host.stays, first, last)),
+      shapes: layers.flatMap((each) => each.shapes),
+      annotations: layers.flatMap((each) => each.annotations),
     },
   };
 }
