@@ -12,7 +12,7 @@ import requests
 from ..collector.conftest import StandIn
 from .conftest import NEW, OLD
 
-# As `sgxbench`. Each look reads the time from a file, and then says which time it has dealt with.
+# As `sgxbench`. It looks once at each time that a file gives it, and then says so in another.
 SERVER = """
 from datetime import datetime
 from pathlib import Path
@@ -21,14 +21,14 @@ from sgxbench.cli.main import main
 from sgxbench.services._messages import sending
 from sgxbench_dashboard.server import _messaging
 
-def look(self, real=_messaging.Messaging._look):
-    now = Path("now").read_text()
-    sending.clock = lambda: datetime.fromisoformat(now)
-    behind = real(self)
-    Path("looked").write_text(now)
-    return behind
+def look(self, real=_messaging.Messaging._look, done=set()):
+    if (now := Path("now").read_text()) not in done:
+        sending.clock = lambda: datetime.fromisoformat(now)
+        real(self)
+        done.add(now)
+        Path("looked").write_text(now)
 
-_messaging.Messaging._look, _messaging._LOOK_SECONDS = look, 0.25
+_messaging.Messaging._look, _messaging._LOOK_SECONDS = look, 0.1
 URLBase.throttle = lambda *_, **__: None
 main()
 """
@@ -105,7 +105,7 @@ def test_a_month_of_three_hosts(lab, webhook, dashboard, tmp_path, monkeypatch):
             (finding,) = {each["finding"] for each in get("regressions")}
             central("triage", finding, "--as=expected")
 
-        # Two nights of rapids are disturbed, and would be a finding if they were not excluded. On
+        # Three nights of rapids are disturbed, and would be a finding if none were excluded. On
         # two more it is not in its declared state, and on one its cases fail.
         if day in (15, 16):
             nightly("rapids", declared={"kernel": "1.0"}, status=3)
@@ -113,8 +113,8 @@ def test_a_month_of_three_hosts(lab, webhook, dashboard, tmp_path, monkeypatch):
             drivers.script(faults={"queue=mutex": "crash"})
             nightly("rapids", status=1)
         else:
-            night("rapids", day, **({"sgx": 0.5, "plain": 0.5} if day in (6, 7) else {}))
-        if day in (6, 7):
+            night("rapids", day, **({"sgx": 0.5, "plain": 0.5} if day in (6, 7, 8) else {}))
+        if day in (6, 7, 8):
             bad = max(get("runs?host=rapids")["items"], key=lambda run: run["time"])
             central("curate", "exclude", bad["uuid"], "--note=a bad night")
 

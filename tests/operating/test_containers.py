@@ -151,3 +151,15 @@ def test_a_rehearsal_labels_all_that_it_measures(docker, monkeypatch):
     assert {night.run.source, *(each.series.source for each in night.samples)} == {"synthetic"}
     assert "synthetic in plain" in said("measure", "join/histogram", "rows=1000", "--repeat=1")
     assert "declares itself a rehearsal" in said("doctor")
+
+
+def test_a_night_in_a_container_warns_of_an_open_finding(docker, monkeypatch):
+    rows = ["host,time,benchmark,setting,unit,value"]
+    for day in range(1, 17):
+        rows += [
+            f"a,2025-01-{day:02}T01:00Z,x,sgx,rows/s,{(100 if day < 9 else 80) + day % 3 / 10}"
+        ]
+    Path("nights.csv").write_text("\n".join(rows))
+    said("import", "nights.csv", "--db=night.db")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    assert "\n::warning title=a (imported)%3A 1 series got worse::" in said(*NIGHT, "--host=a")
