@@ -131,6 +131,14 @@ def test_the_feed_dates_a_finding_when_it_was_noticed_and_leads_to_the_rest(lab,
     assert told == [("late", "2025-01-20"), ("second", "2025-01-09"), ("first", "2025-01-08")] * 2
 
 
+def test_behind_a_proxy_the_feed_links_to_the_dashboards_own_url(lab, monkeypatch):
+    monkeypatch.setenv("SGXBENCH_URL", "https://lab.example/")
+    lab.add(nights())
+    links = [each.get("href") for each in lab.feed("/findings.atom?q=own").iterfind(".//{*}link")]
+    paths = "findings.atom?q=own", "findings/", f"findings/{lab.finding()['id']}/"
+    assert links == [f"https://lab.example/{path}" for path in paths]
+
+
 def test_the_urls_of_a_former_name_lead_to_the_present_one(lab):
     runs = list(nights())
     lab.add(runs)

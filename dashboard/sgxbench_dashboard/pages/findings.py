@@ -19,6 +19,7 @@ from sgxbench.analysis.changes.findings import Entry, Finding
 from sgxbench.analysis.vocabulary import setting_label
 from sgxbench.records import TRIAGE_STATES
 from sgxbench.services._lab import origin_id
+from sgxbench.services._messages.sending import dashboard_url
 from sgxbench.services._ruling import NewState, rule
 from sgxbench_dashboard.pages import _triage
 from sgxbench_dashboard.pages._browsing import _table_file, paged, search
@@ -103,6 +104,8 @@ def feed() -> Response:
         dates=dates,
         newest=dates[chosen[0].id][1] if chosen else datetime.fromtimestamp(0, timezone.utc),
         address=request.base_url + (filters and f"?{filters}"),
+        # Behind a proxy, a request does not say how its reader reaches the server.
+        root=(dashboard_url() or request.host_url).rstrip("/"),
         uuid=_uuid,
     )
     # XML has no way to write these, even as references.

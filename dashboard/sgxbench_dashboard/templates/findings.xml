@@ -3,11 +3,11 @@
   <title>sgxbench findings</title>
   <subtitle>{{ total | counted("finding") }}{% if page.count > 1 %}, of which this is page {{ page.number }} of {{ page.count }}{% endif %}. The last to be noticed, ended or ruled on is first.</subtitle>
   <id>{{ address }}</id>
-  <link rel="self" href="{{ request.url }}"/>
+  <link rel="self" href="{{ root }}{{ url_for('findings.feed') }}{{ '?' ~ request.args.to_dict() | urlencode if request.args }}"/>
   {% for relation, number in {"first": 1, "previous": page.number - 1, "next": page.number + 1, "last": page.count}.items() if page.count > 1 and 1 <= number <= page.count %}
-  <link rel="{{ relation }}" href="{{ request.base_url }}{{ page.link(number) }}"/>
+  <link rel="{{ relation }}" href="{{ root }}{{ url_for('findings.feed') }}{{ page.link(number) }}"/>
   {% endfor %}
-  <link href="{{ url_for('findings.index', _external=true) }}"/>
+  <link href="{{ root }}{{ url_for('findings.index') }}"/>
   <author><name>sgxbench</name></author>
   <updated>{{ newest.isoformat() }}</updated>
   {% for finding in page.rows %}
@@ -15,7 +15,7 @@
   <entry>
     <title type="text">{{ finding.run.host }} ({{ finding.run.source }}): {{ finding.what }}: {{ finding.why }}</title>
     <id>urn:uuid:{{ uuid(finding) }}</id>
-    <link href="{{ url_for('findings.show', name=finding.id, _external=true) }}"/>
+    <link href="{{ root }}{{ url_for('findings.show', name=finding.id) }}"/>
     <published>{{ dates[finding.id][0].isoformat() }}</published>
     <updated>{{ dates[finding.id][1].isoformat() }}</updated>
     <category term="{{ finding.cause }}"/>
