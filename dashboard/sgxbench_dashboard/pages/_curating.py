@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timezone
+from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
@@ -124,6 +125,7 @@ def follow_renames() -> Redirect | None:
     moved = dict(_moved_ids(request.blueprint == "series" or "series" in request.args))
     if moved.keys().isdisjoint([*parts.values(), *(value for _, value in query)]):
         return None
-    path = url_for(request.endpoint, **{key: moved.get(old, old) for key, old in parts.items()})
+    values: dict[str, Any] = {key: moved.get(old, old) for key, old in parts.items()}
+    path = url_for(request.endpoint, **values)
     rest = urlencode([(key, moved.get(old, old)) for key, old in query])
     return redirect(path + (rest and f"?{rest}"), 307)

@@ -86,8 +86,8 @@ def triage(name: str) -> Redirect | tuple[str, int]:
             form = _triage.returned(finding, request.form)
             return _page(finding, form, error.description), error.code or 400
         count = rule(_store(), finding, cast(NewState, state), note, series) if series else 0
-    told = {"saved": count, "_anchor": "ruling"} if "which" in request.form else {}
-    return redirect(url_for(".show", name=name, **told), 303)
+    told = f"?saved={count}#ruling" if "which" in request.form else ""
+    return redirect(url_for(".show", name=name) + told, 303)
 
 
 @blueprint.get("/findings.atom")

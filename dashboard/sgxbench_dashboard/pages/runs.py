@@ -105,8 +105,8 @@ def show(uuid: str) -> str:
     return _page(uuid)
 
 
-@blueprint.post("/runs/<uuid>/")
-def curate(uuid: str) -> Redirect | tuple[str, int]:
+@blueprint.post("/runs/<uuid>/", endpoint="curate")
+def _curate(uuid: str) -> Redirect | tuple[str, int]:
     _find(uuid)
     action = request.form.get("action", "")
     write = {"exclude": curating.exclude, "include": curating.include}.get(action)

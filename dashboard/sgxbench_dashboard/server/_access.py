@@ -12,7 +12,7 @@ import secrets
 from functools import cache
 from typing import TypeVar
 
-from flask import Blueprint, Flask, current_app, request, session
+from flask import Flask, current_app, request, session
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 
@@ -37,7 +37,7 @@ class _Guard:
     def check(self) -> None:
         if request.method in ("GET", "HEAD", "OPTIONS") or not request.endpoint:
             return
-        blueprint: Blueprint | None = current_app.blueprints.get(request.blueprint or "")
+        blueprint = current_app.blueprints.get(request.blueprint or "")
         view = current_app.view_functions[request.endpoint]
         if blueprint not in self._exempt and view not in self._exempt:
             require_writer()
