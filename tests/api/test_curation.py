@@ -140,7 +140,8 @@ def test_a_host_whose_runs_are_all_excluded_is_still_exported(do, filled, nights
     db = filled("own.db", nights([0]) + nights([1], "other"))
     do(db, "curate", "exclude", uuid(0))
     assert hosts(db) == {"other": 1}
-    assert app_of(db).test_client().get("/").status_code == 200
+    for page in ("/", f"/runs/{uuid(0)}/"):
+        assert app_of(db).test_client().get(page).status_code == 200
     assert do(db, "export", "--host", "lab").count(uuid(0)) == 2
     assert "excluded" in do(db, "curate", "runs", "--host", "lab")
 

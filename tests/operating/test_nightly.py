@@ -129,6 +129,12 @@ def test_what_is_said_on_the_dashboard_counts_the_same_night(nightly, tmp_path, 
         assert [run.host for run in store.runs()] == ["rack"] * 18
 
 
+def test_a_retired_hosts_drift_fails_no_night(nightly):
+    nightly("--host", "lab", "--db", "own.db")
+    CliRunner().invoke(main, ["curate", "retire", "lab", "--db", "own.db"])
+    assert "is retired" in nightly("--host", "lab", "--db", "own.db", declared={"kernel": "1.0"})
+
+
 def test_text_stays_text():
     assert bullets(["a\n# [b](c)"]) == r"- a \# \[b\](c)"
     assert table(["h"], [["<i>|"]]).splitlines()[2] == r"| \<i\>\| |"

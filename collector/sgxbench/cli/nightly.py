@@ -31,6 +31,7 @@ from sgxbench.services._messages.nights import Night
 from sgxbench.services._messages.wording import of_finding, one_line
 from sgxbench.services._nightly import (
     drift_from,
+    is_retired,
     measure_in,
     nights_and_findings,
     reach_suites,
@@ -158,6 +159,9 @@ def nightly(
     else:
         tell("Nothing was pushed, since neither --push nor SGXBENCH_URL names a dashboard")
 
+    if is_retired(db, host):
+        tell("This host is retired, so neither its drift nor its findings fail the night")
+        status = 0 if status == DRIFTED else status
     nights, findings = nights_and_findings(db, host, tracker)
     if nights < LEAST_RUNS and not findings:
         outcome = f"A change needs {LEAST_RUNS} runs to show, and there are {nights} so far."

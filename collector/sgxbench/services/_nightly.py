@@ -93,6 +93,11 @@ def require_enclave(declared: Path, night: RunResults) -> None:
         raise WorkError("the host is declared to have SGX, but no enclave was measured")
 
 
+def is_retired(db: Path, host: str) -> bool:
+    with Store.open(db) as store:
+        return store._host_named(host) in store._curated().retired
+
+
 def nights_and_findings(db: Path, host: str, tracker: Tracker) -> tuple[int, list[Finding]]:
     with Store.open(db) as store:
         host = store._host_named(host)

@@ -77,7 +77,7 @@ class Watch:
 
     def _read(self, store: Store, wait: bool = False) -> tuple[Lab, list[tuple[Key, str]]]:
         """With each host whose analysis is due, and the stamp of its runs."""
-        with self._lock:
+        with self._lock, store._snapshot():
             stamps, catalogue = store._stamps(), self._tracker._suites.of(store)
             hosts = {key: self._host(store, key, s, catalogue, wait) for key, s in stamps.items()}
             if hosts != self._hosts:

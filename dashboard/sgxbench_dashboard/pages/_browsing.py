@@ -15,7 +15,7 @@ from sgxbench.analysis.vocabulary import _declared_note, _is_declared, vocabular
 from sgxbench.formats.csv_table import as_text, write_csv
 from sgxbench.records import Run, RunResults, Series
 from sgxbench.services._browsing import notable_runs
-from sgxbench.services._lab import Origin, _kept_with_origin, origin_id
+from sgxbench.services._lab import Origin, _kept_with_origin, origin_id, series_id
 from sgxbench.services._searching import Search
 from sgxbench_dashboard.server._site import _store, lab, site
 
@@ -58,7 +58,8 @@ def search() -> Search:
 def with_pages(series: Iterable[Series]) -> list[Series]:
     """A static report has a page only for a series with two dated runs or more."""
     if not site().static:
-        return list(series)
+        # One that only excluded runs have has none.
+        return [each for each in series if series_id(each) in lab().series]
     origins = lab().origins
     return [each for each in series if _has_history(origins[origin_id(each)], each)]
 

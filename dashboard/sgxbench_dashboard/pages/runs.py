@@ -165,7 +165,7 @@ def _selected(series: list[Series]) -> list[Series]:
 
 
 def _samples(run: Run, numbers: list[int]) -> dict[str, Any]:
-    numbered = _store().numbered_series(run.host, run.source)
+    numbered = _store()._numbered_in(run.uuid)
     held = [numbered[number] for number in numbers]
     chosen = _selected(held)
     page = paged(chosen, 50)
