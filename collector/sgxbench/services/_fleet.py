@@ -42,7 +42,7 @@ def fleet(store: Store, tracker: Tracker, lab: Lab) -> FleetDocument:
     table, retired = tracker._table.of(store), store._curated().retired
     read_until = max((row.name for row in store._learned()), default="")
     known_until = max(read_until, *(each.name for each in table.all))
-    stopped, tolerance = lab.stopped(), tracker.config.alerts.least_percent
+    stopped, tolerance = lab._stopped(), tracker.config.alerts.least_percent
     dated = (o for o in lab.origins.values() if any(r.time and not r.is_own_model for r in o.runs))
     hosts = [_host(origin, table) for origin in dated]
 

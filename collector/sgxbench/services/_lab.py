@@ -142,7 +142,7 @@ class Origin:
         return [run for run in self.routine if run.time and run.time <= now]
 
     def is_overdue(self, now: datetime, lab_ran: datetime | None = None) -> bool:
-        """Ask `Lab.stopped`, which also knows whether the other hosts went on."""
+        """Ask `Lab._stopped`, which also knows whether the other hosts went on."""
         return not self.retired and is_overdue(self._lived(now), now, lab_ran)
 
 
@@ -198,7 +198,7 @@ class Lab:
         pairs = ((each, e) for each in reversed(self.findings.values()) for e in each.entries)
         return grouped_by(pairs, lambda pair: pair[1].change.series)
 
-    def stopped(self, now: datetime | None = None) -> dict[str, Origin]:
+    def _stopped(self, now: datetime | None = None) -> dict[str, Origin]:
         """The hosts that have stopped reporting. A retired one is never among them."""
         now = now or datetime.now(timezone.utc)
         regular = filter(keeps_a_timetable, (each._lived(now) for each in self.origins.values()))

@@ -36,7 +36,7 @@ def _having(items: Iterable[Item], *paths: str) -> list[Item]:
 @route(blueprint, "/hosts?host&source&limit&offset", _PageOf[documents.HostDocument])
 def hosts() -> Response:
     """Each host, once for each source"""
-    chosen, stopped = _having(lab().origins.values(), "host", "source"), lab().stopped()
+    chosen, stopped = _having(lab().origins.values(), "host", "source"), lab()._stopped()
     return paged(chosen, lambda each: documents.host_document(each, each.id in stopped))
 
 

@@ -19,7 +19,7 @@ blueprint.after_app_request(_query.mark_refusal)
 def index() -> str:
     if not lab().origins:
         return render_template("empty.html")
-    stopped = lab().stopped()
+    stopped = lab()._stopped()
     if not stopped and _is_a_review(lab()):
         return paper.index()
     hosts = [each for each in lab().origins.values() if not each.runs[-1].is_own_model]

@@ -204,7 +204,7 @@ def host(name: str) -> str:
     return render_template(
         "host.html",
         origin=origin,
-        overdue=origin.id in lab().stopped(),
+        overdue=origin.id in lab()._stopped(),
         shifts=turns_of(origin)[::-1],
         page=paged(_in_order(origin.runs, excluded)[::-1], 30),
     )

@@ -60,7 +60,7 @@ def events_of(store: Store, lab: Lab, now: datetime) -> list[Event]:
     origins = [each for each in lab.origins.values() if each.host not in curated.retired]
     # A night that failed, or was excluded, still shows that the host is there.
     heard = Lab(_as_heard(each, excluded, now) for each in origins)
-    silent, silent_before = heard.stopped(now), heard.stopped(now - NEWS)
+    silent, silent_before = heard._stopped(now), heard._stopped(now - NEWS)
     last = {name: _time(each.runs[-1]) for name, each in heard.origins.items()}
     events: list[Event] = []
     for origin in origins:
