@@ -28,7 +28,7 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: test-compilers test-threads test-containers ops-tools provision rehearse check-inventory lint-ops
-.PHONY: always help build sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
+.PHONY: always help build build-for-host sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +38,9 @@ help: ## Show this list
 	@printf 'make rehearse takes OUT=rehearsal, and MICROCODE=FOLDER, a clone of the microcode repository\n'
 
 build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
+
+# Only what measuring on this host needs.
+build-for-host: build
 
 # Isolated, or the script's neighbours would hide modules of the standard library.
 sdk: ## Download, check and install Intel's SGX SDK for this user
