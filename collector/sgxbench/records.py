@@ -123,6 +123,10 @@ class _Steering:
     sweep_round: int | None = None
     sweep_boot_seconds: float | None = None
     """How long its host took to pin, boot and settle."""
+    night_drift: str | None = None
+    """A line for each fact that was not as declared, so that `nightly` measured nothing."""
+    night_failure: str | None = None
+    """Why `nightly` failed, where no failed case says it."""
 
 
 _NOT_TEXT: dict[str, Callable[[str], Any]] = {

@@ -84,3 +84,20 @@ def test_a_night_that_measured_nothing_changes_no_result(lab):
     lab("report", "--out=report")
     (page,) = Path("report/hosts").glob("*/index.html")
     assert "not in its declared state" in page.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "how", "state", "cause"),
+    [
+        ((), {"declared": {"kernel": "<1.0>"}, "status": 3}, "drifted", "&lt;1.0&gt;"),
+        (("--profile=smok",), {"status": 2}, "failed", "unknown profile"),
+    ],
+)
+def test_the_lists_of_hosts_say_why_the_last_night_was_lost(lab, options, how, state, cause):
+    lab.nights("a", range(4))
+    lab.turn_to(4)
+    lab.nightly("a", *options, **how)
+    client = create_app(Path("lab.db").absolute(), load_catalogue()).test_client()
+    for page in (client.get(url).text for url in ("/", "/fleet/")):
+        assert (f"{state}</span>" in page, cause in page, "unfinished" in page) == (1, 1, 0)
+    assert f", {state}" in lab("releases")

@@ -88,7 +88,8 @@ def _print_fleet(hosts: Sequence[StandingDocument]) -> None:
 def _row(host: StandingDocument) -> tuple[str, ...]:
     night, due = "none", host.newer[0] if host.newer else None
     if last := host.last_night:
-        marks = ["stopped"] * host.stopped + [last.status] * (last.status != "complete")
+        state = "drifted" if last.night_drift else "failed" if last.night_failure else last.status
+        marks = ["stopped"] * host.stopped + [state] * (state != "complete")
         night = ", ".join([last.time.astimezone(timezone.utc).date().isoformat(), *marks])
     count = len(host.advisories or ())
     return (

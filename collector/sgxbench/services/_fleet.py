@@ -56,7 +56,7 @@ def fleet(store: Store, tracker: Tracker, lab: Lab) -> FleetDocument:
         return StandingDocument.of(
             origin,
             retired=origin.host in retired,
-            last_night=host.night and NightDocument.of(host.night),
+            last_night=host.night and NightDocument.of(host.night, host.night.steering),
             stopped=origin.host not in retired and origin.id in stopped,
             cpu=host.line[-1].cpu if host.line else host.facts.get("cpu"),
             revision=host.facts.get("microcode"),

@@ -89,6 +89,8 @@ class NightDocument(Document):
     uuid: str
     time: Moment
     status: str
+    night_drift: str | None = Field(description="A line for each fact that was not as declared.")
+    night_failure: str | None = Field(description="Why it failed, where no failed case says it.")
 
 
 class StandingDocument(_OfHost):

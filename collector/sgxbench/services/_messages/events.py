@@ -20,7 +20,6 @@ from sgxbench.analysis.releases._costs import RevisionPair
 from sgxbench.quantities import counted
 from sgxbench.records import Run
 from sgxbench.services._lab import Lab, Origin
-from sgxbench.services._messages.nights import DRIFT, FAILURE
 from sgxbench.services._messages.wording import SMOKE, Message, Tone, host_of, of_finding
 from sgxbench.store import Store
 
@@ -200,10 +199,10 @@ class _Host:
 
 
 def _trouble(store: Store, run: Run) -> _Trouble | None:
-    if drift := run.details.get(DRIFT, "").splitlines():
+    if drift := (run.steering.night_drift or "").splitlines():
         what = f"drifted from its declared state in {counted(len(drift), 'fact')}, and not measured"
         return _Trouble(what, frozenset(drift), drift)
-    why = run.details.get(FAILURE)
+    why = run.steering.night_failure
     if run.status == "complete" and not why:
         return None
     gaps = store.outcomes(run.uuid)[0] if run.status == "failed" else ()

@@ -13,11 +13,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from sgxbench.host.environment import _is_rehearsal, read_environment
-from sgxbench.records import Run, RunResults, Source
+from sgxbench.records import Run, RunResults, Source, _Steering
 from sgxbench.store import Store
 
-DRIFT, FAILURE = "night_drift", "night_failure"
-"""A run's details: a line for each fact that is not as declared, and why the night failed."""
 _LONGEST = 4000
 
 
@@ -29,8 +27,9 @@ class Night:
 
     def record_drift(self, differences: Collection[str], facts: Mapping[str, str] | None) -> None:
         warning = f"the host was not in its declared state: {'; '.join(differences)}"
+        cause = _Steering(night_drift=_storable("\n".join(differences)))
         with Store.open(self._db, create=True) as store:
-            _add(store, _attempt(self._host, facts), DRIFT, "\n".join(differences), warning)
+            _add(store, _attempt(self._host, facts), cause, warning)
 
     def record_failure(self, why: str) -> None:
         with Store.open(self._db, create=True) as store:
@@ -40,7 +39,7 @@ class Night:
             # The gaps of a failed run say it all.
             if not run or run.status != "failed":
                 run = run or _attempt(self._host, None)
-                _add(store, run, FAILURE, why, f"the night failed: {why}")
+                _add(store, run, _Steering(night_failure=_storable(why)), f"the night failed: {why}")
 
 
 def _attempt(host: str, facts: Mapping[str, str] | None) -> Run:
@@ -49,10 +48,9 @@ def _attempt(host: str, facts: Mapping[str, str] | None) -> Run:
     return Run(str(uuid.uuid4()), host, now, source, facts, "interrupted")
 
 
-def _add(store: Store, run: Run, detail: str, text: str, warning: str) -> None:
-    details = {**run.details, detail: _storable(text)}
+def _add(store: Store, run: Run, cause: _Steering, warning: str) -> None:
     warnings = (*run.warnings, _storable(warning))
-    store.add(RunResults(replace(run, details=details, warnings=warnings), ()))
+    store.add(RunResults(replace(run._steered(cause), warnings=warnings), ()))
 
 
 def _storable(text: str) -> str:
