@@ -7,14 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from sgxbench.definitions import load_catalogue
 from sgxbench.definitions.config import Config
 from sgxbench.errors import WorkError
 from sgxbench.records import Run, RunResults
+from sgxbench.services import _watching
 from sgxbench.services._messages.sending import Messenger
 from sgxbench.services._messages.targets import configured_targets
 from sgxbench.services._tracking import Tracker
 from sgxbench.services._watching import Watch
 from sgxbench.store import Store
+from sgxbench_dashboard.app import create_app
+from sgxbench_dashboard.server._messaging import Messaging
 
 from .conftest import NEW, START
 
@@ -40,7 +44,7 @@ def slowed(lab):
 
 def look(messenger):
     with Store.open(db := Path("lab.db")) as store:
-        return list(messenger.tell(store, Watch(db, Tracker(Config())).lab(store, wait=True)))
+        return list(messenger.tell(store, *Watch(db, Tracker(Config())).sound_part(store, True)))
 
 
 def stored():
@@ -191,3 +195,30 @@ def test_a_target_that_fails_is_tried_less_and_less_often(lab, slowed, webhook):
     lab("triage", stored()[1][0].id, "--as=false-alarm")
     webhook.down = set()
     assert lab("notify") == "nothing is new\n"
+
+
+@pytest.mark.parametrize("is_small", [True, False])
+def test_a_host_that_cannot_be_analysed_holds_back_no_other(
+    lab, slowed, webhook, monkeypatch, caplog, until, is_small
+):
+    def analysis_of(store, key, tracker):
+        if key[0] in broken:
+            raise ZeroDivisionError("by zero")
+        return analyse(store, key, tracker)
+
+    lab.nights("0", range(10))
+    lab.nights("0", range(10, 14), sgx=0.8)
+    analyse, broken = _watching.analysis_of, ["0"]
+    monkeypatch.setattr(_watching, "analysis_of", analysis_of)
+    monkeypatch.setattr(_watching, "stored_analysis", lambda *_: None)
+    monkeypatch.setattr(_watching, "is_quick", lambda _, key: is_small or key[0] != "0")
+    app = create_app(Path("lab.db").absolute(), load_catalogue())
+    messaging = Messaging(app, Messenger(configured_targets(), None))
+    until(lambda: not messaging._look())
+    assert not messaging._look()
+    assert sorted(webhook.titles()) == ["0: its results cannot be analysed", WORSE]
+    assert caplog.text.count("the messages of '0' must wait: by zero") == 1
+    assert "the messages of '0' must wait" in lab("notify", status=1)
+    broken.clear()
+    lab("notify")
+    assert webhook.titles() == ["0 (synthetic): 1 series got worse"]

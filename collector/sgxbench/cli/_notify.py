@@ -39,11 +39,14 @@ def notify(test: bool, dry_run: bool, config: Path | None, db: Path) -> None:
         return
     watch = Watch(db, Tracker(load_config(config)))
     with Store.open(db) as store:
-        lab = watch.lab(store, wait=True)
+        lab, faults = watch.sound_part(store, wait=True)
         if not dry_run:
-            _report(messenger.tell(store, lab), ": the next `sgxbench notify` tries again")
+            deliveries = messenger.tell(store, lab, faults)
+            _report(deliveries, ": the next `sgxbench notify` tries again")
+            for host, error in faults.items():
+                raise WorkError(f"the messages of {host!r} must wait: {error}")
             return
-        for message in (due := messenger.due(store, lab)):
+        for message in (due := messenger.due(store, lab, faults)):
             click.secho(one_line(message.title), bold=True)
             lines, link = messenger.body(message, store)
             click.echo("\n".join(filter(None, [*lines, link])) + "\n")

@@ -39,12 +39,20 @@ class Watch:
 
     def lab(self, store: Store, wait: bool = False) -> Lab:
         """Unless it may `wait`, a large host's findings can be behind its runs, and it says so."""
-        lab, due = self._read(store, wait)
-        if due:
-            self.catch_up()
-        for error in filter(None, map(self._failed.get, due)):
+        lab, faults = self.sound_part(store, wait)
+        for error in faults.values():
             raise error
         return lab
+
+    def sound_part(self, store: Store, wait: bool = False) -> tuple[Lab, dict[str, Exception]]:
+        """As `lab`, without the hosts that cannot be analysed, and with what each one raised."""
+        lab, due, faults = self._read(store, wait)
+        if due:
+            self.catch_up()
+        faults |= {each[0][0]: error for each in due if (error := self._failed.get(each))}
+        if faults:
+            lab = Lab(each for each in lab.origins.values() if each.host not in faults)
+        return lab, faults
 
     def catch_up(self) -> None:
         """Starts whatever analysis is due, and returns at once."""
@@ -75,14 +83,24 @@ class Watch:
                         self._done[key] = analysis
                         self._read(store)
 
-    def _read(self, store: Store, wait: bool = False) -> tuple[Lab, list[tuple[Key, str]]]:
-        """With each host whose analysis is due, and the stamp of its runs."""
+    def _read(
+        self, store: Store, wait: bool = False
+    ) -> tuple[Lab, list[tuple[Key, str]], dict[str, Exception]]:
+        """With each host whose analysis is due and the stamp of its runs, and each that raised."""
         with self._lock, store._snapshot():
             stamps, catalogue = store._stamps(), self._tracker._suites.of(store)
-            hosts = {key: self._host(store, key, s, catalogue, wait) for key, s in stamps.items()}
+            hosts, faults = {}, {}
+            for key, stamp in stamps.items():
+                try:
+                    # A snapshot of its own puts damage into plain words.
+                    with store._snapshot():
+                        hosts[key] = self._host(store, key, stamp, catalogue, wait)
+                except Exception as error:
+                    faults[key[0]] = error
             if hosts != self._hosts:
                 self._hosts, self._lab = hosts, Lab(origin for _, origin in hosts.values())
-            return self._lab, [(key, s.runs) for key, (s, each) in hosts.items() if each.behind]
+            due = [(key, s.runs) for key, (s, each) in hosts.items() if each.behind]
+            return self._lab, due, faults
 
     def _host(
         self, store: Store, key: Key, stamp: Stamp, catalogue: Catalogue, wait: bool

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from flask import Flask, Response, request
@@ -28,7 +28,7 @@ class Messaging:
 
     def __init__(self, app: Flask, messenger: Messenger) -> None:
         self._site: Site = app.extensions["sgxbench"]
-        self._messenger, self._complaint = messenger, ""
+        self._messenger, self._complaints = messenger, set[str]()
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._in_mid_push = False
         app.after_request(self._wake)
@@ -72,15 +72,20 @@ class Messaging:
         """Whether some host is still being analysed. No fault may end the thread."""
         try:
             with self._site.open_store() as store:
-                lab = self._site._watch.lab(store)
-                for each in self._messenger.tell(store, lab, lambda: not self._stopped.is_set()):
+                lab, faults = self._site._watch.sound_part(store)
+                told = self._messenger.tell(store, lab, faults, lambda: not self._stopped.is_set())
+                for each in told:
                     say(f"{each}{'. It will be tried again' if each.failure else ''}")
         except Exception as error:
-            if self._complaint != repr(error):
-                foreseen = isinstance(error, UsageError | WorkError)
-                log = logging.getLogger(__name__)
-                log.error("messages must wait: %s", error, exc_info=not foreseen)
-            self._complaint = repr(error)
+            self._complain({"messages": error})
             return False
-        self._complaint = ""
+        self._complain({f"the messages of {host!r}": error for host, error in faults.items()})
         return lab.behind
+
+    def _complain(self, waiting: Mapping[str, Exception]) -> None:
+        """Once, for as long as a fault lasts."""
+        before, self._complaints = self._complaints, set(map(repr, waiting.items()))
+        for what, error in waiting.items():
+            if repr((what, error)) not in before:
+                trace = None if isinstance(error, UsageError | WorkError) else error
+                logging.getLogger(__name__).error("%s must wait: %s", what, error, exc_info=trace)

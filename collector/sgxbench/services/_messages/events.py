@@ -7,7 +7,7 @@ A run is known by its time, since an import can change its UUID.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -17,6 +17,7 @@ from sgxbench._telling import gap_lines
 from sgxbench.analysis._history import Meeting
 from sgxbench.analysis.comparison._comparisons import MOST_RUNS
 from sgxbench.analysis.releases._costs import RevisionPair
+from sgxbench.errors import WorkError
 from sgxbench.quantities import counted
 from sgxbench.records import Run
 from sgxbench.services._lab import Lab, Origin
@@ -53,15 +54,25 @@ class _Trouble:
     lines: Sequence[str]
 
 
-def events_of(store: Store, lab: Lab, now: datetime) -> list[Event]:
-    """Oldest first. A host that is being analysed has its findings and verdicts later."""
+def events_of(
+    store: Store, lab: Lab, faults: Mapping[str, Exception], now: datetime
+) -> list[Event]:
+    """Oldest first. A host that is being analysed has its findings and verdicts later.
+
+    `faults` has the hosts that the lab lacks, since their analysis raised.
+    """
     curated, excluded = store._curated(), store._runs_among(store._excluded())
     origins = [each for each in lab.origins.values() if each.host not in curated.retired]
     # A night that failed, or was excluded, still shows that the host is there.
     heard = Lab(_as_heard(each, excluded, now) for each in origins)
     silent, silent_before = heard._stopped(now), heard._stopped(now - NEWS)
     last = {name: _time(each.runs[-1]) for name, each in heard.origins.items()}
-    events: list[Event] = []
+    # A WorkError is the store's, and passes: it was busy, or its disk was full.
+    events = [
+        _fault(host, error, now)
+        for host, error in faults.items()
+        if host not in curated.retired and not isinstance(error, WorkError)
+    ]
     for origin in origins:
         former = (name for name, host in curated.former_hosts.items() if host == origin.host)
         host = _Host(origin, (origin.host, *former), now)
@@ -77,6 +88,14 @@ def events_of(store: Store, lab: Lab, now: datetime) -> list[Event]:
             if origin.id in last and (origin.id not in silent or last[origin.id] > now - NEWS):
                 events += host.findings()
     return sorted(events, key=lambda event: event.time)
+
+
+def _fault(host: str, error: Exception, now: datetime) -> Event:
+    kind = type(error).__name__
+    lines = (f"Cause: {kind}: {error}", "Its other messages wait until that is mended.")
+    command = ("regressions", f"--host={host}")
+    message = Message(f"{host}: its results cannot be analysed", lines, "failure", "/", command)
+    return Event(frozenset([f"fault {digest_of(host, kind)[:20]}"]), now, message)
 
 
 def _visits(runs: Sequence[Run], now: datetime) -> list[Run]:

@@ -39,7 +39,9 @@ class Night:
             # The gaps of a failed run say it all.
             if not run or run.status != "failed":
                 run = run or _attempt(self._host, None)
-                _add(store, run, _Steering(night_failure=_storable(why)), f"the night failed: {why}")
+                _add(
+                    store, run, _Steering(night_failure=_storable(why)), f"the night failed: {why}"
+                )
 
 
 def _attempt(host: str, facts: Mapping[str, str] | None) -> Run:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
@@ -18,7 +18,7 @@ from sgxbench.quantities import counted
 from sgxbench.services._lab import Lab
 from sgxbench.services._messages.events import NEWS, Event, events_of
 from sgxbench.services._messages.targets import Target
-from sgxbench.services._messages.wording import Message, one_line
+from sgxbench.services._messages.wording import SMOKE, Message, one_line
 from sgxbench.store import Store
 from sgxbench.store import _messages as record
 
@@ -66,12 +66,16 @@ class Messenger:
         """Sent, while the store could not be written."""
 
     def tell(
-        self, store: Store, lab: Lab, go_on: Callable[[], bool] = lambda: True
+        self,
+        store: Store,
+        lab: Lab,
+        faults: Mapping[str, Exception],
+        go_on: Callable[[], bool] = lambda: True,
     ) -> Iterable[Delivery]:
         """Tries each message once, and yields how that went. A target that failed gets a pause."""
         now = clock()
         self._record(store)
-        events = events_of(store, lab, now)
+        events = events_of(store, lab, faults, now)
         for target in self._targets:
             until, pause = self._paused.get(target.name, (now, _FIRST_PAUSE / 2))
             if now < until:
@@ -91,10 +95,10 @@ class Messenger:
                     self._record(store)
                 yield delivery
 
-    def due(self, store: Store, lab: Lab) -> list[Message]:
+    def due(self, store: Store, lab: Lab, faults: Mapping[str, Exception]) -> list[Message]:
         """What `tell` would send to any target, or to a new one if there is none."""
         now, names = clock(), [target.name for target in self._targets] or [""]
-        events = events_of(store, lab, now)
+        events = events_of(store, lab, faults, now)
         own = (_gathered(_untold(store, name, events, learn=False), now) for name in names)
         return list(dict.fromkeys(event.message for each in own for event in each))
 
@@ -147,7 +151,8 @@ def _gathered(events: Sequence[Event], now: datetime) -> list[Event]:
 
 def _digest(events: Sequence[Event], title: str, path: str) -> Event:
     newest = [event.message for event in reversed(events)]
-    lines = [f"{each.title}. {each.lines[0]}" for each in newest[:_LISTED]]
+    smoke = {each: " (smoke runs)" * (SMOKE in each.lines) for each in newest}
+    lines = [f"{each.title}{smoke[each]}. {each.lines[0]}" for each in newest[:_LISTED]]
     lines += [f"And {len(events) - _LISTED} more."] * (len(events) > _LISTED)
     message = Message(f"sgxbench: {title}", tuple(lines), "warning", path, ("regressions",))
     return Event(_keys_of(events), events[-1].time, message)
