@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sgxbench._keys import grouped_by
+from sgxbench.analysis._looks import FIRST_LOOK, allowing_for_looks, had_looks
 from sgxbench.analysis.chart_parts import Chart, Panel, ReferenceLine, Trace, _ChartPoint
 from sgxbench.analysis.statistics import Estimate, mean, ratio
 from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
-from sgxbench.records import Better, Case, RunResults, Samples, Source
+from sgxbench.records import Better, Case, Run, RunResults, Samples
 
 _UNITS = {
     "rows/s": (("million rows/s", 1e6),),
@@ -37,7 +38,7 @@ class _Cell:
 def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | None:
     """The figure as one run measured it, or None if the run has nothing to draw."""
     cells = [
-        _Cell(samples, estimate)
+        _Cell(samples, allowing_for_looks(estimate, results.run))
         for samples, base in _selected(figure, results, words)
         if (estimate := ratio(samples, base) if base else mean(samples.values.values()))
     ]
@@ -65,7 +66,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         y_title=f"{quantity} ({layout.unit})",
         relative_to=figure.relative_to,
         source=results.run.source,
-        error_bars=_error_bars(figure, results.run.source, [cell.estimate.n for cell in cells]),
+        error_bars=_error_bars(figure, results.run, [cell.estimate.n for cell in cells]),
         conditions="; ".join(shared) + left_out,
         notes=words.notes(cases),
         panels=panels,
@@ -131,14 +132,16 @@ def _picked(figure: Figure, cells: Sequence[_Cell], words: Vocabulary) -> Iterat
             yield from (replace(cell, bar=level) for cell in own if cell.case.setting == setting)
 
 
-def _error_bars(figure: Figure, source: Source, counts: Sequence[int]) -> str:
+def _error_bars(figure: Figure, run: Run, counts: Sequence[int]) -> str:
     least, most = min(counts), max(counts)
     if most == 1:
         return "One repetition (n = 1), so there are no error bars"
     n = f"n = {least}" if least == most else f"n = {least} to {most}"
+    if had_looks(run, most):
+        n += f"; from n = {FIRST_LOOK} they are widened, since the run chose when to stop"
     if figure.relative_to is None:
         return f"Means; error bars are 95% t intervals; {n}"
-    if source == "imported":
+    if run.source == "imported":
         return f"Ratios of geometric means; error bars are 95% Welch intervals; {n}"
     return f"Geometric means of ratios paired by block; error bars are 95% t intervals; {n}"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sgxbench._settings import setting_named
+from sgxbench.analysis._looks import allowing_for_looks
 from sgxbench.analysis.claimed_cases import NotMeasuredError, find
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
@@ -97,7 +98,7 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
                 raise NotMeasuredError("its two sides were not measured at the same size")
             if not (estimate := ratio(above.samples, below.samples)):
                 raise NotMeasuredError("no block has a positive sample of both of its sides")
-            estimates.append(estimate)
+            estimates.append(allowing_for_looks(estimate, results.run))
             sizes += [*above.differences, *below.differences]
             fewer_threads |= above._fewer_threads or below._fewer_threads
             cases += [above.samples.series.case, below.samples.series.case]

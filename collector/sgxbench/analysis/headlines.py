@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sgxbench.analysis._looks import allowing_for_looks
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.vocabulary import Vocabulary
 from sgxbench.definitions.figures import SETTING, Figure
@@ -63,7 +64,7 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
             shared = [name for name in (SETTING, *words.names(cases)) if name not in compared]
             yield HeadlineRatio(
                 headline.title,
-                estimate,
+                allowing_for_looks(estimate, results.run),
                 headline.reads,
                 words.describe(cases[0], shared),
                 results.run.source,
