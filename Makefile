@@ -28,7 +28,7 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: test-compilers test-threads test-containers ops-tools provision rehearse check-inventory lint-ops
-.PHONY: always help build build-for-host sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint dist lock clean
+.PHONY: always help build build-for-host sdk hardware-check artifact artifact-host artifact-docker images figures test test-kernels test-python bench bench-detection bench-sweep bench-dashboard lint reference dist lock clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -153,6 +153,9 @@ lint-ops: ops-tools $(OPS)/actionlint ## Check the playbooks and the workflows
 	export $(WITH_OPS); cd ansible && ansible-lint --offline --strict
 	$(OPS)/actionlint .github/workflows/*.yml
 	$(OPS)/zizmor --offline .github
+
+reference: build ## Write the generated pages of docs/reference again
+	@$(BIN)/python docs/generate.py
 
 NAME = sgxbench-$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 

@@ -55,7 +55,9 @@ def _beside_hyperfine(words: Sequence[str], rounds: int) -> str:
 
 @click.command(help=__doc__)
 @click.option("--rounds", default=60, show_default=True, help="Turns with hyperfine, or 0.")
-@click.option("--tries", default=100, show_default=True, help="Ratios of a command to itself, or 0.")
+@click.option(
+    "--tries", default=100, show_default=True, help="Ratios of a command to itself, or 0."
+)
 @click.option("--blocks", default=10, show_default=True, help="Blocks in each try.")
 def main(rounds: int, tries: int, blocks: int) -> None:
     if rounds and not shutil.which("hyperfine"):

@@ -31,7 +31,11 @@ if TYPE_CHECKING:
 @config_option
 @db_option
 def report(out: Path, config: Path | None, db: Path) -> None:
-    """Write the results as pages that open offline."""
+    """Write the results as pages that open offline.
+
+    It lists its files in .sgxbench-report, and replaces or deletes only those. If another file
+    or an edited page is in the way, it stops before it changes anything.
+    """
     from sgxbench_dashboard.export._static_site import write_report
 
     app = _app(db, config)
@@ -69,8 +73,12 @@ def report(out: Path, config: Path | None, db: Path) -> None:
 def serve(port: int, bind: str, names: tuple[str, ...], config: Path | None, db: Path) -> None:
     """Show the dashboard and its API from the live store.
 
-    Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one.
-    Messages go to the Apprise URLs in SGXBENCH_NOTIFY, with links to SGXBENCH_URL.
+    Uploads and triage need the token in SGXBENCH_TOKEN, and are off without one. Messages go to
+    the Apprise URLs in SGXBENCH_NOTIFY, with links to SGXBENCH_URL.
+
+    It makes the store if that is missing. On loopback it answers only to localhost, IP addresses
+    and each `--allow-host`, so that no other web site can read it through your browser. On
+    another address it answers to any name, unless `--allow-host` is given.
     """
     try:
         address = ipaddress.IPv4Address(bind)

@@ -70,7 +70,7 @@ def test_the_description_and_the_manual_have_exactly_the_routes(api):
     }
     paths = api.ask("/openapi.json").json["paths"]
     assert served == {(m, path) for path in paths for m in paths[path] if m != "parameters"}
-    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/routes.md").read_text()
     assert served == {(m.lower(), p) for m, p in re.findall(r"\| `(GET|POST) (\S+)`", manual)}
 
 

@@ -1,42 +1,58 @@
 import re
+import runpy
 import subprocess
 from pathlib import Path
 
-import click
 import pytest
 
-from sgxbench.cli.main import main
 from sgxbench.definitions import load_catalogue
 
-DOCS = Path(__file__).parents[2] / "docs"
-PAGES = sorted(
-    [*DOCS.glob("**/*.md"), *DOCS.parent.glob("*.md"), *DOCS.parent.glob("examples/*/*.md")]
-)
-CONTEXT = click.Context(main)
+ROOT = Path(__file__).parents[2]
+DOCS = ROOT / "docs"
+FOLDERS = ".github ansible benchmarks cmake collector dashboard docker docs examples suites tests"
+FILES = [
+    path
+    for path in [*ROOT.glob("*"), *(p for f in FOLDERS.split() for p in (ROOT / f).rglob("*"))]
+    if path.is_file() and "__pycache__" not in path.parts
+]
+PAGES = sorted(path for path in FILES if path.suffix == ".md")
 
 
-@pytest.mark.parametrize("name", main.list_commands(CONTEXT))
-def test_a_commands_section_has_exactly_its_options(name):
-    manual = (DOCS / "reference/commands.md").read_text()
-    section = re.search(rf"^## {name}\n+```\n(.*?)```", manual, re.MULTILINE | re.DOTALL)
-    assert section, f"docs/reference/commands.md has no section for {name}"
-
-    command = main.get_command(CONTEXT, name)
-    commands = [command, *getattr(command, "commands", {}).values()]
-    options = {flag for one in commands for each in one.params for flag in each.opts}
-    assert set(re.findall(r"--[a-z-]+", section[1])) == {o for o in options if o.startswith("--")}
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def leads_somewhere(target, anchor):
+    if not anchor or not target.exists():
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(DOCS / "generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert pages
+    assert not stale, "run `make reference`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
-    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-            assert anchor in slugs, f"{path}#{anchor}"
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    assert [(p, a) for p, a in links if not leads_somewhere(page.parent / (p or page), a)] == []
+
+
+def test_pages_that_code_and_messages_name_exist():
+    named = {
+        (str(path.relative_to(ROOT)), page, anchor)
+        for path in FILES
+        if path.suffix not in (".db", ".png")
+        for page, anchor in re.findall(
+            r"(?<![\w/])(docs/[\w/-]+\.md)(?:#([\w-]+))?", path.read_text("utf-8", "replace")
+        )
+    }
+    assert len(named) > 20
+    assert [each for each in named if not leads_somewhere(ROOT / each[1], each[2])] == []
 
 
 def test_the_guides_suite_loads_and_compiles(tmp_path):

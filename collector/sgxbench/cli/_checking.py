@@ -101,7 +101,10 @@ def _print(diagnosis: Mapping[str, Any]) -> None:
 @click.command("hardware-check")
 @click.option("--rehearse", is_flag=True, help="Run the points in simulation, which needs no SGX.")
 def hardware_check(rehearse: bool) -> None:
-    """Try on this host what simulation cannot show."""
+    """Try on this host what simulation cannot show.
+
+    Each point passes, fails or is skipped. The exit status is 1 if any failed.
+    """
     if rehearse:
         click.echo("This is a rehearsal in the SDK's simulation. It shows nothing about SGX.")
     failures = 0

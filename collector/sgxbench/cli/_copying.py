@@ -34,7 +34,11 @@ from sgxbench.services import _copying
 )
 @db_option
 def export(format_name: str, host: str | None, since: str | None, no_names: bool, db: Path) -> None:
-    """Write every run to standard output."""
+    """Write every run to standard output.
+
+    JSON Lines also holds the rulings, the curation and the names of findings. `--since` leaves
+    out undated runs, and keeps older records.
+    """
     start = None if since is None else _time(since, "--since")[0]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -51,6 +55,11 @@ def push(url: str, host: str | None, db: Path) -> None:
     """Send a central dashboard what it lacks, and fetch its rulings and curation.
 
     The server's token is read from SGXBENCH_TOKEN.
+
+    The token follows no redirect. A repeat sends nothing. Runs go in batches of up to 4 MiB, and
+    a larger run shows as `running` until its last piece. After a connection error or a 5xx it
+    tries four more times, over about 15 s. A run that the server refuses is named, the others
+    are still sent, and the exit status is 1.
     """
     gc.set_threshold(100_000)  # As in an import.
     tally = _copying.push(db, url, host, partial(click.echo, err=True))
@@ -74,5 +83,12 @@ def push(url: str, host: str | None, db: Path) -> None:
 )
 @db_option
 def backup(target: str, keep: int | None, db: Path) -> None:
-    """Copy the store, even while it is served or written."""
+    """Copy the store, even while it is served or written.
+
+    The copy is checked, and a damaged run or record is named, with status 1. It never overwrites
+    a file or migrates the store. In a folder the copy gets a dated name.
+
+    To restore one, stop whatever uses the store, delete its -wal and -shm files, and copy the
+    backup over it.
+    """
     click.echo(_copying.back_up(db, target, keep))

@@ -26,6 +26,8 @@ def curate(db: Path) -> None:
     """Exclude a run, rename or retire a host, or put a note on its charts.
 
     Each makes a record, which deletes nothing and can be undone.
+
+    A time with no zone is UTC, and a note has at most 2,000 characters.
     """
 
 

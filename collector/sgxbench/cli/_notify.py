@@ -28,6 +28,8 @@ def notify(test: bool, dry_run: bool, config: Path | None, db: Path) -> None:
     """Send the messages that are due, as a dashboard does by itself.
 
     SGXBENCH_NOTIFY has the targets, as Apprise's URLs. Links lead to SGXBENCH_URL.
+
+    The exit status is 1 if a delivery failed.
     """
     if test and dry_run:
         raise UsageError("--test sends a message, and --dry-run sends none: give one of them")

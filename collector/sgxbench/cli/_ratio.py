@@ -109,7 +109,12 @@ def ratio(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Compare settings and parameters, for a benchmark or any command."""
+    """Compare settings and parameters, for a benchmark or any command.
+
+    It measures every combination, up to 200, and gives each one's ratio to the first. The first
+    parameter varies slowest, and the setting fastest. A named setting that the host cannot give
+    is refused. SGXBENCH_DB alone stores nothing.
+    """
     typed = {name: options.pop(name) for name in _OF_A_COMMAND}
     benchmark, grid = _subject(words, command, typed, config)
     request = Request(tag="trial", **{key: value for key, value in options.items() if value})

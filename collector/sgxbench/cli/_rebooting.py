@@ -56,9 +56,19 @@ def reboot_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SECONDS",
             help="How long a host is up before it measures.",
         ),
-        click.option("--inventory", type=_FILE, default="ansible/inventory.yml", help="Ansible's."),
         click.option(
-            "--playbook", type=_FILE, default="ansible/microcode.yml", help="Pins a release."
+            "--inventory",
+            type=_FILE,
+            default="ansible/inventory.yml",
+            show_default=True,
+            help="Ansible's.",
+        ),
+        click.option(
+            "--playbook",
+            type=_FILE,
+            default="ansible/microcode.yml",
+            show_default=True,
+            help="Pins a release.",
         ),
         click.option(
             "--step-timeout",
@@ -119,6 +129,18 @@ def sweep(
     """Reboot a host through microcode releases, until each is ruled on against the first.
 
     The same command resumes an interrupted sweep.
+
+    The default tolerance is the configuration's `alerts.least_percent`, and the default profile
+    is `quick`. A host settles for 120 s, and a step counts as hung after 6 hours.
+
+    \b
+    Exit status:
+    0    Every release is safe
+    1    A release is unsafe or gave no run, or the sweep stopped early
+    2    Bad usage. Nothing was rebooted
+    3    No release is unsafe, but one is undecided
+    4    THE ORIGINAL PIN IS NOT RESTORED, whatever the verdict
+    130  Interrupted. The pin stays until the sweep is resumed or abandoned
     """
     names = [release_name(word) for text in releases for word in text.replace(",", " ").split()]
     if not abandon and (len(names) < 2 or len(set(names)) < len(names)):
@@ -169,6 +191,9 @@ def confirm(name: str, summary: Path | None, config: Path | None, **terms: Any) 
 
     If the host skipped releases there, it finds the first that does harm. The same command
     resumes it.
+
+    The exit status is as for `sweep`: 0 if the finding is not confirmed, 1 if it is or the sweep
+    failed, and 3 if it is undecided. A finding that no release can explain gives 2.
     """
     lab = Confirmer(name, config=load_config(config), **terms)
     with rebooting(lab, lab.plan, summary) as state:

@@ -93,6 +93,10 @@ def compare(
 
     Each is a run's UUID or its start, latest, previous, a revision (0xd0003d1), a release
     (20240312) or host:NAME. The prefixes run:, rev: and release: settle a doubt.
+
+    `--fail`, `--require-safe` and `--headline` take the configuration's `alerts.least_percent`
+    if no tolerance is given. Trials and unfinished runs stay out unless a UUID names them, or
+    for trials `--tag`. Hosts and sources are never pooled.
     """
     if as_json and markdown:
         raise UsageError("choose one of --json and --markdown")

@@ -31,7 +31,11 @@ from sgxbench.demo.filling import fill
     help="Seed of the noise. The story stays the same.",
 )
 def demo(db: Path, seed: int) -> None:
-    """Fill a separate store with a made-up lab history."""
+    """Fill a separate store with a made-up lab history.
+
+    Its effects say nothing about Intel's releases. It refuses a store that holds anything but an
+    earlier demo.
+    """
     fill(db, DemoLab(load_catalogue(), seed, datetime.now(timezone.utc)))
     click.echo(f"Wrote {NIGHTS} nights of {', '.join(host.name for host in HOSTS)} to {db}.")
     click.secho(DISCLAIMER, bold=True)

@@ -44,7 +44,19 @@ from sgxbench.services._importing import ImportedFile, import_files
 )
 @db_option
 def import_(paths: tuple[Path, ...], time: str | None, db: Path, **given: Any) -> None:
-    """Add result files, or folders of them, to the store."""
+    """Add result files, or folders of them, to the store.
+
+    It reads sgxbench's JSON Lines, CSV and `measure --json`; the JSON of Google Benchmark,
+    hyperfine and pytest-benchmark; the text of `go test -bench`; github-action-benchmark's
+    `data.js`; and the authors' CSV files.
+
+    In a folder it reads each .csv, .tsv, .json, .jsonl and .ndjson file that is not hidden, and
+    each .txt, .bench, .out or .js file whose first MiB shows Go's results or a `data.js`.
+    Importing a file again adds nothing. If any file is refused, nothing is added.
+
+    Give CI runners one `--host`, since a change shows only among the runs of one host. A file
+    that contradicts `--microcode` or `--fact` is refused.
+    """
     moment, zoned = (None, True) if time is None else _time(time, "--time", given["date_order"])
     if revision := given["facts"].get("microcode"):
         raise UsageError(f"give the microcode {revision!r} with --microcode, not with --fact")

@@ -93,4 +93,22 @@ def _drop_unwritten_output() -> None:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sgxbench")
 def main() -> None:
-    """Measures what Intel SGXv2 costs a database."""
+    """Measures what Intel SGXv2 costs a database.
+
+    Results go to standard output, and progress to standard error. The exit status is 0 when the
+    work is done, 1 if it failed, 2 for bad usage or input, and 130 if it was interrupted.
+
+    \b
+    SGXBENCH_DB       The store, in place of --db
+    SGXBENCH_CONFIG   The configuration, in place of --config
+    SGXBENCH_SUITES   Folders of your own suites, with : between them
+    SGXBENCH_HOST     The host's lasting name, where no --host is given
+    SGXBENCH_TOKEN    The secret for writes to a dashboard, in printable ASCII
+    SGXBENCH_URL      The dashboard to which nightly pushes and messages link
+    SGXBENCH_NOTIFY   Apprise's URLs for messages, with spaces between them
+    SGXBENCH_TMPDIR   Where benchmarks write their files
+    SGXBENCH_DRIVERS  A folder of drivers, in place of the installed ones
+    SGXBENCH_LOCK     Held while measuring, by default /tmp/sgxbench.lock.
+                      Containers on one host must share it. Sweeps and
+                      provisioning heed only the default
+    """

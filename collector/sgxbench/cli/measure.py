@@ -59,7 +59,15 @@ def measure(
     config: Path | None = None,
     **how: Any,
 ) -> None:
-    """Measure one benchmark, and store nothing."""
+    """Measure one benchmark, and store nothing.
+
+    A case that the host cannot measure is refused, but more threads than CPUs only get a
+    warning. Of several settings it takes the last: `ratio` compares them.
+
+    The JSON has the case (`benchmark`, `setting`, `params`), the first metric's `unit` and
+    `samples`, all `metrics`, the checked `answer`, the `proofs` that the driver read back,
+    `source`, `simulated`, and a `note` on what the number means outside an enclave.
+    """
     scratch.choose(temporary_folder)
     done = measure_named(name, _pairs(words), config=load_config(config), **how)
     if as_json:

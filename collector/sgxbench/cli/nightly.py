@@ -84,7 +84,18 @@ def nightly(
     facts: Mapping[str, str] | None = None,
     counters: bool = False,
 ) -> None:
-    """Check this host against its declared state, measure, push, and sum up the findings."""
+    """Check this host against its declared state, measure, push, and sum up the findings.
+
+    \b
+    Exit status:
+    0  Measured, and pushed if a dashboard was named
+    1  The run or a case failed, a host declared to have SGX measured no
+       enclave, or with --fail a regression is open
+    2  Bad usage, no declared state, an image that cannot be started, or a
+       suite that the container lacks
+    3  The host has drifted, and was not measured
+    4  Measured, but not pushed. The runs are kept
+    """
     host = (host or host_name()).strip()
     tracker = Tracker(configured := load_config(config))
     if container := Container.chosen(image, db, config):

@@ -41,7 +41,10 @@ def regressions(
     db: Path,
     rebuild: bool = False,
 ) -> None:
-    """Say what changed, since when, and whether microcode did it."""
+    """Say what changed, since when, and whether microcode did it.
+
+    The JSON lists every change, good or bad, whatever the configuration.
+    """
     tracker = Tracker(load_config(config))
     with Store.open(db) as store:
         keys = origins(store, host)

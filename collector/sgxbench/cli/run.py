@@ -83,7 +83,24 @@ def run(
     config: Path | None = None,
     **options: Any,
 ) -> RunResults | None:
-    """Run experiments, and store every sample."""
+    """Run experiments, and store every sample.
+
+    Sizes never shrink. A case that needs more CPUs, nodes or memory than the host, its cgroup or
+    the case's NUMA node can give is stored as skipped, with the reason. `threads=all` is the
+    usable physical cores of one node, or an equal number from each of `thread_nodes`. Threads
+    take distinct cores before SMT siblings.
+
+    A case that crashes, hangs or gives a wrong answer is stored as failed, and is not tried
+    again in that run. Its earlier samples stay, the others go on, and the exit status is 1.
+    Skips do not change the status, unless every case was skipped.
+
+    `--resume` measures only what is missing, with the options that the run began with. Other
+    options choose among the unfinished runs, and only `--timeout` changes one. If the
+    environment or an experiment has changed, or a CPU is gone, it says so and starts a new run.
+
+    `--cases` takes a list of entries from the `cases` of `--dry-run --json`, and reads their
+    `experiment`, `benchmark`, `params` and `setting`. The run keeps the list for `--resume`.
+    """
     if as_json and not dry_run:
         raise UsageError("--json prints the plan, so it needs --dry-run")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"

@@ -33,7 +33,11 @@ def triage(
     db: Path,
     only_open: bool = False,
 ) -> None:
-    """Rule on a finding of `sgxbench regressions`."""
+    """Rule on a finding of `sgxbench regressions`.
+
+    The last ruling holds, and `open` takes one back. A name that is merged or withdrawn is
+    refused, and the error says what became of it.
+    """
     with Store.open(db) as store:
         finding = Tracker(load_config(config))._named(store, name)
         series = {series_id(entry.change.series) for entry in finding.open if only_open}

@@ -36,7 +36,14 @@ def verify(
     as_json: bool,
     db: Path,
 ) -> None:
-    """Check a DCAP quote, or a stored run's, offline."""
+    """Check a DCAP quote, or a stored run's, offline.
+
+    With `--run` it also checks the run's digest and MRENCLAVE. The JSON has `status`,
+    `advisories`, `mrenclave`, `report_data` and `at`.
+
+    The exit status is 0 for an authentic, unrevoked quote, whatever its advisories. It is 1 for
+    any other, and for a run with no quote: `status` is then `Rejected`, with a `reason`.
+    """
     time, zoned = (None, True) if at is None else _time(at, "--at")
     if not zoned:
         click.echo(NO_ZONE, err=True)

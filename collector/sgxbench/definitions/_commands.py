@@ -46,22 +46,29 @@ _Words = Annotated[list[_Word], Field(min_length=1), BeforeValidator(_as_words)]
 
 
 class Answer(Table):
+    """How a command's output is checked."""
+
     pattern: Pattern = r"^[ \t]*(\S(?:.*\S)?)"
-    """By default a line, so the last one that has text."""
+    """Where the answer is. By default it is the last line that has text."""
     expected: Value | None = None
-    """None for what the set-up printed."""
+    """The right answer. Without it, that is what the set-up printed."""
 
 
 class CommandKeys(Table):
     """The keys of a `[benchmark.NAME]` table that only a command has."""
 
     command: _Words | None = None
+    """The words to run, in the suite's folder and with no shell. `{NAME}` is a parameter's
+    value."""
     setup: _Words | None = None
+    """A command that runs before each repetition, off the clock."""
     own_enclave: dict[str, _Words] = {}
     """By setting, the command that its author says runs there."""
     timeout: float = Field(default=600, gt=0, le=10**6)
+    """The seconds that a command and its set-up may each take."""
     answer: Answer | None = None
     program: list[_Word] = []
+    """Shell patterns for further files of a command's program, which its digest covers."""
     gramine: GramineTable = GramineTable()
 
 

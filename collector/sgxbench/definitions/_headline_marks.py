@@ -27,12 +27,13 @@ def preferred_settings(benchmark: Benchmark | None) -> tuple[str, ...]:
 
 
 class HeadlineRule(Table):
-    """An operator's choice, by shell patterns. It may match benchmarks that no suite defines."""
+    """A `[[headline]]` table of sgxbench.toml gives every series that its shell patterns match.
+    It may match benchmarks that no suite defines."""
 
     experiment: str = "*"
     benchmark: str = "*"
     setting: str | None = None
-    """With none, the most preferred setting that the host has."""
+    """With none, the first of `sgx`, `ssbd` and `plain` that a case has, or else all but `sim`."""
     metric: str | None = None
     """With none, the benchmark's first metric, and any that no suite defines."""
     params: dict[str, Value] = {}
@@ -46,12 +47,16 @@ class HeadlineRule(Table):
 
 
 class MarkTable(Table):
-    """A suite's choice of one point of an experiment. A list gives values by preference."""
+    """A `[[headline]]` table marks one point of an experiment, on which a release is ruled
+    first."""
 
     experiment: str
     benchmark: str | None = None
+    """Required if the experiment has several."""
     params: Grid = {}
+    """Enough to single out one point of the profile `quick`. A list gives values by preference."""
     metric: str | None = None
+    """By default the benchmark's first."""
 
 
 @dataclass(frozen=True)

@@ -26,16 +26,23 @@ _LONGEST_NAME = 64
 
 
 class SuiteTable(Table):
+    """The top of a suite's file."""
+
     title: str
     summary: str
     order: int = 1000
+    """The suite's place among the others."""
     params: dict[str, dict[str, Parameter]] = {}
+    """Groups of parameters, as `[params.GROUP]`, for `use_params` in any suite."""
     metrics: dict[str, dict[str, Metric]] = {}
+    """Groups of metrics, likewise, for `use_metrics`."""
     benchmark: dict[str, BenchmarkTable] = {}
     experiment: dict[str, ExperimentTable] = {}
     figure: dict[str, dict[str, Any]] = {}
+    """A `[figure.NAME]` table for each figure."""
     paper: dict[str, Paper] = {}
     claim: dict[str, dict[str, Any]] = {}
+    """A `[claim.ID]` table for each claim."""
     headline: list[MarkTable] = []
 
 

@@ -28,12 +28,15 @@ def better_for(unit: str) -> Better:
 
 
 class Metric(Table):
-    """One number that a benchmark reports, in a base unit."""
+    """One number that a benchmark reports. Every case must report the first."""
 
     unit: str
+    """A base unit, such as `s`, `rows/s` or `B/s`."""
     title: str
     help: str = ""
+    """What exactly is counted."""
     better: Better = Field(default=None, validate_default=True)
+    """By default a rate is better when higher, and anything else when lower."""
     pattern: Pattern | None = None
     """Where it is in a command's output."""
     printed_in: str | None = None
@@ -66,19 +69,29 @@ def _as_printed(name: str, metric: Metric) -> Metric:
 
 
 class BenchmarkTable(CommandKeys):
-    """A `[benchmark.NAME]` table."""
+    """A `[benchmark."SUITE/NAME"]` table: a kernel, a script or a command."""
 
     title: str
     summary: str
     native_label: str | None = None
+    """What its number means outside an enclave, where that is not obvious."""
     measures_paging: bool = False
+    """Lets its cases run in an enclave that is larger than the EPC."""
     data_set: DataSetName | None = None
+    """Files that it reads, which are made and cached before its clock and timeout start."""
     source: OwnSource = "measured"
+    """An experiment's benchmarks must have one source."""
     settings: list[str] = [s.name for s in all_settings() if not isinstance(s.launcher, ByScript)]
+    """Those in which it can run at all."""
     script: str | None = None
+    """A Python program in the suite's folder that is its driver, by calling
+    `sgxbench.running.script.serve`."""
     uses_temporary_folder: bool = False
+    """Gives each repetition an empty folder, as the field `folder`."""
     use_params: list[str] = []
+    """Groups of parameters to put before its own."""
     use_metrics: list[str] = []
+    """Groups of metrics, likewise."""
     params: dict[str, Parameter] = {}
     metrics: dict[str, Metric] = {}
 

@@ -18,11 +18,13 @@ from sgxbench.records import Value
 
 
 class Paper(Table):
-    """A publication, and the host on which it measured, in the names of a run's environment."""
+    """A `[paper.NAME]` table: a publication, and the host on which it measured."""
 
     citation: str
     hardware: str
+    """In words that start with `SGXv1:` or `SGXv2:`."""
     host: dict[str, str] = {}
+    """Its facts, named as in a run's environment."""
 
     @field_validator("host")
     @classmethod
@@ -40,21 +42,30 @@ class Paper(Table):
 
 
 class Claim(_LaxTable):
-    """A ratio that a paper states. Each side is one case; of several values, the best counts."""
+    """A `[claim.ID]` table: a ratio that a paper states. The profile `paper` must test it."""
 
     paper: str
+    """A `[paper.NAME]` table of any suite."""
     figure: str
+    """The figure that shows it. Both sides come from that figure's experiment."""
     ratio: str
     """What is divided by what, in words."""
     value: float = Field(gt=0, allow_inf_nan=False)
     bound: Literal["above", "below"] | None = None
+    """With it, the claim is that the ratio lies on this side of `value`."""
     metric: str = "throughput"
     where: Selector = {}
+    """What both sides share, at the paper's sizes. Of a list of values, the best case counts."""
     numerator: Selector = Field(min_length=1)
     denominator: Selector = Field(min_length=1)
     over: tuple[Selector, ...] = Field(default=({},), min_length=1)
+    """Further selectors, each of which gives one ratio."""
     combine: Literal["mean", "lowest"] = "mean"
+    """How those ratios make one. A mean's errors add in squares, and the lowest takes the lowest
+    of each end."""
     least: dict[str, Value] = {}
+    """The smallest sizes and thread count that still test it. A size below the paper's must also
+    be four times the host's last-level cache."""
     note: str = ""
 
     @property

@@ -1,4 +1,4 @@
-"""The operator's sgxbench.toml. docs/results/regressions.md describes each key."""
+"""The operator's sgxbench.toml. The docstrings become docs/reference/toml.md."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ DEFAULT_PATH = Path("sgxbench.toml")
 
 
 class Rule(Table):
-    """What differs for the series that match all of its patterns."""
+    """An `[[alerts.rule]]` table: what differs for the series that match all its shell patterns."""
 
     host: str = "*"
     experiment: str = "*"
@@ -24,6 +24,7 @@ class Rule(Table):
     setting: str = "*"
     metric: str = "*"
     alert: bool = True
+    """Series in `sim` alert only if a rule sets this."""
     least_percent: float | None = Field(default=None, ge=0)
 
     def matches(self, series: Series) -> bool:
@@ -37,8 +38,11 @@ class Alerts(Table):
     """Which changes matter."""
 
     metrics: list[str] = ["*"]
+    """Shell patterns for the metrics that alert."""
     least_percent: float = Field(default=1, ge=0)
+    """A smaller change is listed as `minor`. It is also the default tolerance of a verdict."""
     rule: list[Rule] = []
+    """Later rules override earlier ones."""
 
     def least_change(self, series: Series) -> float | None:
         """The smallest fraction that alerts in this series, or None if nothing does."""
@@ -52,13 +56,15 @@ class Alerts(Table):
 
 
 class Config(Table):
+    """The file in the current folder, or that of `--config`. Its paths are relative to it."""
+
     alerts: Alerts = Alerts()
     releases: list[str] = []
     """Further tables of microcode releases."""
     suites: list[str] = []
     """Folders of the user's own suites."""
     headline: list[HeadlineRule] = []
-    """If there are any, they replace the suites' marks. docs/suites/suites.md describes them."""
+    """If there are any, they replace the suites' marks."""
 
 
 def load_config(path: Path | None) -> Config:

@@ -39,9 +39,13 @@ class ProfileTable(Table):
     """What one profile changes in an experiment."""
 
     grid: Grid = {}
+    """Replaces these keys of the experiment's `grid`."""
     cases: list[Grid] | None = None
+    """Replaces `cases`. An empty list leaves the experiment out of the profile."""
     without: list[str] = []
+    """Settings to leave out, unless `--setting` names them."""
     blocks: int | None = Field(default=None, ge=1)
+    """By default 2 for `smoke`, 5 for `quick`, and 10 for `claims` and `paper`."""
 
 
 class ExperimentTable(Table):
@@ -49,9 +53,14 @@ class ExperimentTable(Table):
 
     title: str
     benchmark: str | None = None
+    """Required, unless `grid` or `cases` has a key `benchmark`."""
     settings: list[str] = Field(default=["plain", "ssbd", "sgx"], min_length=1)
+    """Where each case runs. For a command the default is all of its settings."""
     grid: Grid = {}
+    """Parameters, each with a value or a list. Lists are crossed, the first slowest."""
     cases: list[Grid] = [{}]
+    """Further grids, each crossed with `grid`, with which they share no key. `only_in` lists the
+    settings in which a case has a meaning."""
     smoke: ProfileTable = ProfileTable()
     quick: ProfileTable = ProfileTable()
     paper: ProfileTable = ProfileTable()

@@ -1,4 +1,4 @@
-"""A `[figure.NAME]` table of suite.toml. docs/results/figures.md describes each key."""
+"""A `[figure.NAME]` table of suite.toml. The docstrings become docs/reference/toml.md."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Headline(_LaxTable):
     title: str
     metric: str = "throughput"
     where: Selector = {}
+    """Picks cases. Each pair that differs only as the two sides say gives a ratio."""
     numerator: Selector = Field(min_length=1)
     denominator: Selector = Field(min_length=1)
     reads: str
@@ -52,28 +53,45 @@ class Reference(_LaxTable):
 
 
 class Figure(_LaxTable):
-    """How one experiment's samples are drawn. It holds no number of its own."""
+    """A `[figure.NAME]` table: how one experiment's samples are drawn.
+
+    A dimension is a parameter's name, `benchmark`, `setting` or `phase`. Cases that differ are
+    never pooled: if two would land on one point, the figure gains panels.
+    """
 
     experiment: str
     title: str
     caption: str = ""
+    """How to read it. It states no result, since those depend on the host."""
     note: str = ""
+    """Where the authors' artifact and their text part ways, or our figure and theirs."""
     paper: str | None = None
+    """Its numbers in each version of the paper."""
     kind: Literal["bars", "stacked", "lines"] = "bars"
     metric: str = "throughput"
     phases: tuple[str, ...] = ()
+    """Several metrics in place of `metric`: stacked, or as the dimension `phase`."""
     x: str
+    """The dimension on the x axis, or `bar` with `bars`."""
     x_title: str | None = None
     x_scale: Literal["linear", "log"] = "linear"
     y_scale: Literal["linear", "log"] = "linear"
     traces: tuple[str, ...] = ()
+    """Dimensions that get their own line or bar, as every setting does."""
     panels: tuple[str, ...] = ()
+    """Dimensions that get their own plot."""
     where: Selector = {}
+    """The cases to keep, such as `{ variant = ["naive", "unrolled"] }`."""
     relative_to: str | None = None
+    """A setting. Each case is drawn as a ratio to the same case in it."""
     labels: dict[str, dict[str, str]] = {}
+    """By dimension, names for its values, in drawing order. The key `none` is for cases without
+    that parameter."""
     bars: tuple[Bar, ...] = ()
     shared_y: bool = True
+    """Whether the panels share the range of y."""
     name_best: bool = False
+    """Whether to name the `x` at which each trace does best."""
     reference: Reference | None = None
     headlines: tuple[Headline, ...] = ()
 

@@ -36,13 +36,22 @@ class Parameter(Table):
     type: Literal[
         "int", "float", "choice", "file", "bytes", "rows", "threads", "node", "nodes", "epcs"
     ]
+    """A number may be `1_000` or `1e3`. `bytes` takes binary sizes, so `100MB` is `100MiB`, and
+    `rows` takes them at 8 bytes a row. `threads` is 1 to 1024, or `all`. `node` is a NUMA node,
+    and `nodes` those that share the threads, such as `0+1`. `epcs` is a multiple of the EPC of
+    all nodes, which unless 0 sets the size that it `excludes`."""
     default: Value
     help: str
     choices: list[int | str] = []
+    """The values of a `choice`."""
     min: int | float | None = None
+    """Without it, a number may not be negative."""
     max: int | float | None = None
     optional: bool = False
+    """Leaves it out of a series' key while it is at its default, so that stored series go on.
+    Never change such a default: old and new results would share a key."""
     excludes: str | None = None
+    """A parameter that may not be given with it."""
 
     @model_validator(mode="after")
     def _check(self) -> Parameter:

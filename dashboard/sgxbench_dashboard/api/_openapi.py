@@ -50,6 +50,7 @@ def route(on: Blueprint, rule: str, answer: Any, body: Any = None) -> Callable[[
 class _Schemas(GenerateJsonSchema):
     def normalize_name(self, name: str) -> str:
         name = {"Ruling": "NewRuling", "Added": "Receipt", "_RunLine": "WholeRun"}.get(name, name)
+        name = name.replace("_RulingDocument", "StoredRuling")
         return super().normalize_name(name).replace("Document", "").replace("_", "")
 
     def field_title_should_be_set(self, schema: object) -> bool:

@@ -53,7 +53,12 @@ def figures(
     latex: bool = False,
     config: Path | None = None,
 ) -> None:
-    """Write each figure as PDF and SVG, with its table as CSV."""
+    """Write each figure as PDF and SVG, with its table as CSV.
+
+    The authors' imported figures go to the folder `authors`. The same samples and version of
+    Matplotlib give the same bytes. It deletes the files that it wrote before and no longer
+    writes, so give `--bare` and `--latex` in one command.
+    """
     from sgxbench.services._printing import printouts
     from sgxbench.services._suites import Suites
     from sgxbench_dashboard.export._paper_tables import tables_of

@@ -1,6 +1,8 @@
-"""A verdict on a claim. docs/reference/commands.md explains the keys."""
+"""A verdict on a claim."""
 
 from __future__ import annotations
+
+from pydantic import Field
 
 from sgxbench.analysis.claims import Judgement
 from sgxbench.analysis.verdicts import Verdict
@@ -13,19 +15,21 @@ class ClaimDocument(Document):
     id: str
     host: str
     source: Source
-    paper: float
-    bound: str | None
-    measured: Finite
+    paper: float = Field(description="The value that the paper states.")
+    bound: str | None = Field(description="above or below, if that value is a bound.")
+    measured: Finite = Field(description="The ratio, or null if it was not measured.")
     interval: Bounds
-    n: int
+    n: int = Field(description="The repetitions behind it.")
     verdict: Verdict
     reason: str
-    differences: list[str]
-    ratio: str
+    differences: list[str] = Field(
+        description="Each way in which the sizes or the host were not the paper's."
+    )
+    ratio: str = Field(description="What is divided by what.")
     figure: str | None
     papers_hardware: str
     note: str | None
-    run: str | None
+    run: str | None = Field(description="The run whose samples were judged.")
 
 
 def claim_document(judgement: Judgement, catalogue: Catalogue) -> ClaimDocument:

@@ -1,4 +1,4 @@
-"""A comparison. docs/reference/commands.md explains the keys."""
+"""A comparison."""
 
 from __future__ import annotations
 
@@ -23,9 +23,11 @@ class SideDocument(Document):
     source: Source
     cpu: str | None
     release: common.ReleaseDocument | None
-    runs: list[Annotated[str, BeforeValidator(lambda run: run.uuid)]]
-    available: int
-    varied: dict[str, list[str]]
+    runs: list[Annotated[str, BeforeValidator(lambda run: run.uuid)]] = Field(
+        description="The UUIDs of the runs that were used."
+    )
+    available: int = Field(description="How many runs it has in all.")
+    varied: dict[str, list[str]] = Field(description="The facts that varied within it.")
 
 
 class RatioDocument(Document):
@@ -33,15 +35,21 @@ class RatioDocument(Document):
     b: float
     ratio: Finite = Field(description="B ÷ A.")
     interval: Bounds
-    basis: Basis
+    basis: Basis = Field(
+        description="What showed the noise: the sides' runs, nearby nights, or only repetitions, "
+        "whose interval is too narrow. Only the first two can rule."
+    )
 
 
 class RowDocument(RatioDocument, MetricDocument):
     difference: Finite = Field(description="B − A.")
     difference_interval: Bounds
-    overhead: RatioDocument | None
+    overhead: RatioDocument | None = Field(
+        description="Of an enclave's cost against plain within each run. In any unit, above 1 "
+        "means that it grew."
+    )
     runs: tuple[int, int]
-    outliers: int
+    outliers: int = Field(description="How many runs were left out.")
     verdict: _Safety | None
     more_runs: int | None
 
@@ -49,34 +57,47 @@ class RowDocument(RatioDocument, MetricDocument):
 class HeadlineDocument(Document):
     verdict: _Safety | None
     more_runs: int | None
-    series: _Metrics
+    series: _Metrics = Field(description="Empty where all series stand for the headline.")
 
 
 class _WeighedKeys(Document):
-    verdict: _Safety | None
+    verdict: _Safety | None = Field(description="Null with no tolerance.")
     reason: str | None
-    too_few: bool
-    more_runs: int | None
+    too_few: bool = Field(
+        description="Whether it rests on under three nights of a side, or on one boot."
+    )
+    more_runs: int | None = Field(
+        description="The further runs of each side that would settle it. Null if 200 would not."
+    )
     a: SideDocument
     b: SideDocument
     changed: common.FactChanges
     cause: str | None
     headline: HeadlineDocument
-    os_loaded: str | None
+    os_loaded: str | None = Field(
+        description="A sentence on microcode that the OS loaded over the BIOS's."
+    )
     notes: list[str]
     series: list[RowDocument]
-    only_a: _Metrics
-    only_b: _Metrics
-    stopped: _Metrics
-    disputed: _Metrics
-    odd: _Metrics
-    drifting: _Metrics
-    rolling: list[str]
+    only_a: _Metrics = Field(description="The series that B lacks.")
+    only_b: _Metrics = Field(description="The series that A lacks.")
+    stopped: _Metrics = Field(description="The series that fail or stopped under B.")
+    disputed: _Metrics = Field(description="The series on which the meetings disagree.")
+    odd: _Metrics = Field(
+        description="The series in which A is far from both its neighbouring nights and B."
+    )
+    drifting: _Metrics = Field(description="The series whose ratio is net of drift.")
+    rolling: list[str] = Field(
+        description="The changed facts that change on many nights, and so confound nothing."
+    )
 
 
 class MeetingDocument(_WeighedKeys):
-    kind: MeetingKind
-    time: common.Moment | None
+    kind: MeetingKind = Field(
+        description="A new-cpu changed the CPU too. An indirect one is the closest that two "
+        "revisions came, if they never met with all else equal."
+    )
+    time: common.Moment | None = Field(description="When the second revision came.")
     run: str
 
 
@@ -88,8 +109,10 @@ class NextStepDocument(Document):
 class ComparisonDocument(_WeighedKeys):
     tolerance: float | None
     next: NextStepDocument | None
-    skipped: list[common.ReleaseDocument]
-    meetings: list[MeetingDocument]
+    skipped: list[common.ReleaseDocument] = Field(
+        description="The CPU's releases between A's and B's."
+    )
+    meetings: list[MeetingDocument] = Field(description="Oldest first. Empty for runs and hosts.")
 
 
 def comparison_document(whole: Comparison) -> ComparisonDocument:

@@ -1,4 +1,4 @@
-"""Changes and findings. docs/reference/commands.md explains a change's keys."""
+"""Changes and findings."""
 
 from __future__ import annotations
 
@@ -23,15 +23,22 @@ _Commits = Annotated[
 
 
 class ChangeDocument(common.CaseKeys, common.OriginKeys):
-    time: Moment
+    time: Moment = Field(
+        description="Of its first run at the new level, of the drift, or with no value."
+    )
     run: str
     kind: ChangeKind
-    until: Moment | None
-    ended: Moment | None
-    reason: str | None
+    until: Moment | None = Field(description="The time of a drift's last run.")
+    ended: Moment | None = Field(description="From when the series was back at its old level.")
+    reason: str | None = Field(
+        description="Why a failing series failed. Null if it stopped with no word."
+    )
     before: float
-    after: Finite
-    change: Finite = Field(description="New ÷ old − 1.")
+    after: Finite = Field(description="The new level. A failing series has none.")
+    change: Finite = Field(
+        description="New ÷ old − 1. Null unless the old level is above 0 and the new one is 0 or "
+        "more."
+    )
     interval: Bounds
     difference: Finite = Field(description="New − old.")
     difference_interval: Bounds
@@ -43,12 +50,14 @@ class ChangeDocument(common.CaseKeys, common.OriginKeys):
     scope: Scope
     declared: common.Declared
     release: common.ReleaseDocument | None
-    finding: str
-    alert: bool
+    finding: str = Field(description="The name of its finding.")
+    alert: bool = Field(description="Whether it is open.")
     triage: TriageState | None
     note: str | None
     commits: _Commits
-    rolling: list[str]
+    rolling: list[str] = Field(
+        description="The changed facts that change on many nights, and so confound nothing."
+    )
 
 
 def change_document(finding: Finding, entry: Entry) -> ChangeDocument:
