@@ -35,10 +35,10 @@ sgx_hosts:
     # Folders of your own suites, here on the controller, such as [~/engine/bench/mine].
     sgxbench_suites: []
 
-    # From Intel's list of checksums (docs/lab/hosts.md). Debian and a built image need the second too.
+    # From Intel's list of checksums (docs/lab/enclaves.md). Debian and a built image need the second too.
     sgxbench_sdk_sha256: ""
     sgx_runtime_archive_sha256: ""
-    # Your PCCS. Without one, runs have no quote (docs/lab/operations.md).
+    # Your PCCS. Without one, runs have no quote (docs/lab/attestation.md).
     sgx_runtime_pccs_url: ""
 
     # A private repository, and what its page for a new runner shows (docs/lab/nightly.md).

@@ -1,4 +1,11 @@
 # The dashboard, on a volume that outlives its container. `make images` first: see docs/lab/docker.md.
+#
+#   SGXBENCH_TOKEN     The secret for uploads and triage. Without it, writes are off.
+#   SGXBENCH_NOTIFY    Where messages go, and SGXBENCH_URL where their links lead: docs/lab/messages.md.
+#   DASHBOARD_ADDRESS  With DASHBOARD_PORT, where the host listens. Whoever can reach it can read the
+#                      results, and Docker's published ports pass firewalls such as ufw.
+#   DASHBOARD_NAME     A name to answer to, such as a reverse proxy's. Addresses always work.
+#   DASHBOARD_IMAGE    Another image, which must be on the host already.
 name: sgxbench
 
 services:

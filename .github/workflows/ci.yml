@@ -1,3 +1,5 @@
+# The repository variable SDK_SHA256 is the checksum of Intel's SDK for Ubuntu 24.04. Without it no
+# enclave is tested, and the job warns.
 name: CI
 
 on:

@@ -1,4 +1,14 @@
 # It checks nothing out: a lab host runs only the sgxbench and the image that `make provision` installed.
+#
+# Repository variables:
+#   SGX_HOSTS        The hosts' names in the inventory, as in ["icelake1"]. Without it nothing runs.
+#   SGXBENCH_URL     The dashboard. Its token is the secret SGXBENCH_TOKEN.
+#   NIGHTLY_PROFILE  By default quick.
+#   NIGHTLY_SUITES   As in `join scan`. By default all.
+#
+# A host has one job at a time, a night or a sweep, and GitHub keeps only the newest that waits. It also
+# stops a public repository's schedule after 60 idle days. An organisation can limit the lab's runner
+# group to this file, releases.yml and sweep.yml on main.
 name: Nightly
 
 on:

@@ -1,3 +1,5 @@
+# A tag vVERSION pushes the images to ghcr.io. That with SGX needs the repository variables
+# IMAGE_SDK_SHA256 and IMAGE_SGX_RUNTIME_SHA256 (see docker/build), or is left out with a warning.
 name: Release images
 
 on:

@@ -1,4 +1,13 @@
 # Notices Intel's new microcode releases, and may have sweep.yml try one on a canary. It pins nothing.
+#
+# Repository variables:
+#   WATCH_RELEASES    true turns it on. It also needs SGXBENCH_URL, and the secret SGXBENCH_TOKEN.
+#   CANARY_HOST       A host that may be rebooted. Without it nothing is swept.
+#   CANARY_HEADLINE   true sweeps only the headline series.
+#   CANARY_TOLERANCE  In percent, for the sweep's own verdict. By default 3.
+#
+# ~/sweeps/noticed.json on the controller keeps a release from being swept twice. A canary that has
+# stopped reporting, or whose revision is in no release, is not swept.
 name: New microcode releases
 
 on:

@@ -1,4 +1,6 @@
 # It runs on a controller, since a runner's job fails when its own host reboots.
+# Its store is ~/sweeps/results.db. The job ends after 23 hours: start it again to resume.
+# The repository variable SWEEP_INVENTORY is the inventory's path there, by default ~/inventory.yml.
 name: Microcode sweep
 
 on:

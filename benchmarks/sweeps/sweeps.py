@@ -1,6 +1,6 @@
 """Drives the sequential sweep against simulated hosts, and scores its verdicts and its forecast.
 
-docs/lab/sweep.md gives the method. The status is 1 if a target is missed beyond sampling error.
+sweeps_model.py has the hosts. The status is 1 if a target is missed beyond sampling error.
 """
 
 from __future__ import annotations

@@ -49,18 +49,23 @@ class ByScript:
 
 @dataclass(frozen=True)
 class Setting:
-    """Where a benchmark runs. docs/suites/settings.md describes each field."""
+    """Where a benchmark runs. docs/suites/settings.md shows how to add one."""
 
     name: str
+    """What commands take and stores keep. The next three are how it is shown."""
     label: str
     summary: str
     colour: str
     order: int
+    """Its place in lists and plots. The shipped ones have 10 to 60."""
     launcher: AsProcess | InEnclave | ByScript | None
     """None for a name that a store holds, and no file defines."""
     control: str | None = PLAIN
+    """What it is held against, for a change's scope and an enclave's overhead."""
     on_sgx: bool = False
+    """Whether it needs SGX, and its numbers are evidence about SGX."""
     simulates: str | None = None
+    """What it stands in for in the profile `smoke`. Its numbers are marked so, and never alert."""
 
     @property
     def simulated(self) -> bool:

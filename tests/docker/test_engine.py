@@ -1,4 +1,4 @@
-"""The images without SGX, on a real engine. docs/lab/docker.md says how to run these."""
+"""The images without SGX, on a real engine. `make test-containers` runs these."""
 
 import fcntl
 import json

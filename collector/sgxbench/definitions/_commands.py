@@ -1,4 +1,4 @@
-"""A command as a benchmark. docs/suites/commands.md describes each key."""
+"""A command as a benchmark. docs/suites/commands.md has an example."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs `sgxbench ARGUMENTS` in a container of IMAGE, as the caller, with the folder OUT as /results.
-# docs/lab/docker.md gives the reason for each option. `--describe` prints the image's digest and
-# commit instead. docker/sgxbench is a link to this file, and nights and sweeps use it too.
+# `--describe` prints the image's digest and commit instead. A run records both, but as no facts.
+# docker/sgxbench is a link to this file, and nights and sweeps use it too.
 set -euo pipefail
 
 # Tests lay out a host's files under another root.
@@ -65,6 +65,8 @@ user=$(id -u):$(id -g)
 user=${CONTAINER_USER:-$user}
 
 # The engine's name for its machine is right even where that is a guest, as with Docker Desktop.
+# A series belongs to a host, and Docker would make up a name each time.
+# Without SYS_NICE, the seccomp profile refuses the calls that place memory on a NUMA node.
 options=(
   --rm --init --read-only --tmpfs /tmp --hostname "${engine%% *}" --user "$user"
   --cap-drop ALL --cap-add SYS_NICE --security-opt no-new-privileges --env SGXBENCH_HOST
@@ -114,6 +116,7 @@ done <<< "$provisioned:${SGXBENCH_SUITES-}:"
 
 for word in "$@"; do
   if [[ $word == --counters ]]; then
+    # Without PERFMON, the seccomp profile refuses perf_event_open.
     # Older engines do not know the capability. There the counters are skipped, with the reason.
     version=$(docker version --format '{{.Server.Version}}') || exit 125
     [[ $version =~ ^(1[0-9]?|20)\. ]] || options+=(--cap-add PERFMON)
@@ -129,6 +132,8 @@ done
 [[ -z ${CONTAINER_NAME-} ]] || options+=(--name "$CONTAINER_NAME")
 [[ -t 0 && -t 1 && -t 2 ]] && options+=(--interactive --tty)
 
+# The cache keeps the signing key, enclaves and data sets between runs. With the host's lock,
+# measurements in and out of containers take turns.
 out=${OUT:-results}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sgxbench
 lock=${SGXBENCH_LOCK:-/tmp/sgxbench.lock}
@@ -164,6 +169,7 @@ if [[ -e $root/dev/sgx_enclave ]]; then
   fi
 fi
 
+# That was Linux's default before 5.16.
 if grep -qs seccomp "$root/sys/devices/system/cpu/vulnerabilities/spec_store_bypass"; then
   [[ ${1-} != run && ${1-} != measure && ${1-} != ratio ]] ||
     echo "this kernel disables store bypass under seccomp, which would leave no plain setting," \

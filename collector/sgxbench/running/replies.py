@@ -1,4 +1,4 @@
-"""What a driver prints. docs/driver.md describes each reply."""
+"""What a driver prints. docs/driver.md gives the requests."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class _DriverLine(BaseModel):
 
 
 class Description(_DriverLine):
-    """What the drivers were built from, and which of them this host can run."""
+    """From `--describe`: what built the drivers, and which of them this host can run."""
 
     levels: tuple[str, ...] = Field(min_length=1)
     compiler: str
@@ -24,6 +24,7 @@ class Description(_DriverLine):
     suite_code: str
     benchmarks: tuple[str, ...]
     sgx: dict[str, int] = {}
+    """CPUID's registers for leaves 7 and 0x12, named as in `12.0.eax`."""
     suite_codes: dict[str, str] = {}
     """By suite. The build leaves them beside the drivers, which do not print them."""
 
@@ -42,14 +43,17 @@ class Greeting(_DriverLine):
 
 
 class Needs(_DriverLine):
-    """What a case will take."""
+    """What a case will take: its process's peak memory, and rough times. Nothing is allocated."""
 
     memory_bytes: int
     setup_seconds: float
     seconds: float
     inputs: str = ""
+    """Consecutive cases with the same text share their inputs, and pay the set-up once."""
     resolved: dict[str, Value] = {}
+    """Parameters that follow from others, such as the rows of a file."""
     enclaves: int = Field(default=1, ge=1)
+    """How many share the memory. The next two are of each, and with 0 follow from the case."""
     enclave_threads: int = 0
     heap_bytes: int = 0
 
@@ -58,5 +62,6 @@ class Measurement(_DriverLine):
     """One repetition, whose answer passed its check."""
 
     metrics: dict[str, float]
+    """In base units."""
     answer: int | None = None
     proofs: dict[str, str] = {}

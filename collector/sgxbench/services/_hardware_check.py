@@ -1,4 +1,4 @@
-"""Tries on a real host what simulation cannot show. docs/lab/enclaves.md lists the points."""
+"""Tries on a real host what simulation cannot show. hardware_points.toml lists the points."""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """The AVX-512 level's own object files give the right answers on an emulated Ice Lake.
 
 Each benchmark checks its answer there as it does anywhere, and the native driver must agree.
+The emulated machine has one thread and no enclave. It needs Debian's packages bochs, bochs-term,
+bochsbios and vgabios.
 """
 
 import json

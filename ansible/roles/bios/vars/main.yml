@@ -1,6 +1,10 @@
 ---
 # In a chain, each stage unlocks the next. One reboot takes every chain a stage further.
 # A null value leaves its attribute alone.
+#
+# The names and values are from captures of each vendor's registry, but for these. Dell's IntelSgx=On
+# is only in the registry's help. HPE's sizes follow the spelling of its 2Gb, and its OsControl is from
+# a server with AMD CPUs.
 bios_vendors:
   - manufacturer: Dell
     job: true
@@ -35,6 +39,8 @@ bios_vendors:
 
   - manufacturer: HPE
     # No capture lists the policy's values, so it is written only if the BMC lists this one.
+    # Linux must be able to write the launch enclave's key hash. The capture allows those writes, and
+    # yet has the policy IntelLocked. Which of the two wins is not known, so both are opened.
     if_listed: [SgxLaunchControlPolicy]
     chains:
       - - Numa: "{{ 'Enabled' if bios_sgx | bool else none }}"

@@ -1,5 +1,8 @@
 ---
-# `absent` undoes all that this role did, without a reboot.
+# The service sgxbench-quiet-cpu applies these at each boot, and `sgxbench-quiet-cpu read` shows them.
+# One that does not take fails the run. One that the host lacks is shown as NOT set, and not declared.
+
+# `absent` undoes all that this role did, without a reboot. What the BIOS turned off stays off.
 quiet_cpu_state: present
 
 # Each of these that is false or empty leaves its setting as the host has it.

@@ -1,6 +1,8 @@
 ---
 # The GitHub Actions runner, as the service sgxbench-runner. It registers once, and then updates
 # itself, as GitHub requires. After that, change its labels in the repository's settings.
+# GitHub removes a runner that has been offline for 14 days. To register it again, or with another
+# repository, delete /var/lib/sgxbench-runner/runner, and provision with a fresh token.
 
 # The repository, such as https://github.com/OWNER/NAME. Empty installs no runner.
 # Make it a private one: a fork's pull request can bring its own workflow.

@@ -1,5 +1,7 @@
 ---
-# Intel's SGX runtime, quoting library and quote provider.
+# Intel's SGX runtime, quoting library and quote provider. To make quotes on a host that is set up by
+# hand, install these and libcurl, and put the user in the group sgx_prv, or run aesmd and set
+# SGX_AESM_ADDR=1. A run contacts only what /etc/sgx_default_qcnl.conf names.
 sgx_runtime_packages: [libsgx-urts, libsgx-quote-ex, libsgx-dcap-ql, libsgx-dcap-default-qpl]
 
 # Ubuntu: Intel's repository and its key. The key is fetched once, and checked if you give its SHA-256.
@@ -24,7 +26,10 @@ sgx_runtime_pccs_verify: true
 
 # The tools that register the platform, which quotes need. PCKIDRetrievalTool does nothing until you
 # run it. The agent in sgx-ra-service sends the platform's manifest to Intel, as it is installed and
-# at each boot that has a new one, so it comes only with a PCCS.
+# at each boot that has a new one, so it comes only with a PCCS. It needs the BIOS's automatic
+# registration, and logs to /var/log/mpa_registration.log.
+# A host without the internet registers through the PCCS instead: leave the agent out, and run
+# PCKIDRetrievalTool as Intel's guide says. Keep its file, since the BIOS gives a manifest only once.
 sgx_runtime_registration_packages: >-
   {{ ['sgx-pck-id-retrieval-tool'] + (['sgx-ra-service'] if sgx_runtime_pccs_url | length > 0 else []) }}
 
