@@ -1,4 +1,8 @@
-"""Simulated hosts, whose harm is known, behind the interface that a real sweep uses."""
+"""Simulated hosts, whose harm is known, behind the interface that a real sweep uses.
+
+A case here is one series. A real one is measured while any of its metrics is undecided, so a real
+sweep saves less work.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 All of it follows from the boots so far, so a resumed sweep decides as an unbroken one would.
 `analysis.comparison._equivalence` has the levels that allow for the repeated looks.
+In later rounds a case has other neighbours. Both releases share that, but it may add noise.
 """
 
 from __future__ import annotations

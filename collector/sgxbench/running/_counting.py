@@ -1,6 +1,7 @@
 """Hardware counters of a command, by perf_event_open(2).
 
 suites/harness/linux/counters.cpp counts the same events in a kernel, and gives the same reasons.
+A server that was running already is not counted, nor a process once it runs a set-user-ID program.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """A program that runs commands on the clock, and leaves no process behind.
 
 Each line of its input is an `Order` in JSON. It starts once for each block, so it imports little.
+If something kills this process itself, what the commands started may live on.
 """
 
 from __future__ import annotations
