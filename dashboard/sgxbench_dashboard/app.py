@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from flask import Flask, Response, render_template, request, send_file
+from flask_wtf.csrf import CSRFError
 from jinja2 import StrictUndefined
 from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
@@ -98,6 +99,7 @@ def explain_errors(app: Flask) -> None:
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[str, int]:
+        error = access.unknown_form() if isinstance(error, CSRFError) else error
         message = error.description
         if message == NotFound.description:
             message = "There is no such page, or the store no longer has what it showed."

@@ -49,7 +49,9 @@ class Lab:
         return done.output
 
     def post(self, url, **fields):
-        return self.client.post(url, data={"csrf_token": "any", "token": "secret", **fields})
+        page = self.get(url, follow_redirects=True).text
+        key = re.search(r'name="csrf_token" value="([^"]+)"', page)[1]
+        return self.client.post(url, data={"csrf_token": key, "token": "secret", **fields})
 
     def finding(self):
         name = self.get("/api/v1/findings").json["items"][0]["id"]
@@ -93,7 +95,6 @@ def test_a_program_posts_the_form_as_it_was_released(lab):
     lab.add(nights(benchmarks=range(2)))
     url = f"/findings/{lab.finding()['id']}/"
     key = re.search(r'name="csrf_token" value="([^"]+)"', lab.get(url).text)[1]
-    assert "Set-Cookie" not in lab.get(url).headers
 
     assert lab.post(url, csrf_token=key, state="expected").location == url
     assert lab.post(url, csrf_token=key, token="", state="false-alarm").status_code == 303
@@ -180,10 +181,13 @@ def test_excluded_runs_keep_their_pages_and_the_report_has_no_form(lab, tmp_path
     assert "1 of 9 runs match" in lab.get("/runs/?status=excluded").text
 
 
-def test_curation_needs_the_token(lab):
+def test_every_form_needs_the_token(lab):
     lab.add(runs := list(nights()))
     run = runs[0].run
     posts = {f"/runs/{run.uuid}/": "exclude", f"/hosts/{origin_id(run)}/records/": "retire"}
+    posts = {f"/findings/{lab.finding()['id']}/": "", **posts}
+    rules = (each for each in lab.app.url_map.iter_rules() if "POST" in each.methods)
+    assert sum(not each.rule.startswith("/api/") for each in rules) == len(posts)
     for url, action in posts.items():
         assert lab.post(url, action=action, token="wrong").status_code == 401
         assert lab.post(url, action=action, csrf_token="").status_code == 400

@@ -15,6 +15,7 @@ from sgxbench.errors import UsageError
 from sgxbench.records import Run, Source
 from sgxbench.services import _curating as curating
 from sgxbench.services._lab import _name, origin_id, series_id
+from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _store, lab
 
 blueprint = Blueprint("curating", __name__)
@@ -67,6 +68,7 @@ def records(name: str, refusal: str | None = None) -> str:
 
 @blueprint.post("/hosts/<name>/records/")
 def write(name: str) -> Redirect | tuple[str, int]:
+    require_writer()
     (host, source), store, sent = _key(name), _store(), request.form
     note = sent.get("note", "").replace("\r\n", "\n")
     # The name that the form showed, so that a rename made meanwhile is not renamed unseen.

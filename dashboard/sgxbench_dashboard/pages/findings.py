@@ -23,6 +23,7 @@ from sgxbench.services._messages.sending import dashboard_url
 from sgxbench.services._ruling import NewState, rule
 from sgxbench_dashboard.pages import _triage
 from sgxbench_dashboard.pages._browsing import _table_file, paged, search
+from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _named, _store, lab
 
 blueprint = Blueprint("findings", __name__)
@@ -75,6 +76,7 @@ def _page(finding: Finding, form: _triage.Form, refusal: str | None = None) -> s
 
 @blueprint.post("/findings/<name>/")
 def triage(name: str) -> Redirect | tuple[str, int]:
+    require_writer()
     # Of two people who save at once, the second must be told of the first.
     with _one_ruling:
         finding = _named(lab(), name)

@@ -28,6 +28,7 @@ from sgxbench_dashboard.pages._browsing import (
     with_pages,
 )
 from sgxbench_dashboard.pages._curating import excluded_runs, records, sentence
+from sgxbench_dashboard.server._access import require_writer
 from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("runs", __name__)
@@ -107,6 +108,7 @@ def show(uuid: str) -> str:
 
 @blueprint.post("/runs/<uuid>/", endpoint="curate")
 def _curate(uuid: str) -> Redirect | tuple[str, int]:
+    require_writer()
     _find(uuid)
     action = request.form.get("action", "")
     write = {"exclude": curating.exclude, "include": curating.include}.get(action)

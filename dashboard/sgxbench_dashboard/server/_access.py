@@ -1,8 +1,4 @@
-"""Who may write: whoever has the server's token.
-
-A form is taken if it has the token, or if it has the key that the browser's cookie has. Only a
-browser that gave the token gets a cookie, so no page, link or forged post can replace one.
-"""
+"""Who may write: whoever has the server's token."""
 
 from __future__ import annotations
 
@@ -10,40 +6,16 @@ import hashlib
 import hmac
 import secrets
 from functools import cache
-from typing import TypeVar
 
-from flask import Flask, current_app, request, session
+from flask import Flask, request, session
 from flask.sessions import SecureCookieSessionInterface
-from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
+from flask_wtf.csrf import CSRFProtect
+from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, Unauthorized
 
 from sgxbench_dashboard.server._site import site
 
+csrf = CSRFProtect()
 WRITES_ARE_OFF = "Writes are off, since the server was started without SGXBENCH_TOKEN."
-_FOREIGN = "Nothing was saved, since the request did not come from a form of this dashboard."
-_LONGEST_KEY = 200
-_Exempt = TypeVar("_Exempt")
-
-
-class _Guard:
-    """Every POST needs a writer, but for the blueprints and views that check for themselves."""
-
-    def __init__(self) -> None:
-        self._exempt: list[object] = []
-
-    def exempt(self, part: _Exempt) -> _Exempt:
-        self._exempt.append(part)
-        return part
-
-    def check(self) -> None:
-        if request.method in ("GET", "HEAD", "OPTIONS") or not request.endpoint:
-            return
-        blueprint = current_app.blueprints.get(request.blueprint or "")
-        view = current_app.view_functions[request.endpoint]
-        if blueprint not in self._exempt and view not in self._exempt:
-            require_writer()
-
-
-csrf = _Guard()
 
 
 class _Cookies(SecureCookieSessionInterface):
@@ -67,40 +39,38 @@ def protect_forms(app: Flask) -> None:
         SESSION_COOKIE_NAME=f"sgxbench-{hashlib.sha256(key).hexdigest()[:8]}",
         # Sent when a link on another site is followed, and never with that site's posts.
         SESSION_COOKIE_SAMESITE="Lax",
+        WTF_CSRF_TIME_LIMIT=None,
     )
-    app.jinja_env.globals["csrf_token"] = _form_key
-    app.before_request(csrf.check)
+    csrf.init_app(app)
 
 
-def _form_key() -> str:
-    """A new one becomes the browser's if its form is sent with the token."""
-    return session.get("form_key") or secrets.token_urlsafe(32)
+def unknown_form() -> HTTPException:
+    """In place of a CSRFError. A form of ours that lost its cookie may be sent again."""
+    elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    if elsewhere or not request.form.get("csrf_token"):
+        # Its page has no form, which would give the browser a new cookie and so sign it out.
+        return BadRequest(
+            "Nothing was saved, since the request did not come from a form of this dashboard."
+        )
+    return Unauthorized("The server no longer knows this browser. Give its token, and save again.")
 
 
 def require_token(given: str | None) -> None:
     token = site().token
     if not token:
         raise Forbidden(WRITES_ARE_OFF)
-    if not _same(given or "", token):
+    if not hmac.compare_digest(
+        (given or "").encode(errors="replace"), token.encode(errors="replace")
+    ):
         raise Unauthorized("The token is missing or wrong. It is the server's SGXBENCH_TOKEN.")
 
 
-def _same(one: str, other: str) -> bool:
-    return hmac.compare_digest(one.encode(errors="replace"), other.encode(errors="replace"))
-
-
 def is_signed_in() -> bool:
-    return bool(site().token and session.get("form_key"))
+    return bool(site().token and session.get("may_write"))
 
 
 def require_writer() -> None:
     """For a form. A browser gives the token once, and is remembered until it closes."""
-    key = request.form.get("csrf_token") or request.headers.get("X-CSRFToken", "")
-    if not current_app.config.get("WTF_CSRF_ENABLED", True):
-        key = _form_key()
-    elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-    if elsewhere or not 0 < len(key) <= _LONGEST_KEY:
-        raise BadRequest(_FOREIGN)
-    if not (is_signed_in() and _same(key, session["form_key"])):
+    if not is_signed_in():
         require_token(request.form.get("token", "").strip())
-        session.setdefault("form_key", key)
+        session["may_write"] = True
