@@ -74,6 +74,27 @@ def test_a_verdict_is_lent_to_the_same_cpu_source_and_baseline_alone(hosts):
     assert not any(each["trial"] for name in ("imported", "bios") for each in hosts[name]["newer"])
 
 
+def test_one_night_hides_no_harm_and_smoke_runs_are_named(tmp_path):
+    db, old, new = tmp_path / "a.db", ("0xd000410", 5, 1), "0xd000421"
+    nights(db, "canary", [old, (new, 5, 0.8)], profile="smoke", cpu_signature=ICE)
+    nights(db, "tried", [old, (new, 1, 1), old], cpu_signature=ICE)
+    trial = listed(db)["hosts"][1]["newer"][0]["trial"]
+    assert (trial["verdict"], trial["host"]) == ("unsafe", "canary")
+    assert "smoke runs" in trial["caveats"]
+
+
+@pytest.mark.parametrize(("ago", "stopped"), [(0, False), (20, True)])
+def test_a_host_stands_where_its_own_nights_left_its_imported_history(tmp_path, ago, stopped):
+    db = tmp_path / "a.db"
+    nights(db, "lab", [("0xd000404", 5, 1)], source="imported", ago=90)
+    nights(db, "lab", [("0xd000421", 5, 1)], source="measured", ago=ago)
+    (host,) = listed(db)["hosts"]
+    assert (host["source"], host["state"], host["stopped"]) == ("measured", "current", stopped)
+    overview = create_app(db, CATALOGUE).test_client().get("/").text
+    assert ("1 host stopped reporting" in overview) == stopped
+    assert overview.count("its earlier history") == 1
+
+
 def test_the_command_and_the_api_agree(db, hosts):
     api = create_app(db, CATALOGUE).test_client()
     assert api.get("/api/v1/fleet").json == {"known_until": "20260210", "hosts": [*hosts.values()]}

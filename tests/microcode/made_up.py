@@ -73,7 +73,7 @@ def repository(folder, releases=RELEASES):
     return folder
 
 
-def nights(db, host, stays, source="synthetic", tag=None, ago=0, **facts):
+def nights(db, host, stays, source="synthetic", tag=None, ago=0, profile=None, **facts):
     """Up to `ago` days before today. A stay is a revision, its nights and a speed."""
     days = [(revision, speed) for revision, count, speed in stays for _ in range(count)]
     first = datetime.now(timezone.utc) - timedelta(days=len(days) + ago - 1, hours=1)
@@ -82,7 +82,7 @@ def nights(db, host, stays, source="synthetic", tag=None, ago=0, **facts):
     with Store.open(db, create=True) as store:
         for day, (revision, speed) in enumerate(days):
             time, own = first + timedelta(days=day), facts | {"microcode": revision}
-            run = Run(str(uuid4()), host, time, source, own, tag=tag)
+            run = Run(str(uuid4()), host, time, source, own, tag=tag, profile=profile)
             values = {n: noise.gauss(1, 0.001) / speed for n in range(3)}
             store.add(RunResults(run, (Samples(series, values),)))
 

@@ -43,7 +43,7 @@ def fleet(store: Store, tracker: Tracker, lab: Lab) -> FleetDocument:
     read_until = max((row.name for row in store._learned()), default="")
     known_until = max(read_until, *(each.name for each in table.all))
     stopped, tolerance = lab._stopped(), tracker.config.alerts.least_percent
-    dated = (o for o in lab.origins.values() if any(r.time and not r.is_own_model for r in o.runs))
+    dated = (o for o in lab._present() if any(r.time and not r.is_own_model for r in o.runs))
     hosts = [_host(origin, table) for origin in dated]
 
     def standing(host: _Host) -> StandingDocument:
@@ -57,7 +57,7 @@ def fleet(store: Store, tracker: Tracker, lab: Lab) -> FleetDocument:
             origin,
             retired=origin.host in retired,
             last_night=host.night and NightDocument.of(host.night, host.night.steering),
-            stopped=origin.host not in retired and origin.id in stopped,
+            stopped=origin.id in stopped,
             cpu=host.line[-1].cpu if host.line else host.facts.get("cpu"),
             revision=host.facts.get("microcode"),
             release=release and ReleaseDocument.of(release),
@@ -122,10 +122,10 @@ def _doubt(host: _Host, running: int | None, read_until: str, known_until: str) 
 def _trial(
     host: _Host, release: Release, hosts: Sequence[_Host], tolerance: float
 ) -> TrialDocument | None:
-    """The host's own, or else the worst of those with its CPU and from its source."""
+    """The host's own if that is firm, or else the worst of those with its CPU and source."""
     wanted = parse_revision(host.facts["microcode"]), release.revision
     found = [
-        (other is not host, _URGENCY.index(pair.brief.verdict), other.origin, pair)
+        (other.origin, pair)
         for other in hosts
         if other.origin.source == host.origin.source and release in other.line
         for pair in other.origin.analysis.releases.pairs
@@ -133,7 +133,13 @@ def _trial(
     ]
     if not found:
         return None
-    origin, pair = min(found, key=lambda each: each[:2])[2:]
+
+    def rank(origin: Origin, pair: RevisionPair) -> tuple[bool, int, bool]:
+        is_lent, verdict = origin is not host.origin, pair.brief.verdict
+        is_weak = verdict == "undecided" or pair.brief.few
+        return is_lent or is_weak, _URGENCY.index(verdict), is_lent
+
+    origin, pair = min(found, key=lambda each: rank(*each))
     return TrialDocument.of(
         origin,
         verdict=pair.brief.verdict,
@@ -151,6 +157,14 @@ def _caveats(origin: Origin, pair: RevisionPair) -> list[str]:
         "confounded": pair.brief.confounded,
         "the meetings disagree": pair.brief.disputed,
         "a change cannot be placed": pair.unplaced,
+        "smoke runs": any(_is_smoke(origin, each) for each in (pair.before, pair.after)),
         NO_ENCLAVE: "enclave" not in origin.analysis.releases.benchmarks,
     }
     return [text for text, holds in caveats.items() if holds]
+
+
+def _is_smoke(origin: Origin, revision: str) -> bool:
+    """Whether it has run that revision only with inputs that are too small to quote."""
+    number = parse_revision(revision)
+    runs = (r for r in origin.runs if parse_revision(r.environment.get("microcode", "")) == number)
+    return {run.profile for run in runs} == {"smoke"}

@@ -203,7 +203,21 @@ class Lab:
         now = now or datetime.now(timezone.utc)
         regular = filter(keeps_a_timetable, (each._lived(now) for each in self.origins.values()))
         lab_ran = max((nights[-1].time or _UNDATED for nights in regular), default=None)
-        return {name: each for name, each in self.origins.items() if each.is_overdue(now, lab_ran)}
+        return {each.id: each for each in self._present(now) if each.is_overdue(now, lab_ran)}
+
+    def _present(self, now: datetime | None = None) -> list[Origin]:
+        """Without an imported history that its host's own nights have continued."""
+        now = now or datetime.now(timezone.utc)
+        ends = {
+            name: max((run.time or _UNDATED for run in each._lived(now)), default=_UNDATED)
+            for name, each in self.origins.items()
+        }
+        own = {o.host: ends[o.id] for o in self.origins.values() if o.source == "measured"}
+        return [
+            each
+            for each in self.origins.values()
+            if each.source != "imported" or ends[each.id] >= own.get(each.host, _UNDATED)
+        ]
 
     def recovery(self, finding: Finding) -> Finding | None:
         """The later finding at which its leading regression ended."""

@@ -34,6 +34,7 @@ def index() -> str:
         origins=sorted((o for o in hosts if not o.retired), key=lambda o: o.id not in stopped),
         retired=[each for each in hosts if each.retired],
         overdue=stopped,
+        present={each.id for each in lab()._present()},
         open=sorted((f for f in findings if f.open), key=lambda f: -f.open[0].change.magnitude),
         settled=[each for each in findings if not each.open][:5],
         largest=next((each for each in entries if each[1].kind != "failing"), None),
