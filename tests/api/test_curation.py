@@ -398,3 +398,38 @@ def test_a_new_record_follows_one_from_a_clock_that_is_ahead(filled, nights):
         store._add_curation([replace(record, time=record.time + timedelta(days=9))])
         _curating.include(store, [uuid(0)])
         assert len(store.runs()) == 1
+
+
+def test_a_host_keeps_no_ruling_of_one_that_it_had_joined(do, filled, nights, central):
+    db, url, _ = central
+    do(filled("lab.db", nights(range(14))), "push", url)
+    do(other := filled("other.db", nights([14, 15], "other")), "push", url)
+    do(db, "triage", findings(db)[0][0], "--as", "expected")
+    said = CliRunner().invoke(main, ["curate", "rename", "lab", "other", f"--db={db}"])
+    record = said.stdout.split()[0]
+    assert f"now one history. To part them, undo {record}" in said.stderr
+    assert "fetched 0 rulings and 1 record" in do(other, "push", url)
+    assert "fetched 3 rulings" in do(filled("lab.db"), "push", url)
+    do(db, "curate", "undo", record)
+    assert "0 new rulings" in do(other, "push", url)
+    with Store.open(db) as store:
+        assert [each.series.host for each in store.triage()] == ["lab"] * 3
+
+
+def test_the_dashboard_refuses_a_hosts_rename_onto_its_neighbour(do, filled, nights, central):
+    db, url, _ = central
+    do(filled("other.db", nights([0], "other")), "push", url)
+    do(own := filled("own.db", nights([0])), "push", url)
+    record = do(own, "curate", "rename", "lab", "other").split()[0]
+    filled("own.db", nights([1]))
+    assert "'lab' and 'other' each have a run at" in do(own, "push", url, status=1)
+    assert hosts(db) == {"lab": 2, "other": 1}
+    do(own, "curate", "undo", record)
+    do(own, "push", url)
+    assert hosts(db) == {"lab": 2, "other": 1}
+
+
+def test_a_note_may_have_joiners(do, filled, nights):
+    db, text = filled("own.db", nights([0])), "Auf\u200clage 👨\u200d💻"
+    do(db, "curate", "note", "lab", "2025-03-01", text)
+    assert json.loads(do(db, "curate", "list", "--json"))[0]["note"] == text

@@ -84,6 +84,9 @@ def test_a_night_that_measured_nothing_changes_no_result(lab):
     lab("report", "--out=report")
     (page,) = Path("report/hosts").glob("*/index.html")
     assert "not in its declared state" in page.read_text()
+    lab.nightly("new", "--db=new.db", declared={"kernel": "1.0"}, status=3)
+    first_page = create_app(Path("new.db").absolute(), load_catalogue()).test_client().get("/").text
+    assert ("the host had drifted: kernel" in first_page, "--resume" in first_page) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,15 @@ def include(runs: tuple[str, ...], note: str, db: Path) -> None:
 @db_option
 def rename(old: str, new: str, note: str, db: Path) -> None:
     """Give a host another name. If NEW is a host already, the two become one."""
-    _make(db, lambda store: _curating.rename(store, old, new, note), "named so already")
+
+    def make(store: Store) -> Sequence[_Curation]:
+        joins = bool(store._recorded_names(new.strip()))
+        if (records := _curating.rename(store, old, new, note)) and joins:
+            said = f"{new!r} was a host already, so the two are now one history"
+            click.echo(f"{said}. To part them, undo {records[0].id}.", err=True)
+        return records
+
+    _make(db, make, "named so already")
 
 
 @curate.command()

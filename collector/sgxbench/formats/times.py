@@ -76,7 +76,8 @@ def _day_and_month(parts: dict[str, str], order: DateOrder | None) -> tuple[str,
     # With a short year, 25/03/04 could also start with the year.
     if order is None and (len(parts["year"]) == 2 or (first != second and max(first, second) < 13)):
         raise ValueError(
-            "the year first, or else --date-order dmy or --date-order mdy to say which is the day"
+            "the year first, or else --date-order dmy or --date-order mdy to tell an import "
+            "which is the day"
         )
     day_first = order == "dmy" if order else first > 12
     return (str(first), str(second)) if day_first else (str(second), str(first))

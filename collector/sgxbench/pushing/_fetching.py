@@ -33,12 +33,13 @@ def fetch_records(
     What cannot be read or kept gives a warning, since the runs must still be sent.
     """
     # A dashboard that has not heard of a rename knows each run by the name that it came under.
-    names = sorted({*hosts, *(name for host in hosts for name in store._recorded_names(host))})
+    recorded = {name for host in hosts for name in store._recorded_names(host)}
+    names = sorted({*hosts, *recorded})
 
     def fetched(
         route: str,
         read: Callable[[dict[str, Any]], _Record],
-        own: Collection[_Record],
+        lacks: Callable[[_Record], bool],
         add: Callable[[Sequence[_Record]], int],
     ) -> int:
         items, records = [], []
@@ -52,13 +53,18 @@ def fetch_records(
         if len(records) < len(items):
             tell(f"warning: some of the dashboard's {route} cannot be read here: upgrade sgxbench")
         try:
-            return add(new) if (new := [each for each in records if each not in own]) else 0
+            return add(new) if (new := [*filter(lacks, records)]) else 0
         except (UsageError, WorkError) as error:
             tell(f"warning: the dashboard's {route} cannot be kept here: {error}")
             return 0
 
-    curation = fetched("curation", _curation, {*store._curated().records}, store._add_curation)
-    return fetched("triage", _ruling, {*store.triage()}, store.add_triage), curation
+    def lacks_ruling(ruling: Triage) -> bool:
+        # One on a host that ours has joined would pass for our own once they are parted again.
+        return ruling.series.host in recorded and ruling not in rulings
+
+    known, rulings = {*store._curated().records}, {*store._as_recorded(store.triage())}
+    curation = fetched("curation", _curation, lambda each: each not in known, store._add_curation)
+    return fetched("triage", _ruling, lacks_ruling, store.add_triage), curation
 
 
 def _curation(item: dict[str, Any]) -> _Curation:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from sgxbench.definitions.table import Model
 from sgxbench.errors import UsageError, WorkError
-from sgxbench.pushing.protocol import _MORE, LARGEST_PAGE, MEDIA_TYPE
+from sgxbench.pushing.protocol import _AS_RECORDED, _MORE, LARGEST_PAGE, MEDIA_TYPE
 
 PAUSES_SECONDS = (1, 2, 4, 8)
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 120
@@ -73,7 +73,8 @@ class Client:
         offset = 0
         while True:
             query = {"host": host, "limit": LARGEST_PAGE, "offset": offset}
-            page = self._ask(_Paged[model], "GET", path, params=query)  # type: ignore[valid-type]
+            options = {"params": query, "headers": {_AS_RECORDED: "true"}}
+            page = self._ask(_Paged[model], "GET", path, **options)  # type: ignore[valid-type]
             yield from page.items
             offset += len(page.items)
             if not page.items or offset >= page.total:

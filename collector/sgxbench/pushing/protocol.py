@@ -18,3 +18,8 @@ def own_token() -> str | None:
     if not (token.isascii() and token.isprintable()):
         raise UsageError("SGXBENCH_TOKEN must be printable ASCII, since it is sent in a header")
     return token or None
+
+
+_AS_RECORDED = "Sgxbench-As-Recorded"
+"""With it, a list of rulings has each under the name that its runs were measured under. It is a
+header, since an older server refuses a parameter that it does not know."""

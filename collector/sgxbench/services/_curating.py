@@ -32,6 +32,8 @@ from sgxbench.store._curation import Curated as Curated
 
 LONGEST_NOTE = 2000
 _SHORTEST_PREFIX = 4
+_JOINERS = str.maketrans("", "", "\u200c\u200d\u00ad")
+"""Persian, emoji and pasted text have them."""
 
 
 def curated(store: Store) -> Curated:
@@ -57,7 +59,7 @@ def include(store: Store, runs: Iterable[str], note: str = "") -> list[_Curation
 
 def rename(store: Store, old: str, new: str, note: str = "") -> list[_Curation]:
     """If `new` is a host already, the two become one. A repeated rename gives no record."""
-    state, host, new = curated(store), host_named(store, old), new
+    state, host = curated(store), host_named(store, old)
     with _refusing(f"bad name {new!r:.80}: expected ", ValueError):
         new = checked_name(new)
     if host == new:
@@ -68,21 +70,11 @@ def rename(store: Store, old: str, new: str, note: str = "") -> list[_Curation]:
         raise UsageError(
             f"{new!r} is a former name of {state.host(new)!r}: choose another, or undo that rename"
         )
-    runs = store._every_run()
-    if there := {(run.source, run.time) for run in runs if run.host == new}:
-        if twin := next(
-            (r.time for r in runs if r.host == host and r.time and (r.source, r.time) in there),
-            None,
-        ):
-            raise UsageError(
-                f"{host!r} and {new!r} each have a run at {twin.isoformat()}, "
-                "so they are not one host"
-            )
-        if len(retired := {host, new} & state.retired.keys()) == 1:
-            name = retired.pop()
-            raise UsageError(
-                f"{name!r} is retired, and the other is not: first undo {state.retired[name].id}"
-            )
+    if store._recorded_names(new) and len(retired := {host, new} & state.retired.keys()) == 1:
+        name = retired.pop()
+        raise UsageError(
+            f"{name!r} is retired, and the other is not: first undo {state.retired[name].id}"
+        )
     return _record(store, "rename", [(host, new, None)], note)
 
 
@@ -175,7 +167,7 @@ def _record(
 ) -> list[_Curation]:
     if len(note := note.strip()) > LONGEST_NOTE:
         raise UsageError(f"the note has {len(note):,} characters, and may have {LONGEST_NOTE:,}")
-    if not "".join(note.split()).isprintable():
+    if not "".join(note.translate(_JOINERS).split()).isprintable():
         raise UsageError(f"the note {note!r:.80} has a character that cannot be printed")
     # It follows the others, whatever the clock did.
     later = (each.time + timedelta(microseconds=1) for each in curated(store).records)

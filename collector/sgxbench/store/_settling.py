@@ -109,6 +109,8 @@ def _rename(connection: sqlite3.Connection, curated: Curated) -> None:
             writing._record_host(connection, number, recorded, new)
     for (key, new), runs in moves.items():
         _move(connection, key, new, json.dumps(runs))
+    for (_, new), runs in moves.items():
+        _require_one_history(connection, new, json.dumps(runs))
     writing._add_triage(connection, rulings)
     writing._add_names(connection, names)
 
@@ -133,6 +135,21 @@ def _move(connection: sqlite3.Connection, key: _analyses.Key, host: str, runs: s
                 connection.execute(update, numbers)
     _analyses.cut(connection, key)
     _analyses.cut(connection, (host, key[1]))
+
+
+def _require_one_history(connection: sqlite3.Connection, host: str, runs: str) -> None:
+    """`runs` have just come to that host."""
+    query = f"""WITH named AS (SELECT id, source, time,
+            coalesce(recorded_hosts.host, runs.host) AS name
+            FROM runs LEFT JOIN recorded_hosts ON run_id = id WHERE runs.host = ?)
+        SELECT one.name, other.name, time FROM named AS one JOIN named AS other USING (source, time)
+        WHERE one.id {_AMONG} AND other.id NOT {_AMONG}"""
+    if twins := connection.execute(query, (host, runs, runs)).fetchone():
+        one, other, time = twins
+        raise UsageError(
+            f"{one!r} and {other!r} each have a run at {datetime.fromisoformat(time).isoformat()}, "
+            "so they are not one host"
+        )
 
 
 def _require_alike(one: Series, other: Series, host: str) -> None:

@@ -15,6 +15,7 @@ from sgxbench.formats._jsonl import (
     encoded,
     ruling_document,
 )
+from sgxbench.pushing.protocol import _AS_RECORDED
 from sgxbench.records import Series
 from sgxbench.services._documents import records as documents
 from sgxbench.services._documents.curation import CurationDocument, curation_document
@@ -92,7 +93,10 @@ def history(name: str) -> Response:
 @route(blueprint, "/triage?host&source&limit&offset", _PageOf[_RulingDocument])
 def triage() -> Response:
     """Every ruling, oldest first"""
-    return paged(_having(_store().triage(), "series.host", "series.source"), ruling_document)
+    chosen = _having(_store().triage(), "series.host", "series.source")
+    if request.headers.get(_AS_RECORDED) == "true":
+        chosen = _store()._as_recorded(chosen)
+    return paged(chosen, ruling_document)
 
 
 @route(blueprint, "/curation?host&limit&offset", _PageOf[CurationDocument])
