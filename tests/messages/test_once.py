@@ -12,8 +12,11 @@ from sgxbench.definitions.config import Config
 from sgxbench.errors import WorkError
 from sgxbench.records import Run, RunResults
 from sgxbench.services import _watching
-from sgxbench.services._messages.sending import Messenger
+from sgxbench.services._messages.events import Event
+from sgxbench.services._messages.nights import Night
+from sgxbench.services._messages.sending import Messenger, _digest
 from sgxbench.services._messages.targets import configured_targets
+from sgxbench.services._messages.wording import SMOKE, Message
 from sgxbench.services._tracking import Tracker
 from sgxbench.services._watching import Watch
 from sgxbench.store import Store
@@ -222,3 +225,18 @@ def test_a_host_that_cannot_be_analysed_holds_back_no_other(
     broken.clear()
     lab("notify")
     assert webhook.titles() == ["0 (synthetic): 1 series got worse"]
+
+
+def test_a_failure_is_not_told_again_for_its_times_and_ids(lab, told):
+    counts = []
+    for day, why in enumerate(["4f2a died after 3 s", "c91e died after 12 s", "no such image"]):
+        lab.turn_to(day)
+        Night(Path("lab.db"), "a").record_failure(why)
+        counts.append(len(told(day)))
+    assert counts == [1, 0, 1]
+
+
+def test_a_list_of_events_keeps_the_label_of_smoke_runs():
+    messages = Message("a", ("5%",), "warning"), Message("b", ("9%", SMOKE), "warning")
+    events = [Event(frozenset(), START, each) for each in messages]
+    assert _digest(events, "", "/").message.lines == ("b (smoke runs). 9%", "a. 5%")

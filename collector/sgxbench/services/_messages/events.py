@@ -7,6 +7,7 @@ A run is known by its time, since an import can change its UUID.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -231,4 +232,5 @@ def _trouble(store: Store, run: Run) -> _Trouble | None:
         return _Trouble(f"the night failed in {counted(len(failed), 'case')}", cases, lines)
     why = why or _UNSAID[run.status]
     what = f"the night failed, with {len(store.medians(run.uuid))} series measured"
-    return _Trouble(what, frozenset([why]), [why])
+    # A program's last words differ from night to night in their times and ids.
+    return _Trouble(what, frozenset([re.sub(r"[\w-]*\d[\w-]*", "", why)]), [why])
