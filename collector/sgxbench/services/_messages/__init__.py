@@ -1,1 +1,1 @@
-"""Tells the operator what happened in the lab, once. docs/lab/messages.md has the rules."""
+"""Tells the operator what happened in the lab, once. docs/lab/messages.md sets it up."""
