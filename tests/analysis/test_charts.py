@@ -1,3 +1,4 @@
+import math
 import re
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def test_bars_are_means_in_the_axis_unit_and_the_definitions_order():
     )
     chart = chart_of(figure(), results, WORDS)
     assert drawn(chart) == {("", "plain"): [("unrolled", 200), ("tuned", 500)]}
-    assert chart.points[0].estimate.high == pytest.approx(200 + 12.706 * 100, abs=0.1)
+    assert chart.points[0].estimate.high == pytest.approx(200 * math.exp(12.706 / 2), rel=1e-3)
     assert chart.y_title == "Throughput (million rows/s)"
     assert chart.conditions == "join/rho; build_rows=100 MiB; threads=2"
     assert chart.error_bars.endswith("n = 1 to 2")

@@ -6,7 +6,7 @@ import sys
 import pytest
 from scipy import stats
 
-from sgxbench.analysis.statistics import Estimate, mean, paired_ratio, welch_ratio
+from sgxbench.analysis.statistics import Estimate, _mean_amount, mean, paired_ratio, welch_ratio
 
 
 def test_a_mean_has_the_t_interval_of_the_tables():
@@ -14,6 +14,30 @@ def test_a_mean_has_the_t_interval_of_the_tables():
     estimate = mean([9.0, 10.0, 11.0])
     assert (estimate.value, estimate.n) == (10, 3)
     assert (estimate.low, estimate.high) == pytest.approx((7.516, 12.484), abs=1e-3)
+
+
+def test_an_amounts_interval_stays_above_zero_and_keeps_the_arithmetic_mean():
+    # The standard error is half of the mean, and t(0.975, 1) is 12.706.
+    assert mean([1.0, 3.0]).low < 0
+    estimate = _mean_amount([1.0, 3.0])
+    factor = math.exp(12.706 / 2)
+    assert (estimate.low, estimate.value, estimate.high) == pytest.approx(
+        (2 / factor, 2, 2 * factor), rel=1e-3
+    )
+    assert _mean_amount([0.0, 0.0, 4.0]).low > 0
+    for values in ([], [5.0], [0.0, 0.0], [-1.0, 3.0]):
+        assert _mean_amount(values) == mean(values)
+
+
+@pytest.mark.parametrize(("blocks", "noise"), [(2, 0.05), (2, 0.3), (5, 0.3), (10, 0.5)])
+def test_an_amounts_interval_holds_the_true_mean_as_often_as_the_usual_one(blocks, noise):
+    draw, true = random.Random(1).lognormvariate, math.exp(noise**2 / 2)
+    runs = [[draw(0, noise) for _ in range(blocks)] for _ in range(2000)]
+    ours, usual = (
+        sum(each.low <= true <= each.high for each in map(method, runs)) / len(runs)
+        for method in (_mean_amount, mean)
+    )
+    assert max(0.92, usual - 0.005) < ours < 0.96
 
 
 def test_one_value_has_no_interval():

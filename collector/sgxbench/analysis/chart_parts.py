@@ -101,6 +101,13 @@ class Chart:
     y_scale: Literal["linear", "log"] = "linear"
     bests: tuple[str, ...] = ()
     """Where each trace does best, if the figure asks."""
+    beside: tuple[Panel, ...] = ()
+    """Those of another run's chart, which has the same axes."""
+
+    def _on_the_axis_of(self, own: Panel) -> list[Panel]:
+        """The panels that share its y axis."""
+        partners = [each for each in self.beside if self.shared_y or each.title == own.title]
+        return [*(self.panels if self.shared_y else [own]), *partners]
 
     @property
     def points(self) -> tuple[_ChartPoint, ...]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sgxbench._keys import grouped_by
 from sgxbench.analysis._looks import FIRST_LOOK, allowing_for_looks, had_looks
 from sgxbench.analysis.chart_parts import Chart, Panel, ReferenceLine, Trace, _ChartPoint
-from sgxbench.analysis.statistics import Estimate, mean, ratio
+from sgxbench.analysis.statistics import Estimate, _mean_amount, ratio
 from sgxbench.analysis.vocabulary import Level, Vocabulary, setting_label
 from sgxbench.definitions.figures import BAR, PHASE, SETTING, Figure
 from sgxbench.records import Better, Case, Run, RunResults, Samples
@@ -37,22 +37,44 @@ class _Cell:
 
 def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | None:
     """The figure as one run measured it, or None if the run has nothing to draw."""
+    return _chart(figure, results, words)
+
+
+def _on_the_same_axes(
+    figure: Figure, ours: RunResults, theirs: RunResults, words: Vocabulary
+) -> tuple[Chart, Chart] | None:
+    """With one unit, one scale and the ticks of both. None unless both have something to draw."""
+    left, right = _chart(figure, ours, words, theirs), _chart(figure, theirs, words, ours)
+    if not left or not right:
+        return None
+    return replace(left, beside=right.panels), replace(right, beside=left.panels)
+
+
+def _cells(figure: Figure, results: RunResults, words: Vocabulary) -> tuple[list[_Cell], str]:
+    """Those that are drawn, and a note on those that are not."""
     cells = [
         _Cell(samples, allowing_for_looks(estimate, results.run))
         for samples, base in _selected(figure, results, words)
-        if (estimate := ratio(samples, base) if base else mean(samples.values.values()))
+        if (estimate := ratio(samples, base) if base else _mean_amount(samples.values.values()))
     ]
     if figure.bars:
         cells = list(_picked(figure, cells, words))
-    if not cells:
-        return None
     reruns = words.reruns(cell.case for cell in cells)
-    cells = [cell for cell in cells if cell.case not in reruns]
     switches = ", ".join(sorted({name for names in reruns.values() for name in names}))
     left_out = f"; not drawn: reruns that differ only in {switches}" if reruns else ""
-    layout = _Arrangement(figure, words, cells)
+    return [cell for cell in cells if cell.case not in reruns], left_out
+
+
+def _chart(
+    figure: Figure, results: RunResults, words: Vocabulary, beside: RunResults | None = None
+) -> Chart | None:
+    cells, left_out = _cells(figure, results, words)
+    if not cells:
+        return None
+    both = cells + (_cells(figure, beside, words)[0] if beside else [])
+    layout = _Arrangement(figure, words, cells, both)
     cases = [cell.case for cell in cells]
-    numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in cells)
+    numeric = figure.kind == "lines" and all(layout.x(cell).number is not None for cell in both)
     quantity = "Time" if figure.phases else words.metric_title(cases[0], figure.metric)
     panels = layout.panels()
     shared = (next(filter(None, (words.describe(c, [n]) for c in cases))) for n in layout.shared)
@@ -72,7 +94,7 @@ def chart_of(figure: Figure, results: RunResults, words: Vocabulary) -> Chart | 
         panels=panels,
         shared_y=figure.shared_y,
         note=figure.note,
-        y_scale=figure.y_scale if all(cell.estimate.value > 0 for cell in cells) else "linear",
+        y_scale=figure.y_scale if all(cell.estimate.value > 0 for cell in both) else "linear",
         bests=tuple(_bests(panels, cells[0].samples.series.better)) if figure.name_best else (),
     )
 
@@ -101,6 +123,14 @@ def drawn_cases(figure: Figure, results: RunResults, words: Vocabulary) -> set[C
         return cases
     pairs = ((bar, case) for bar in figure.bars for case in cases if case.setting in bar.settings)
     return {case for bar, case in pairs if words.selects(bar.where, case)}
+
+
+def _drawn_samples(figure: Figure, results: RunResults, words: Vocabulary) -> list[Samples]:
+    """All that its chart is worked out from, with the baselines of a relative one."""
+    cases = drawn_cases(figure, results, words)
+    cases -= words.reruns(cases).keys()
+    pairs = (pair for pair in _selected(figure, results, words) if pair[0].series.case in cases)
+    return list({each.series: each for pair in pairs for each in pair if each}.values())
 
 
 def _selected(
@@ -140,7 +170,7 @@ def _error_bars(figure: Figure, run: Run, counts: Sequence[int]) -> str:
     if had_looks(run, most):
         n += f"; from n = {FIRST_LOOK} they are widened, since the run chose when to stop"
     if figure.relative_to is None:
-        return f"Means; error bars are 95% t intervals; {n}"
+        return f"Means; error bars are 95% t intervals on a log scale; {n}"
     if run.source == "imported":
         return f"Ratios of geometric means; error bars are 95% Welch intervals; {n}"
     return f"Geometric means of ratios paired by block; error bars are 95% t intervals; {n}"
@@ -149,8 +179,11 @@ def _error_bars(figure: Figure, run: Run, counts: Sequence[int]) -> str:
 class _Arrangement:
     """Gives each cell its panel, its trace and its place on the x axis."""
 
-    def __init__(self, figure: Figure, words: Vocabulary, cells: Sequence[_Cell]) -> None:
-        self._figure, self._words, self._cells = figure, words, cells
+    def __init__(
+        self, figure: Figure, words: Vocabulary, cells: Sequence[_Cell], on_axes: Sequence[_Cell]
+    ) -> None:
+        """`on_axes` also has the cells of any chart that shares its axes and its patterns."""
+        self._figure, self._words, self._cells, self._on_axes = figure, words, cells, on_axes
         layers = (PHASE,) if figure.kind == "stacked" else ()
         self._panel_names, self._trace_names = figure.panels, (*figure.traces, SETTING, *layers)
         # Cases that would land on one point are never pooled: what tells them apart makes panels.
@@ -162,13 +195,13 @@ class _Arrangement:
         self._particular = [name for name in varying if name not in placed]
         self.shared = [name for name in words.names(cases) if name not in {*varying, *placed}]
         self.unit, self._unit_size = self._choose_unit()
-        self._groups = sorted({self._levels(cell, figure.traces) for cell in cells})
+        self._groups = sorted({self._levels(cell, figure.traces) for cell in on_axes})
 
     def x(self, cell: _Cell) -> Level:
         return self._levels(cell, [self._figure.x])[0]
 
     def panels(self) -> tuple[Panel, ...]:
-        ticks = tuple(sorted({self.x(cell) for cell in self._cells}))
+        ticks = tuple(sorted({self.x(cell) for cell in self._on_axes}))
         panels = []
         for levels, cells in self._split(self._cells, self._panel_names):
             title = ", ".join(level.phrase for level in levels)
@@ -219,12 +252,12 @@ class _Arrangement:
         return None
 
     def _choose_unit(self) -> tuple[str, float]:
-        bases = sorted({cell.samples.series.unit for cell in self._cells})
+        bases = sorted({cell.samples.series.unit for cell in self._on_axes})
         if self._figure.relative_to:
             return f"ratio to {setting_label(self._figure.relative_to)}", 1.0
         if len(bases) > 1:
             raise ValueError(f"figure {self._figure.title!r} has one axis for the units {bases}")
-        largest = max(cell.estimate.value for cell in self._cells)
+        largest = max(cell.estimate.value for cell in self._on_axes)
         units = _UNITS.get(bases[0], ((bases[0], 1.0),))
         if bases[0] != "s" and self._words._is_command(self._cells[0].case):
             # Our kernels keep one unit from figure to figure. Another's rate may be of any size.

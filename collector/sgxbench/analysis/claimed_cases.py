@@ -30,6 +30,8 @@ class Found:
     differences: tuple[str, ...]
     """How its sizes differ from the paper's."""
     _fewer_threads: bool = False
+    _distance: float = 0.0
+    """From the paper's sizes, as the sum of the logarithms of the factors between them."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue
         cores = results.run.environment.get("cores_per_socket", "")
         papers = catalogue.papers[claim.paper].host.get("cores_per_socket", "0")
         small = "all" in side.values() and cores.isdigit() and int(cores) < int(papers)
-        return Found(held[case], kin[case].differences, kin[case].fewer_threads or small)
+        return Found(held[case], kin[case].differences, kin[case].fewer_threads or small, least[0])
     for gap in results.gaps:
         tried = gap.case.experiment == experiment and gap.case.setting == setting
         # Without the setting, no other size would help.

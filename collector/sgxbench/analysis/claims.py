@@ -6,10 +6,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sgxbench._settings import setting_named
 from sgxbench.analysis._looks import allowing_for_looks
+from sgxbench.analysis._standing import Standing, Weight
 from sgxbench.analysis.claimed_cases import NotMeasuredError, find
 from sgxbench.analysis.statistics import Estimate, ratio
 from sgxbench.analysis.verdicts import VERDICTS, Verdict, verdict_on
@@ -18,7 +19,9 @@ from sgxbench.definitions import Catalogue
 from sgxbench.definitions.claims import Claim
 from sgxbench.errors import UsageError
 from sgxbench.quantities import counted, format_size
-from sgxbench.records import Run, RunResults
+from sgxbench.records import Case, Run, RunResults
+
+_MAIN_PAPER = "edbt"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,13 @@ class Judgement:
     estimate: Estimate | None = None
     size_differences: tuple[str, ...] = ()
     host_differences: tuple[str, ...] = ()
+    sides: tuple[tuple[Case, Case], ...] = ()
+    """The numerator and the denominator of each of its ratios."""
+    distance: float = 0.0
+    """From the paper's sizes."""
+    fewer_threads: bool = False
+    standing: str = ""
+    """Why it is from this run, where another is newer or stronger."""
 
     @property
     def full_reason(self) -> str:
@@ -47,36 +57,69 @@ def by_precedence(oldest_first: Sequence[Run]) -> list[Run]:
 
 
 def judge(catalogue: Catalogue, newest_first: Iterable[RunResults]) -> list[Judgement]:
-    """Each claim on the newest run that tests it. The runs are of one host and source."""
+    """Each claim on the run that stands for it. The runs are of one host and source."""
     judgements: dict[str, Judgement] = {}
-    settled: set[str] = set()
+    tested: dict[str, Standing[Judgement]] = {}
+    tried: set[str] = set()
     for results in newest_first:
         cases = [each.series.case for each in results.samples] + [g.case for g in results.gaps]
         experiments = {case.experiment for case in cases}
         for name, claim in catalogue.claims.items():
             experiment = catalogue.experiments[catalogue.figures[claim.figure].experiment]
-            attempted = experiment.name in experiments
+            attempted, standing = experiment.name in experiments, tested.get(name)
             # A model is not asked what the hardware does, nor hardware what the model says.
             if not attempted and not experiment.belongs_to(results.run.source):
                 continue
-            if name in judgements and (judgements[name].estimate or not attempted):
+            if not attempted and name in judgements:
+                continue
+            if standing and not standing.is_open_to(results.run):
                 continue
             judgement = _judge(name, claim, results, catalogue)
+            if judgement.estimate:
+                weight = Weight(results.run, judgement.estimate.n, judgement.distance)
+                benchmarks = {case.benchmark for pair in judgement.sides for case in pair}
+                if standing:
+                    standing.offer(judgement, weight)
+                else:
+                    tested[name] = Standing(judgement, weight, benchmarks)
             # The reason for a claim that no run tests is that of the newest run that tried.
-            if judgement.estimate or name not in settled:
+            if name not in tried:
                 judgements[name] = judgement
             if attempted:
-                settled.add(name)
-        if judgements and all(each.estimate for each in judgements.values()):
-            break
+                tried.add(name)
+    judgements |= {name: replace(each.held, standing=each.why) for name, each in tested.items()}
     return list(judgements.values())
 
 
 def summary(judgements: Sequence[Judgement]) -> str:
-    """Such as `31 claims: 3 reproduced, 28 not-measured`."""
+    """Such as `45 claims: 3 reproduced, 42 not-measured`."""
+    return f"{counted(len(judgements), 'claim')}: {_tally(judgements)}"
+
+
+def _tally(judgements: Iterable[Judgement]) -> str:
     counts = Counter(each.verdict for each in judgements)
-    parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
-    return f"{counted(len(judgements), 'claim')}: {parts}"
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+
+
+def _main_share(judgements: Iterable[Judgement]) -> str:
+    """Such as `31 of them are the main paper's: 3 reproduced, 28 not-measured`."""
+    own = [each for each in judgements if each.claim.paper == _MAIN_PAPER]
+    return f"{len(own)} of them are the main paper's: {_tally(own)}" if own else ""
+
+
+def _of_every_claim(catalogue: Catalogue, *judged: Sequence[Judgement]) -> list[Judgement]:
+    """One host's verdicts from several sources as one list, so that its count is always the same.
+
+    The first source that has a claim gives it, and one that none has is not measured.
+    """
+    found = {each.id: each for own in reversed(judged) for each in own}
+    if not (first := next((own[0] for own in judged if own), None)):
+        return []
+    for name in catalogue.claims.keys() - found:
+        claim = catalogue.claims[name]
+        why = f"no run has the experiment {catalogue.figures[claim.figure].experiment}"
+        found[name] = Judgement(name, claim, first.run, "not-measured", why)
+    return [found[name] for name in catalogue.claims]
 
 
 def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
@@ -89,7 +132,7 @@ def host_differences(judgements: Iterable[Judgement]) -> dict[str, list[str]]:
 
 
 def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -> Judgement:
-    estimates, sizes, cases, fewer_threads = [], [], [], False
+    estimates, sizes, sides, distance, fewer_threads = [], [], [], 0.0, False
     try:
         for pair in claim.pairs():
             above, below = (find(side, claim, results, catalogue) for side in pair)
@@ -101,7 +144,8 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
             estimates.append(allowing_for_looks(estimate, results.run))
             sizes += [*above.differences, *below.differences]
             fewer_threads |= above._fewer_threads or below._fewer_threads
-            cases += [above.samples.series.case, below.samples.series.case]
+            sides.append((above.samples.series.case, below.samples.series.case))
+            distance += above._distance + below._distance
     except NotMeasuredError as reason:
         return Judgement(name, claim, results.run, "not-measured", str(reason))
     except (ValueError, UsageError) as error:
@@ -109,6 +153,7 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
         why = f"its definition does not fit the stored cases: {error}"
         return Judgement(name, claim, results.run, "not-measured", why)
     # Nothing shows a verdict without these.
+    cases = [case for pair in sides for case in pair]
     sizes += [note.rstrip(".") for note in _declared_notes(cases, results.run.environment)]
     estimate = _combined(estimates, claim.combine)
     verdict, why = verdict_on(claim, estimate)
@@ -116,7 +161,8 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
         verdict, why = "inconclusive", f"{why}, but only the paper's threads could contradict it"
     hosts = _host_differences(catalogue.papers[claim.paper].host, results.run.environment, claim)
     differences = tuple(dict.fromkeys(sizes)), tuple(hosts)
-    return Judgement(name, claim, results.run, verdict, why, estimate, *differences)
+    basis = tuple(sides), distance, fewer_threads
+    return Judgement(name, claim, results.run, verdict, why, estimate, *differences, *basis)
 
 
 def _combined(estimates: Sequence[Estimate], how: str) -> Estimate:

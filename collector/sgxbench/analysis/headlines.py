@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sgxbench.analysis._looks import allowing_for_looks
 from sgxbench.analysis.statistics import Estimate, ratio
@@ -22,6 +22,8 @@ class HeadlineRatio:
     notes: tuple[str, ...]
     in_enclave: bool
     """Whether either side ran on SGX hardware."""
+    sides: tuple[Samples, ...] = field(default=(), compare=False)
+    """Its numerator and its denominator."""
 
 
 def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iterator[HeadlineRatio]:
@@ -70,4 +72,5 @@ def headlines_of(figure: Figure, results: RunResults, words: Vocabulary) -> Iter
                 results.run.source,
                 words.notes(cases),
                 any(case.runs_in.on_sgx for case in cases),
+                (above, below),
             )

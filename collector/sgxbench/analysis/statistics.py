@@ -41,6 +41,20 @@ def mean(values: Collection[float]) -> Estimate | None:
     return Estimate(centre, centre - margin, centre + margin, n)
 
 
+def _mean_amount(values: Collection[float]) -> Estimate | None:
+    """The arithmetic mean of times, rates or counts, with a t interval for its logarithm.
+
+    That logarithm's standard error is the mean's relative one (the delta method). So the interval
+    stays above zero, leans upwards as timings do, and is the usual one where the noise is small.
+    Values that go below zero are no amounts, and get the usual interval.
+    """
+    usual = mean(values)
+    if not usual or usual.high is None or min(values) < 0 or usual.value == 0:
+        return usual
+    factor = math.exp(usual.high / usual.value - 1)
+    return Estimate(usual.value, usual.value / factor, usual.value * factor, usual.n)
+
+
 def ratio(numerator: Samples, denominator: Samples) -> Estimate | None:
     """The ratio of two series of one run. Imported repetitions have no blocks to pair by."""
     if "imported" in (numerator.series.source, denominator.series.source):

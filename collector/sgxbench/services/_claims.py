@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sgxbench._keys import digest_of
-from sgxbench.analysis.claims import Judgement, by_precedence, judge
+from sgxbench._keys import digest_of, grouped_by
+from sgxbench.analysis.claims import Judgement, _of_every_claim, by_precedence, judge
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.analysis.verdicts import Verdict
 from sgxbench.definitions import Catalogue
-from sgxbench.records import Run
+from sgxbench.records import Case, Run
 from sgxbench.services import _kept
 from sgxbench.services._tracking import origins
 from sgxbench.store import Store
 from sgxbench.store._analyses import Key, Label
 
 _Texts = tuple[str, ...]
-_Stored = tuple[str, str, Verdict, str, Estimate | None, _Texts, _Texts]
+_Sides = tuple[tuple[Case, Case], ...]
+_Stored = tuple[str, str, Verdict, str, Estimate | None, _Texts, _Texts, _Sides, float, bool, str]
 """A judgement's fields, less its claim, and with its run's UUID."""
 _ALL, _AUTHORS = (_kept.Part(n, tuple[list[str], list[_Stored]]) for n in ("claims", "authors"))
 
@@ -32,11 +34,36 @@ class Judged:
 
 
 def judged_hosts(store: Store, catalogue: Catalogue, host: str | None = None) -> list[Judged]:
-    """The host and source with the newest run come first."""
+    """The host and source with the newest run come first. Each host has every claim."""
     with store._snapshot():
         hosts = [judged(store, key, catalogue) for key in origins(store, host)]
+    by_host = grouped_by(hosts, lambda each: each.runs[0].host).values()
+    hosts = [each for own in by_host for each in _completed(own, catalogue)]
     leading = {by_precedence(each.runs)[0].uuid: each for each in hosts}
     return [leading[run.uuid] for run in by_precedence(store._runs_among(leading))]
+
+
+def _completed(sources: Sequence[Judged], catalogue: Catalogue) -> Iterator[Judged]:
+    """A claim that neither a source nor the host's model has is listed with that source."""
+    own, models = _apart(sources)
+    for each in own or models:
+        whole = _of_every_claim(catalogue, each.judgements, *(m.judgements for m in models))
+        yield replace(each, judgements=[j for j in whole if j.run.source == each.runs[0].source])
+    yield from models if own else ()
+
+
+def _apart(sources: Sequence[Judged]) -> tuple[list[Judged], list[Judged]]:
+    """Those that are not modelled, and those that are."""
+    modelled = [each for each in sources if each.runs[0].source == "modelled"]
+    return [each for each in sources if each not in modelled], modelled
+
+
+def with_models(hosts: Sequence[Judged], catalogue: Catalogue) -> Iterator[list[Judgement]]:
+    """Every claim once, for each host and source. A model's verdicts join those of its host."""
+    for sources in grouped_by(hosts, lambda each: each.runs[0].host).values():
+        own, models = _apart(sources)
+        for each in own or models:
+            yield _of_every_claim(catalogue, each.judgements, *(m.judgements for m in models))
 
 
 def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) -> Judged:
@@ -67,12 +94,14 @@ def judged(store: Store, key: Key, catalogue: Catalogue, authors: bool = False) 
         drawn = {figure.experiment for figure in catalogue.figures.values()}
         results = store.distinct_results(by_precedence(runs), drawn)
     used, judgements = [each.run.uuid for each in results], judge(catalogue, results)
-    stored = [
-        (j.id, j.run.uuid, j.verdict, j.reason, j.estimate, j.size_differences, j.host_differences)
-        for j in judgements
-    ]
-    part.keep(store, key, label, (used, stored))
+    part.keep(store, key, label, (used, [*map(_stored, judgements)]))
     return Judged([run for run in runs if run.uuid in used], judgements)
+
+
+def _stored(of: Judgement) -> _Stored:
+    differences = of.size_differences, of.host_differences
+    basis = of.sides, of.distance, of.fewer_threads, of.standing
+    return of.id, of.run.uuid, of.verdict, of.reason, of.estimate, *differences, *basis
 
 
 @lru_cache(maxsize=1)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 
 from sgxbench._keys import grouped_by
 from sgxbench._settings import all_settings, setting_named
+from sgxbench.analysis._standing import Standing, Weight
 from sgxbench.analysis.chart_parts import Chart, Panel
-from sgxbench.analysis.charts import chart_of, drawn_cases
-from sgxbench.analysis.claims import Judgement, by_precedence, host_differences
+from sgxbench.analysis.charts import _on_the_same_axes, chart_of, drawn_cases
+from sgxbench.analysis.claims import Judgement, _of_every_claim, by_precedence, host_differences
 from sgxbench.analysis.headlines import HeadlineRatio, headlines_of
 from sgxbench.analysis.vocabulary import Vocabulary, _declared_notes, vocabulary_of
 from sgxbench.definitions import Catalogue, Suite
@@ -65,14 +67,22 @@ def readings(
 
 
 def best_reading(figure: Figure, held: Sequence[DrawnRuns], words: Vocabulary) -> DrawnRuns | None:
-    """The first that has the figure, unless a later one has all of that and more."""
-    best, most = None, set[Case]()
+    """The first that has the figure, unless a later one has more of it, or stands over that."""
+    best: Standing[DrawnRuns] | None = None
+    most: set[Case] = set()
     for reading in held:
-        if best and reading.run.profile == "smoke" != best.run.profile:
+        if best and reading.run.profile == "smoke" != best.held.run.profile:
             break
-        if (cases := drawn_cases(figure, reading.results, words)) > most:
-            best, most = reading, cases
-    return best
+        if (cases := drawn_cases(figure, reading.results, words)) and cases >= most:
+            own = (
+                s for name in figure.metrics for s in reading.results.of(figure.experiment, name)
+            )
+            weight = Weight(reading.run, min(len(s.values) for s in own if s.series.case in cases))
+            if best and cases == most:
+                best.offer(reading, weight)
+            else:
+                best, most = Standing(reading, weight, {case.benchmark for case in cases}), cases
+    return best.held if best else None
 
 
 @dataclass(frozen=True)
@@ -134,11 +144,22 @@ class ShownFigure:
             for version, numbers in versions.items()
         )
 
-    def pairs(self, theirs: Chart | None) -> list[tuple[Panel, Panel]]:
+    def beside(self, theirs: ShownFigure | None) -> tuple[Chart | None, Chart | None]:
+        """Its chart and theirs, on the same axes unless their units differ."""
+        if theirs and self.drawn and theirs.drawn:
+            with suppress(ValueError):
+                both = self.reading.results, theirs.reading.results
+                return _on_the_same_axes(self.figure, *both, self.words) or (
+                    self.chart,
+                    theirs.chart,
+                )
+        return self.chart, theirs.chart if theirs else None
+
+    def pairs(self, theirs: Chart | None, ours: Chart | None = None) -> list[tuple[Panel, Panel]]:
         """The panels of ours and theirs that have the same title."""
         titled = {panel.title: panel for panel in theirs.panels} if theirs else {}
-        ours = self.chart.panels if self.chart else ()
-        return [(panel, titled[panel.title]) for panel in ours if panel.title in titled]
+        own = chart.panels if (chart := ours or self.chart) else ()
+        return [(panel, titled[panel.title]) for panel in own if panel.title in titled]
 
 
 class PaperView:
@@ -233,6 +254,11 @@ class PaperView:
             return self
         return (models or self) if experiment.source == "modelled" else None
 
+    def _with_models(self, models: PaperView | None) -> list[Judgement]:
+        """Every claim once."""
+        judged = ([*each.verdicts.values()] for each in (self, models) if each)
+        return _of_every_claim(self._catalogue, *judged)
+
     def verdicts_on(self, figure: str) -> list[Judgement]:
         return [each for each in self.verdicts.values() if each.claim.figure == figure]
 
@@ -282,7 +308,7 @@ def views_of(
     store: Store, lab: Lab, origin: Origin, catalogue: Catalogue
 ) -> tuple[PaperView | None, ...]:
     """A host's own, that of its modelled runs, and that of the authors' results."""
-    view, origins = partial(_view, catalogue=catalogue, store=store), lab.origins.values()
+    view, origins = partial(view_of, catalogue=catalogue, store=store), lab.origins.values()
     own, twin = view(origin, False), (origin.host, "modelled")
     models = (view(each, False) for each in origins if (each.host, each.source) == twin)
     compared = own and not is_authors(own.run) and origin.source != "modelled"
@@ -291,9 +317,12 @@ def views_of(
 
 
 @_kept_with_origin
-def _view(of: Origin, authors: bool, *, catalogue: Catalogue, store: Store) -> PaperView | None:
+def view_of(of: Origin, authors: bool, *, catalogue: Catalogue, store: Store) -> PaperView | None:
+    """With `authors`, of a paper's own results alone."""
     if authors and not any(map(is_authors, of.runs)):
         return None
+    if authors and all(map(is_authors, of.runs)):
+        return view_of(of, False, catalogue=catalogue, store=store)
     stored = judged(store, (of.host, of.source), catalogue, authors)
     return PaperView(readings(store, stored.runs, catalogue), catalogue, stored.judgements)
 

@@ -9,6 +9,7 @@ from sgxbench.analysis.verdicts import Verdict
 from sgxbench.definitions import Catalogue
 from sgxbench.records import Source
 from sgxbench.services._documents.common import Bounds, Document, Finite
+from sgxbench.services._repeating import settling
 
 
 class ClaimDocument(Document):
@@ -30,10 +31,14 @@ class ClaimDocument(Document):
     papers_hardware: str
     note: str | None
     run: str | None = Field(description="The run whose samples were judged.")
+    standing: str | None = Field(description="Why this run, if another is newer or stronger.")
+    command: str | None = Field(description="What would settle an inconclusive claim.")
+    advice: str | None = Field(description="What to expect of that command.")
 
 
 def claim_document(judgement: Judgement, catalogue: Catalogue) -> ClaimDocument:
     claim, estimate = judgement.claim, judgement.estimate
+    step = settling(judgement, catalogue)
     return ClaimDocument.of(
         *(judgement, judgement.run, claim),
         paper=claim.value,
@@ -45,4 +50,7 @@ def claim_document(judgement: Judgement, catalogue: Catalogue) -> ClaimDocument:
         figure=catalogue.figures[claim.figure].first_number,
         papers_hardware=catalogue.papers[claim.paper].hardware,
         run=judgement.run.uuid if estimate else None,
+        standing=judgement.standing or None,
+        command=step and step.command,
+        advice=step and step.text,
     )
