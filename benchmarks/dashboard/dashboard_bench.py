@@ -1,4 +1,14 @@
-"""Times this checkout beside an earlier release, on a synthetic lab. It checks each answer."""
+"""Times this checkout beside an earlier release, on a synthetic lab. It checks each answer.
+
+Both sides are timed from outside, by the wall clock, through their commands and HTTP on
+loopback, with the clients on the same machine. `regressions` is the median of three, and the
+peer's is one host's time multiplied by the hosts. `pages` gives the kind of page with the worst
+95th percentile. Each other figure is one measurement. The peer refuses a file over 1 GiB, so it
+exports and imports one host.
+
+It needs Linux, half an hour, and about 10 GB in TMPDIR. The targets are set for the default
+size. The status is 1 if one is missed, or an answer is wrong.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,11 @@
 """Scores `sgxbench regressions` on synthetic hosts and real histories, beside its peers.
 
-docs/method/detection-benchmark.md gives the method. The status is 1 if a target is missed.
+A step is found if a change in its direction is reported within 2 nights of it. Every other report
+is a false alarm. Each tool gets the same medians, but only sgxbench knows when the microcode
+changed, and sees a host's series together. A peer's best threshold is chosen in hindsight.
+
+The real histories' labels are their projects' own test expectations, and are incomplete. That part
+is skipped where they are absent. The status is 1 if the mean of the hosts misses a target.
 """
 
 from __future__ import annotations

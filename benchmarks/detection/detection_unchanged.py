@@ -1,7 +1,7 @@
 """Cuts real runs of unchanged code into made-up releases, and counts those that are blamed.
 
 DB is a store whose nights all measured the same code in the same environment. It is only read.
-docs/method/detection-benchmark.md gives the method. The status is 1 if any release is blamed.
+Any change at a release blames it, however small. The status is 1 if any release is blamed.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Other people's joins, which a TOML file describes. docs/method/tuning.md gives its keys."""
+"""Other people's joins, which a TOML file describes. benchmarks/README.md gives its keys."""
 
 from __future__ import annotations
 

@@ -1,6 +1,5 @@
 import math
 import re
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -209,22 +208,14 @@ def test_a_reference_line_is_a_share_of_its_own_panels_highest_pick():
     assert panels[0].side_by_side
 
 
-@pytest.mark.parametrize(("version", "column", "last"), [("EDBT", 0, 17), ("arXiv", 1, 21)])
-def test_each_measured_figure_of_the_paper_is_drawn_and_listed(version, column, last):
+@pytest.mark.parametrize(("version", "last"), [("EDBT", 17), ("arXiv", 21)])
+def test_each_measured_figure_of_the_paper_is_drawn(version, last):
     defined = {
         (int(number), name)
         for name, each in CATALOGUE.figures.items()
         for number in re.findall(rf"{version} (\d+)", each.paper or "")
     }
     assert {number for number, _ in defined} == set(range(1, last + 1)) - {2}
-    page = (Path(__file__).parents[2] / "docs/results/figures.md").read_text()
-    rows = [line.split("|")[1:] for line in page.splitlines() if re.match(r"\|[\d, ]+\|", line)]
-    assert defined <= {
-        (int(number), name)
-        for row in rows
-        for number in re.findall(r"\d+", row[column])
-        for name in re.findall(r"`(.+?)`", row[2])
-    }
 
 
 def test_every_experiment_has_a_figure():

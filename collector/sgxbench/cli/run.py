@@ -88,7 +88,7 @@ def run(
     Sizes never shrink. A case that needs more CPUs, nodes or memory than the host, its cgroup or
     the case's NUMA node can give is stored as skipped, with the reason. `threads=all` is the
     usable physical cores of one node, or an equal number from each of `thread_nodes`. Threads
-    take distinct cores before SMT siblings.
+    take distinct cores before SMT siblings. A bare `--cpus 3` is a count, and `3-3` is CPU 3.
 
     A case that crashes, hangs or gives a wrong answer is stored as failed, and is not tried
     again in that run. Its earlier samples stay, the others go on, and the exit status is 1.
@@ -97,6 +97,7 @@ def run(
     `--resume` measures only what is missing, with the options that the run began with. Other
     options choose among the unfinished runs, and only `--timeout` changes one. If the
     environment or an experiment has changed, or a CPU is gone, it says so and starts a new run.
+    With only finished runs it does nothing.
 
     `--cases` takes a list of entries from the `cases` of `--dry-run --json`, and reads their
     `experiment`, `benchmark`, `params` and `setting`. The run keeps the list for `--resume`.

@@ -1,4 +1,8 @@
-"""The history that github-action-benchmark keeps in `data.js`, or as plain JSON."""
+"""The history that github-action-benchmark keeps in `data.js`, or as plain JSON.
+
+Each suite is an experiment, and the suites of one commit join into one run. A result is one
+sample, whose `range` is left out.
+"""
 
 from __future__ import annotations
 

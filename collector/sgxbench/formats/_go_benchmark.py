@@ -1,4 +1,8 @@
-"""The text of `go test -bench`, in the Go Benchmark Data Format (golang.org/issue/14313)."""
+"""The text of `go test -bench`, in the Go Benchmark Data Format (golang.org/issue/14313).
+
+Each result line is one repetition, and each of its units a metric. A file is one run, so one in
+which `goos`, `goarch`, `cpu` or `commit` changes is refused.
+"""
 
 from __future__ import annotations
 

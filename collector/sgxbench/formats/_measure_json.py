@@ -1,4 +1,8 @@
-"""What `sgxbench measure --json` prints."""
+"""What `sgxbench measure --json` prints.
+
+Its repetitions are of one process, and so are no blocks. `ratio --json` is not imported, since
+`ratio --store` keeps what it measures.
+"""
 
 from __future__ import annotations
 

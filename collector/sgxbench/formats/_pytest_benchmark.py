@@ -1,4 +1,7 @@
-"""pytest-benchmark's JSON, from `--benchmark-json` or `--benchmark-save`."""
+"""pytest-benchmark's JSON, from `--benchmark-json` or `--benchmark-save`.
+
+Each round is a sample. A file that was saved without its rounds gives the median as one.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Google Benchmark's JSON, as its `json_reporter.cc` writes it."""
+"""Google Benchmark's JSON, as its `json_reporter.cc` writes it.
+
+The experiment is the program's name. Aggregates, failed and skipped repetitions, zeros and user
+counters are left out, but a benchmark with nothing but aggregates gives its median as one
+sample.
+"""
 
 from __future__ import annotations
 

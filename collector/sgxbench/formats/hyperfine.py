@@ -1,4 +1,9 @@
-"""What `hyperfine --export-json` writes: `times` up to version 1, and `measurements` in 2."""
+"""What `hyperfine --export-json` writes: `times` up to version 1, and `measurements` in 2.
+
+With `--ignore-failure`, another exit status than 0 becomes a parameter. Without it, a file of
+nothing but failures is refused, unless one of its commands has worked on that host: then it is a
+failed run.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """Makes one run of the programs that a host ran one after another, each with a file of its own.
 
-A finding is the changes at one run. Were each program a run, one bad night would be many findings.
+A finding is the changes at one run. Were each program a run, one bad night would be many
+findings.
+
+Runs that are already stored apart stay apart.
 """
 
 from __future__ import annotations

@@ -1,1 +1,1 @@
-"""Finds where series changed, and why. docs/results/regressions.md gives the method."""
+"""Finds where series changed, and why. docs/method/changes.md gives the method."""

@@ -1,1 +1,1 @@
-"""Compares two sets of runs. docs/results/compare.md gives the method."""
+"""Compares two sets of runs. docs/method/verdicts.md gives the method."""

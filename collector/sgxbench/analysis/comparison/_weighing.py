@@ -1,4 +1,13 @@
-"""From what one meeting shows, or several, to each series' row and verdict, and the whole's."""
+"""From what one meeting shows, or several, to each series' row and verdict, and the whole's.
+
+One meeting's `unsafe` stands, and so does `safe` in a sweep or at all meetings. Meetings that
+differ by more than their noise give the worst one's ratio. If they disagree, the series is never
+`safe`, and is `unsafe` only if a sweep finds it so, or if one meeting does and none is safe.
+
+A left-out run of B with more harm than the tolerance bars `safe` if it is B's latest, if B has
+fewer than seven, or if another was left out too. So does A's run at the boundary, if it was left
+out and B is that much worse than it.
+"""
 
 from __future__ import annotations
 
