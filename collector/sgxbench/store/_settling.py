@@ -81,8 +81,8 @@ def as_recorded(connection: sqlite3.Connection, records: Iterable[_Record]) -> l
     owners: dict[tuple[str, str, datetime], str] = {}
 
     def recorded(record: _Record) -> _Record:
-        series = record.series
-        place = (series.host, series.source, record.window[1])
+        series: Series = record.series
+        place: tuple[str, str, datetime] = (series.host, series.source, record.window[1])
         if place not in owners:
             nearest = f"""{_RUNS} WHERE (runs.host, source) = (?, ?)
                 ORDER BY time IS NULL, abs(julianday(time) - julianday(?)), id LIMIT 1"""
