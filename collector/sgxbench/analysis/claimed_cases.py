@@ -18,6 +18,9 @@ from sgxbench.records import Case, RunResults, Samples, Value
 
 _CACHES_BEYOND = 4
 """Data this many times the last-level cache is taken to be in memory."""
+_OUT_OF_TIME = "the time ran out before its turn"
+_NO_VERDICT = "it could give no verdict: "
+"""A gap's reason that starts so goes on with its claim's reason."""
 
 
 class NotMeasuredError(Exception):
@@ -65,10 +68,13 @@ def find(side: Selector, claim: Claim, results: RunResults, catalogue: Catalogue
         papers = catalogue.papers[claim.paper].host.get("cores_per_socket", "0")
         small = "all" in side.values() and cores.isdigit() and int(cores) < int(papers)
         return Found(held[case], kin[case].differences, kin[case].fewer_threads or small, least[0])
-    for gap in results.gaps:
+    # More time would not help a claim that has another obstacle.
+    for gap in sorted(results.gaps, key=lambda gap: gap.reason == _OUT_OF_TIME):
         tried = gap.case.experiment == experiment and gap.case.setting == setting
         # Without the setting, no other size would help.
         if tried and (fit := fit_of(gap.case)) and not (kin and fit.objection):
+            if gap.reason.startswith(_NO_VERDICT):
+                raise NotMeasuredError(gap.reason.removeprefix(_NO_VERDICT))
             raise NotMeasuredError(f"{gap.kind} in {setting}: {gap.reason}")
     if sized := [fit for fit in kin.values() if fit.distance[0] < math.inf]:
         raise NotMeasuredError(min(sized, key=lambda fit: fit.distance).objection)

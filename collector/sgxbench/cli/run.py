@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from sgxbench._telling import gap_lines, say
+from sgxbench.analysis.claimed_cases import _OUT_OF_TIME
 from sgxbench.cli._facts import fact_option
 from sgxbench.cli.options import (
     _cpus_option,
@@ -20,8 +21,8 @@ from sgxbench.cli.options import (
     json_option,
 )
 from sgxbench.cli.tables import _print_json, print_table
-from sgxbench.definitions import PROFILES
 from sgxbench.definitions.config import load_config
+from sgxbench.definitions.experiments import _RUN_PROFILES
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import host_name
 from sgxbench.quantities import counted, format_duration, format_size, parse_size
@@ -29,6 +30,7 @@ from sgxbench.records import RunResults
 from sgxbench.running.planning._plan import RunPlan
 from sgxbench.running.planning._preparation import Mode
 from sgxbench.running.planning._request import Request, pack, plan_document, read_cases
+from sgxbench.services._evaluating import SECONDS
 from sgxbench.services._running import plan_run, run_experiments
 from sgxbench.store import Store
 
@@ -43,7 +45,9 @@ def _size(text: str) -> int:
 
 @click.command()
 @click.argument("suites", metavar="[SUITE]...", nargs=-1)
-@click.option("--profile", metavar="P", help=f"How large: {', '.join(PROFILES)}.  [default: quick]")
+@click.option(
+    "--profile", metavar="P", help=f"How large: {', '.join(_RUN_PROFILES)}.  [default: quick]"
+)
 @click.option("--setting", "settings", multiple=True, metavar="S", help="Run in these settings.")
 @click.option(
     "--experiment", "experiments", multiple=True, metavar="NAME", help="Only these experiments."
@@ -55,6 +59,12 @@ def _size(text: str) -> int:
 )
 @click.option(
     "--blocks", type=click.IntRange(1, 1000), metavar="N", help="Blocks, in place of the profile's."
+)
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, 7 * 86400),
+    metavar="N",
+    help=f"How long the profile evaluation may take.  [default: {SECONDS}]",
 )
 @_cpus_option
 @click.option(
@@ -81,6 +91,7 @@ def run(
     dry_run: bool,
     as_json: bool = False,
     config: Path | None = None,
+    seconds: int | None = None,
     **options: Any,
 ) -> RunResults | None:
     """Run experiments, and store every sample.
@@ -106,7 +117,7 @@ def run(
         raise UsageError("--json prints the plan, so it needs --dry-run")
     mode: Mode = "resume-or-start" if resume_or_start else "resume" if resume else "start"
     given = {key: sorted(set(v)) if isinstance(v, tuple) else v for key, v in options.items() if v}
-    asked = db, host or host_name().strip(), Request(**given), mode, load_config(config)
+    asked = db, host or host_name().strip(), Request(**given), mode, load_config(config), seconds
     stop_on_signals()
     if not dry_run and (stored := run_experiments(*asked)):
         _conclude(stored, db)
@@ -158,7 +169,9 @@ def _conclude(stored: list[RunResults], db: Path) -> None:
         samples += count
         failures += failed
     if not samples and not failures:
-        raise WorkError("nothing was measured, since every case was skipped")
+        late = any(gap.reason == _OUT_OF_TIME for each in stored for gap in each.gaps)
+        why = "the time was too short" if late else "every case was skipped"
+        raise WorkError(f"nothing was measured, since {why}")
     if failures:
         lines = [f"{counted(len(failures), 'case')} failed; the rest are stored"]
         raise WorkError("\n".join(lines + gap_lines(failures)))

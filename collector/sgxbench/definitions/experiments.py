@@ -20,6 +20,7 @@ _DEFAULT_BLOCKS = {"smoke": 2, "quick": 5, "claims": 10, "paper": 10}
 PROFILES = tuple(_DEFAULT_BLOCKS)
 _EVALUATION = "evaluation"
 """A profile with no grid of its own: it spends a set time on points of `quick` and `claims`."""
+_RUN_PROFILES = (*PROFILES, _EVALUATION)
 _MOST_POINTS = 10_000
 
 Grid = dict[str, Value | Annotated[list[Value], Field(min_length=1)]]

@@ -6,9 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 from sgxbench._telling import say
-from sgxbench.definitions import PROFILES, Benchmark, Catalogue
+from sgxbench.definitions import Benchmark, Catalogue
 from sgxbench.definitions._headline_series import unmatched_rules
 from sgxbench.definitions.config import Config
+from sgxbench.definitions.experiments import _RUN_PROFILES
 
 
 def benchmark_document(benchmark: Benchmark) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def catalogue_document(catalogue: Catalogue, config: Config) -> dict[str, Any]:
             }
             for each in catalogue.experiments.values()
         ],
-        "profiles": PROFILES,
+        "profiles": _RUN_PROFILES,
         "headline": [
             {key: getattr(each, key, None) for key in keys}
             for each in config.headline or catalogue.headline_marks

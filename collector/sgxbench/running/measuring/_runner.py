@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol
 
 from sgxbench._telling import gap_lines, say
 from sgxbench.errors import UsageError, WorkError
@@ -26,7 +29,7 @@ from sgxbench.running.drivers import Target, _without_each_suite
 from sgxbench.running.measuring._attesting import attest
 from sgxbench.running.measuring._progress import Progress
 from sgxbench.running.planning._job import Job
-from sgxbench.running.planning._plan import gap_for
+from sgxbench.running.planning._plan import Batch, gap_for
 from sgxbench.running.planning._preparation import Work, modelled_twin, with_twin
 from sgxbench.running.process import NoResultError, _patience_with
 from sgxbench.running.replies import Measurement
@@ -34,7 +37,18 @@ from sgxbench.running.settings import Settings
 from sgxbench.store import Store
 
 
-def carry_out(work: Work, store: Store) -> RunResults:
+class Schedule(Protocol):
+    """Chooses each block when the last is stored, in place of a plan's."""
+
+    def batches(self) -> Iterator[Batch]: ...
+
+    def seconds_left(self) -> float:
+        """A case that is still running after these is stopped, and has not failed."""
+
+    def left_out(self) -> tuple[Gap, ...]: ...
+
+
+def carry_out(work: Work, store: Store, schedule: Schedule | None = None) -> RunResults:
     """Runs what is left, and returns all that the store then holds of the run."""
     run = work.run
     _keep(store, work, run, work.plan.gaps)
@@ -43,9 +57,14 @@ def carry_out(work: Work, store: Store) -> RunResults:
             old = replace(old, status="interrupted")._steered(_Steering(replaced_by=run.uuid))
             twins = [replace(each.run, status=old.status) for each in with_twin(store, old)[1:]]
             store.add_all(RunResults(each, ()) for each in (*twins, old))
-        _run_batches(work, store)
-        stored = with_twin(store, run)
-        jobs = (job for batch in (work.whole or work.plan).batches for job in batch.jobs)
+        if schedule:
+            ran = _run_batches(work, store, schedule.batches(), None, schedule.seconds_left)
+            _keep(store, work, run, schedule.left_out())
+        else:
+            with Progress(work.plan) as progress:
+                ran = _run_batches(work, store, work.plan.batches, progress, lambda: math.inf)
+        stored, whole = with_twin(store, run), work.whole or work.plan
+        jobs = (*whole._at_papers_sizes, *(job for b in whole.batches for job in b.jobs), *ran)
         attestation, warning = attest(store._as_measured(run.uuid), jobs)
     except BaseException:
         # On a full disk this fails too. The run then stays `running`, and resumes all the same.
@@ -76,31 +95,41 @@ def _keep(
     store.add_all([*twin, RunResults(run, (), measured, attestation=attestation)])
 
 
-def _run_batches(work: Work, store: Store) -> None:
+def _run_batches(
+    work: Work,
+    store: Store,
+    batches: Iterable[Batch],
+    progress: Progress | None,
+    seconds_left: Callable[[], float],
+) -> list[Job]:
+    """Returns the jobs that gave a result, in order."""
     run = work.run
     settings = Settings(Target.of(run.environment))
     scratch.choose(work.request.temporary_folder)
     closed: set[Case] = set()
     told: set[str] = set()
-    with Progress(work.plan) as progress:
-        for batch in work.plan.batches:
-            _require_same_build(run)
-            if gaps := _prepare_data([j for j in batch.jobs if j.case not in closed], progress):
-                closed.update(gap.case for gap in gaps)
-                _keep(store, work, run, gaps)
-                say("\n".join(gap_lines(gaps)))
+    ran: list[Job] = []
+    for batch in batches:
+        _require_same_build(run)
+        if gaps := _prepare_data([j for j in batch.jobs if j.case not in closed], progress):
+            closed.update(gap.case for gap in gaps)
+            _keep(store, work, run, gaps)
+            say("\n".join(gap_lines(gaps)))
+        if progress:
             progress.begin(batch)
-            with settings._driver_of(batch.setting, batch.jobs[0].benchmark) as driver:
-                for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
-                    if job.case in closed:
-                        progress.advance(estimate, ran=False)
-                        continue
+        with settings._driver_of(batch.setting, batch.jobs[0].benchmark) as driver:
+            for job, estimate in zip(batch.jobs, batch.estimates(), strict=True):
+                if (left := seconds_left()) <= 0:
+                    return ran
+                if is_open := job.case not in closed:
                     timeout = work.request.timeout_seconds or _patience_with(job)
                     try:
-                        result = driver.run(job, timeout)
+                        result = driver.run(job, min(timeout, left))
                         require_same_program(job.benchmark, run.environment)
                         _add(store, job, records_of(run, job, batch.block, result))
                     except NoResultError as error:
+                        if error.status != "wrong" and left < timeout and seconds_left() <= 0:
+                            return ran
                         gaps = (gap_for(job.case, error),)
                         closed.add(job.case)
                         _keep(store, work, run, gaps)
@@ -108,8 +137,11 @@ def _run_batches(work: Work, store: Store) -> None:
                             say(*gap_lines(gaps))
                         told.add(gaps[0].reason)
                     else:
+                        ran.append(job)
                         tell_of_counters(result, told)
-                    progress.advance(estimate, ran=True)
+                if progress:
+                    progress.advance(estimate, ran=is_open)
+    return ran
 
 
 def _add(store: Store, job: Job, records: RunResults) -> None:
@@ -122,7 +154,7 @@ def _add(store: Store, job: Job, records: RunResults) -> None:
         raise NoResultError("failed", f"{error}: give the corrected metric a new name") from None
 
 
-def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
+def _prepare_data(jobs: list[Job], progress: Progress | None) -> tuple[Gap, ...]:
     """Makes the jobs' data sets before any of them runs. Returns the cases left without one."""
     failures: dict[str, str] = {}
     gaps = []
@@ -132,7 +164,8 @@ def _prepare_data(jobs: list[Job], progress: Progress) -> tuple[Gap, ...]:
         if data_set.name not in failures:
             try:
                 data_set.prepare(say)
-                progress.prepared(data_set.seconds)
+                if progress:
+                    progress.prepared(data_set.seconds)
                 continue
             except WorkError as error:
                 failures[data_set.name] = str(error)

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from sgxbench._settings import PLAIN, all_settings
+from sgxbench._telling import say
 from sgxbench.definitions import SETTINGS, Benchmark, Catalogue, Experiment, Point
 from sgxbench.errors import UsageError
 from sgxbench.quantities import counted, format_duration, format_size
@@ -48,6 +49,8 @@ class RunPlan:
     gaps: tuple[Gap, ...]
     modelled: frozenset[str] = frozenset()
     """Those of its experiments whose results are modelled."""
+    _at_papers_sizes: tuple[Job, ...] = ()
+    """For an evaluation, whose batches are those of `quick`: the jobs of `claims`."""
 
     @property
     def seconds(self) -> float:
@@ -102,12 +105,31 @@ def make_plan(
     host = Settings(target)
     for setting in request.settings:
         host._require_for(setting, request._benchmarks(catalogue))
+    grids = (request.model_copy(update={"profile": profile}) for profile in request._grids)
+    (batches, gaps), *others = (_grid(catalogue, each, resources, host, seed) for each in grids)
+    more = {job.case: job for own, _ in others for batch in own for job in batch.jobs}
+    gaps = list({gap.case: gap for gap in (*gaps, *(g for _, own in others for g in own))}.values())
+    cases = {*more, *(job.case for batch in batches for job in batch.jobs), *(g.case for g in gaps)}
+    if not cases:
+        raise UsageError(
+            f"the chosen experiments have no case in the profile {request.profile!r} and "
+            "the chosen settings: see `sgxbench list`"
+        )
+    for setting in sorted({*request.settings} - {case.setting for case in cases}):
+        say(f"warning: the profile {request.profile!r} has none of the chosen cases in {setting}")
+    planned = {case.experiment for case in cases}
+    modelled = (e.name for e in experiments if e.name in planned and e.source == "modelled")
+    return RunPlan(tuple(batches), tuple(gaps), frozenset(modelled), tuple(more.values()))
 
+
+def _grid(
+    catalogue: Catalogue, request: Request, resources: Resources, host: Settings, seed: str
+) -> tuple[list[Batch], list[Gap]]:
     batches: list[Batch] = []
     gaps: list[Gap] = []
     with ExitStack() as stack:
         assessors: dict[object, Driver] = {}
-        for experiment in experiments:
+        for experiment in request.select(catalogue):
             wanted = _wanted(experiment, request)
             jobs: dict[str, list[Job]] = {}
             for point, benchmark, placement in _placed(catalogue, experiment, request, resources):
@@ -129,17 +151,12 @@ def make_plan(
                     else:
                         gaps.append(Gap(case, "skipped", job))
             blocks = request.blocks or experiment.blocks[request.profile]
-            batches += _blocks(experiment.name, jobs, blocks, seed)
+            shuffler = random.Random(f"{seed} {experiment.name}")
+            for block in range(blocks):
+                batches += block_of(experiment.name, jobs, block, shuffler)
     if request.cases:
-        batches, gaps = _chosen(unpack(request.cases), batches, gaps, catalogue, request)
-    if not batches and not gaps:
-        raise UsageError(
-            f"the chosen experiments have no case in the profile {request.profile!r} and "
-            "the chosen settings: see `sgxbench list`"
-        )
-    planned = {batch.experiment for batch in batches} | {gap.case.experiment for gap in gaps}
-    modelled = (e.name for e in experiments if e.name in planned and e.source == "modelled")
-    return RunPlan(tuple(batches), tuple(gaps), frozenset(modelled))
+        return _chosen(unpack(request.cases), batches, gaps, catalogue, request)
+    return batches, gaps
 
 
 def gap_for(case: Case, error: NoResultError) -> Gap:
@@ -216,16 +233,17 @@ def _assess(
     return needs
 
 
-def _blocks(experiment: str, jobs: dict[str, list[Job]], blocks: int, seed: str) -> Iterator[Batch]:
-    shuffler = random.Random(f"{seed} {experiment}")
+def block_of(
+    experiment: str, jobs: dict[str, list[Job]], block: int, shuffler: random.Random
+) -> Iterator[Batch]:
+    """One block of the jobs, which are given by setting."""
     cases = {(job.case.benchmark, job.case.params): job for each in jobs.values() for job in each}
     inputs = list(dict.fromkeys(job.needs.inputs for job in cases.values()))
-    for block in range(blocks):
-        # Cases are compared too, so none may always come first. Those that share inputs stay
-        # together, and every setting has the same order.
-        places = {
-            key: (inputs.index(job.needs.inputs), shuffler.random()) for key, job in cases.items()
-        }
-        for setting in shuffler.sample(list(jobs), len(jobs)):
-            order = sorted(jobs[setting], key=lambda j: places[j.case.benchmark, j.case.params])
-            yield Batch(experiment, block, setting, share_enclaves(order))
+    # Cases are compared too, so none may always come first. Those that share inputs stay
+    # together, and every setting has the same order.
+    places = {
+        key: (inputs.index(job.needs.inputs), shuffler.random()) for key, job in cases.items()
+    }
+    for setting in shuffler.sample(list(jobs), len(jobs)):
+        order = sorted(jobs[setting], key=lambda j: places[j.case.benchmark, j.case.params])
+        yield Batch(experiment, block, setting, share_enclaves(order))

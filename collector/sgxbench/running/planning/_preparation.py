@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from sgxbench._telling import say
 from sgxbench.definitions import Benchmark, Catalogue, Experiment
 from sgxbench.definitions._carried import to_carry
+from sgxbench.definitions.experiments import _EVALUATION
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import (
     _REHEARSAL_WARNING,
@@ -201,7 +202,9 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
                 f"cannot resume run {run.uuid}: {reason}. Free some memory, and try again"
             )
     say(f"resuming run {run.uuid}")
-    warnings = dict.fromkeys((*run.warnings, *_split_blocks(done, plan)))
+    # An evaluation goes on with a new block.
+    split = () if request.profile == _EVALUATION else _split_blocks(done, plan)
+    warnings = dict.fromkeys((*run.warnings, *split))
     run = replace(run, status="running", warnings=tuple(warnings))
     return Work(run, request, plan, whole=whole)
 
@@ -244,7 +247,8 @@ def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[st
 
 def _digest(catalogue: Catalogue, request: Request) -> str:
     grids = [
-        (each.name, each.settings, each.points[request.profile], each.blocks[request.profile])
+        (each.name, each.settings, each.points[profile], each.blocks[profile])
         for each in request.select(catalogue)
+        for profile in request._grids
     ]
     return hashlib.sha256(repr(grids).encode()).hexdigest()[:16]

@@ -11,8 +11,9 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from sgxbench.definitions import PROFILES, Benchmark, Catalogue, Experiment
+from sgxbench.definitions import Benchmark, Catalogue, Experiment
 from sgxbench.definitions.benchmarks import OwnSource
+from sgxbench.definitions.experiments import _EVALUATION, _RUN_PROFILES
 from sgxbench.errors import UsageError, _known, _refusing
 from sgxbench.records import Case, Params
 from sgxbench.small_files import MAX_BYTES, read_small
@@ -51,7 +52,12 @@ class Request(BaseModel):
 
     def select(self, catalogue: Catalogue) -> list[Experiment]:
         """The experiments to run, in the catalogue's order."""
-        _known("profile", self.profile, PROFILES)
+        _known("profile", self.profile, _RUN_PROFILES)
+        if self.profile == _EVALUATION and (self.blocks or self.cases):
+            raise UsageError(
+                f"the profile {_EVALUATION!r} chooses its own cases and blocks: leave out "
+                f"{'--blocks' if self.blocks else '--cases'}, or use --profile claims"
+            )
         for name in self.suites:
             _known("suite", name, catalogue.suites)
         for name in self.experiments:
@@ -69,9 +75,14 @@ class Request(BaseModel):
             and (listed is None or experiment.name in listed)
         ]
 
+    @property
+    def _grids(self) -> tuple[str, ...]:
+        """The profiles whose points it may measure."""
+        return ("quick", "claims") if self.profile == _EVALUATION else (self.profile,)
+
     def _benchmarks(self, catalogue: Catalogue) -> list[Benchmark]:
         """Those that its experiments have in its profile."""
-        points = (point for each in self.select(catalogue) for point in each.points[self.profile])
+        points = (p for each in self.select(catalogue) for g in self._grids for p in each.points[g])
         return [catalogue.benchmarks[name] for name in dict.fromkeys(p.benchmark for p in points)]
 
 
