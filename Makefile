@@ -1,7 +1,7 @@
 # Every path here is relative, so that a checkout may have spaces in its path.
 
 PYTHON ?= python3
-PROFILE ?= quick
+PROFILE ?= evaluation
 OUT ?= results
 RUNTIME ?= auto
 UV ?= uv
@@ -23,7 +23,7 @@ SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls 
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
 export PROFILE OUT RUNTIME SEED ROUNDS MINUTES PEERS LEVEL HOSTS NIGHTS PEER COMPILERS
-export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
+export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE AUTHORS
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -32,7 +32,8 @@ export INVENTORY CHECK REBOOT LIMIT TAGS VAULT MICROCODE
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
-	@printf '\nmake artifact takes PROFILE=smoke|quick|claims|paper, OUT=results and RUNTIME=auto|host|docker\n'
+	@printf '\nmake artifact takes PROFILE=evaluation|smoke|quick|claims|paper, MINUTES=5, AUTHORS=FOLDER,\n'
+	@printf '  OUT=results and RUNTIME=auto|host|docker\n'
 	@printf 'make sdk takes SDK_SHA256=CHECKSUM, and perhaps SDK_URL and SDK_PREFIX\n'
 	@printf 'make provision takes INVENTORY=FILE, CHECK=yes, REBOOT=yes, VAULT=ask|FILE, LIMIT=HOSTS and TAGS=ROLES\n'
 	@printf 'make rehearse takes OUT=rehearsal, and MICROCODE=FOLDER, a clone of the microcode repository\n'
@@ -49,32 +50,60 @@ sdk: ## Download, check and install Intel's SGX SDK for this user
 hardware-check: build ## On a host with SGX, try all that simulation cannot
 	@$(BIN)/sgxbench hardware-check
 
-artifact: ## Measure, and write OUT/results.db and OUT/report/index.html
+# What can be refused is refused before the set-up, whose time counts towards MINUTES.
+artifact: ## Test the claims in five minutes, and write OUT/results.db and OUT/report/index.html
 	@[ -n "$$OUT" ] || { echo "OUT is empty: name a folder, such as OUT=results" >&2; exit 2; }
-	@runtime=$$(docker/choose-runtime $(CXX)) && $(MAKE) --no-print-directory "artifact-$$runtime"
+	@case "$$MINUTES" in 0* | *[!0-9]* | ?????*) \
+		echo "bad MINUTES '$$MINUTES': give a whole number from 1 to 9999, such as MINUTES=15" >&2; exit 2 ;; esac
+	@[ -z "$$MINUTES" ] || [ "$$PROFILE" = evaluation ] || { \
+		echo "PROFILE '$$PROFILE' takes as long as it takes: leave out PROFILE, or MINUTES" >&2; exit 2; }
+	@[ -z "$$AUTHORS" ] || { [ -d "$$AUTHORS" ] && (cd -- "$$AUTHORS" && find . -iname '*.csv' | grep -q .); } || { \
+		echo "bad AUTHORS '$$AUTHORS': name a folder that holds the authors' CSV files (see ARTIFACT.md)" >&2; exit 2; }
+	@began=$$(date +%s); runtime=$$(docker/choose-runtime $(CXX)) && \
+	ARTIFACT_BEGAN=$$began $(MAKE) --no-print-directory "artifact-$$runtime"
 
-# $(1) is the command, and $(2) is OUT as that command sees it.
+# The seconds that an evaluation keeps for its report, and those that it gets however slow the set-up was.
+REPORT_SECONDS = $(if $(AUTHORS),40,30)
+LEAST_SECONDS := 60
+
+# $(1) is the command, and $(2) and $(3) are OUT and AUTHORS as that command sees them.
 # Status 1 is a failed case, and the cases that worked still deserve their report.
 define measure_and_report
-$(1) run --profile "$$PROFILE" --resume-or-start --db "$(2)/results.db"; \
+if [ -n "$$AUTHORS" ]; then \
+	echo "Importing the authors' files" >&2; \
+	$(1) import --authors --db "$(2)/results.db" -- "$(3)" >/dev/null || exit; \
+fi; \
+set --; \
+if [ "$$PROFILE" = evaluation ]; then \
+	now=$$(date +%s); \
+	seconds=$$(($${MINUTES:-5} * 60 - (now - $${ARTIFACT_BEGAN:-$$now}) - $(REPORT_SECONDS))); \
+	if [ $$seconds -lt $(LEAST_SECONDS) ]; then \
+		seconds=$(LEAST_SECONDS); \
+		echo "measuring needs $$seconds s, so with the set-up this takes more than $${MINUTES:-5} min" >&2; \
+	fi; \
+	set -- --seconds $$seconds; \
+fi; \
+$(1) run --profile "$$PROFILE" "$$@" --resume-or-start --db "$(2)/results.db" >&2; \
 status=$$?; \
 if [ $$status -le 1 ] && [ -s "$$OUT/results.db" ]; then \
+	echo "Writing the report" >&2; \
 	$(1) report --db "$(2)/results.db" --out "$(2)/report" >/dev/null || exit; \
-	printf '%s\n\n' "$$OUT/report/index.html"; \
-	$(1) claims --db "$(2)/results.db" || exit; \
+	$(1) summary --db "$(2)/results.db" --out "$$OUT" --runtime "$$RUNTIME" --minutes "$${MINUTES:-5}" || exit; \
+elif [ $$status = 130 ]; then \
+	echo "the same make command goes on from there" >&2; \
 fi; \
 exit $$status
 endef
 
-artifact-host: build
-	@$(call measure_and_report,$(BIN)/sgxbench,$$OUT)
+artifact-host: build-for-host
+	@$(call measure_and_report,$(BIN)/sgxbench,$$OUT,$$AUTHORS)
 
 artifact-docker:
 	@[ -n "$$IMAGE$$SDK_SHA256" ] || [ ! -e /dev/sgx_enclave ] || \
 		echo "this host has SGX, but without SDK_SHA256 the image has no enclaves: see docs/lab/docker.md" >&2
 	@[ -n "$$IMAGE" ] || IMAGE=$$(docker/build "suites$${SDK_SHA256:+-sgx}") || exit; \
 	export IMAGE; \
-	$(call measure_and_report,docker/sgxbench,/results)
+	$(call measure_and_report,docker/sgxbench,/results,/authors)
 
 images: ## Build the Docker images (see docs/lab/docker.md)
 	@docker/build

@@ -19,7 +19,7 @@ from sgxbench.formats.source import Options
 from sgxbench.formats.times import NO_ZONE
 from sgxbench.microcode.revisions import parse_revision
 from sgxbench.quantities import counted
-from sgxbench.services._importing import ImportedFile, import_files
+from sgxbench.services._importing import ImportedFile, authors_files, import_files
 
 
 @click.command("import")
@@ -42,8 +42,13 @@ from sgxbench.services._importing import ImportedFile, import_files
     is_flag=True,
     help="Keep hyperfine's times of a command that did not exit with 0.",
 )
+@click.option(
+    "--authors", is_flag=True, help="Take only the EDBT 2025 authors' files from these folders."
+)
 @db_option
-def import_(paths: tuple[Path, ...], time: str | None, db: Path, **given: Any) -> None:
+def import_(
+    paths: tuple[Path, ...], time: str | None, db: Path, authors: bool = False, **given: Any
+) -> None:
     """Add result files, or folders of them, to the store.
 
     It reads sgxbench's JSON Lines, CSV and `measure --json`; the JSON of Google Benchmark,
@@ -66,8 +71,9 @@ def import_(paths: tuple[Path, ...], time: str | None, db: Path, **given: Any) -
         own_host=_name(os.environ.get("SGXBENCH_HOST") or None, "SGXBENCH_HOST"),
         experiment=_name(given["experiment"], "--experiment"),
     )
+    chosen = authors_files(paths) if authors else paths
     gc.set_threshold(100_000)  # Records form no cycles, and looking for some takes a fifth longer.
-    files, hosts, notes = import_files(db, paths, Options(time=moment, **given))
+    files, hosts, notes = import_files(db, chosen, Options(time=moment, **given))
     print_table([("file", "samples", "new", "experiments"), *map(_row, files)])
     for note in dict.fromkeys(notes if zoned else [NO_ZONE, *notes]):
         click.echo(note)

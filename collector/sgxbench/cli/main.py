@@ -22,6 +22,7 @@ _OWN = {
     "ratio": "sgxbench.cli._ratio:ratio",
     "run": "sgxbench.cli.run:run",
     "claims": "sgxbench.cli.claims:claims",
+    "summary": "sgxbench.cli._summary:summary_",
     "import": "sgxbench.cli.importing:import_",
     "regressions": "sgxbench.cli.regressions:regressions",
     "compare": "sgxbench.cli.compare:compare",

@@ -105,6 +105,12 @@ def run(
     again in that run. Its earlier samples stay, the others go on, and the exit status is 1.
     Skips do not change the status, unless every case was skipped.
 
+    The profile `evaluation` adds blocks to the claims that the host can test, until each is
+    decided or `--seconds` are over. A claim takes the sizes of `quick` if those test it, and else
+    the paper's. What time is left goes to two blocks of each experiment of `quick`, cheapest
+    first. The profile `claims` leaves out what could give no verdict on this host, unless
+    `--setting` or `--cases` asks for it.
+
     `--resume` measures only what is missing, with the options that the run began with. Other
     options choose among the unfinished runs, and only `--timeout` changes one. If the
     environment or an experiment has changed, or a CPU is gone, it says so and starts a new run.

@@ -140,6 +140,7 @@ lock=${SGXBENCH_LOCK:-/tmp/sgxbench.lock}
 mkdir -p -- "$out" "$cache" || exit 2
 [[ -e $lock ]] || (umask 333 && : >> "$lock") || [[ -e $lock ]] || exit 2
 share "$out" /results
+[[ ${1-} != import || -z ${AUTHORS-} ]] || share "$AUTHORS" /authors readonly
 share "$cache" /cache/sgxbench
 share "$lock" /run/sgxbench.lock readonly
 options+=(--env SGXBENCH_LOCK=/run/sgxbench.lock)

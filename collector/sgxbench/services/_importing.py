@@ -12,6 +12,7 @@ from sgxbench._keys import grouped_by
 from sgxbench.definitions import load_catalogue
 from sgxbench.errors import UsageError
 from sgxbench.formats._spool import Spool
+from sgxbench.formats.authors.reader import _files_in
 from sgxbench.formats.readers import find_files, read_file, revisions_by_host
 from sgxbench.formats.source import Options, Reading
 from sgxbench.formats.times import _future_notices
@@ -29,6 +30,11 @@ class ImportedFile:
     samples: int
     new: int
     experiments: list[str]
+
+
+def authors_files(folders: Sequence[Path]) -> list[Path]:
+    """The paper's result files in them. A folder that has none is refused."""
+    return [path for folder in folders for path in _files_in(folder)]
 
 
 def import_files(

@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import uuid
 from collections.abc import Set
+from pathlib import Path
 
 from sgxbench.errors import UsageError
-from sgxbench.formats._delimited import CsvRow, no_value, read_rows
+from sgxbench.formats._delimited import CsvRow, find_header, no_value, read_rows
 from sgxbench.formats.authors import histograms, joins, memory, scans, tpch
 from sgxbench.formats.authors.counters import COUNTERS
 from sgxbench.formats.authors.sheet import _NAMES, Sheet
@@ -29,7 +30,7 @@ _READERS = {
 
 
 def read_authors(source: SourceFile) -> Reading | None:
-    rows = read_rows(source.text, lambda columns: len(_nearest(columns)[0] - columns) <= 1)
+    rows = read_rows(source.text, _is_header)
     if rows is None:
         return None
     needed, family = _nearest(rows[0].cells.keys())
@@ -72,6 +73,26 @@ def read_authors(source: SourceFile) -> Reading | None:
         details=details,
     )
     return Reading((RunResults(run, _in_order(host, sheet.values)),), sheet.left_out)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Those with one of the authors' headers. Their repository holds much else."""
+    if not folder.is_dir():
+        raise UsageError(f"there is no folder {str(folder)!r}")
+    found = []
+    for path in sorted(each for each in folder.rglob("*.[cC][sS][vV]") if each.is_file()):
+        with path.open(encoding="utf-8-sig", errors="replace") as lines:
+            found += [path] * bool(find_header(lines, _is_header))
+    if not found:
+        raise UsageError(
+            f"none of the authors' result files is in {str(folder)!r}: "
+            f"name a clone of {_REPOSITORY}"
+        )
+    return found
+
+
+def _is_header(columns: Set[str]) -> bool:
+    return len(_nearest(columns)[0] - columns) <= 1
 
 
 def _nearest(columns: Set[str]) -> tuple[set[str], str]:
