@@ -56,7 +56,14 @@ def serve(setting):
             run(request, setting)
         else:
             memory = 2**30 if "queue=mutex" in request else 2**20
-            reply(status="ok", memory_bytes=memory, setup_seconds=2, seconds=1, inputs="same")
+            seconds = script.get("seconds", 1)
+            reply(
+                status="ok",
+                memory_bytes=memory,
+                setup_seconds=2 * seconds,
+                seconds=seconds,
+                inputs="same",
+            )
 
 
 if sys.argv[1] == "--describe":

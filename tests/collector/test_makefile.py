@@ -36,7 +36,7 @@ def make(checkout, *arguments):
 
 @pytest.mark.parametrize(
     ("status", "commands"),
-    [(0, ["run", "report", "claims"]), (1, ["run", "report", "claims"]), (130, ["run"])],
+    [(0, ["run", "report", "summary"]), (1, ["run", "report", "summary"]), (130, ["run"])],
 )
 def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, commands):
     program = checkout / ".venv/bin/sgxbench"
@@ -51,10 +51,51 @@ def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, c
     assert (done.returncode == 0) == (status == 0)
 
 
+def recorded(checkout, *variables, refuses=""):
+    """The calls of `make artifact-host`, on a clock that stands at 1000."""
+    programs = {
+        "sgxbench": f'echo "$*" >> calls; [ "$1" != "{refuses}" ] || exit 2',
+        "date": "echo 1000",
+    }
+    for name, text in programs.items():
+        (checkout / ".venv/bin" / name).write_text(f"#!/bin/sh\n{text}\n")
+        (checkout / ".venv/bin" / name).chmod(0o755)
+    path = f"PATH={checkout}/.venv/bin:{os.environ['PATH']}"
+    done = make(checkout, "--assume-old=build-for-host", "artifact-host", path, *variables)
+    return (checkout / "calls").read_text().splitlines(), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        (["ARTIFACT_BEGAN=910"], "evaluation --seconds 180"),
+        (["ARTIFACT_BEGAN=910", "MINUTES=10"], "evaluation --seconds 480"),
+        (["ARTIFACT_BEGAN=700"], "evaluation --seconds 60"),
+        (["ARTIFACT_BEGAN=700", "PROFILE=quick"], "quick"),
+    ],
+)
+def test_an_evaluation_gets_the_time_that_the_set_up_has_left(checkout, variables, words):
+    calls, said = recorded(checkout, *variables)
+    assert calls == [f"run --profile {words} --resume-or-start --db results/results.db"]
+    assert ("more than 5 min" in said) == words.endswith(" 60")
+
+
+@pytest.mark.parametrize(("refuses", "after"), [("", ["run"]), ("import", [])])
+def test_the_authors_files_are_imported_before_anything_is_measured(checkout, refuses, after):
+    (first, *rest), _ = recorded(checkout, "AUTHORS=their files", refuses=refuses)
+    assert first == "import --authors --db results/results.db -- their files"
+    assert [call.split()[0] for call in rest] == after
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["artifact", "OUT="], "OUT is empty"),
+        (["artifact", "MINUTES=1,5"], "bad MINUTES '1,5'"),
+        (["artifact", "MINUTES=0"], "bad MINUTES '0'"),
+        (["artifact", "MINUTES=9", "PROFILE=quick"], "leave out PROFILE, or MINUTES"),
+        (["artifact", "AUTHORS=absent"], "bad AUTHORS 'absent'"),
+        (["artifact", "AUTHORS=docker"], "bad AUTHORS 'docker'"),
         (["artifact", "RUNTIME=host", "CXX=false"], "install the package g++"),
         (["artifact", "RUNTIME=podman"], "unknown RUNTIME 'podman'"),
         (["build", "PYTHON=false"], "install the package python3"),

@@ -84,13 +84,13 @@ def test_artifact_needs_no_toolchain_and_runs_as_the_caller(checkout, out):
     done = checkout.artifact(f"OUT={out}", "PROFILE=smoke", "PYTHON=false", "CXX=false")
 
     assert done.returncode == 0, done.stderr
-    assert done.stdout.strip() == f"{out}/report/index.html"
-    run, report, claims = checkout.calls("run")
+    run, report, summary = checkout.calls("run")
     assert " ".join(command(run)) == (
         "sgxbench-suites:1.2.3-unknown run --profile smoke --resume-or-start "
         "--db /results/results.db"
     )
-    assert (command(report)[1], command(claims)[1]) == ("report", "claims")
+    assert (command(report)[1], command(summary)[1]) == ("report", "summary")
+    assert (values(summary, "--out"), values(summary, "--runtime")) == ([out], ["docker"])
     assert mounts(run) == {
         "/results": checkout.folder / out,
         "/cache/sgxbench": checkout.home / ".cache/sgxbench",
@@ -102,6 +102,15 @@ def test_artifact_needs_no_toolchain_and_runs_as_the_caller(checkout, out):
     assert values(run, "--cap-drop") == ["ALL"]
     assert values(run, "--security-opt") == ["no-new-privileges"]
     assert (values(run, "--device"), values(run, "--network")) == ([], ["none"])
+
+
+def test_only_the_import_sees_the_authors_files_and_cannot_change_them(checkout):
+    folder = checkout.write("their files/a.csv").parent
+    assert checkout.artifact(f"AUTHORS={folder}").returncode == 0
+    first, *others = checkout.calls("run")
+    assert (command(first)[1], command(first)[-1]) == ("import", "/authors")
+    assert f'type=bind,"source={folder}","target=/authors",readonly' in first
+    assert ["/authors" in mounts(call) for call in others] == [False] * 3
 
 
 @pytest.mark.parametrize(("status", "containers"), [(1, 3), (125, 1), (130, 1)])
