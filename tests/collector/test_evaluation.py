@@ -17,6 +17,7 @@ from sgxbench.running.measuring._runner import records_of
 from sgxbench.running.planning import _preparation
 from sgxbench.running.planning._request import Request
 from sgxbench.running.planning._resources import Resources
+from sgxbench.running.process import Driver
 from sgxbench.running.replies import Measurement
 from sgxbench.running.settings import Settings
 from sgxbench.services._evaluating import Agenda, Evaluation
@@ -179,29 +180,55 @@ def test_the_profile_claims_keeps_the_settings_that_were_named(machine, db, caps
 HISTOGRAM = ("run", "--profile", "evaluation", "--experiment", "histogram-bins")
 
 
-def test_a_case_that_outlasts_the_time_is_stopped_and_has_not_failed(sgxbench, stand_in, stored):
-    stand_in.script(hang_at=3, seconds=0.001)
-    done = sgxbench(*HISTOGRAM, "--seconds", 5)
+@pytest.fixture
+def command(monkeypatch, db):
+    """In this process, which keeps its own signal handlers."""
+    monkeypatch.setattr("sgxbench.cli.run.stop_on_signals", lambda: None)
+    monkeypatch.chdir(db.parent)
+
+    def invoke(*words, status=0):
+        done = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.stderr
+
+    return invoke
+
+
+def test_a_case_that_outlasts_the_time_is_stopped_and_has_not_failed(
+    command, stand_in, stored, monkeypatch
+):
+    stand_in.script(hang_at=3, seconds=1e-9)
+    asked = []
+
+    def seconds_left(_):
+        """Ample for one block, then a moment until the driver has the next case, and then none."""
+        asked.append(len(stand_in.log()))
+        return {0: 900, 1: 900, 2: 0.5}.get(asked[-1], 0)
+
+    monkeypatch.setattr(Evaluation, "seconds_left", seconds_left)
+    monkeypatch.setattr(Evaluation, "_cost", lambda *_: 0.1)
+    said = command(*HISTOGRAM)
 
     [results] = stored()
-    assert len(stand_in.log()) == 3
-    assert results.run.status == "complete"
+    assert (asked[-1], results.run.status) == (3, "complete")
     late = [gap for gap in results.gaps if gap.case.setting in ("plain", "ssbd")]
     assert {(g.kind, g.reason) for g in late} == {("skipped", "the time ran out before its turn")}
-    assert "skipped" not in done.stderr
+    assert "skipped" not in said
 
 
-def test_an_interrupted_evaluation_goes_on_with_a_new_block(
-    sgxbench, stand_in, stored, background, until
-):
-    stand_in.script(hang_at=4)
-    process = background(*HISTOGRAM)
-    until(lambda: len(stand_in.log()) == 4)
-    process.terminate()
-    assert process.wait(60) == 130
-    stand_in.script()
+def test_an_interrupted_evaluation_goes_on_with_a_new_block(command, stand_in, stored, monkeypatch):
+    run = Driver.run
 
-    assert "resuming" in sgxbench(*HISTOGRAM, "--resume-or-start", "--seconds", 200).stderr
+    def until_the_fourth(*arguments):
+        if len(stand_in.log()) == 3:
+            raise KeyboardInterrupt
+        return run(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Driver, "run", until_the_fourth)
+        command(*HISTOGRAM, status=130)
+
+    assert "resuming" in command(*HISTOGRAM, "--resume-or-start", "--seconds", "900")
     [results] = stored()
     claimed = [s for s in results.of("histogram-bins", "time") if len(s.values) > 2]
     assert sorted(sorted(s.values) for s in claimed) == [[*range(8)], [0, *range(2, 8)]]
@@ -217,7 +244,7 @@ def test_an_interrupted_evaluation_goes_on_with_a_new_block(
         (["import", "--authors", "."], "none of the authors' result files is in '.'"),
     ],
 )
-def test_what_does_not_fit_is_refused(sgxbench, stand_in, db, tmp_path, words, message):
+def test_what_does_not_fit_is_refused(command, stand_in, db, tmp_path, words, message):
     (tmp_path / "other.csv").write_text("host,time,benchmark,setting,unit,value\n")
-    assert message in sgxbench(*words, status=2).stderr
+    assert message in command(*words, status=2)
     assert not db.exists()

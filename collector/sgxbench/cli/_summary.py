@@ -75,7 +75,8 @@ def _row(judgement: Judgement) -> tuple[str, ...]:
     estimate = judgement.estimate
     assert estimate
     notes = [judgement.run.source] * (judgement.run.source != "measured")
-    notes += ["not the paper's size or threads"] * bool(judgement.distance)
+    if judgement.fewer_threads or judgement.distance:
+        notes.append("fewer threads" if judgement.fewer_threads else "another size")
     return (
         judgement.id,
         judgement.claim.stated,

@@ -151,7 +151,11 @@ class Evaluation:
         able = [n for n in wanted if self._fits(claims[n], max(1, _FIGURE_BLOCKS - self._n(n)))]
         if not able:
             return frozenset()
-        cases = claims[min(able, key=lambda name: self._cost(claims[name], wanted[name]))]
+        costs = {name: self._cost(claims[name], wanted[name]) for name in able}
+        # A forecast may keep promising, so each claim has its first look first, if all can.
+        unseen = [name for name in able if self._n(name) < FIRST_LOOK]
+        all_can = unseen and sum(costs[name] for name in unseen) < self.seconds_left()
+        cases = claims[min(unseen if all_can else able, key=costs.__getitem__)]
         # Inputs often take longer to make than to join, so claims that share them go together.
         for name in able:
             near = _experiment(claims[name]) == _experiment(cases)
