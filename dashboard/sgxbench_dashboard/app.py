@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.environments import _suite_named
-from sgxbench.analysis.claims import summary
+from sgxbench.analysis.claims import _MAIN_PAPER, _main_share, _tally, summary
 from sgxbench.analysis.comparison import _wording as phrases
 from sgxbench.analysis.vocabulary import setting_label, vocabulary_of
 from sgxbench.definitions import Catalogue
@@ -22,13 +22,15 @@ from sgxbench.definitions.config import Config
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.quantities import counted, format_quantity, percent
 from sgxbench.services._lab import origin_id, series_id
+from sgxbench.services._repeating import settling
 from sgxbench_dashboard.api import routes as api
 from sgxbench_dashboard.pages import _curating as curating
 from sgxbench_dashboard.pages import _fleet as fleet
+from sgxbench_dashboard.pages import _samples as samples
 from sgxbench_dashboard.pages import _wording as wording
 from sgxbench_dashboard.pages import compare, findings, microcode, overview, paper, runs, series
 from sgxbench_dashboard.pages._browsing import has_page, is_declared
-from sgxbench_dashboard.pages._commands import command, pasteable
+from sgxbench_dashboard.pages._commands import command, pasteable, where_to_paste
 from sgxbench_dashboard.plotting._history_plot import run_link
 from sgxbench_dashboard.plotting._plots import plot
 from sgxbench_dashboard.server import _access as access
@@ -51,7 +53,9 @@ def create_app(
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, site=site, signed_in=access.is_signed_in)
     app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases, complaints=complaints)
-    app.jinja_env.globals.update(command_line=command)
+    app.jinja_env.globals.update(command_line=command, where_to_paste=where_to_paste)
+    app.jinja_env.globals.update(main_paper=_MAIN_PAPER, main_share=_main_share, tally=_tally)
+    app.jinja_env.globals.update(settling=settling)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page, declared=is_declared)
     app.jinja_env.filters.update(
         size=size_text,
@@ -68,7 +72,8 @@ def create_app(
         app.add_template_filter(each)
     access.protect_forms(app)
     app.teardown_appcontext(_close_store)
-    for part in (overview, findings, fleet, microcode, series, compare, runs, curating, paper, api):
+    pages = overview, findings, fleet, microcode, series, compare, runs, curating, paper, samples
+    for part in (*pages, api):
         app.register_blueprint(part.blueprint)
 
     @app.get("/static/plotly.min.js")

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sgxbench.cli._pasting import own_program
 from sgxbench.cli.options import config_option, db_option
 from sgxbench.definitions.catalogue import _configured
 from sgxbench.definitions.config import DEFAULT_PATH, load_config
@@ -127,9 +128,10 @@ def _app(db: Path, config: Path | None, token: str | None = None) -> Flask:
     # Loading makes objects that last, and at Python's own rate collections walk them many times.
     gc.set_threshold(50_000)
     from sgxbench_dashboard.app import create_app
-    from sgxbench_dashboard.pages._commands import CONFIG_FILE
+    from sgxbench_dashboard.pages._commands import CONFIG_FILE, PROGRAM
 
     own = load_config(config)
     app = create_app(db, _configured(own), own, token)
     app.config[CONFIG_FILE] = config or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
+    app.config[PROGRAM] = own_program()
     return app

@@ -102,7 +102,7 @@ def test_the_paper_page_shows_stored_verdicts_beside_those_of_the_authors_runs_a
     store.add_all([visit(10, details={"paper": "edbt"}), visit(50)])
     first = page()
     row = first.partition("<code>histogram-ssbd</code>")[2].partition("</tr>")[0]
-    _, ours, _, theirs = re.findall('class="number">(.*?)<', row)
+    _, ours, _, _, theirs = re.findall('class="number">(?:<a .*?>)?(.*?)<', row)
     assert (float(ours), float(theirs)) == pytest.approx((151 / 101, 111 / 101), abs=0.01)
     monkeypatch.setattr("sgxbench.analysis.claims._judge", lambda *_: pytest.fail("judged again"))
     assert page() == first

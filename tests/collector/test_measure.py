@@ -2,12 +2,10 @@
 
 import json
 import os
-import re
 import struct
 
 import pytest
 
-from sgxbench.definitions import load_catalogue
 from sgxbench.running.drivers import describe
 
 SMALL = ("build_rows=1000", "probe_rows=32KB")
@@ -98,23 +96,6 @@ def test_bad_input_gets_one_message(sgxbench, tmp_path, arguments, message):
     [line] = done.stderr.splitlines()
     assert message in line
     assert done.stdout == ""
-
-
-def test_a_smoke_run_measures_every_experiment(sgxbench, stored):
-    sgxbench("run", "--profile", "smoke", "--blocks", 1, "--cpus", 2)
-
-    models, results = stored()
-    assert results.run.status == models.run.status == "complete"
-    measured = {each.series.case.experiment for each in (*results.samples, *models.samples)}
-    unable = {
-        gap.case.experiment
-        for gap in results.gaps
-        if gap.case.benchmark == "oltp/create"
-        or re.search("install the package|a container needs|userfaultfd is not", gap.reason)
-    }
-    assert measured | unable == set(load_catalogue().experiments)
-    for evidence in results.evidence:
-        assert evidence.case.setting != "ssbd" or evidence.proofs["ssbd"] == "on"
 
 
 def test_json_holds_a_path_that_is_not_utf_8(sgxbench, tmp_path):

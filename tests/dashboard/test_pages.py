@@ -66,7 +66,7 @@ def test_skips_are_grouped_by_reason_and_shown_beside_their_figure(store_of):
 def test_an_unfinished_run_is_marked_on_every_page(store_of, status):
     db = store_of({"status": status})
     for url in ("/", f"{RUN}/", f"{RUN}/scan.html"):
-        assert ("unfinished" in text(db, url)) == (status != "complete")
+        assert ("is unfinished" in text(db, url)) == (status != "complete")
 
 
 def test_an_empty_store_says_how_to_fill_it(store_of):
@@ -94,8 +94,8 @@ def test_every_plot_is_valid_and_a_setting_keeps_its_colour(store_of):
 def test_the_table_has_the_values_that_are_drawn(store_of):
     db = store_of({})
     trace = plots(db, "mutex")[0]["data"][0]
-    value, margin = trace["y"][0], trace["error_y"]["array"][0]
-    row = f"lock-free plain {number(value)} {number(value - margin)} to {number(value + margin)} 3"
+    value, up, down = trace["y"][0], *(trace["error_y"][key][0] for key in ("array", "arrayminus"))
+    row = f"lock-free plain {number(value)} {number(value - down)} to {number(value + up)} 3"
     assert row in text(db, f"{RUN}/mutex.html")
 
 

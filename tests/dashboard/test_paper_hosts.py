@@ -123,6 +123,26 @@ def test_only_panels_of_one_size_stand_side_by_side(tmp_path):
     ]
 
 
+def test_our_figure_and_the_authors_have_the_same_axes(tmp_path):
+    def tpch(day, host, queries, seconds, **details):
+        time = datetime(2025, 1, day, tzinfo=timezone.utc)
+        run = Run(str(UUID(int=day)), host, time, "imported", {}, details=details)
+        params = Params({"scale": 10, "variant": "naive", "threads": 2})
+        cases = (Case("tpch-queries", f"tpch/{each}", params, "plain") for each in queries)
+        series = (Series(host, run.source, case, "join", "s", "lower") for case in cases)
+        return RunResults(run, tuple(Samples(each, {0: seconds}) for each in series))
+
+    with Store.open(tmp_path / "results.db", create=True) as store:
+        store.add_all([tpch(1, "lab", ["q10"], 4.0), tpch(2, "theirs", ["q3"], 0.25, paper="edbt")])
+    client = create_app(tmp_path / "results.db", CATALOGUE).test_client()
+    page = client.get(re.search(r'href="([^"]*/tpch.html)"', client.get("/paper/").text)[1]).text
+    ours, theirs = map(json.loads, re.findall(r"data-plot='([^']*)'", page))
+    assert ours["layout"] == theirs["layout"]
+    drawn = [(plot["data"][0]["x"], plot["data"][0]["y"]) for plot in (ours, theirs)]
+    assert drawn == [([1], [4]), ([0], [0.25])]
+    assert re.search(r"<h3>The authors&#39; results.*>imported<", page)
+
+
 def test_the_commands_keep_a_full_runs_results_after_smaller_runs(
     sgxbench, full, tmp_path, monkeypatch
 ):

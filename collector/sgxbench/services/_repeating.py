@@ -69,7 +69,7 @@ def settling(judgement: Judgement, catalogue: Catalogue) -> Step | None:
         text = f"only a host with {f'{cores} cores a socket' if cores else 'more cores'} settles it"
         request, host = request.model_copy(update={"cpus": None, "blocks": None}), None
     elif not host:
-        text = f"on a host like this one, {text}"
+        text = f"{text}, on a host like {run.host}"
     return Step(text, _run_line(request, host))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sgxbench._keys import grouped_by
 from sgxbench._settings import setting_named
-from sgxbench.analysis.claims import summary
+from sgxbench.analysis.claims import _tally
 from sgxbench.analysis.statistics import Estimate
 from sgxbench.definitions import Catalogue
 from sgxbench.records import Run
@@ -62,8 +62,7 @@ def _headlines(view: PaperView) -> Iterator[_File]:
 
 
 def _claims(view: PaperView, catalogue: Catalogue) -> Iterator[_File]:
-    judgements = list(view.verdicts.values())
-    if not (tested := [each for each in judgements if each.estimate]):
+    if not (tested := [each for each in view.verdicts.values() if each.estimate]):
         return
     runs, notes, rows = [each.run for each in tested], _Footnotes(), list[Row]()
     simulated = any(setting_named(s).simulated for each in tested for s in each.claim.settings)
@@ -79,10 +78,10 @@ def _claims(view: PaperView, catalogue: Catalogue) -> Iterator[_File]:
             cells = (each.claim.stated, *_cells(each.estimate), each.verdict)
             rows.append((group, (each.claim.ratio + marks, *cells)))
     columns = (("Claim", "wrapped"), ("Paper", "right"), *_ESTIMATE, ("Verdict", "left"))
-    unlisted = "Those not measured are not listed" * (len(tested) < len(judgements))
+    count = f"These results test {len(tested)} of the {len(catalogue.claims)} claims"
     several = any(len(each.claim.over) > 1 for each in tested)
     combined = "A mean or the lowest of several ratios combines their intervals" * several
-    texts = [*_origin(runs, simulated), combined, summary(judgements), unlisted, *notes.texts]
+    texts = [*_origin(runs, simulated), combined, f"{count}: {_tally(tested)}", *notes.texts]
     labels = labels_of(runs, simulated)
     heading = _heading("Published claims", labels)
     yield "claims", labels, [Table(heading, columns, rows, as_sentences(texts), letters_a_line=70)]

@@ -11,10 +11,13 @@ from pathlib import Path
 
 from flask import current_app
 
+from sgxbench.cli._pasting import from_here, program_from_here
 from sgxbench_dashboard.server._site import site
 
 CONFIG_FILE = "SGXBENCH_CONFIG_FILE"
 """The key, in the app's configuration, of the sgxbench.toml that it was started with."""
+PROGRAM = "SGXBENCH_PROGRAM"
+"""That of the program's own path, if its name alone would not start it."""
 
 # Asking Click would import each command, and SciPy with them. A test holds these to the commands.
 _WITHOUT_DB = {"doctor", "hardware-check", "list", "measure"}
@@ -33,13 +36,28 @@ def command(name: str, *words: object) -> str:
     }
     added = [(flag, _shown(path)) for flag, path in files.items() if path and flag not in own[:end]]
     own[end:end] = (word for pair in added for word in pair)
-    return shlex.join(["sgxbench", *own])
+    program = current_app.config.get(PROGRAM)
+    first = program_from_here(program) if site().static else str(program or "sgxbench")
+    return shlex.join([first, *own])
 
 
 def pasteable(line: str) -> str:
     return command(*shlex.split(line)[1:])
 
 
+def where_to_paste() -> str:
+    """The folder that a report's commands are for."""
+    if _is_beside_the_store():
+        return f"the folder that holds its store, {site().db.name}"
+    return f"the folder in which it was made, where its store is {from_here(site().db)}"
+
+
+def _is_beside_the_store() -> bool:
+    """A report is passed on, so it names its author's folders only where a command needs them."""
+    return not current_app.config.get(PROGRAM) and Path(from_here(site().db)).is_absolute()
+
+
 def _shown(path: Path) -> str:
-    """A report is passed on, so it has none of its author's folders."""
-    return path.name if site().static else str(path.absolute())
+    if not site().static:
+        return str(path.absolute())
+    return path.name if _is_beside_the_store() else from_here(path)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from flask import Blueprint, render_template
 
 from sgxbench.analysis._stopping import is_from_a_file
 from sgxbench.analysis.changes._change import LEAST_RUNS
-from sgxbench.services._lab import Lab
+from sgxbench.services._lab import Lab, Origin
+from sgxbench.services._paper import leading_origin, views_of
 from sgxbench_dashboard.pages import _query, paper
-from sgxbench_dashboard.server._site import lab
+from sgxbench_dashboard.server._site import _store, lab, site
 
 blueprint = Blueprint("overview", __name__)
 blueprint.before_app_request(_query.check_query)
@@ -20,7 +23,7 @@ def index() -> str:
     if not lab().origins:
         return render_template("empty.html")
     stopped = lab()._stopped()
-    if not stopped and _is_a_review(lab()):
+    if _is_a_review(lab(), bool(stopped)):
         return paper.index()
     hosts = [each for each in lab().origins.values() if not each.runs[-1].is_own_model]
     retired = {each.host for each in hosts if each.retired}
@@ -40,16 +43,36 @@ def index() -> str:
         largest=next((each for each in entries if each[1].kind != "failing"), None),
         failing=next((each for each in entries if each[1].kind == "failing"), None),
         least_runs=LEAST_RUNS,
+        # A server leads to each host's claims. A report may be all that its reader gets.
+        **_verdicts(lab()) if site().static or len(_own_hosts(lab())) == 1 else {},
     )
 
 
-def _is_a_review(known: Lab) -> bool:
+def _own_hosts(known: Lab) -> list[Origin]:
+    return [origin for origin in known.origins.values() if origin.routine]
+
+
+def _verdicts(known: Lab) -> dict[str, Any]:
+    """What the leading host's verdicts are shown from. Empty if it tests no claim."""
+    if not (origin := leading_origin(known)):
+        return {}
+    view, models, authors = views_of(_store(), known, origin, site().catalogue)
+    if not view or not any(each.estimate for each in view._with_models(models)):
+        return {}
+    return {"origin": origin, "view": view, "models": models, "authors": authors}
+
+
+def _is_a_review(known: Lab, stopped: bool) -> bool:
     """With no history to speak of, as after `make artifact`, the news is the verdicts.
 
-    Not so after an import of a user's own results, which the claims are seldom about.
+    Reruns within a few days are no history. Nor is an import of a user's own results a review,
+    since the claims are seldom about those.
     """
-    nightly = [origin for origin in known.origins.values() if origin.routine]
-    if len(nightly) > 1 or any(origin.has_history or origin.retired for origin in nightly):
+    nightly = _own_hosts(known)
+    if len(nightly) > 1 or any(origin.retired for origin in nightly):
         return False
+    if nightly and nightly[0].has_history:
+        days = {run.time.date() for run in nightly[0].routine if run.time}
+        return len(days) < LEAST_RUNS and bool(_verdicts(known))
     own = [run for run in known.runs.values() if not run.steering.paper]
-    return not own or not all(map(is_from_a_file, own))
+    return not stopped and (not own or not all(map(is_from_a_file, own)))

@@ -17,8 +17,9 @@ from sgxbench.records import Run, RunStatus, Series
 from sgxbench.services import _curating as curating
 from sgxbench.services._browsing import baseline_of, checked_quote, ratios_of, turns_of
 from sgxbench.services._lab import _AWAITED, _UNDATED, Origin, _kept_with_origin, origin_id
-from sgxbench.services._paper import grouped
-from sgxbench.services._repeating import measure_command, run_command
+from sgxbench.services._paper import grouped, view_of
+from sgxbench.services._repeating import measure_command, model_command, run_command
+from sgxbench.services._tracing import runs_behind
 from sgxbench_dashboard.pages._browsing import (
     microcode_label,
     notes_on,
@@ -150,12 +151,27 @@ def _page(uuid: str, refusal: str | None = None) -> str:
         proofs=proofs_by_setting(evidence),
         checked=sum(each.answer is not None for each in evidence),
         quote=checked_quote(attestation, evidence) if attestation else None,
-        command=run_command(run),
+        command=run_command(run) or _of_a_model(run),
+        cited=not full and uuid in lab().runs and _is_cited(run, origin),
         ratios=ratios_of(_store().results(uuid)) if is_ratio else None,
         details={key: text for key, text in run.details.items() if key not in carried},
         carried={key.removeprefix(PREFIX): text for key, text in carried.items()},
         samples=_samples(run, numbers) if full else None,
     )
+
+
+def _of_a_model(run: Run) -> str | None:
+    if not run.is_own_model:
+        return None
+    experiments = (each.case.experiment for each in _store()._numbered_in(run.uuid).values())
+    return model_command(run, lab().runs.get(run.details.get("beside", "")), experiments)
+
+
+def _is_cited(run: Run, origin: Origin) -> bool:
+    views = (
+        view_of(origin, each, catalogue=site().catalogue, store=_store()) for each in (False, True)
+    )
+    return any(run.uuid in runs_behind(view) for view in views if view)
 
 
 def _selected(series: list[Series]) -> list[Series]:

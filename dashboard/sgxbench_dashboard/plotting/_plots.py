@@ -73,7 +73,7 @@ def axis_top(chart: Chart, own: Panel) -> float:
 
     An interval of few repetitions runs off the plot rather than flatten every value.
     """
-    reaches = [panel.reach for panel in (chart.panels if chart.shared_y else (own,))]
+    reaches = [panel.reach for panel in chart._on_the_axis_of(own)]
     tallest, top = (
         max(1.0 if chart.relative_to else 0.0, *each) for each in zip(*reaches, strict=True)
     )
@@ -82,7 +82,7 @@ def axis_top(chart: Chart, own: Panel) -> float:
 
 def log_range(chart: Chart, own: Panel) -> tuple[float, float]:
     """The powers of ten on either side of its values."""
-    panels = chart.panels if chart.shared_y else (own,)
+    panels = chart._on_the_axis_of(own)
     powers = [math.log10(point.estimate.value) for panel in panels for _, point in panel.rows]
     return 10.0 ** math.floor(min(powers)), 10.0 ** (math.floor(max(powers)) + 1)
 
@@ -140,7 +140,8 @@ def _trace(chart: Chart, panel: Panel, trace: Trace) -> Json:
 
 def _names_stacks(chart: Chart) -> bool:
     """Colour is the setting and hatching the phase, so only words can tell `traces` apart."""
-    return chart.kind == "stacked" and any(t.group for p in chart.panels for t in p.traces)
+    panels = *chart.panels, *chart.beside
+    return chart.kind == "stacked" and any(t.group for p in panels for t in p.traces)
 
 
 def _stack_names(panel: Panel, trace: Trace) -> list[str]:
