@@ -135,7 +135,9 @@ def commands_page() -> Iterator[str]:
     targets = re.findall(r"^([a-z-]+):.*## (.*)", makefile, re.MULTILINE)
     yield "## make"
     yield table(("Target", "Does"), [(f"`make {name}`", does) for name, does in targets])
-    yield from re.findall(r"@printf '(?:\\n)?(make .*)\\n'", makefile)
+    recipe = makefile.partition("\nhelp:")[2].partition("\n\n")[0]
+    variables = "".join(re.findall(r"@printf '(.*)'", recipe)).replace("\\n", "\n")
+    yield f"```text\n{variables.strip()}\n```"
 
 
 def type_of(schema: Schema, names: Mapping[str, str], page: str = "") -> str:
