@@ -5,14 +5,35 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 
 import pytest
 from hypothesis import settings
 from werkzeug.serving import make_server
 
+from .needs import need
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", deadline=None, database=None, max_examples=3000)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        need(*marker.args)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """Ends with one line for each reason to skip. `-rs` names the tests."""
+    result = yield
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    if reasons:
+        terminalreporter.section("skipped, and why")
+    for reason, count in sorted(reasons.items()):
+        terminalreporter.line(f"{count:4}  {reason}")
+    return result
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from sgxbench.definitions import load_catalogue
 from sgxbench.host.topology import Cpu
 from sgxbench.records import Case
@@ -76,6 +78,7 @@ def table():
     return HEADER + "|---" * 9 + "|\n" + "".join(rows)
 
 
+@pytest.mark.needs("memcached", "memcaslap", "nginx", "apache2", "ab")
 def test_the_guide_lists_every_claim_as_it_is_defined():
     assert GUIDE.read_text().endswith(table()), f"run `python {Path(__file__).relative_to(ROOT)}`"
 

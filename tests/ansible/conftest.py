@@ -62,7 +62,7 @@ def lab_container(ansible_environment):
     """An unprivileged container with Python, from the Debian image SGXBENCH_TEST_BASE_IMAGE."""
     image = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
     if not image:
-        pytest.skip("SGXBENCH_TEST_BASE_IMAGE names no image to provision")
+        pytest.skip("needs a Docker engine: run `make test-containers`")
     start = ["docker", "run", "--detach", "--rm", "--network=host", image, "sleep", "3600"]
     name = subprocess.run(start, stdout=subprocess.PIPE, text=True, check=True).stdout[:12]
     try:

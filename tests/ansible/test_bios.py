@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from .. import needs
+
 PLAYBOOK = Path(__file__).parents[2] / "build/ops/bin/ansible-playbook"
 mock = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("redfish_mock.py"))))
 DELL, LENOVO, HPE = mock.MAKERS
@@ -39,7 +41,7 @@ def available(model):
 
 def need(model):
     if not available(model):
-        pytest.skip("needs ../shared/data/redfish")
+        pytest.skip("needs vendors' Redfish replies in ../shared/data/redfish")
 
 
 def pairs(text):
@@ -164,6 +166,7 @@ def failure(output, host):
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory, ansible_environment):
+    needs.need("openssl")
     folder = tmp_path_factory.mktemp("bios")
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bmc"
     request += " -addext subjectAltName=IP:127.0.0.1 -keyout key -out certificate"

@@ -3,7 +3,6 @@
 import importlib.util
 import json
 import os
-import shutil
 import struct
 import subprocess
 import sys
@@ -11,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+
+from ..needs import need
 
 CHECKOUT = Path(__file__).parents[2]
 ROLES = CHECKOUT / "ansible/roles"
@@ -56,10 +57,6 @@ def load(name):
 
 
 rules, formats = load("microcode_rules"), load("microcode_formats")
-
-needs_iucode_tool = pytest.mark.skipif(
-    not shutil.which("iucode_tool"), reason="the package iucode-tool is not installed"
-)
 
 
 def lay_out(root, files):
@@ -250,10 +247,10 @@ def test_microcode_is_found_in_an_initramfs_and_cut_out_of_it():
     assert stripped.index(b"\x1f\x8b the rest") % 4 == 0
 
 
-@needs_iucode_tool
 def test_the_archive_of_iucode_tool_is_read(tmp_path):
+    (program,) = need("iucode_tool")
     (tmp_path / "blob").write_bytes(blob(7))
-    subprocess.run(["iucode_tool", "--write-earlyfw=cpio", "-tb", "blob"], cwd=tmp_path, check=True)
+    subprocess.run([program, "--write-earlyfw=cpio", "-tb", "blob"], cwd=tmp_path, check=True)
     assert formats.early_updates((tmp_path / "cpio").read_bytes()) == formats.updates_in(blob(7))
 
 

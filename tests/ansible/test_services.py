@@ -64,7 +64,7 @@ def free_port():
 def container():
     image = os.environ.get("SGXBENCH_TEST_BASE_IMAGE")
     if not image:
-        pytest.skip("needs a Docker engine, and a Debian image in SGXBENCH_TEST_BASE_IMAGE")
+        pytest.skip("needs a Docker engine: run `make test-containers`")
     if not os.environ.get("SGXBENCH_TEST_SERVICES"):
         pytest.skip("installs packages for minutes: set SGXBENCH_TEST_SERVICES=1")
     # SYS_ADMIN lets systemd confine the services with mounts. The rest is for the inner engine.

@@ -14,6 +14,8 @@ from sgxbench.cli.main import main
 from sgxbench.formats._jsonl import encoded
 from sgxbench.store import Store
 
+from ..needs import need
+
 RELEASE = "10f4f9d"
 ROOT = Path(__file__).parents[2]
 # With no `site`, the editable install cannot put this checkout first.
@@ -33,6 +35,7 @@ server.serve_forever()
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The environment in which Python imports that release."""
+    need("git")
     folder = tmp_path_factory.mktemp("released")
     parts = ["collector", "dashboard", "suites"]
     archive = subprocess.run(

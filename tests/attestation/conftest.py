@@ -28,7 +28,7 @@ REPORT_DATA = slice(368, 432)
 def real():
     """A real quote, its collateral, and a time at which that is valid."""
     if not DATA.is_dir():
-        pytest.skip("there is no ../shared/data/dcap")
+        pytest.skip("needs real quotes in ../shared/data/dcap")
     quote, collateral = DATA / "sgx_quote", DATA / "sgx_quote_collateral.json"
     time = datetime.fromtimestamp(1750416971, timezone.utc)
     return Attestation(quote.read_bytes(), collateral.read_text(), time)

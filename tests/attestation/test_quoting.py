@@ -21,7 +21,7 @@ from sgxbench.services._hardware_check import HardwareCheck
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(
-    not os.environ.get("SGX_SDK"), reason="enclaves need the SGX SDK: set SGX_SDK, and build"
+    not os.environ.get("SGX_SDK"), reason="install the SGX SDK (`make sdk`), and set SGX_SDK"
 )
 CATALOGUE = load_catalogue()
 LIBRARIES = ("libsgx_dcap_ql.so.1", "libdcap_quoteprov.so.1")

@@ -45,7 +45,9 @@ def test_native_edmm_is_labelled_in_both_outputs(sgxbench):
     assert "not EDMM" in json.loads(sgxbench(*arguments, "--json").stdout)["note"]
 
 
-@pytest.mark.skipif(not os.environ.get("SGX_SDK"), reason="SGX_SDK is not set")
+@pytest.mark.skipif(
+    not os.environ.get("SGX_SDK"), reason="install the SGX SDK (`make sdk`), and set SGX_SDK"
+)
 def test_sim_is_labelled_simulated_and_not_as_native(sgxbench):
     arguments = ("measure", "edmm/join", *SMALL, "heap=static", "--repeat", 1, "--setting", "sim")
     text, result = sgxbench(*arguments).stdout, json.loads(sgxbench(*arguments, "--json").stdout)

@@ -1,5 +1,4 @@
 import random
-import shutil
 import subprocess
 import sys
 import threading
@@ -14,6 +13,8 @@ from sgxbench.definitions import SETTINGS, load_catalogue
 from sgxbench.records import Case, Evidence, Gap, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 from sgxbench_dashboard.app import create_app, explain_errors
+
+from ..needs import find, lack
 
 CATALOGUE = load_catalogue()
 SCALES = {"rows/s": 2e8, "B/s": 1e10, "s": 0.1}
@@ -75,9 +76,7 @@ def store_of(tmp_path):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not on PATH")
+    chromium = find("chromium") or find("chromium-browser") or lack("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

@@ -2,7 +2,6 @@
 
 import html
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -20,6 +19,8 @@ from sgxbench_dashboard.export import _figure_files
 from sgxbench_dashboard.export._latex import Table, document_part, escaped
 from sgxbench_dashboard.export._paper_tables import tables_of
 from sgxbench_dashboard.pages._wording import number
+
+from ..needs import lack
 
 CATALOGUE = load_catalogue()
 ODD = r"[*] $\oops{$ 5% a_b & #1 ~^ <x> |y| --z"
@@ -201,10 +202,10 @@ def test_text_is_escaped(text, latex):
     assert escaped(text) == latex
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+@pytest.mark.needs("pdflatex")
 def test_latex_sets_any_character_and_a_long_table_within_the_page(tmp_path):
     if subprocess.run(["kpsewhich", "booktabs.sty"], capture_output=True).returncode:
-        pytest.skip("LaTeX lacks booktabs")
+        lack("texlive-latex-recommended")
     codes = [*range(0x250), *range(0x390, 0x3D0), *range(0x2010, 0x2030), 0x2212, 0x1F600]
     cells = [("", (chr(code) * 2, ODD)) for code in codes]
     table = Table(ODD, [(ODD, "wrapped"), ("", "left")], [(ODD, ("(a)", "")), *cells], [ODD])

@@ -1,7 +1,6 @@
 """Triage and curation on a phone, as people really come to them."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -17,6 +16,8 @@ from sgxbench.definitions.config import Config
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.services._tracking import Tracker
 from sgxbench.store import Store
+
+from ..needs import need
 
 TOKEN = "a secret"
 NOTE = 'The <b>"Downfall"</b> fix\nWe keep it'
@@ -238,9 +239,7 @@ def started():
 @pytest.fixture
 def behind_tls(tmp_path, started, until):
     """Puts nginx in front of a URL, with no header set, and gives the proxy's."""
-    nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-    if not nginx or not shutil.which("openssl"):
-        pytest.skip("nginx or openssl is not installed")
+    nginx, _ = need("nginx", "openssl")
 
     def start(url):
         key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem"

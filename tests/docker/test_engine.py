@@ -26,7 +26,7 @@ NOBODY = 65534
 pytestmark = [
     pytest.mark.skipif(
         not BASE_IMAGE,
-        reason="needs a Docker engine, minutes, and a base image in SGXBENCH_TEST_BASE_IMAGE",
+        reason="needs a Docker engine: run `make test-containers`",
     ),
     pytest.mark.xdist_group("docker-engine"),
 ]

@@ -237,6 +237,7 @@ def test_auto_is_the_default_and_takes_docker_for_want_of_a_compiler(checkout):
     assert len(checkout.calls("run")) == 3
 
 
+@pytest.mark.needs("git")
 def test_images_are_tagged_by_version_and_commit(checkout):
     git = ["git", "-c", "user.name=tests", "-c", "user.email=tests@localhost"]
     for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
@@ -263,6 +264,7 @@ def test_a_missing_checksum_is_named_before_any_build(checkout):
 
 
 @pytest.mark.parametrize("wrong", [None, "SDK_SHA256", "SGX_RUNTIME_SHA256"])
+@pytest.mark.needs("curl")
 def test_intels_files_are_unpacked_only_if_both_checksums_hold(checkout, wrong):
     system = checkout.run("sh", "-c", '. /etc/os-release; echo "$ID$VERSION_ID"').stdout.strip()
     name = system.capitalize() if system.startswith("debian") else f"{system}-server"

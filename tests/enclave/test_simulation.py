@@ -26,7 +26,7 @@ from sgxbench.running.settings import Settings, _fit_enclave
 from sgxbench.store import Store
 
 pytestmark = pytest.mark.skipif(
-    not os.environ.get("SGX_SDK"), reason="enclaves need the SGX SDK: set SGX_SDK, and build"
+    not os.environ.get("SGX_SDK"), reason="install the SGX SDK (`make sdk`), and set SGX_SDK"
 )
 CATALOGUE = load_catalogue()
 JOIN = {"build_rows": 50_003, "probe_rows": 200_001}

@@ -16,7 +16,9 @@ SHARED = Path(__file__).parents[3] / "shared"
 DATA = SHARED / "data" / "edbt-2025"
 CATALOGUE = load_catalogue()
 
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the authors' files are not in ../shared")
+pytestmark = pytest.mark.skipif(
+    not DATA.is_dir(), reason="needs the authors' files in ../shared/data"
+)
 
 
 @pytest.fixture(scope="module")

@@ -58,7 +58,9 @@ def test_both_versions_of_hyperfine_give_the_same_run(lab):
     assert [each.run.time and each.run.time.hour for each in lab.runs()] == [None, 2]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the real result files are not here")
+@pytest.mark.skipif(
+    not SHARED.is_dir(), reason="needs other tools' files in ../shared/data/results"
+)
 def test_real_files_come_in_once_and_go_round(lab, other):
     lab.command("import", SHARED)
     values = {key: each for run in lab.values() for key, each in run.items()}

@@ -144,7 +144,7 @@ def test_timed_code_leaves_no_copy_to_the_c_library(build, level):
     assert [chain for chain in chains if "preload::" not in chain[0]] == []
 
 
-@pytest.mark.skipif(not SDK, reason="SGX_SDK is not set")
+@pytest.mark.skipif(not SDK, reason="install the SGX SDK (`make sdk`), and set SGX_SDK")
 def test_the_sdk_has_every_allowed_symbol():
     libraries = [Path(SDK, f"lib64/libsgx_{name}.a") for name in ("tstdc", "tcxx", "trts")]
     offered = {bare(name) for name in symbols("--defined-only", *libraries)}

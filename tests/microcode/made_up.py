@@ -13,6 +13,8 @@ from sgxbench.cli.main import main
 from sgxbench.records import Case, Params, Run, RunResults, Samples, Series
 from sgxbench.store import Store
 
+from ..needs import need
+
 ICE, SPR, SPR_7, CLIENT = "06-6a-06", "06-8f-08", "06-8f-07", "06-9a-04"
 CPUIDS = {ICE: 0x606A6, SPR: 0x806F8, SPR_7: 0x806F7, CLIENT: 0x906A4}
 RELEASES = {
@@ -42,6 +44,7 @@ def blob(signature, mask, revision, *further):
 
 
 def git(folder, *words):
+    need("git")
     who = "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"
     subprocess.run(["git", "-C", folder, *who, *words], check=True, capture_output=True)
 

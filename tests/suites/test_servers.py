@@ -19,13 +19,7 @@ else:
 
 SUITE = Path(__file__).parents[2] / "suites" / "calls"
 PATH = os.environ["PATH"] + ":/usr/sbin"
-pytestmark = pytest.mark.skipif(
-    not all(
-        shutil.which(each, path=PATH)
-        for each in ("memcached", "memcaslap", "nginx", "apache2", "ab")
-    ),
-    reason="install memcached, libmemcached-tools, nginx, apache2-bin and apache2-utils",
-)
+pytestmark = pytest.mark.needs("memcached", "memcaslap", "nginx", "apache2", "ab")
 SERVERS = ["memcached", "nginx", "apache"]
 
 

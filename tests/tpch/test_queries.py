@@ -76,7 +76,7 @@ def test_the_counts_are_duckdbs(measure, database, query):
         assert measure(query, scale=OTHER_SCALE, variant=variant, threads=3).answer == count > 0
 
 
-@pytest.mark.skipif(not installed_sdk(), reason="built without the SGX SDK")
+@pytest.mark.skipif(not installed_sdk(), reason="install the SGX SDK (`make sdk`), and set SGX_SDK")
 @pytest.mark.parametrize("query", SQL)
 def test_a_query_fits_its_enclave(measure, query):
     result = measure(query, "sim", scale=0.1, variant="naive", threads=2)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from ...needs import lack
+
 HERE = Path(__file__).parent
 PROGRAM = 0x400000
 SECTOR = 512
@@ -125,5 +127,5 @@ def loaded(elf):
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory, objects_of):
     if not shutil.which("bochs") or not any(Path("/usr/lib").glob("*/bochs/*/libbx_term_gui.so")):
-        pytest.skip("Bochs is missing: install the packages bochs, bochs-term, bochsbios, vgabios")
+        lack("bochs", "bochs-term", "bochsbios", "vgabios")
     return Machine(tmp_path_factory.mktemp("guest"), objects_of("avx512"))

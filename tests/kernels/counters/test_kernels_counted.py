@@ -183,7 +183,9 @@ def test_the_probe_of_an_enclave_tells_whether_its_loop_was_seen(ask, pmu, instr
     assert reply["proofs"]["why"].partition(":")[0] == why
 
 
-@pytest.mark.skipif(not os.environ.get("SGX_SDK"), reason="enclaves need the SGX SDK")
+@pytest.mark.skipif(
+    not os.environ.get("SGX_SDK"), reason="install the SGX SDK (`make sdk`), and set SGX_SDK"
+)
 def test_a_simulated_enclave_is_counted(pmu, monkeypatch):
     monkeypatch.setenv("LD_PRELOAD", pmu["LD_PRELOAD"])
     monkeypatch.setenv("PMU_tlb_misses", str(errno.ENOENT))
