@@ -19,6 +19,16 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cmake suites)
 USER_SDK_PREFIX = $${XDG_DATA_HOME:-$$HOME/.local/share}/sgxbench
 # The SDK that a build would use. The stamp holds it, so that a change of SDK rebuilds.
 SDK_IN_USE = $${SGX_SDK:-$$(ls -d "$(USER_SDK_PREFIX)/sgxsdk" 2>/dev/null || ls -d /opt/intel/sgxsdk 2>/dev/null)}
+# The level that this CPU will pick, by the features that suites/harness/linux/cpu.cpp asks for.
+cpu_lacks = $(filter-out $(shell $(CXX) -march=native -dM -E -xc++ /dev/null 2>/dev/null | cut -d' ' -f2),$(1:%=__%__))
+HOST_LEVEL = $(if $(call cpu_lacks,AVX2 BMI BMI2 POPCNT),baseline,$(if $(call cpu_lacks,AVX512F AVX512BW AVX512DQ AVX512VL),avx2,avx512))
+# Without SGX, only the smoke profile uses an enclave: a simulated one.
+HOST_PARTS = $(HOST_LEVEL)$(if $(wildcard /dev/sgx*)$(filter smoke,$(PROFILE)), enclaves)
+# The parts to build, or nothing for all of them.
+BUILD_ONLY :=
+FOR_CMAKE = SGX_SDK="$(SDK_IN_USE)" SGXBENCH_BUILD_ONLY="$(BUILD_ONLY)" $(WITH_VENV)
+# pyproject.toml's build-dir, on a host that can measure.
+CMAKE_FOLDER := build/py3-none-linux_x86_64
 # Packages are installed uncompiled, so without a cache each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 # Recipes read these from the environment, where no character in them is special.
@@ -40,8 +50,8 @@ help: ## Show this list
 
 build: .venv/built ## Set up .venv, and build .venv/bin/sgxbench
 
-# Only what measuring on this host needs.
-build-for-host: build
+# Only what measuring on this host needs. A checkout that has had all of it keeps all of it.
+build-for-host: $(if $(wildcard .venv/built),.venv/built,.venv/built-for-host)
 
 # Isolated, or the script's neighbours would hide modules of the standard library.
 sdk: ## Download, check and install Intel's SGX SDK for this user
@@ -108,7 +118,7 @@ artifact-docker:
 images: ## Build the Docker images (see docs/lab/docker.md)
 	@docker/build
 
-figures: build ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db; BARE=yes and TABLES=yes are for a paper
+figures: build-for-host ## Write OUT/figures, as PDF, SVG and CSV, from OUT/results.db; BARE=yes and TABLES=yes are for a paper
 	@case "$$BARE" in '' | no) ;; yes) set -- --bare ;; *) echo "unknown BARE '$$BARE': choose from yes, no" >&2; exit 2 ;; esac; \
 	case "$$TABLES" in '' | no) ;; yes) set -- "$$@" --latex ;; *) echo "unknown TABLES '$$TABLES': choose from yes, no" >&2; exit 2 ;; esac; \
 	$(BIN)/sgxbench figures --db "$$OUT/results.db" --out "$$OUT/figures" "$$@"
@@ -140,7 +150,8 @@ rehearse: ops-tools ## Try the whole lab on an emulated host (see docs/lab/rehea
 	@$(MAKE) --no-print-directory build
 	@$(REHEARSE)
 
-test: test-kernels test-python ## Run every test
+test: test-kernels test-python ## Set up and run every test, and say which were skipped
+	@cat build/kernel-tests-skipped
 
 test-kernels: build ## Test the kernels under the sanitizers
 	$(WITH_VENV) tests/kernels/run
@@ -215,7 +226,15 @@ check-inventory:
 	@case "$$CHECK" in '' | yes | no) ;; *) echo "unknown CHECK '$$CHECK': choose from yes, no" >&2; exit 2 ;; esac
 	@case "$$REBOOT" in '' | yes | no) ;; *) echo "unknown REBOOT '$$REBOOT': choose from yes, no" >&2; exit 2 ;; esac
 
+# Compiles while the packages arrive. The build goes on from there, and reports any error.
+define head_start
+[ "$$(uname -sm)" = "Linux x86_64" ] && [ ! -e $(CMAKE_FOLDER) ] && export CXX="$(CXX)" $(FOR_CMAKE) && \
+cmake -S . -B $(CMAKE_FOLDER) -G "$${CMAKE_GENERATOR:-Ninja}" -DCMAKE_BUILD_TYPE=Release && \
+cmake --build $(CMAKE_FOLDER)
+endef
+
 # The compiler is checked first, so that a missing one does not cost the wait for the packages.
+# The pipe carries nothing: it runs two commands at once, and Ctrl-C stops both.
 .venv/installed: requirements/build.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || { \
 		echo "'$(PYTHON)' is not Python 3.10 or later: install the package python3, or set PYTHON" >&2; exit 2; }
@@ -223,9 +242,10 @@ check-inventory:
 		echo "'$(PYTHON)' cannot make a virtual environment: install the package python3-venv" >&2; exit 2; }
 	@[ "$$(uname -sm)" != "Linux x86_64" ] || $(CXX) --version >/dev/null 2>&1 || { \
 		echo "there is no C++ compiler '$(CXX)': install the package g++, or set CXX" >&2; exit 2; }
-	@echo "Installing Python packages into .venv" >&2
+	@echo "Installing Python packages into .venv, and compiling" >&2
 	@[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
-	@$(PIP) install --no-compile --requirement requirements/build.txt
+	@$(PIP) install --no-compile --constraint $< cmake ninja
+	@{ $(head_start); } >/dev/null 2>&1 | $(PIP) install --no-compile --requirement $<
 	@touch $@
 
 .venv/dev-installed: requirements/dev.txt .venv/installed
@@ -264,10 +284,17 @@ $(OPS)/actionlint: | build/ops/installed
 .venv/sdk: .venv/installed always
 	@sdk="$(SDK_IN_USE)"; [ -f $@ ] && [ "$$(cat $@)" = "$$sdk" ] || printf '%s\n' "$$sdk" > $@
 
+# So that a checkout that has moved to another CPU is built for that one.
+.venv/host: .venv/installed always
+	@parts="$(HOST_PARTS)"; [ -f $@ ] && [ "$$(cat $@)" = "$$parts" ] || echo "$$parts" > $@
+
+.venv/built-for-host: BUILD_ONLY = $(HOST_PARTS)
+.venv/built-for-host: .venv/host
+
 # The stamp takes the time of the start, so that an edit during the build is not missed.
-.venv/built: .venv/installed .venv/sdk $(BUILD_INPUTS)
-	@echo "Building sgxbench" >&2
+.venv/built .venv/built-for-host: .venv/installed .venv/sdk $(BUILD_INPUTS)
+	@echo "Building sgxbench$(if $(BUILD_ONLY), for this CPU ($(firstword $(BUILD_ONLY))))" >&2
 	@touch $@.started
-	@SGX_SDK="$(SDK_IN_USE)" $(WITH_VENV) $(PIP) install --no-build-isolation --no-deps --editable .
+	@$(FOR_CMAKE) $(PIP) install --no-build-isolation --no-deps --editable .
 	@$(BIN)/python -m compileall -q collector dashboard >&2
 	@mv $@.started $@

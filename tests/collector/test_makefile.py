@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from sgxbench.running.drivers import describe
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -45,7 +47,13 @@ def test_artifact_reports_after_a_failed_case_and_then_fails(checkout, status, c
     (checkout / "my out").mkdir()
     (checkout / "my out/results.db").write_text("a store")
 
-    done = make(checkout, "--assume-old=.venv/built", "artifact-host", "OUT=my out")
+    done = make(
+        checkout,
+        "--assume-old=.venv/built",
+        "--assume-old=build-for-host",
+        "artifact-host",
+        "OUT=my out",
+    )
 
     assert (checkout / "calls").read_text().split() == commands
     assert (done.returncode == 0) == (status == 0)
@@ -109,6 +117,38 @@ def test_what_is_missing_is_named_before_anything_is_installed(checkout, argumen
     assert list((checkout / ".venv/bin").iterdir()) == []
 
 
+@pytest.fixture
+def builds(checkout):
+    """Runs make, and gives the parts that it asked CMake for: none means all."""
+    python = checkout / ".venv/bin/python"
+    python.write_text('#!/bin/sh\n[ "$2" != pip ] || echo "$SGXBENCH_BUILD_ONLY" >> builds\n')
+    python.chmod(0o755)
+
+    def run(*arguments):
+        (checkout / "builds").write_text("")
+        done = make(checkout, "--assume-old=.venv/installed", *arguments)
+        assert done.returncode == 0, done.stderr
+        return [line.split() for line in (checkout / "builds").read_text().splitlines()]
+
+    return run
+
+
+def test_the_host_is_built_for_first_and_the_rest_when_asked(builds):
+    level = describe().levels[-1]
+    enclaves = ["enclaves"] * any(Path("/dev").glob("sgx*"))
+    assert builds("build-for-host") == [[level, *enclaves]]
+    assert builds("build-for-host") == []
+    assert builds("build") == [[]]
+    assert builds("build-for-host", "--assume-new=CMakeLists.txt") == [[]]
+
+
+def test_a_checkout_that_moves_to_another_cpu_is_built_for_that(builds, checkout):
+    for cpu, level in ("icelake-server", "avx512"), ("haswell", "avx2"), ("ivybridge", "baseline"):
+        (checkout / "compiler").write_text(f"exec g++ -march={cpu} -dM -E -xc++ /dev/null")
+        assert builds("build-for-host", "CXX=sh compiler", "PROFILE=smoke") == [[level, "enclaves"]]
+
+
+@pytest.mark.needs("git")
 def test_the_archive_has_the_committed_files_and_no_others(checkout):
     def git(*words):
         identity = ["-c", "user.name=tests", "-c", "user.email=tests@localhost"]

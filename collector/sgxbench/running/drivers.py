@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import platform
+import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,9 +92,17 @@ def _measures_in_container() -> bool:
     return Path(_CONTAINER_CHOICE).exists()
 
 
+def _lowest_driver() -> Path:
+    """Any can describe the build, and `make artifact` builds only one."""
+    for level in LEVELS:
+        with suppress(WorkError):
+            return find_driver(f"sgxbench-native-{level}")
+    return find_driver("sgxbench-native-baseline")
+
+
 def describe() -> Description:
     """Raises WorkError where there is no driver that runs."""
-    driver = find_driver("sgxbench-native-baseline")
+    driver = _lowest_driver()
     try:
         output = subprocess.run(
             [driver, "--describe"],
@@ -109,6 +119,8 @@ def describe() -> Description:
             return description.model_copy(update={"suite_codes": codes.suites})
         why = f"{path.name} is from another build"
     except subprocess.CalledProcessError as error:
+        if error.returncode == -signal.SIGILL:
+            raise WorkError(f"{driver.name} was built for another CPU: run `make build`") from None
         why = error.stderr.decode(errors="replace").strip() or f"status {error.returncode}"
     except (OSError, subprocess.TimeoutExpired) as error:
         why = str(error)
