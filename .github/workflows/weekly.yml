@@ -45,6 +45,21 @@ jobs:
             apt-get install -qq --yes --no-install-recommends g++ make python3-venv qemu-system-x86
             make test-threads'
 
+  newcomer:
+    name: Test with only g++, make and python3-venv, and without root
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: |
+          docker run --rm --init --volume "$PWD:/checkout:ro" debian:12-slim sh -ec '
+            apt-get update -qq
+            apt-get install -qq --yes --no-install-recommends g++ make python3-venv
+            useradd --create-home newcomer
+            su --login newcomer --command "cp -R /checkout sgxbench && make -C sgxbench test"'
+
   rehearsal:
     name: Rehearse the lab
     runs-on: ubuntu-24.04

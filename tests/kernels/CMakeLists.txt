@@ -1,6 +1,6 @@
-find_package(GTest)
+find_package(GTest QUIET)
 if(NOT GTest_FOUND)
-  message(FATAL_ERROR "The kernels' tests need GoogleTest: install the package libgtest-dev")
+  include(googletest.cmake)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
