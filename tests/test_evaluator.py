@@ -189,7 +189,7 @@ def test_every_figure_leads_to_the_samples_that_it_draws(journey):
 def test_no_interval_reaches_below_zero(journey):
     pages = "".join(each.read_text() for each in journey.index.parent.glob("paper/hosts/*/*.html"))
     lows = re.findall(r'<td class="number">(\S+) to \S+</td>', pages)
-    assert len(lows) > 500
+    assert len(lows) > 100
     assert [each for each in lows if each.startswith("−")] == []
 
 

@@ -69,7 +69,7 @@ class Standing(Generic[_Held]):
 
     def __init__(self, held: _Held, weight: Weight, benchmarks: Collection[str]) -> None:
         self.held, self._weight, self._newest = held, weight, weight
-        programs = {*map(_program_named, weight.run.environment)}
+        programs = {*filter(None, map(_program_named, weight.run.environment))}
         self._codes = {_code_of(each, programs) for each in benchmarks}
         self._replaced = ""
 

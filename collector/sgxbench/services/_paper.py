@@ -144,7 +144,7 @@ class ShownFigure:
             for version, numbers in versions.items()
         )
 
-    def beside(self, theirs: ShownFigure | None) -> tuple[Chart | None, Chart | None]:
+    def _beside(self, theirs: ShownFigure | None) -> tuple[Chart | None, Chart | None]:
         """Its chart and theirs, on the same axes unless their units differ."""
         if theirs and self.drawn and theirs.drawn:
             with suppress(ValueError):

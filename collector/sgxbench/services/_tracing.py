@@ -33,7 +33,7 @@ class Sides:
     def rows(self) -> list[tuple[int, float | None, float | None, float | None]]:
         """Each repetition's number and two values, and their ratio if they share a block."""
         above, below = self.above.values, self.below.values
-        shared = {n for n in above if below.get(n)} if self.is_paired else ()
+        shared = {n for n in above if self.is_paired and below.get(n)}
         return [
             (n, above.get(n), below.get(n), above[n] / below[n] if n in shared else None)
             for n in sorted({*above, *below})
