@@ -113,7 +113,7 @@ def test_blocks_go_to_the_claim_that_needs_them_and_the_rest_to_figures(machine,
     assert {case.experiment for case in noisy.blocks} == set(SOME)
     said = screen("--out", "my out", "--runtime", "docker")
     assert f"{len(CATALOGUE.claims)} claims: 4 reproduced" in said
-    assert "Not tested: 40 claims: this host has no SGX." in said
+    assert "40 claims not measured: this host has no SGX." in said
     assert "Report: my out/report/index.html" in said
     assert "Next: make artifact AUTHORS=FOLDER 'OUT=my out' RUNTIME=docker" in said
 
@@ -153,7 +153,7 @@ def test_with_sgx_the_cheapest_claims_are_decided_and_the_rest_are_named(machine
     joins = {case.benchmark for case in run.agenda.claims["best-join-near-native"]}
     assert joins == {"join/rho", "join/pht"}
     said = screen()
-    assert "claims: the time ran out before its turn." in said
+    assert "claims not measured: the time ran out before its turn." in said
     assert "Next: make artifact MINUTES=15 " in said
 
 

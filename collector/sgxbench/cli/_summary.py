@@ -112,18 +112,22 @@ def _wrapped(text: str, lines: int, first: str = "", later: str = "  ") -> str:
 
 
 def _notes(found: Ending) -> Iterator[str]:
+    if any(each.verdict == "same-direction" for each in found.tested):
+        yield "same-direction means that the effect is there, at another size."
     obstacles = found.obstacles
     if len(obstacles) > _MOST_OBSTACLES:
         rest = sum(count for _, count in obstacles[_MOST_OBSTACLES - 1 :])
         obstacles = [*obstacles[: _MOST_OBSTACLES - 1], ("other reasons, in the report", rest)]
     for reason, count in obstacles:
-        yield f"Not tested: {counted(count, 'claim')}: {reason}."
+        yield f"{counted(count, 'claim')} not measured: {reason}."
     if found.failed_cases:
         yield f"Failed: {counted(found.failed_cases, 'case')}, as said above and in the report."
     if found.left_out:
         yield f"No time was left for the figures of {counted(len(found.left_out), 'experiment')}."
     if found.authors:
-        yield f"The authors' own files (imported), on their paper's {summary(found.authors)}."
+        yield f"The authors' own files (imported), {summary(found.authors)}."
+    if warnings := len(found.run.warnings):
+        yield f"Before quoting a number, read the {counted(warnings, 'warning')} in the report."
 
 
 def _next(found: Ending, minutes: int) -> tuple[list[str], str]:
