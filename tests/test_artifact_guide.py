@@ -38,7 +38,7 @@ def cost(name):
         placement = place(benchmark, point.params, host)
         with Settings(Target("baseline")).driver("plain", benchmark.script) as driver:
             needs = driver.needs(benchmark, placement.params, placement.cpus)
-        for setting in (each for each in point.only_in if each in experiment.settings):
+        for setting in point.only_in:
             case = Case(experiment.name, benchmark.name, placement.params, setting)
             job = Job(case, benchmark, placement, needs, 0)
             if setting == "sgx":

@@ -9,7 +9,6 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from sgxbench._settings import all_settings
 from sgxbench.definitions.benchmarks import Benchmark
 from sgxbench.definitions.experiments import Experiment, Point
 from sgxbench.definitions.figures import BENCHMARK, SETTING, Selector, alternatives
@@ -107,15 +106,11 @@ def _check_whole_host(claim: Claim, paper: Paper, benchmarks: Iterable[Benchmark
 def with_claimed_points(
     experiment: Experiment, claims: Iterable[Claim], benchmarks: Mapping[str, Benchmark]
 ) -> Experiment:
-    """Fills the profile `claims`: the paper's points that a claim needs, in just its settings.
-
-    A simulation of one of those can run the point too, where it is asked for.
-    """
+    """Fills the profile `claims`: the paper's points that a claim needs, in just its settings."""
     sides = [side for claim in claims for side in claim.sides()]
     points = []
     for point in experiment.points["paper"]:
         needed = {side[SETTING] for side in sides if _selects(side, point, benchmarks)}
-        needed |= {each.name for each in all_settings() if each.simulates in needed}
         if only_in := tuple(setting for setting in point.only_in if setting in needed):
             points.append(replace(point, only_in=only_in))
     return replace(experiment, points={**experiment.points, "claims": tuple(points)})

@@ -202,6 +202,8 @@ def _placed(
     """Points that are one case on this host come once, with the settings of them all."""
     placed: dict[tuple[str, Params], tuple[Point, Benchmark, Placement]] = {}
     for point in experiment.points[request.profile]:
+        if request.profile == "claims" and request.settings:
+            point = _with_simulations(point, experiment)
         benchmark = catalogue.benchmarks[point.benchmark]
         benchmark = benchmark._counted() if request.counters else benchmark
         placement = place(benchmark, point.params, resources)
@@ -209,6 +211,14 @@ def _placed(
             point = replace(point, only_in=(*placed[key][0].only_in, *point.only_in))
         placed[key] = point, benchmark, placement
     return iter(placed.values())
+
+
+def _with_simulations(point: Point, experiment: Experiment) -> Point:
+    """No claim reads a simulation, but one may be asked for, to try the claim's own case."""
+    same = (p for p in experiment.points["paper"] if replace(p, only_in=point.only_in) == point)
+    able = {setting for each in same for setting in each.only_in}
+    more = (s.name for s in all_settings() if s.simulates in point.only_in and s.name in able)
+    return replace(point, only_in=(*point.only_in, *more))
 
 
 def _assess(
