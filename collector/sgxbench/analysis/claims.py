@@ -160,9 +160,8 @@ def _judge(name: str, claim: Claim, results: RunResults, catalogue: Catalogue) -
     if verdict == "contradicted" and fewer_threads:
         verdict, why = "inconclusive", f"{why}, but only the paper's threads could contradict it"
     hosts = _host_differences(catalogue.papers[claim.paper].host, results.run.environment, claim)
-    differences = tuple(dict.fromkeys(sizes)), tuple(hosts)
-    basis = tuple(sides), distance, fewer_threads
-    return Judgement(name, claim, results.run, verdict, why, estimate, *differences, *basis)
+    details = tuple(dict.fromkeys(sizes)), tuple(hosts), tuple(sides), distance, fewer_threads
+    return Judgement(name, claim, results.run, verdict, why, estimate, *details)
 
 
 def _combined(estimates: Sequence[Estimate], how: str) -> Estimate:

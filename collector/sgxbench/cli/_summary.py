@@ -74,7 +74,7 @@ def summary_(
 def _row(judgement: Judgement) -> tuple[str, ...]:
     estimate = judgement.estimate
     assert estimate
-    notes = [judgement.run.source] * (judgement.run.source != "measured")
+    notes: list[str] = [judgement.run.source] * (judgement.run.source != "measured")
     if judgement.fewer_threads or judgement.distance:
         notes.append("fewer threads" if judgement.fewer_threads else "another size")
     return (

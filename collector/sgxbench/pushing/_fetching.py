@@ -42,7 +42,8 @@ def fetch_records(
         lacks: Callable[[_Record], bool],
         add: Callable[[Sequence[_Record]], int],
     ) -> int:
-        items, records = [], []
+        items = []
+        records: list[_Record] = []
         with suppress(_NotFoundError):
             items = [
                 i for name in names for i in client.items(route, name, RootModel[dict[str, Any]])
@@ -53,7 +54,8 @@ def fetch_records(
         if len(records) < len(items):
             tell(f"warning: some of the dashboard's {route} cannot be read here: upgrade sgxbench")
         try:
-            return add(new) if (new := [*filter(lacks, records)]) else 0
+            new = [each for each in records if lacks(each)]
+            return add(new) if new else 0
         except (UsageError, WorkError) as error:
             tell(f"warning: the dashboard's {route} cannot be kept here: {error}")
             return 0

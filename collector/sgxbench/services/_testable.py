@@ -11,7 +11,7 @@ from sgxbench.analysis.claimed_cases import _NO_VERDICT, NotMeasuredError, find
 from sgxbench.analysis.claims import judge
 from sgxbench.definitions import Catalogue
 from sgxbench.definitions.claims import Claim
-from sgxbench.definitions.figures import alternatives
+from sgxbench.definitions.figures import Selector, alternatives
 from sgxbench.records import Case, Gap, Run, RunResults, Samples, Series
 from sgxbench.running.planning._job import Job
 from sgxbench.running.planning._plan import RunPlan
@@ -30,7 +30,8 @@ def testable(
     catalogue: Catalogue, run: Run, jobs: Collection[Job], gaps: Iterable[Gap]
 ) -> Testable:
     """It asks the judge, as though each job had been measured, so the two cannot disagree."""
-    cases, useless, gaps = {}, {}, tuple(gaps)
+    cases, gaps = {}, tuple(gaps)
+    useless: dict[Case, str] = {}
     for own in {run.source: run, "modelled": modelled_twin(run)}.values():
         kept = [j for j in jobs if (j.benchmark.source == "modelled") == (own.source == "modelled")]
         results = RunResults(own, tuple(each for job in kept for each in _made_up(own, job)), gaps)
@@ -73,7 +74,7 @@ def _read_by(claim: Claim, results: RunResults, catalogue: Catalogue) -> Iterato
     for side in claim.sides():
         for values in itertools.product(*map(alternatives, side.values())):
             # A list of one, since a single size would let a smaller one stand in.
-            one = {
+            one: Selector = {
                 name: (value,) if isinstance(side[name], tuple) else value
                 for name, value in zip(side, values, strict=True)
             }
