@@ -1,3 +1,4 @@
+import html
 import socket
 import subprocess
 import sys
@@ -64,3 +65,12 @@ def test_a_port_in_use_gets_one_message(store_of):
 def test_loading_the_commands_does_not_import_flask():
     code = "import sys, sgxbench_dashboard.commands; print('flask' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_report_made_in_a_container_shows_commands_that_start_one(
+    store_of, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SGXBENCH_STARTED_AS", start := "IMAGE=mine OUT=results docker/sgxbench")
+    page = html.unescape(report(db := store_of(), tmp_path / "report").read_text())
+    assert f"{start} import" in page
+    assert f" --db {db}" in page

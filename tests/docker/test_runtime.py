@@ -4,6 +4,7 @@ import csv
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from itertools import pairwise
@@ -90,6 +91,9 @@ def test_artifact_needs_no_toolchain_and_runs_as_the_caller(checkout, out):
         "--db /results/results.db"
     )
     assert (command(report)[1], command(summary)[1]) == ("report", "summary")
+    [typed] = [each for each in values(report, "--env") if each.startswith("SGXBENCH_STARTED_AS=")]
+    image = "IMAGE=sgxbench-suites:1.2.3-unknown"
+    assert shlex.split(typed.partition("=")[2]) == [image, f"OUT={out}", "docker/sgxbench"]
     assert (values(summary, "--out"), values(summary, "--runtime")) == ([out], ["docker"])
     assert mounts(run) == {
         "/results": checkout.folder / out,

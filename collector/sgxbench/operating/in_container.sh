@@ -140,6 +140,9 @@ lock=${SGXBENCH_LOCK:-/tmp/sgxbench.lock}
 mkdir -p -- "$out" "$cache" || exit 2
 [[ -e $lock ]] || (umask 333 && : >> "$lock") || [[ -e $lock ]] || exit 2
 share "$out" /results
+# A report's commands must start a container too.
+[[ ${1-} != report ]] ||
+  options+=(--env "$(printf 'SGXBENCH_STARTED_AS=IMAGE=%q OUT=%q %q' "$IMAGE" "$out" "$0")")
 [[ ${1-} != import || -z ${AUTHORS-} ]] || share "$AUTHORS" /authors readonly
 share "$cache" /cache/sgxbench
 share "$lock" /run/sgxbench.lock readonly

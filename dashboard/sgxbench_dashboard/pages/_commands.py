@@ -6,6 +6,7 @@ line that is already quoted. A command that is only mentioned is `parts.mention(
 
 from __future__ import annotations
 
+import os
 import shlex
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def command(name: str, *words: object) -> str:
     }
     added = [(flag, _shown(path)) for flag, path in files.items() if path and flag not in own[:end]]
     own[end:end] = (word for pair in added for word in pair)
+    if container := _container():
+        return f"{container} {shlex.join(own)}"
     program = current_app.config.get(PROGRAM)
     first = program_from_here(program) if site().static else str(program or "sgxbench")
     return shlex.join([first, *own])
@@ -47,9 +50,16 @@ def pasteable(line: str) -> str:
 
 def where_to_paste() -> str:
     """The folder that a report's commands are for."""
+    if _container():
+        return "the folder in which it was made, with Docker"
     if _is_beside_the_store():
         return f"the folder that holds its store, {site().db.name}"
     return f"the folder in which it was made, where its store is {from_here(site().db)}"
+
+
+def _container() -> str | None:
+    """How `docker/sgxbench` was typed, if the report is made in its container."""
+    return os.environ.get("SGXBENCH_STARTED_AS")
 
 
 def _is_beside_the_store() -> bool:
@@ -58,6 +68,6 @@ def _is_beside_the_store() -> bool:
 
 
 def _shown(path: Path) -> str:
-    if not site().static:
+    if not site().static or _container():
         return str(path.absolute())
     return path.name if _is_beside_the_store() else from_here(path)
