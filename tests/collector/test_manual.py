@@ -48,7 +48,7 @@ def test_pages_that_code_and_messages_name_exist():
         for path in FILES
         if path.suffix not in (".db", ".png")
         for page, anchor in re.findall(
-            r"(?<![\w/])(docs/[\w/-]+\.md)(?:#([\w-]+))?", path.read_text("utf-8", "replace")
+            r"(?<![\w/-])(docs/[\w/-]+\.md)(?:#([\w-]+))?", path.read_text("utf-8", "replace")
         )
     }
     assert len(named) > 20

@@ -99,7 +99,8 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         revisions=_revisions,
         has_two_runs=_has_two_runs,
     )
-    return page, 400 if problem else 200
+    # A saved comparison is one that the pages offer, so its problem is no fault of the request.
+    return page, 400 if problem and not meeting else 200
 
 
 def _listed(shown: Comparison, meeting: str) -> Comparison:
