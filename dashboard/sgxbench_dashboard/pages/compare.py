@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from flask import Blueprint, Response, abort, current_app, g, render_template, request, url_for
+from flask import Blueprint, Response, abort, g, render_template, request
 
 from sgxbench.analysis._history import suite_of
 from sgxbench.analysis.comparison._briefs import Gist
@@ -26,17 +26,13 @@ blueprint = Blueprint("compare", __name__)
 
 @blueprint.get("/compare/")
 def index() -> tuple[str, int]:
-    download = url_for(".download") if request.args else ""
-    return _page(_asked(), request.args.get("host", ""), download)
+    return _page(_asked(), request.args.get("host", ""))
 
 
 @blueprint.get("/compare/<host>/<name>/")
 def saved(host: str, name: str) -> tuple[str, int]:
     """`name` is `latest`, the run that names a meeting, or the page of all meetings of a pair."""
-    # Only the templates' url_for gives the relative links that a report needs.
-    link = current_app.jinja_env.globals["url_for"]
-    download = link("compare.saved_download", host=host, name=name)  # type: ignore[operator]
-    return _page(_saved(host, name), host, download, name)
+    return _page(_saved(host, name), host, name)
 
 
 @blueprint.get("/compare/comparison.csv")
@@ -63,7 +59,7 @@ def _saved(host: str, name: str) -> Question:
     return question(a, b, origin)
 
 
-def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") -> tuple[str, int]:
+def _page(asked: Question | None, host: str, meeting: str = "") -> tuple[str, int]:
     answers: list[Gist] = []
     brief = shown = problem = None
     # A verdict on other terms than were asked for might be taken for the answer.
@@ -95,7 +91,7 @@ def _page(asked: Question | None, host: str, csv_url: str, meeting: str = "") ->
         rows=rows,
         page=paged(rows, 50),
         kept=kept,
-        csv_url=csv_url,
+        saved=meeting,
         revisions=_revisions,
         has_two_runs=_has_two_runs,
     )
@@ -131,7 +127,8 @@ def _matching(rows: Sequence[Row]) -> list[Row]:
 
 
 def _has_two_runs(origin: Origin) -> bool:
-    return sum(Selection().admits(run) for run in origin.runs if run.time) >= 2
+    """Such as `previous` and `latest` can stand for."""
+    return sum(Selection().admits(r) for r in origin.runs if r.time and not r.is_own_model) >= 2
 
 
 def _revisions(origin: Origin) -> dict[str, str]:
