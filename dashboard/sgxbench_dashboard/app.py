@@ -11,6 +11,7 @@ from jinja2 import StrictUndefined
 from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
+from sgxbench.analysis._looks import had_looks
 from sgxbench.analysis.changes._wording import interval_text, size_text
 from sgxbench.analysis.changes.environments import _suite_named
 from sgxbench.analysis.claims import _MAIN_PAPER, _main_share, _tally, summary
@@ -53,7 +54,9 @@ def create_app(
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(policy=POLICY, site=site, signed_in=access.is_signed_in)
     app.jinja_env.globals.update(plot=plot, summary=summary, phrases=phrases, complaints=complaints)
-    app.jinja_env.globals.update(command_line=command, where_to_paste=where_to_paste)
+    app.jinja_env.globals.update(
+        command_line=command, where_to_paste=where_to_paste, had_looks=had_looks
+    )
     app.jinja_env.globals.update(main_paper=_MAIN_PAPER, main_share=_main_share, tally=_tally)
     app.jinja_env.globals.update(settling=settling)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page, declared=is_declared)
