@@ -36,6 +36,9 @@ class Container:
     def put(self, source, target):
         subprocess.run(["docker", "cp", source, f"{self.name}:{target}"], check=True)
 
+    def declared(self):
+        return json.loads(self.shell("cat /etc/sgxbench/declared.json"))
+
     def play(self, playbook, *options, fails=None, **variables):
         """Returns the output, and how many tasks changed something."""
         hosts = {"sgx_hosts": {"hosts": {self.name: {"ansible_become": False}}}}

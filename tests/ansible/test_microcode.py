@@ -1,48 +1,16 @@
-"""The roles quiet_cpu and microcode, on made-up /sys and /proc folders."""
+"""The role microcode, on made-up /sys and /proc folders."""
 
 import importlib.util
-import json
 import os
 import struct
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from ..needs import need
-
-CHECKOUT = Path(__file__).parents[2]
-ROLES = CHECKOUT / "ansible/roles"
-CPUS = "sys/devices/system/cpu"
-WANTED = {
-    "turbo_off": True,
-    "smt_off": True,
-    "numa_balancing_off": True,
-    "governor": "performance",
-    "max_idle_latency_us": 2,
-}
-QUIET = {"turbo": "off", "governor": "performance", "smt": "off", "numa_balancing": "off"}
-CPUINFO = (
-    "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 106\nmodel name\t: Xeon\n"
-    "stepping\t: 6\nmicrocode\t: 0xd0003b9\nflags\t\t: fpu sgx\n"
-)
-SERVER = {
-    "proc/cpuinfo": CPUINFO,
-    "proc/cmdline": "ro quiet",
-    "proc/sys/kernel/numa_balancing": "1",
-    f"{CPUS}/intel_pstate/no_turbo": "0",
-    f"{CPUS}/smt/control": "on",
-    f"{CPUS}/cpu0/microcode/processor_flags": "0x1",
-    f"{CPUS}/cpu0/cpufreq/scaling_governor": "powersave",
-    f"{CPUS}/cpu0/cpuidle/state1/latency": "1",
-    f"{CPUS}/cpu0/cpuidle/state1/disable": "0",
-    f"{CPUS}/cpu0/cpuidle/state3/latency": "170",
-    f"{CPUS}/cpu0/cpuidle/state3/disable": "0",
-    f"{CPUS}/cpu1/online": "0",
-    f"{CPUS}/cpu1/cpufreq/scaling_governor": "powersave",
-}
+from .made_up import CPUINFO, ROLES, SERVER, lay_out
 
 INTEL = os.environ.get("SGXBENCH_TEST_MICROCODE")
 OLD_LOG = "microcode: microcode updated early to revision 0xd0003b9\nLinux version 6.1"
@@ -59,74 +27,11 @@ def load(name):
 rules, formats = load("microcode_rules"), load("microcode_formats")
 
 
-def lay_out(root, files):
-    (root / "run").mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    return root
-
-
-def quiet_cpu(action, root, status=0, **changes):
-    command = [sys.executable, ROLES / "quiet_cpu/files/quiet_cpu.py", action, "--root", root]
-    done = subprocess.run([*command, "--wanted", json.dumps(WANTED | changes)], capture_output=True)
-    assert (done.returncode, done.stderr) == (status, b"")
-    return json.loads(done.stdout or "null")
-
-
-def altered(root):
-    now = {name: (root / name).read_text() for name in SERVER}
-    return {name: text for name, text in now.items() if text != SERVER[name]}
-
-
 def blob(revision, signature=0x606A6, platforms=0x87):
     """An update with no content, in the format of Intel's manual, volume 3A, "Microcode Update"."""
     words = [1, revision, 0x01012024, signature, 0, 1, platforms, 976, 1024]
     words[4] = -sum(words) % 2**32
     return struct.pack("<9I", *words).ljust(1024, b"\0")
-
-
-def test_settings_are_applied_once_and_restored(tmp_path):
-    lay_out(tmp_path, SERVER)
-    assert len(quiet_cpu("read", tmp_path)["wrong"]) == 5
-    assert altered(tmp_path) == {}
-    first = quiet_cpu("apply", tmp_path)
-    assert first["changed"]
-    assert first["set"] == QUIET | {"idle_states": "at most 2 us"}
-    assert altered(tmp_path) == {
-        "proc/sys/kernel/numa_balancing": "0",
-        f"{CPUS}/intel_pstate/no_turbo": "1",
-        f"{CPUS}/smt/control": "off",
-        f"{CPUS}/cpu0/cpufreq/scaling_governor": "performance",
-        f"{CPUS}/cpu0/cpuidle/state3/disable": "1",
-    }
-    assert not quiet_cpu("apply", tmp_path)["changed"]
-    quiet_cpu("restore", tmp_path)
-    assert altered(tmp_path) == {}
-
-
-def test_what_is_not_wanted_is_left_alone(tmp_path):
-    lay_out(tmp_path, SERVER)
-    quiet_cpu(
-        "apply", tmp_path, smt_off=False, turbo_off=False, governor="", max_idle_latency_us=""
-    )
-    assert list(altered(tmp_path)) == ["proc/sys/kernel/numa_balancing"]
-
-
-def test_what_a_guest_lacks_is_never_reported_as_set(tmp_path):
-    lay_out(tmp_path, {"proc/cpuinfo": "flags : hypervisor", f"{CPUS}/smt/control": "notsupported"})
-    report = quiet_cpu("apply", tmp_path)
-    assert report["set"] == {}
-    assert set(report["unavailable"]) == {*QUIET, "idle_states"}
-
-
-def test_a_write_that_does_not_last_fails(tmp_path):
-    turbo = lay_out(tmp_path, SERVER) / CPUS / "intel_pstate/no_turbo"
-    turbo.unlink()
-    turbo.symlink_to("/dev/null")
-    report = quiet_cpu("apply", tmp_path, status=1)
-    assert list(report["wrong"]) == ["turbo"]
-    assert "turbo" not in report["set"]
 
 
 def ice_lake(running):
@@ -271,43 +176,6 @@ def test_microcode_that_grub_would_load_first_is_refused(tmp_path):
         rules.initramfs_images(lay_out(tmp_path, {"microcode.cpio": ""}))
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["INVENTORY=no such.yml"], "there is no inventory 'no such.yml'"),
-        (["INVENTORY=/dev/null", "CHECK=y"], "unknown CHECK 'y'"),
-    ],
-)
-def test_make_provision_refuses_bad_input(words, message):
-    done = subprocess.run(["make", "provision", *words], cwd=CHECKOUT, capture_output=True)
-    assert done.returncode == 2
-    assert message in done.stderr.decode()
-
-
-def declared(container):
-    return json.loads(container.shell("cat /etc/sgxbench/declared.json"))
-
-
-def test_a_container_is_quieted_once_and_restored(lab_container, tmp_path):
-    host = lab_container
-    host.put(lay_out(tmp_path / "host", SERVER), "/host")
-    turbo = f"cat /host/{CPUS}/intel_pstate/no_turbo"
-
-    def play(*options, **variables):
-        options = "--tags", "quiet_cpu", *options
-        return host.play("site.yml", *options, quiet_cpu_root="/host", **variables)[1]
-
-    assert play("--check")
-    assert host.shell(f"[ ! -e /etc/sgxbench ]; {turbo}") == "0"
-    assert play()
-    assert declared(host) == QUIET | {"sgx": "yes", "enclave": "production"}
-    assert host.shell(turbo) == "1"
-    assert play() == 0
-    play(quiet_cpu_state="absent")
-    assert declared(host) == {"sgx": "yes", "enclave": "production"}
-    assert host.shell(f"{turbo}; find /etc /usr/local -name '*quiet*'") == "0"
-
-
 @pytest.fixture
 def host(lab_container, tmp_path):
     """Ice Lake under Linux 6.1, which has loaded an update over a BIOS's unknown revision."""
@@ -360,7 +228,7 @@ def test_a_container_is_pinned_once_and_unpinned(host, tmp_path):
     assert in_initramfs(host) == "0xd000410"
 
     assert "NOT in effect" in play(20240312, microcode_bios_revision="0xd0003a5")[0]
-    assert declared(host) == {"microcode": "0xd0003d1"}
+    assert host.declared() == {"microcode": "0xd0003d1"}
     host.shell("update-initramfs -u -k all")
     assert in_initramfs(host) == "0xd0003d1"
     assert "GenuineIntel.bin" in host.shell("lsinitramfs /boot/initrd.img-6.1")
@@ -382,7 +250,7 @@ def test_a_container_is_pinned_once_and_unpinned(host, tmp_path):
     play("", fails="may cross release 20230214")
     host.shell("echo dis_ucode_ldr > /host/proc/cmdline")
     play("")
-    assert declared(host) == {}
+    assert host.declared() == {}
     assert in_initramfs(host) == "0xd000410"
 
     host.shell("echo ro > /host/proc/cmdline; dpkg --remove initramfs-tools")
@@ -419,19 +287,3 @@ def test_one_boot_learns_the_bioss_revision_before_anything_else_changes(host, t
     assert play(lab_allow_reboot=True, fails="below the BIOS's 0xd0003a5")[1] == 0
     output = pin(host, tmp_path, "20240312", lab_allow_reboot=True)[0]
     assert "the host runs 0xd0003d1" in output
-
-
-def test_a_refusal_for_the_dashboard_leaves_every_host_alone(ansible_environment, tmp_path):
-    hosts = {"dashboard": {"hosts": {"good": {"dashboard_token": "x" * 16}, "bad": None}}}
-    (tmp_path / "hosts.json").write_text(json.dumps(hosts))
-    command = ["ansible-playbook", "-i", tmp_path / "hosts.json", "--check", "-c", "local"]
-    done = subprocess.run(
-        [*command, "-e", "ansible_become=false", CHECKOUT / "ansible/site.yml"],
-        env=ansible_environment | {"ANSIBLE_GATHERING": "explicit"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode
-    assert "dashboard_token needs 16" in done.stdout
-    assert "PLAY [Set up" not in done.stdout
