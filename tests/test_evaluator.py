@@ -138,7 +138,7 @@ def test_the_smoke_profile_measures_every_experiment(journey):
 def test_after_reruns_the_first_page_names_the_paper_and_keeps_the_stronger_verdict(journey):
     page = words(journey.index.read_text())
     assert CATALOGUE.papers["edbt"].citation in page
-    assert f" {len(CATALOGUE.claims)} claims: " in page
+    assert re.search(rf" {len(CATALOGUE.claims)} claims: [\w ,-]+; 1 modelled ", page)
     assert "31 of them are the main paper's" in page
     assert "It stands over a newer run of 2 blocks." in page
     own = {each["id"]: each["n"] for each in journey.claims if each["source"] == "measured"}

@@ -96,9 +96,13 @@ def summary(judgements: Sequence[Judgement]) -> str:
     return f"{counted(len(judgements), 'claim')}: {_tally(judgements)}"
 
 
-def _tally(judgements: Iterable[Judgement]) -> str:
+def _tally(judgements: Sequence[Judgement]) -> str:
+    """A count stands under one source's label, so it says how many verdicts are a model's."""
     counts = Counter(each.verdict for each in judgements)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    told = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    modelled = [each for each in judgements if each.run.source == "modelled"]
+    tested = sum(each.estimate is not None for each in modelled)
+    return f"{told}; {tested} modelled" if tested and len(modelled) < len(judgements) else told
 
 
 def _main_share(judgements: Iterable[Judgement]) -> str:

@@ -54,9 +54,7 @@ def summary_(
     with Store.open(db) as store:
         found = ending(store, suites.told(store), host or host_name().strip())
     run = found.run
-    modelled = sum(each.run.source == "modelled" for each in found.tested)
-    note = f"; {modelled} modelled" if modelled and run.source != "modelled" else ""
-    click.secho(f"\n{run.host} ({run.source}), {summary(found.judgements)}{note}\n", bold=True)
+    click.secho(f"\n{run.host} ({run.source}), {summary(found.judgements)}\n", bold=True)
     if 0 < len(found.tested) <= _MOST_ROWS:
         header = ("claim", "paper", "here", "95% interval", "blocks", "verdict")
         print_table([header, *map(_row, found.tested)], indent="  ")
