@@ -93,7 +93,6 @@ def _page(asked: Question | None, host: str, meeting: str = "") -> tuple[str, in
         kept=kept,
         saved=meeting,
         revisions=_revisions,
-        has_two_runs=_has_two_runs,
     )
     # A saved comparison is one that the pages offer, so its problem is no fault of the request.
     return page, 400 if problem and not meeting else 200
@@ -126,6 +125,7 @@ def _matching(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
+@blueprint.app_template_test("with_two_runs")
 def _has_two_runs(origin: Origin) -> bool:
     """Such as `previous` and `latest` can stand for."""
     return sum(Selection().admits(r) for r in origin.runs if r.time and not r.is_own_model) >= 2
