@@ -35,7 +35,7 @@ def plan_run(
     request.select(catalogue := load_catalogue(config=config))
     with Store.open(db) if Store.exists(db) else nullcontext() as store:
         work = _prepare(catalogue, store, host, request, mode, seconds)
-    if work and work.request.profile == _EVALUATION:
+    if work and work.request._is_timed:
         agenda = Agenda.of(catalogue, work)
         say(f"{agenda.intention(seconds or SECONDS)}. Only its first blocks can be planned")
         return agenda.first_looks()
@@ -65,7 +65,7 @@ def run_experiments(
             return None
         store = store or stack.enter_context(Store.open(db, create=True))
         lines, schedule = [f"warning: {each}" for each in work.run.warnings], None
-        if work.request.profile == _EVALUATION:
+        if work.request._is_timed:
             agenda = Agenda.of(catalogue, work)
             schedule = Evaluation(catalogue, agenda, work, store, deadline)
             lines.append(agenda.intention(seconds or SECONDS))
@@ -91,12 +91,9 @@ def _prepare(
     if not (work := prepare(catalogue, store, host, request, mode)):
         return None
     asked = work.request
-    if seconds and asked.profile != _EVALUATION:
+    if seconds and not asked._is_timed:
         raise UsageError(
             f"the profile {asked.profile!r} takes as long as it takes: "
             f"--seconds is for --profile {_EVALUATION}"
         )
-    # Settings and cases that were named are wanted, verdict or not.
-    if asked.profile == "claims" and not (asked.settings or asked.cases):
-        return without_the_useless(catalogue, work)
-    return work
+    return without_the_useless(catalogue, work) if asked._wants_only_verdicts else work

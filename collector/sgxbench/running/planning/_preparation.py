@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 from sgxbench._telling import say
 from sgxbench.definitions import Benchmark, Catalogue, Experiment
 from sgxbench.definitions._carried import to_carry
-from sgxbench.definitions.experiments import _EVALUATION
 from sgxbench.errors import UsageError, WorkError
 from sgxbench.host.environment import (
     _REHEARSAL_WARNING,
@@ -203,7 +202,7 @@ def _resume(catalogue: Catalogue, store: Store, run: Run, timeout_seconds: float
             )
     say(f"resuming run {run.uuid}")
     # An evaluation goes on with a new block.
-    split = () if request.profile == _EVALUATION else _split_blocks(done, plan)
+    split = () if request._is_timed else _split_blocks(done, plan)
     warnings = dict.fromkeys((*run.warnings, *split))
     run = replace(run, status="running", warnings=tuple(warnings))
     return Work(run, request, plan, whole=whole)

@@ -53,7 +53,7 @@ class Request(BaseModel):
     def select(self, catalogue: Catalogue) -> list[Experiment]:
         """The experiments to run, in the catalogue's order."""
         _known("profile", self.profile, _RUN_PROFILES)
-        if self.profile == _EVALUATION and (self.blocks or self.cases):
+        if self._is_timed and (self.blocks or self.cases):
             raise UsageError(
                 f"the profile {_EVALUATION!r} chooses its own cases and blocks: leave out "
                 f"{'--blocks' if self.blocks else '--cases'}, or use --profile claims"
@@ -76,9 +76,19 @@ class Request(BaseModel):
         ]
 
     @property
+    def _is_timed(self) -> bool:
+        """Whether it chooses its cases and blocks as it goes, to fill a set time."""
+        return self.profile == _EVALUATION
+
+    @property
+    def _wants_only_verdicts(self) -> bool:
+        """Settings and cases that were named are wanted, verdict or not."""
+        return self.profile == "claims" and not (self.settings or self.cases)
+
+    @property
     def _grids(self) -> tuple[str, ...]:
         """The profiles whose points it may measure."""
-        return ("quick", "claims") if self.profile == _EVALUATION else (self.profile,)
+        return ("quick", "claims") if self._is_timed else (self.profile,)
 
     def _benchmarks(self, catalogue: Catalogue) -> list[Benchmark]:
         """Those that its experiments have in its profile."""
