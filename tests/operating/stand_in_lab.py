@@ -48,7 +48,8 @@ def playbook():
 
 def facts():
     turbo = "on" if fault() == "turbo" else "off"
-    return {"microcode": lab["running"], "cpu_signature": "06-6a-06", "turbo": turbo}
+    microcode = {"microcode": lab["running"], "bios_microcode": lab.get("floor", "unknown")}
+    return microcode | {"cpu_signature": "06-6a-06", "turbo": turbo}
 
 
 def named(case):

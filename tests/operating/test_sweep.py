@@ -120,6 +120,30 @@ def test_bad_input_reboots_nothing(lab, words, message):
     assert not list(lab.folder.glob("results/*.json"))
 
 
+@pytest.mark.parametrize("releases", [("20230512", A), (A, B, "20230512")])
+def test_a_release_below_the_bios_reboots_nothing(lab, releases):
+    lab.set(floor=REVISIONS[ORIGINAL])
+    said = lab.sweep(*releases, status=2).stderr
+    assert "20230512 has 0xd000390, which is below the BIOS's 0xd0003a5" in said
+    assert (lab.now["boots"], lab.restored) == ([], True)
+    lab.sweep(ORIGINAL, A)
+    assert lab.stored() == [ORIGINAL, A, A, ORIGINAL]
+
+
+def test_one_revision_is_never_compared_with_itself(lab):
+    lab.set(revisions=REVISIONS | {UNLISTED: REVISIONS[A]})
+    assert f"{UNLISTED} and {A} are both 0xd0003b9" in lab.sweep(A, UNLISTED, status=1).stdout
+    assert lab.stored() == [A]
+
+    lab.set(boots=[])
+    (lab.folder / "own.csv").write_text(
+        f"release,cpu,fms,revision,advisories\n{UNLISTED},Ice Lake-SP,06-6a-06,{REVISIONS[A]},\n"
+    )
+    (lab.folder / "own.toml").write_text('releases = ["own.csv"]')
+    assert "are both 0xd0003b9" in lab.sweep(A, UNLISTED, "--config=own.toml", status=2).stderr
+    assert lab.now["boots"] == []
+
+
 def test_one_sweep_a_host(tmp_path):
     file = StateFile(tmp_path / "results.db", "icelake")
     with file.held(), pytest.raises(WorkError, match="another sweep"), file.held():

@@ -7,7 +7,7 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +20,7 @@ from sgxbench.formats.readers import read_file
 from sgxbench.formats.source import Options
 from sgxbench.host.environment import _REHEARSAL
 from sgxbench.microcode.releases import Releases
-from sgxbench.microcode.revisions import spelled
+from sgxbench.microcode.revisions import parse_revision, spelled
 from sgxbench.operating import _suites
 from sgxbench.operating._images import TOO_OLD_TO_REHEARSE, with_image
 from sgxbench.operating._places import Place
@@ -48,6 +48,23 @@ def release_name(text: str) -> str:
     if not (parts := re.fullmatch(pattern, text.strip().lower())):
         raise UsageError(f"{text!r} is not one of Intel's microcode releases, such as 20240312")
     return "".join(parts.groups(""))
+
+
+def _require_loadable(revisions: Mapping[str, str], facts: Mapping[str, str]) -> None:
+    floor = parse_revision(facts.get("bios_microcode", "")) or 0
+    for name, revision in revisions.items():
+        if int(revision, 16) < floor:
+            raise UsageError(
+                f"{name} has {revision}, which is below the BIOS's {floor:#x}, and Linux never "
+                "loads an older revision: sweep later releases, or install an older BIOS"
+            )
+
+
+def _require_distinct(revisions: Mapping[str, str]) -> None:
+    first_with: dict[str, str] = {}
+    for name, revision in revisions.items():
+        if (other := first_with.setdefault(revision, name)) != name:
+            raise UsageError(f"{name} and {other} are both {revision} on this CPU")
 
 
 def _require_same_programs(state: State, run: Run) -> None:
@@ -84,6 +101,8 @@ class Sweeper:
         planned = self._rehearse(plan, as_json=plan.rounds is None or plan.headline)
         listed = {each.name: hex(each.revision) for each in known._of_host(facts)}
         revisions = {name: listed[name] for name in plan.releases if name in listed}
+        _require_loadable(revisions, facts)
+        _require_distinct(revisions)
         for name in plan.releases:
             if name not in revisions:
                 self.say(f"{name} is not listed for this CPU: its own file will give its revision")
@@ -241,9 +260,7 @@ class Sweeper:
         wanted = state.revisions.get(release) or spelled(self._declared().get("microcode", "none"))
         if facts["microcode"] != wanted:
             raise WorkError(f"the host runs {facts['microcode']}, not {wanted}")
-        for other, revision in state.revisions.items():
-            if other != release and revision == wanted:
-                raise WorkError(f"{release} and {other} are both {wanted} on this CPU")
+        _require_distinct(state.revisions | {release: wanted})
         if differences := self._drift(facts):
             raise WorkError(f"the host has drifted: {'; '.join(differences)}")
         state.revisions[release] = wanted
