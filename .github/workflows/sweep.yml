@@ -1,6 +1,7 @@
 # It runs on a controller, since a runner's job fails when its own host reboots.
 # Its store is ~/sweeps/results.db. The job ends after 23 hours: start it again to resume.
 # The repository variable SWEEP_INVENTORY is the inventory's path there, by default ~/inventory.yml.
+# The runner's user needs the hosts' SSH key, and ANSIBLE_VAULT_PASSWORD_FILE in the runner's .env.
 name: Microcode sweep
 
 on:
@@ -10,7 +11,7 @@ on:
         description: The host, as the inventory names it
         required: true
       releases:
-        description: The baseline, then the others, such as 20231114 20240312
+        description: The baseline, then the others, such as 20250512 20250812
       headline:
         description: Only the headline series
         type: boolean
