@@ -3,11 +3,8 @@
 import csv
 import html
 import json
-import os
 import re
-import subprocess
 from collections import defaultdict
-from pathlib import Path
 from statistics import fmean, geometric_mean
 from types import SimpleNamespace
 from urllib.parse import unquote
@@ -19,61 +16,32 @@ from sgxbench.quantities import format_quantity
 from sgxbench.store import Store
 from sgxbench_dashboard.pages._wording import number
 
-ROOT = Path(__file__).parents[1]
-AUTHORS = ROOT.parent / "shared/data/edbt-2025"
+from .terminal import AUTHORS, DATES, TUTORIALS, Terminal, assert_shown, commands_of
+
 CATALOGUE = load_catalogue()
-MADE_UP = (
-    "mode,flags,alg,materialize,threads,size_r,size_s,init_core,dynamic_enclave,mitigation,"
-    "measurement,value\n"
-) + "".join(
-    f"{mode},FORCE_2_PHASES,RHO,False,1,13107200.0,52428800.0,0,False,False,{name},{value + n}\n"
-    for mode, speed in (("native", 100), ("sgx", 46))
-    for name, value in (("throughput", speed), ("partition_r", 10**11 // speed))
-    for n in range(3)
-)
 
 pytestmark = pytest.mark.xdist_group("evaluator")
 
 
-def shell(line, *arguments):
-    """In the checkout, with nothing of it on the PATH, and outside any other make."""
-    kept = {name: text for name, text in os.environ.items() if not name.startswith("MAKE")}
-    folders = [each for each in kept["PATH"].split(":") if not Path(each, "sgxbench").exists()]
-    done = subprocess.run(
-        ["sh", "-c", line, "sh", *map(str, arguments)],
-        cwd=ROOT,
-        env=kept | {"PATH": ":".join(folders)},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 @pytest.fixture(scope="module")
 def journey(tmp_path_factory):
-    out = tmp_path_factory.mktemp("an evaluation")
-    db, authors = out / "results.db", AUTHORS
-    if not authors.is_dir():
-        (authors := out / "RHO-phases.csv").write_text(MADE_UP)
-
-    def sgxbench(words, *more):
-        return shell(f'.venv/bin/sgxbench {words} "$@"', *more, "--db", db)
-
-    # The other tests are using the build.
-    as_built = "make --assume-old=build-for-host"
-    shell('make artifact PROFILE=smoke RUNTIME=host OUT="$1" MAKE="$2"', out, as_built)
+    terminal = Terminal(tmp_path_factory.mktemp("an evaluation"))
+    tutorial = [(*each, terminal.type(each[0])) for each in commands_of(TUTORIALS / "artifact.md")]
+    db, index = (
+        terminal.folder / "results/results.db",
+        terminal.folder / "results/report/index.html",
+    )
     with Store.open(db) as store:
-        smoke = {run.source: store.results(run.uuid) for run in store.runs()}
-    sgxbench("import", authors)
-    queue = "run --experiment queue-contention --setting plain --profile"
-    sgxbench(f"{queue} claims --blocks 3 --experiment preload-schemes")
+        smoke = {run.source: store.results(run.uuid) for run in store.runs() if run.host == "vm"}
+    queue = ".venv/bin/sgxbench run --experiment queue-contention --setting plain --profile"
+    terminal.type(f"{queue} claims --blocks 3 --experiment preload-schemes")
     for rerun in ("claims --blocks 2", "smoke --blocks 1", "smoke --blocks 1"):
-        sgxbench(f"{queue} {rerun}")
-    sgxbench("report --out", out / "report")
-    claims = json.loads(sgxbench("claims --json"))
-    return SimpleNamespace(db=db, index=out / "report/index.html", claims=claims, smoke=smoke)
+        terminal.type(f"{queue} {rerun}")
+    terminal.type(".venv/bin/sgxbench report --out results/report")
+    claims = json.loads(terminal.type(".venv/bin/sgxbench claims --json"))
+    return SimpleNamespace(
+        terminal=terminal, tutorial=tutorial, db=db, index=index, claims=claims, smoke=smoke
+    )
 
 
 def words(markup):
@@ -118,6 +86,19 @@ def worked_out(page, paired):
             yield geometric_mean(above[block] / below[block] for block in above)
         else:
             yield geometric_mean(above.values()) / geometric_mean(below.values())
+
+
+def test_the_tutorial_prints_what_it_shows(journey):
+    for command, shown, printed in journey.tutorial:
+        if command == "make artifact":
+            # The smoke profile decides nothing, so it has no table.
+            frame = [line for line in shown if re.match(r"\w+ \(measured\)|Report:|Next:", line)]
+            assert len(frame) == 3
+            assert_shown(frame, printed, r"(?<=claims:).*|(?<=make artifact).*")
+        elif AUTHORS.is_dir():
+            assert_shown(shown, printed, DATES)
+        elif shown:
+            assert "edbt-2025-authors" in printed
 
 
 def test_the_smoke_profile_measures_every_experiment(journey):
@@ -197,6 +178,7 @@ def test_the_modelled_runs_command_works_when_pasted(journey):
     run = journey.smoke["modelled"].run
     page = journey.index.parent / f"runs/{run.uuid}/index.html"
     [line] = re.findall(r'<pre class="command"><code>(.*?)</code>', page.read_text())
-    [uuid] = re.findall(r"^run (\S+): [\d,]+ modelled samples", shell(html.unescape(line)))
+    printed = journey.terminal.type(html.unescape(line))
+    [uuid] = re.findall(r"^run (\S+): [\d,]+ modelled samples", printed)
     with Store.open(journey.db) as store:
         assert store.results(uuid).samples == journey.smoke["modelled"].samples
