@@ -45,6 +45,18 @@ jobs:
             apt-get install -qq --yes --no-install-recommends g++ make python3-venv qemu-system-x86
             make test-threads'
 
+  debian-13:
+    name: Build the images on Debian 13, and provision a container of it
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: make test-containers
+        env:
+          SGXBENCH_TEST_BASE_IMAGE: debian:13-slim
+
   newcomer:
     name: Test with only g++, make and python3-venv, and without root
     runs-on: ubuntu-24.04
