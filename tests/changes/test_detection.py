@@ -47,6 +47,14 @@ def test_a_coarse_clock_that_mostly_repeats_itself_is_no_change(lab, changes):
     assert changes() == []
 
 
+def test_a_last_digit_that_mostly_repeats_itself_hides_no_step_in_a_short_history(lab, changes):
+    lab.change(4, microcode="0xd0003a5")
+    for pattern in range(256):
+        values = lab.add(str(pattern), steps={4: 1.3}, noise=0)
+        values[:8] += [0.002 * int(digit) for digit in f"{pattern:08b}"]
+    assert [(night(c), round(c.change, 3)) for c in changes(8)] == [(4, 0.3)] * 256
+
+
 def test_two_nights_are_enough_after_a_release_only(lab, changes):
     lab.change(58, microcode="0xd0003a5")
     lab.add("blamed", steps={58: 1.2})

@@ -19,6 +19,8 @@ Indexes = NDArray[np.intp]
 _LEAST_NOISE = 1e-6
 _OUTLYING = 3.5
 """In standard deviations: beyond this, a run says nothing about its segment's level."""
+_NEGLIGIBLE = 0.01
+"""Of a step. Where most values repeat, the last digit makes outliers, which cannot explain one."""
 _WINSORIZED_AT = 2.5
 """In standard deviations from a segment's median."""
 _CANDIDATE_P = 0.3
@@ -66,18 +68,21 @@ class Signal:
         self.noise = _rough_noise(values, boundaries)
         self._freedom = self._inflation = 1.0
         self._outlier_share, self._least_noise = 0.0, _LEAST_NOISE
-        self._restless = False
+        self._restless, self._farthest = False, math.inf
 
     def candidates(self) -> list[int]:
         """The cuts that are worth testing against those of the host's other series."""
         cuts = list(self._seeds)
         while True:
-            self.fit(cuts)
+            self.fit(fitted := list(cuts))
             for index in range(len(cuts)):
                 first, support = self.support(cuts, index)
                 if np.isfinite(support).any():
                     prior = np.log(self.prior[first : first + len(support)])
                     cuts[index] = first + int(np.argmax(support + prior))
+            if cuts != fitted:
+                # A run on the wrong side of a cut was as far from its level as the step is large.
+                self._farthest = float(np.abs(self._residuals(cuts)).max())
             p_values = self.chances(cuts)
             if not cuts or max(p_values) <= _CANDIDATE_P:
                 return cuts
@@ -103,15 +108,19 @@ class Signal:
 
     def fit(self, cuts: Sequence[int]) -> Floats:
         """Measures the noise around the levels that these cuts give, and returns the residuals."""
-        segments = [self.values[a:b] for a, b in pairwise([0, *cuts, len(self.values)])]
-        residuals = np.concatenate([each - self._level(each) for each in segments])
+        residuals = self._residuals(cuts)
         kept = residuals[np.abs(residuals) <= _OUTLYING * self.noise]
         # One outlier among a handful of runs does not show that outliers are common.
         self._outlier_share = (len(residuals) - len(kept)) / max(len(residuals), _FEW_RUNS)
-        self._freedom = max(len(kept) - len(segments), 1)
+        self._farthest = float(np.abs(residuals).max())
+        self._freedom = max(len(kept) - len(cuts) - 1, 1)
         self.noise = max(math.sqrt(float(kept @ kept) / self._freedom), self._least_noise)
         self._inflation = math.sqrt(_variance_inflation(kept, self._freedom))
         return np.where(np.abs(residuals) <= _OUTLYING * self.noise, residuals, 0)
+
+    def _residuals(self, cuts: Sequence[int]) -> Floats:
+        segments = [self.values[a:b] for a, b in pairwise([0, *cuts, len(self.values)])]
+        return np.concatenate([each - self._level(each) for each in segments])
 
     def step(self, start: int, cut: int, end: int) -> Step:
         """From the runs start..cut to the runs cut..end. Call `fit` first."""
@@ -127,7 +136,8 @@ class Signal:
         after = weak_after if self._is_odd_pair(new) else after
         counts = (self._inliers(old), self._inliers(new))
         error = self.noise * self._inflation * math.sqrt(1 / counts[0] + 1 / counts[1])
-        streak = self._outlier_share ** min(counts)
+        could_be_outliers = self._farthest >= _NEGLIGIBLE * abs(after - before)
+        streak = self._outlier_share ** min(counts) if could_be_outliers else 0
         return Step(before, after - before, error, self._freedom, weak_after - weak_before, streak)
 
     def at_level(self, start: int, end: int) -> Flags:
