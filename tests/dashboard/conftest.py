@@ -82,8 +82,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A phone in dark mode. A test fails on any console error, or request to another site."""
+def page(browser, on_loopback, serve):
+    """A phone in dark mode. A test fails on any console error, or request to another site.
+
+    It asks for the servers so that they outlive it: a page may still be loading its icon.
+    """
     page = browser.new_page(viewport={"width": 390, "height": 700}, color_scheme="dark")
     problems, requests = [], []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
