@@ -60,6 +60,7 @@ def create_app(
     app.jinja_env.globals.update(main_paper=_MAIN_PAPER, main_share=_main_share, tally=_tally)
     app.jinja_env.globals.update(settling=settling)
     app.jinja_env.tests.update(suite_code=_suite_named, on_a_page=has_page, declared=is_declared)
+    app.jinja_env.tests.update(with_two_runs=compare._has_two_runs)
     app.jinja_env.filters.update(
         size=size_text,
         size_interval=interval_text,

@@ -125,7 +125,6 @@ def _matching(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-@blueprint.app_template_test("with_two_runs")
 def _has_two_runs(origin: Origin) -> bool:
     """Such as `previous` and `latest` can stand for."""
     return sum(Selection().admits(r) for r in origin.runs if r.time and not r.is_own_model) >= 2
