@@ -27,10 +27,8 @@ pytestmark = pytest.mark.xdist_group("evaluator")
 def journey(tmp_path_factory):
     terminal = Terminal(tmp_path_factory.mktemp("an evaluation"))
     tutorial = [(*each, terminal.type(each[0])) for each in commands_of(TUTORIALS / "artifact.md")]
-    db, index = (
-        terminal.folder / "results/results.db",
-        terminal.folder / "results/report/index.html",
-    )
+    out = terminal.folder / "results"
+    db, index = out / "results.db", out / "report/index.html"
     with Store.open(db) as store:
         smoke = {run.source: store.results(run.uuid) for run in store.runs() if run.host == "vm"}
     queue = ".venv/bin/sgxbench run --experiment queue-contention --setting plain --profile"
